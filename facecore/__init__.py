@@ -1,0 +1,1 @@
+"""Finding, describing and grouping faces: arrays in, arrays out."""

@@ -1,0 +1,42 @@
+"""What three landmarks say about a face: its box and its levelled crop (Veino, 2004)."""
+
+import numpy as np
+
+from facecore.arrays import Floats, Pixels
+from facecore.picture import Picture
+
+CROP_SIZE = (80, 120)
+# A frontal face's box, in outer-eye distances, from the midpoint of the eyes.
+BOX_WIDTH, BOX_HEIGHT, BOX_ABOVE_EYES = 1.5, 2.0, 0.8
+NOSE_BELOW_EYES = 0.45
+
+
+def eye_frames(points: Floats) -> Floats:
+    """Matrices (n, 2, 3) from the face's own frame to the picture, for points (n, 3, 2).
+
+    The frame starts between the eyes, runs across and down the face, and its unit is the outer-eye distance.
+    """
+    across = points[:, 1] - points[:, 0]
+    down = np.stack([-across[:, 1], across[:, 0]], axis=1)
+    return np.stack([across, down, points[:, :2].mean(axis=1)], axis=2)
+
+
+def boxes_from_points(points: Floats) -> Floats:
+    """Boxes (n, 4) around the oval of each face, however it is tilted."""
+    frames = eye_frames(points)
+    centres = frames @ np.array([0, BOX_HEIGHT / 2 - BOX_ABOVE_EYES, 1])
+    sizes = np.linalg.norm(frames[..., :2] * np.array([BOX_WIDTH, BOX_HEIGHT]), axis=2)
+    return np.hstack([centres - sizes / 2, sizes])
+
+
+def points_from_boxes(boxes: Floats) -> Floats:
+    """Where an upright, frontal face would have its points (n, 3, 2)."""
+    usual = np.array([[-0.5, 0], [0.5, 0], [0, NOSE_BELOW_EYES]])
+    fractions = (usual + np.array([BOX_WIDTH / 2, BOX_ABOVE_EYES])) / np.array([BOX_WIDTH, BOX_HEIGHT])
+    return np.asarray(boxes[:, None, :2] + fractions * boxes[:, None, 2:])
+
+
+def levelled_crop(picture: Picture, points: Floats, size: tuple[int, int] = CROP_SIZE) -> Pixels:
+    """The RGB cut for points (3, 2): as wide as the eyes, 1.5 times as high, the eyes level and a third down."""
+    to_frame = np.array([[1 / size[0], 0, -0.5], [0, 1.5 / size[1], -0.5], [0, 0, 1]])
+    return picture.cut(eye_frames(points[None])[0] @ to_frame, size)

@@ -1,0 +1,34 @@
+"""The faces found in one picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from facecore.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Detections:
+    """Parallel arrays, in pixels of the upright, full-size picture."""
+
+    boxes: Floats  # (n, 4): x, y, width, height; forehead to chin, cheek to cheek
+    scores: Floats  # (n,): 0-1
+    points: Floats  # (n, 3, 2): outer corner of the eye on the upright face's left, of the other eye, nose tip
+    five_points: Floats | None = None  # (n, 5, 2): eye centres, nose tip, mouth corners, where the detector has them
+
+    def __post_init__(self) -> None:
+        count = len(self.scores)
+        five_fit = self.five_points is None or self.five_points.shape == (count, 5, 2)
+        if self.boxes.shape != (count, 4) or self.points.shape != (count, 3, 2) or not five_fit:
+            raise ValueError("boxes, scores and points must describe the same faces")
+
+    @classmethod
+    def none(cls) -> "Detections":
+        return cls(np.empty((0, 4)), np.empty(0), np.empty((0, 3, 2)))
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, which: Ints | Bools | slice) -> "Detections":
+        five_points = None if self.five_points is None else self.five_points[which]
+        return Detections(self.boxes[which], self.scores[which], self.points[which], five_points)

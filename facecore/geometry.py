@@ -1,0 +1,43 @@
+"""Boxes, as rows of (x, y, width, height)."""
+
+import numpy as np
+
+from facecore.arrays import Floats, Ints
+
+
+def intersections(first: Floats, second: Floats) -> Floats:
+    """The area that each of (n, 4) boxes shares with each of (m, 4), as (n, m)."""
+    a, b = first[:, None], second[None]
+    sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    return np.asarray(np.clip(sides, 0, None).prod(axis=-1))
+
+
+def areas(boxes: Floats) -> Floats:
+    return boxes[:, 2] * boxes[:, 3]
+
+
+def iou(first: Floats, second: Floats) -> Floats:
+    """Intersection over union, as (n, m)."""
+    shared = intersections(first, second)
+    return shared / np.maximum(areas(first)[:, None] + areas(second)[None] - shared, 1e-9)
+
+
+def suppress_overlaps(boxes: Floats, scores: Floats, limit: float = 0.3) -> Ints:
+    """Indices, best first, of the boxes that overlap no better kept box by more than `limit` IoU."""
+    order = np.argsort(-scores, kind="stable")
+    kept = []
+    while len(order):
+        kept.append(order[0])
+        order = order[1:][iou(boxes[order[:1]], boxes[order[1:]])[0] <= limit]
+    return np.array(kept, dtype=np.intp)
+
+
+def pair_up(first: Floats, second: Floats, least: float = 0.3) -> list[tuple[int, int]]:
+    """One-to-one pairs of indices of boxes that mark the same face, taking the largest overlaps first."""
+    overlaps = iou(first, second)
+    pairs = []
+    while overlaps.size and overlaps.max() >= least:
+        row, column = np.unravel_index(overlaps.argmax(), overlaps.shape)
+        pairs.append((int(row), int(column)))
+        overlaps[row], overlaps[:, column] = -1, -1
+    return pairs

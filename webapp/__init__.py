@@ -1,0 +1,1 @@
+"""The Face Album web app and its command line."""

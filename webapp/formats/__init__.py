@@ -1,0 +1,1 @@
+"""One module per outside file format. Nothing here knows the database."""
