@@ -1,0 +1,92 @@
+"""What every trainable model learns from, how it reports progress, and how it is stored."""
+
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from facecore.arrays import Floats
+from facecore.picture import Picture
+
+Model = TypeVar("Model")
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Example:
+    """One annotated photo. Boxes and points are in pixels of the upright, full-size picture."""
+
+    open: Callable[[], Picture]  # called when needed, so that a training set is never in memory whole
+    boxes: Floats  # (n, 4): the faces
+    points: Floats  # (n, 3, 2): their landmarks; NaN for a face whose points are not known
+    rejected: Floats = field(default_factory=lambda: np.empty((0, 4)))  # (m, 4): known not to be faces
+    complete: bool = False  # every face is marked, so the rest of the photo is free of them
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str  # in words for the user, such as "Reading photos"
+    done: float  # of the whole training, 0-1
+    loss: float | None = None
+    validation_loss: float | None = None
+
+
+# Training is a generator: it yields progress often and returns the model. Closing it cancels.
+Training = Generator[Progress, None, Model]
+
+
+class TooLittleDataError(ValueError):
+    """The examples cannot train this model. The text says what to annotate."""
+
+
+def finish(training: Training[Model], report: Callable[[Progress], object] = lambda progress: None) -> Model:
+    """Run a training to its end."""
+    while True:
+        try:
+            report(next(training))
+        except StopIteration as end:
+            model: Model = end.value
+            return model
+
+
+def within(start: float, end: float, training: Training[Model]) -> Training[Model]:
+    """Run `training` as the part of a longer one that lies between two fractions."""
+    try:
+        while True:
+            try:
+                step = next(training)
+            except StopIteration as finished:
+                model: Model = finished.value
+                return model
+            yield Progress(step.stage, start + (end - start) * step.done, step.loss, step.validation_loss)
+    finally:
+        training.close()
+
+
+def save_arrays(path: Path, arrays: Mapping[str, ArrayLike]) -> None:
+    """Write numbers and strings as an .npz file. Anything that would need pickling is refused."""
+    with path.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+
+
+def load_arrays(path: Path) -> Arrays:
+    with np.load(path, allow_pickle=False) as stored:
+        return dict(stored)
+
+
+def prefixed(prefix: str, arrays: Mapping[str, ArrayLike]) -> Arrays:
+    """Name the arrays of one part of a model, so that several parts share a file."""
+    return {f"{prefix}.{name}": np.asarray(array) for name, array in arrays.items()}
+
+
+def part(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays that `prefixed` named, under their own names."""
+    return {name.removeprefix(f"{prefix}."): array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
+
+
+def plain(arrays: Arrays) -> dict[str, Any]:
+    """Stored settings as the numbers and strings they were: `Settings(**plain(part("settings", arrays)))`."""
+    return {name: array.item() for name, array in arrays.items()}
