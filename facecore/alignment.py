@@ -40,3 +40,12 @@ def levelled_crop(picture: Picture, points: Floats, size: tuple[int, int] = CROP
     """The RGB cut for points (3, 2): as wide as the eyes, 1.5 times as high, the eyes level and a third down."""
     to_frame = np.array([[1 / size[0], 0, -0.5], [0, 1.5 / size[1], -0.5], [0, 0, 1]])
     return picture.cut(eye_frames(points[None])[0] @ to_frame, size)
+
+
+def similarities(source: Floats, targets: Floats) -> Floats:
+    """The turns, scalings and shifts (n, 2, 3) that best lay the points `source` (k, 2) on each of `targets` (n, k, 2)."""
+    start, ends = source @ np.array([1, 1j]), targets @ np.array([1, 1j])
+    centred = start - start.mean()
+    turn = ends @ centred.conj() / (abs(centred) ** 2).sum()
+    columns = np.stack([turn, turn * 1j, ends.mean(axis=1) - turn * start.mean()], axis=1)
+    return np.stack([columns.real, columns.imag], axis=1)

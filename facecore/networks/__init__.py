@@ -1,0 +1,61 @@
+"""Running the published networks on onnxruntime."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from facecore.arrays import Floats
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when onnxruntime is imported
+
+Recipe = Literal["yunet", "sface"]
+RECIPE_VERSION = 1  # raise it when a recipe changes, so that cached files are made again
+# Named one by one, because onnxruntime also offers providers that send the work to another machine.
+GPU_PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "DmlExecutionProvider")
+
+
+def local_providers(available: list[str]) -> list[str]:
+    """A GPU where there is one, then the CPU."""
+    return [name for name in GPU_PROVIDERS if name in available] + ["CPUExecutionProvider"]
+
+
+def prepared(model_file: Path, cache: Path, recipe: Recipe) -> Path:
+    """The runnable form of a published file, made on first use."""
+    digest = xxhash.xxh3_64_hexdigest(model_file.read_bytes())
+    target = cache / f"{recipe}-{RECIPE_VERSION}-{digest}.onnx"
+    if not target.exists():
+        from filelock import FileLock
+
+        from facecore.networks.recipes import RECIPES
+
+        cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.with_suffix(".lock")):
+            if not target.exists():
+                partial = target.with_suffix(".partial")
+                partial.write_bytes(RECIPES[recipe](model_file).SerializeToString())
+                partial.replace(target)
+    return target
+
+
+class Network:
+    """One network on one thread: callers that want every core run a process on each."""
+
+    def __init__(self, model_file: Path, cache: Path, recipe: Recipe) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_mem_pattern = False  # it keeps a plan for every input size it has seen
+        providers = local_providers(onnxruntime.get_available_providers())
+        self._session = onnxruntime.InferenceSession(prepared(model_file, cache, recipe), options, providers)
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, pictures: NDArray[Any]) -> list[Floats]:
+        """The outputs for RGB pictures (n, height, width, 3), 0-255."""
+        planes = np.ascontiguousarray(pictures.transpose(0, 3, 1, 2), dtype=np.float32)
+        outputs: list[Floats] = self._session.run(None, {self._input: planes})
+        return outputs
