@@ -1,0 +1,208 @@
+"""The one place where photo files are decoded."""
+
+import stat
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
+from xml.dom.minidom import Document
+
+import pillow_heif
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from facecore.picture import Picture
+from webapp.errors import UserError
+from webapp.formats import dates, picasa, xmp
+from webapp.formats.colour import to_srgb
+from webapp.formats.filenames import picasa_file_of, sidecar_of
+from webapp.formats.labels import BadLabels, FaceLabel
+from webapp.formats.orientation import as_orientation, chain, inverse, orient_image, orient_size, to_upright, turned
+
+MAX_BYTES = 500_000_000
+MAX_JPEG_PIXELS = 260_000_000
+MAX_PIXELS = 120_000_000  # other formats can only be decoded whole
+MAX_JPEG_DECODE = 65_000_000  # larger JPEGs are decoded at half size, which bounds memory
+
+_FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "AVIF", "TIFF", "GIF", "BMP", "PPM")
+_JPEGS = ("JPEG", "MPO")
+_SIGNATURES = (b"\xff\xd8", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*")
+_BRANDS = (b"WEBP", b"heic", b"heix", b"mif1", b"avif")  # at byte 8
+_TOO_MANY_PIXELS = (
+    f"Too many pixels: the limit is {MAX_JPEG_PIXELS // 10**6} megapixels for JPEG "
+    f"and {MAX_PIXELS // 10**6} for other formats."
+)
+
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = MAX_JPEG_PIXELS
+warnings.filterwarnings("ignore", module=r"PIL\.")  # remarks on odd metadata, which old photos are full of
+
+
+class UnreadablePhoto(UserError):
+    """A file that gives no picture. The text is the cause, without the file's name."""
+
+
+def open_photo(source: Path | bytes, turn: int = 0) -> "OpenedPhoto":
+    """Read a photo's header and sidecar. `turn` adds clockwise quarter turns. No file stays open."""
+    return OpenedPhoto(source, turn)
+
+
+class OpenedPhoto:
+    """`picture` is upright sRGB, decoded on demand; `orientation` (1-8) is the one applied before `turn`."""
+
+    def __init__(self, source: Path | bytes, turn: int) -> None:
+        self._source, self._turn = source, turn
+        self.sidecar_path = sidecar_of(source) if isinstance(source, Path) else None
+        self._sidecar = None
+        if self.sidecar_path:
+            with suppress(BadLabels, OSError):  # a damaged sidecar must not cost the photo
+                self._sidecar = xmp.load(self.sidecar_path)
+        with _opened(source) as image:
+            self.format = image.format or ""
+            self._exif_dates, own = _read_exif(image)
+            self._packets = _xmp_packets(image)
+            # The HEIF and TIFF decoders turn the pixels themselves.
+            by_decoder = own if self.format in ("HEIF", "TIFF") else 1
+            self.stored_size = orient_size(image.size, by_decoder)
+            # A PNG's metadata may follow its pixels, so they were read already.
+            whole = to_srgb(image) if self.format == "PNG" else None
+        stated = xmp.orientation(self._sidecar) if self._sidecar else None
+        # A program that gets HEIF pixels ready turned writes 1 into the sidecar, and regions to match.
+        self._sidecar_is_upright = self.format == "HEIF" and stated == 1
+        self.orientation = own if self._sidecar_is_upright else stated or own
+        self._upright = turned(self.orientation, turn)
+        decoder = _Decoder(source, chain(inverse(by_decoder), self._upright), whole)
+        self.picture = Picture(orient_size(self.stored_size, self._upright), decoder)
+
+    @property
+    def sidecar_orientation(self) -> int:
+        """What leads from the frame of the sidecar's regions to `picture`."""
+        return turned(1, self._turn) if self._sidecar_is_upright else self._upright
+
+    @cached_property
+    def taken_at(self) -> datetime | None:
+        """The capture date by the camera's clock; None where there is none or it is nonsense."""
+        return dates.first_sensible(self._date_fields())
+
+    def labels(self) -> list[FaceLabel]:
+        """The faces that other programs marked, in pixels of `picture`: from the sidecar, the file, or Picasa."""
+        if self._sidecar and (regions := xmp.regions(self._sidecar)) is not None:
+            return to_upright(regions, self.sidecar_orientation, self.picture.size)
+        regions = next(filter(None, map(xmp.regions, self._embedded(b"Region"))), [])
+        if not regions and isinstance(self._source, Path) and (listing := picasa_file_of(self._source)):
+            with suppress(BadLabels, OSError):
+                regions = picasa.regions_of(self._source.name, listing)
+        return to_upright(regions, self._upright, self.picture.size)
+
+    def _date_fields(self) -> Iterator[object]:
+        taken, digitised, modified = self._exif_dates
+        if self._sidecar:
+            yield from xmp.dates(self._sidecar)
+        yield from (taken, digitised)
+        for document in self._embedded(b"Date"):
+            yield from xmp.dates(document)
+        yield modified
+
+    def _embedded(self, wanted: bytes) -> Iterator[Document]:
+        for packet in self._packets:
+            if wanted in packet:
+                with suppress(BadLabels):
+                    yield xmp.parse(packet)
+
+
+class _Decoder:
+    """Apart from `OpenedPhoto`, so that no reference cycle keeps decoded pixels alive."""
+
+    def __init__(self, source: Path | bytes, orientation: int, whole: Image.Image | None) -> None:
+        self._source, self._orientation = source, orientation
+        self._largest = self._finish(whole) if whole else None
+
+    def __call__(self, scale: float) -> Image.Image:
+        if self._largest:
+            return self._largest
+        with _opened(self._source) as image:
+            capped = image.format in _JPEGS and image.width * image.height > MAX_JPEG_DECODE and scale > 0.25
+            scale = 0.5 if capped else scale
+            image.draft(None, (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
+            image.load()
+            decoded = self._finish(to_srgb(image))
+        if capped:
+            self._largest = decoded
+        return decoded
+
+    def _finish(self, image: Image.Image) -> Image.Image:
+        image = orient_image(image, self._orientation)
+        image.info = {}  # or saving a copy would carry the original's orientation, profile and location along
+        return image
+
+
+@contextmanager
+def _opened(source: Path | bytes) -> Iterator[Image.Image]:
+    """The image with its limits checked. Whatever goes wrong while it is open becomes `UnreadablePhoto`."""
+    start = b""
+    try:
+        _check_length(source)
+        with source.open("rb") if isinstance(source, Path) else BytesIO(source) as file:
+            start = file.read(12)
+            image = Image.open(file, formats=_FORMATS)
+            if image.width * image.height > (MAX_JPEG_PIXELS if image.format in _JPEGS else MAX_PIXELS):
+                raise UnreadablePhoto(_TOO_MANY_PIXELS)
+            yield image
+    except UnreadablePhoto:
+        raise
+    except Exception as error:  # decoders raise nearly every kind on damaged data
+        raise UnreadablePhoto(_cause(error, start)) from error
+
+
+def _check_length(source: Path | bytes) -> None:
+    if isinstance(source, Path):
+        status = source.stat()
+        if not stat.S_ISREG(status.st_mode):  # reading a pipe would never end
+            raise UnreadablePhoto("Not an image: this is not an ordinary file.")
+    length = status.st_size if isinstance(source, Path) else len(source)
+    if not length:
+        raise UnreadablePhoto("The file is empty.")
+    if length > MAX_BYTES:
+        raise UnreadablePhoto(f"The file is too large: the limit is {MAX_BYTES // 10**6} MB.")
+
+
+def _cause(error: Exception, start: bytes) -> str:
+    if isinstance(error, Image.DecompressionBombError):
+        return _TOO_MANY_PIXELS
+    if isinstance(error, MemoryError):
+        return "There is not enough memory to decode this photo."
+    if isinstance(error, OSError) and error.errno and not start:
+        return f"The file cannot be read: {error.strerror}."
+    if isinstance(error, UnidentifiedImageError) and not start.startswith(_SIGNATURES) and start[8:] not in _BRANDS:
+        return "Not an image, or in a format that is not supported."
+    return "The file is truncated or damaged."
+
+
+def _read_exif(image: Image.Image) -> tuple[list[object], int]:
+    """The dates taken, digitised and modified, and the orientation."""
+    if image.format == "PNG":
+        image.load()
+    found: list[object] = [None, None, None]
+    orientation = None
+    with suppress(Exception):  # damaged EXIF must not cost the photo
+        exif = image.getexif()
+        orientation = image.info.get("original_orientation") or exif.get(ExifTags.Base.Orientation)
+        tags = exif.get_ifd(ExifTags.IFD.Exif)
+        found = [
+            tags.get(tag) or exif.get(tag)
+            for tag in (ExifTags.Base.DateTimeOriginal, ExifTags.Base.DateTimeDigitized, ExifTags.Base.DateTime)
+        ]
+    return found, as_orientation(orientation) or 1
+
+
+def _xmp_packets(image: Image.Image) -> list[bytes]:
+    """The XMP packet, and the extension in which a JPEG holds what does not fit in 64 kB."""
+    marker = b"http://ns.adobe.com/xmp/extension/\0"
+    parts = [data[len(marker) :] for _, data in getattr(image, "applist", []) if data.startswith(marker)]
+    # Each part starts with a 32-byte id, the full length and its offset, so sorting puts them in order.
+    packets = [image.info.get("xmp"), b"".join(part[40:] for part in sorted(parts))]
+    return [
+        packet.encode() if isinstance(packet, str) else packet for packet in packets if isinstance(packet, str | bytes)
+    ]

@@ -1,0 +1,123 @@
+"""Reading XMP: face regions (MWG and Microsoft), orientation and capture date."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from xml.dom.minidom import Document, Element
+from xml.parsers.expat import ExpatError
+
+from defusedxml import minidom
+
+from webapp.formats.labels import BadLabels, FaceLabel
+from webapp.formats.orientation import as_orientation
+
+MAX_BYTES = 16_000_000
+NAMESPACES = {
+    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
+    "stArea": "http://ns.adobe.com/xmp/sType/Area#",
+    "stDim": "http://ns.adobe.com/xap/1.0/sType/Dimensions#",
+    "MP": "http://ns.microsoft.com/photo/1.2/",
+    "MPRI": "http://ns.microsoft.com/photo/1.2/t/RegionInfo#",
+    "MPReg": "http://ns.microsoft.com/photo/1.2/t/Region#",
+    "tiff": "http://ns.adobe.com/tiff/1.0/",
+    "exif": "http://ns.adobe.com/exif/1.0/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+    "xmp": "http://ns.adobe.com/xap/1.0/",
+}
+
+
+def parse(packet: bytes) -> Document:
+    if len(packet) > MAX_BYTES:
+        raise BadLabels(f"The XMP is larger than {MAX_BYTES // 10**6} MB.")
+    try:
+        # Packets inside photos are often padded with zero bytes.
+        document: Document = minidom.parseString(packet.lstrip().rstrip(b"\0") if b"\0" not in packet[:4] else packet)
+        if not descendants(document, "rdf:RDF"):
+            raise BadLabels("This is XML, but not XMP.")
+    except (ExpatError, ValueError, LookupError, RecursionError) as error:
+        raise BadLabels(f"The XMP is not well-formed: {error}.") from error
+    return document
+
+
+def load(path: Path) -> Document:
+    with path.open("rb") as file:
+        return parse(file.read(MAX_BYTES + 1))
+
+
+def orientation(document: Document) -> int | None:
+    return as_orientation(_property(document, "tiff:Orientation"))
+
+
+def dates(document: Document) -> list[str | None]:
+    """The fields that may hold the capture date, the most trusted first."""
+    return [_property(document, name) for name in ("exif:DateTimeOriginal", "photoshop:DateCreated", "xmp:CreateDate")]
+
+
+def regions(document: Document) -> list[FaceLabel] | None:
+    """The faces, in fractions of the stored frame. None if the packet says nothing about faces."""
+    mwg, microsoft = items(document, "mwg-rs:RegionList"), items(document, "MPRI:Regions")
+    faces = [face for item in mwg if (face := mwg_face(item))]
+    faces = faces or [face for item in microsoft if (face := microsoft_face(item))]
+    return faces if faces or descendants(document, "mwg-rs:RegionList") else None
+
+
+def mwg_face(item: Element) -> FaceLabel | None:
+    area = child(item, "mwg-rs:Area")
+    if area is None or (value(item, "mwg-rs:Type") or "Face").lower() != "face":
+        return None
+    try:
+        x, y, width, height = (float((value(area, f"stArea:{key}") or "").replace(",", ".")) for key in "xywh")
+    except ValueError:  # a point or a circle
+        return None
+    return FaceLabel((x - width / 2, y - height / 2, width, height), value(item, "mwg-rs:Name"))
+
+
+def microsoft_face(item: Element) -> FaceLabel | None:
+    try:
+        x, y, width, height = map(float, (value(item, "MPReg:Rectangle") or "").split(","))
+    except ValueError:  # a person who is in the photo, but not marked
+        return None
+    return FaceLabel((x, y, width, height), value(item, "MPReg:PersonDisplayName"))
+
+
+def expand(name: str) -> tuple[str, str]:
+    """The namespace and local name of "prefix:name". Files may use other prefixes than ours."""
+    prefix, local = name.split(":")
+    return NAMESPACES[prefix], local
+
+
+def descendants(node: Document | Element, name: str) -> list[Element]:
+    return list(node.getElementsByTagNameNS(*expand(name)))
+
+
+def items(document: Document, name: str) -> list[Element]:
+    """The entries of every array called `name`."""
+    arrays = (array for holder in descendants(document, name) for array in _children(holder))
+    return [item for array in arrays for item in _children(array)]
+
+
+def child(struct: Element, name: str) -> Element | None:
+    """The field of a struct that is written as an element."""
+    fields = (field for holder in _holders(struct) for field in _children(holder))
+    return next((field for field in fields if (field.namespaceURI, field.localName) == expand(name)), None)
+
+
+def value(struct: Element, name: str) -> str | None:
+    """The text of a struct's field, which RDF allows as an attribute or as an element."""
+    texts = [holder.getAttributeNS(*expand(name)) for holder in _holders(struct)]
+    if field := child(struct, name):
+        texts.append("".join(node.nodeValue or "" for node in field.childNodes if node.nodeType != node.COMMENT_NODE))
+    return next((text.strip() for text in texts if text.strip()), None)
+
+
+def _property(document: Document, name: str) -> str | None:
+    return next(filter(None, (value(root, name) for root in descendants(document, "rdf:RDF"))), None)
+
+
+def _children(node: Element) -> Iterator[Element]:
+    return (each for each in node.childNodes if isinstance(each, Element))
+
+
+def _holders(struct: Element) -> list[Element]:
+    """A struct's fields sit in the element itself, or in an rdf:Description inside it."""
+    return [struct, *(each for each in _children(struct) if each.localName == "Description")]
