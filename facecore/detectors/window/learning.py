@@ -1,0 +1,190 @@
+"""Training with bootstrapping (Sung and Poggio, 1998; Rowley, Baluja and Kanade, 1998)."""
+
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from facecore.arrays import Bools, Floats, Pixels
+from facecore.detectors.window import features, rejection
+from facecore.detectors.window.detector import WindowDetector
+from facecore.detectors.window.material import Material, jittered, plain_patterns, read, turned_over
+from facecore.detectors.window.network import Network, Samples
+from facecore.detectors.window.pyramid import Pyramid
+from facecore.detectors.window.rejection import Rejection
+from facecore.detectors.window.settings import Settings
+from facecore.geometry import iou
+from facecore.landmarks import LandmarkRegressor
+from facecore.patches import Stack, boxes_of, degraded
+from facecore.training import Example, Progress, TooLittleDataError, Training, within
+
+LEAST_FACES, LEAST_COMPLETE, LEAST_REJECTED = 10, 3, 10
+COPIES, MOST_COPIES = 20, 60_000  # augmented windows in a round: of each face, of all faces
+MOST_NEW_NON_FACES = 40_000  # in a round
+VALIDATION_EVERY = 10
+NOT_THE_FACE = 0.2  # IoU
+HARDEST_KEPT = 48
+BATCH = 256
+DEFAULTS = Settings()
+
+
+@dataclass
+class _Course:
+    """Networks that see the same kind of window, and the non-faces gathered for them."""
+
+    networks: list[Network]
+    anchors: Sequence[Network | None]
+    size: tuple[int, int]
+    face: float
+    reach: float
+    describe: Callable[[Floats], Floats]
+    non_faces: list[Pixels] = field(default_factory=list)
+
+    def add(self, pyramid: Pyramid, spots: Floats) -> None:
+        self.non_faces.append(pyramid.cut(spots, self.size, self.face).round().astype(np.uint8))
+
+
+def train(examples: Sequence[Example], settings: Settings = DEFAULTS, seed: int = 0) -> Training[WindowDetector]:
+    """Learn from the examples' faces, their rejected boxes, and whatever else their completed photos show."""
+    complete = sum(example.complete for example in examples)
+    _check_enough(sum(len(e.boxes) for e in examples), complete, sum(len(e.rejected) for e in examples))
+    material = yield from within(0, 0.1, read(examples))
+    _check_enough(len(material.faces), complete, len(material.rejected))
+    landmarks = yield from within(0.1, 0.15, LandmarkRegressor.starter().adapting(examples, seed))
+    starter = WindowDetector.starter() if settings.from_starter else None
+    anchor = starter if starter and starter.settings.shape == settings.shape else None
+    return (yield from within(0.15, 1, bootstrap(material, settings, landmarks, anchor, seed)))
+
+
+def _check_enough(faces: int, complete: int, rejected: int) -> None:
+    wanted = []
+    if faces < LEAST_FACES:
+        wanted.append(f"confirm at least {LEAST_FACES - faces} more clear faces")
+    if complete < LEAST_COMPLETE and rejected < LEAST_REJECTED:
+        wanted.append(
+            f"mark {LEAST_COMPLETE - complete} more photos as complete or reject {LEAST_REJECTED - rejected} more boxes"
+        )
+    if wanted:
+        raise TooLittleDataError(f"There is too little to learn from: {', and '.join(wanted)}.")
+
+
+def bootstrap(
+    material: Material, settings: Settings, landmarks: LandmarkRegressor, anchor: WindowDetector | None, seed: int
+) -> Training[WindowDetector]:
+    """Train on random non-faces; then, round by round, add the detector's own false boxes and train on."""
+    random = np.random.default_rng(seed)
+    detector = _untrained(settings, landmarks, random)
+    if anchor:
+        detector = replace(detector, networks=deepcopy(anchor.networks), rejection=deepcopy(anchor.rejection))
+    courses = _courses(detector, anchor)
+    share = 1 / (settings.rounds + 1)
+    for number in range(settings.rounds + 1):
+        start = number * share
+        mining = _gather(material, detector, courses, number > 0, random)
+        yield from within(start, start + 0.4 * share, mining)
+        stage = f"Learning, round {number + 1} of {settings.rounds + 1}"
+        for course in courses[1:]:
+            for _ in _teach(course, material, "adam", DEFAULTS.epochs, random):
+                yield Progress(stage, start + 0.5 * share)
+        for done, loss, validation_loss in _teach(courses[0], material, settings.algorithm, settings.epochs, random):
+            yield Progress(stage, start + (0.6 + 0.4 * done) * share, loss, validation_loss)
+    return replace(detector, hardest=_hardest(detector, courses[0].non_faces))
+
+
+def _untrained(settings: Settings, landmarks: LandmarkRegressor, random: np.random.Generator) -> WindowDetector:
+    blank = np.zeros((1, settings.height, settings.width), np.uint8)
+    inputs = features.describe(blank.astype(np.float32), settings.gradients).shape[1]
+    networks = [Network.random(inputs, settings.hidden, settings.units, random) for _ in range(settings.networks)]
+    stages = (Network.random(rejection.INPUTS, hidden, "relu", random) for hidden in (0, rejection.HIDDEN))
+    return WindowDetector(settings, networks, Rejection(*stages) if settings.rejection else None, landmarks, blank[:0])
+
+
+def _courses(detector: WindowDetector, anchor: WindowDetector | None) -> list[_Course]:
+    """The voting networks' course, then the rejection stages' if there are any."""
+    settings = detector.settings
+    describe = partial(features.describe, gradients=settings.gradients)
+    anchors = anchor.networks if anchor else [None] * settings.networks
+    courses = [_Course(detector.networks, anchors, settings.size, settings.face, 0.6, describe)]
+    if stages := detector.rejection:
+        rests = [anchor.rejection.linear, anchor.rejection.network] if anchor and anchor.rejection else [None] * 2
+        networks = [stages.linear, stages.network]
+        courses.append(_Course(networks, rests, rejection.SIZE, rejection.FACE, 1.0, rejection.describe))
+    return courses
+
+
+def _gather(
+    material: Material, detector: WindowDetector, courses: list[_Course], trained: bool, random: np.random.Generator
+) -> Training[None]:
+    """Add non-faces from every completed photo: the detector's mistakes once it is trained, random ones before."""
+    each = max(1, min(COPIES * len(material.faces), MOST_NEW_NON_FACES) // max(1, len(material.backdrops)))
+    for index, backdrop in enumerate(material.backdrops):
+        yield Progress("Looking for false boxes", index / len(material.backdrops))
+        picture, faces = backdrop.view(random)
+        pyramid = Pyramid(picture, detector.settings)
+        if not trained:
+            spots = _random_spots(picture.size, each, random)
+            for course in courses:
+                course.add(pyramid, spots[_clear_of(faces, spots)])
+            continue
+        candidates = None
+        if detector.rejection:
+            windows, candidates = detector.rejection.survivors(pyramid)
+            # The stages must rank all that reaches them, so they get a cross-section and not only the hardest.
+            courses[1].add(pyramid, random.permutation(windows[_clear_of(faces, windows)][: 4 * each])[:each])
+        spots, _ = detector.scan(pyramid, candidates)
+        courses[0].add(pyramid, spots[_clear_of(faces, spots)][:each])
+
+
+def _random_spots(size: tuple[int, int], count: int, random: np.random.Generator) -> Floats:
+    heights = rejection.FACE * (min(size) / rejection.FACE) ** (random.random(count) ** 2)
+    return np.column_stack([random.random((count, 2)) * size, heights])
+
+
+def _clear_of(faces: Floats, spots: Floats) -> Bools:
+    return np.asarray((iou(boxes_of(spots), faces) < NOT_THE_FACE).all(axis=1))
+
+
+def _teach(
+    course: _Course, material: Material, algorithm: str, epochs: int, random: np.random.Generator
+) -> Iterator[tuple[float, float, float]]:
+    """Train the course's networks side by side. Yields the share done, and their mean losses, for each epoch."""
+    samples = _samples(course, material, random)
+    pairs = zip(course.networks, course.anchors, strict=True)
+    lessons = [network.learn(samples, algorithm, epochs, random, anchor) for network, anchor in pairs]
+    epoch = 0
+    while losses := [loss for lesson in lessons if (loss := next(lesson, None))]:
+        epoch += 1
+        loss, validation_loss = np.mean(losses, axis=0).tolist()
+        yield epoch / epochs, loss, validation_loss
+
+
+def _samples(course: _Course, material: Material, random: np.random.Generator) -> Samples:
+    """Freshly augmented faces and non-faces. All copies of a face are on one side of the validation split."""
+    chips = Stack(np.concatenate([material.faces, material.rejected]))
+    which = np.resize(random.permutation(len(chips)), min(COPIES * len(chips), MOST_COPIES))
+    non_faces = np.concatenate(
+        [*course.non_faces, plain_patterns(len(which) // 50 + 3, course.size, random)], dtype=np.uint8, casting="unsafe"
+    )
+    total, inputs = len(which) + len(non_faces), len(course.networks[0].weights[0])
+    described, offsets = np.empty((total, inputs), np.float32), np.zeros((total, 3), np.float32)
+    for start in range(0, len(which), BATCH):
+        batch = slice(start, min(start + BATCH, len(which)))
+        windows, offsets[batch] = jittered(chips, which[batch], course.size, course.face, course.reach, random)
+        described[batch] = course.describe(degraded(windows, random))
+    for start in range(0, len(non_faces), BATCH):
+        windows = turned_over(non_faces[start : start + BATCH], random).astype(np.float32)
+        described[len(which) + start :][:BATCH] = course.describe(degraded(windows, random))
+    is_face = np.pad(which < len(material.faces), (0, len(non_faces)))
+    sources = np.concatenate([which, np.arange(len(non_faces))])
+    return Samples(described, is_face, offsets, sources % VALIDATION_EVERY == 0)
+
+
+def _hardest(detector: WindowDetector, non_faces: list[Pixels]) -> Pixels:
+    """Of each photo's worst false box in each round, those that the finished networks still like best."""
+    worst = [windows[0] for windows in non_faces if len(windows)]
+    if not worst:
+        return detector.hardest
+    windows = np.stack(worst)
+    return np.asarray(windows[np.argsort(-detector.vote(windows.astype(np.float32))[:, 0])[:HARDEST_KEPT]])
