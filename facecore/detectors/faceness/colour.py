@@ -1,0 +1,66 @@
+"""How much a pixel's colour says for a face."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from facecore.arrays import Floats
+from facecore.detectors.faceness.histograms import Histograms
+
+AB_RANGES = np.array([[-60.0, 80.0], [-60.0, 80.0]], dtype=np.float32)
+SHRINK = 2  # colour is blurred anyway, so it is measured at half size
+EVEN_BRIGHTNESS = 0.7
+DARK_NOISE = 0.04  # keeps the noise in black from being amplified into colours
+GREY_SPREAD = 1.5  # of 255; a photo whose colours stray less from one tint is grey or sepia
+PEAK_SHARE = 0.5
+
+
+def chroma(image: Image.Image, even_lighting: bool) -> Floats:
+    """Lab's a and b (h, w, 2) of the blurred photo, at 1 / SHRINK of its size.
+
+    Both shrink towards grey as skin gets darker, so `even_lighting` first brings every pixel to one brightness.
+    """
+    from skimage.color import rgb2lab
+
+    rgb = np.asarray(image.reduce(SHRINK).filter(ImageFilter.GaussianBlur(1)), dtype=np.float32) / 255
+    if even_lighting:
+        brightest = np.maximum(np.maximum(rgb[..., :1], rgb[..., 1:2]), rgb[..., 2:])
+        rgb = EVEN_BRIGHTNESS * (rgb + DARK_NOISE) / (brightest + DARK_NOISE)
+    return np.asarray(rgb2lab(rgb)[..., 1:])
+
+
+def has_colour(image: Image.Image) -> bool:
+    """False for a grey or toned print, in which brightness alone tells a pixel's colour."""
+    pixels = np.asarray(image.resize((48, 48)).convert("YCbCr"), dtype=np.float64).reshape(-1, 3)
+    tones = np.vander(pixels[:, 0] / 255, 4)
+    untold = pixels[:, 1:] - tones @ np.linalg.lstsq(tones, pixels[:, 1:])[0]
+    return bool(np.sqrt((untold**2).mean()) > GREY_SPREAD)
+
+
+@dataclass(frozen=True)
+class ColourModel:
+    histograms: Histograms
+
+    def peak(self) -> tuple[Floats, Floats]:
+        """The mean (2,) and covariance (2, 2) of the upper part of the table's peak, in a and b."""
+        table, centres = self.histograms.table.ravel(), self.histograms.centres.reshape(-1, 2)
+        weights = np.where(table >= PEAK_SHARE * table.max(), self.histograms.face.ravel(), 0) + 1e-9
+        bin_width = centres[1, 1] - centres[0, 1]
+        covariance = np.cov(centres.T, aweights=weights, bias=True) + np.eye(2) * bin_width**2
+        return np.average(centres, axis=0, weights=weights), covariance
+
+    def gaussian(self) -> Floats:
+        """A smooth stand-in for the table, of the same shape and height."""
+        mean, covariance = self.peak()
+        offsets = self.histograms.centres - mean
+        distances = (offsets @ np.linalg.inv(covariance) * offsets).sum(axis=-1)
+        return np.asarray(self.histograms.table.max() * np.exp(-distances / 2), dtype=np.float32)
+
+    def map(self, image: Image.Image, kind: str, even_lighting: bool) -> Floats | None:
+        """How like skin each pixel of `chroma` is, 1 being typical; None if the photo or the model knows no colour."""
+        if not self.histograms.face.any() or not has_colour(image):
+            return None
+        table = self.gaussian() if kind == "gaussian" else self.histograms.table
+        typical = np.average(table, weights=self.histograms.face)
+        return self.histograms.look_up(table / typical, chroma(image, even_lighting))

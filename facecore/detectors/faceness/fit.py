@@ -1,0 +1,153 @@
+"""How well eigenfaces account for a window."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from facecore.arrays import Floats, Ints
+from facecore.detectors.faceness.histograms import Histograms
+from facecore.detectors.faceness.pyramid import Level
+from facecore.detectors.faceness.settings import Settings
+
+KEPT_COMPONENTS = 64  # at least this many are stored, to be looked at
+RESIDUAL_RANGES = np.array([[0.04, 0.7], [0.0, 0.4]], dtype=np.float32)
+LEARNED_RANGES = np.array([[-12.0, 24.0], [0.0, 1.2]], dtype=np.float32)
+SIEVE_SHARE = 0.02  # of a level's windows get past the cheap first look
+SIEVE_LEAST = 200
+SHRINKAGE = 0.1  # of a covariance towards the identity, so that few faces still give a sane one
+PENALTY = 0.01  # scikit-learn's C
+
+
+def probability(log_odds: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
+
+
+def scaled(windows: Floats, settings: Settings) -> Floats:
+    """Windows (n, d) free of their exposure: of unit length once evened out, else summing to 1."""
+    return np.asarray(windows / _sizes(windows, settings))
+
+
+def _sizes(windows: Floats, settings: Settings) -> Floats:
+    sizes = np.sqrt(np.vecdot(windows, windows)) if settings.even_lighting else windows.sum(axis=1)
+    return np.asarray(np.maximum(sizes, 1e-6)[:, None])
+
+
+@dataclass(frozen=True)
+class Basis:
+    mean: Floats  # (d,)
+    eigenfaces: Floats  # (k, d)
+    shares: Floats  # (k,): of the faces' variance
+
+    @classmethod
+    def of(cls, faces: Floats, count: int) -> "Basis":
+        """The principal components of scaled faces (n, d)."""
+        from sklearn.decomposition import PCA
+
+        pca = PCA(min(max(count, KEPT_COMPONENTS), len(faces) - 1, faces.shape[1]), random_state=0).fit(faces)
+        return cls(pca.mean_, pca.components_, pca.explained_variance_ratio_)
+
+    def rebuilt(self, windows: Floats, count: int) -> Floats:
+        """Scaled windows (n, d) as the first `count` eigenfaces can draw them."""
+        return np.asarray((windows - self.mean) @ self.eigenfaces[:count].T @ self.eigenfaces[:count] + self.mean)
+
+
+def contrast(windows: Floats) -> Floats:
+    """The standard deviation (n,) of windows (n, d). A flat patch is rebuilt well, and is no face."""
+    variance = np.vecdot(windows, windows) / windows.shape[1] - windows.mean(axis=1) ** 2
+    return np.asarray(np.sqrt(variance.clip(0)))
+
+
+@dataclass(frozen=True)
+class ResidualFit:
+    """The published fit: a table over a window's L1 distance from its reconstruction, and its contrast."""
+
+    basis: Basis
+    settings: Settings
+    histograms: Histograms
+    table: Floats
+
+    @classmethod
+    def learn(cls, basis: Basis, settings: Settings, faces: Floats, others: Floats) -> "ResidualFit":
+        """From prepared windows (n, d) and (m, d)."""
+        pairs = (_residual_pairs(windows, basis, settings) for windows in (faces, others))
+        histograms = Histograms.count(RESIDUAL_RANGES, *pairs)
+        return cls(basis, settings, histograms, histograms.table)
+
+    def worth_a_look(self, level: Level) -> Ints:
+        return np.arange(np.prod(level.grid.shape[:2]))
+
+    def log_odds(self, windows: Floats) -> Floats:
+        chance = self.histograms.look_up(self.table, _residual_pairs(windows, self.basis, self.settings)) + 1e-9
+        return np.asarray(np.log(chance / (1 - chance)))
+
+
+def _residual_pairs(windows: Floats, basis: Basis, settings: Settings) -> Floats:
+    even = scaled(windows, settings)
+    distances = np.abs(even - basis.rebuilt(even, settings.components)).sum(axis=1)
+    return np.stack([distances, contrast(windows)], axis=1)
+
+
+@dataclass(frozen=True)
+class LearnedFit:
+    """A window's distance from face space and within it, each direction weighted by how well it tells faces apart.
+
+    After Moghaddam and Pentland (1997), with the weights learned against non-faces by logistic regression.
+    """
+
+    basis: Basis
+    settings: Settings
+    histograms: Histograms  # over that distance and the contrast
+    table: Floats  # the probability that the weights give each bin
+    template: Floats  # (d,): the one linear filter that best tells faces from other windows
+    axes: Floats  # (d, k): the eigenfaces, mixed so that faces and non-faces both vary independently along them
+    weights: Floats  # (2k + 3,): for the coordinates, their squares, the contrast, its square, and 1
+
+    @classmethod
+    def learn(cls, basis: Basis, settings: Settings, faces: Floats, others: Floats) -> "LearnedFit":
+        """From prepared windows (n, d) and (m, d)."""
+        from scipy.linalg import eigh
+        from sklearn.linear_model import LogisticRegression
+
+        both = scaled(faces, settings), scaled(others, settings)
+        template = np.linalg.solve(_covariance(both[1]), both[0].mean(axis=0) - both[1].mean(axis=0))
+        space = np.linalg.qr(np.vstack([template, basis.mean, basis.eigenfaces[: settings.components]]).T)[0]
+        axes = (space @ eigh(*(_covariance(windows @ space) for windows in both))[1]).astype(np.float32)
+        terms = np.vstack([_terms(windows, axes, settings) for windows in (faces, others)])
+        is_face = np.arange(len(terms)) < len(faces)
+        middle, spread = terms.mean(axis=0), terms.std(axis=0) + 1e-6
+        model = LogisticRegression(C=PENALTY, max_iter=300).fit((terms - middle) / spread, is_face)
+        slopes = model.coef_[0] / spread
+        weights = np.append(slopes, model.intercept_ - slopes @ middle).astype(np.float32)
+        typical = np.median(terms[is_face, -2:] @ weights[-3:-1])
+        pairs = np.stack([-terms[:, :-2] @ weights[:-3] - weights[-1] - typical, terms[:, -2]], axis=1)
+        histograms = Histograms.count(LEARNED_RANGES, pairs[is_face], pairs[~is_face])
+        distance, deviation = histograms.centres.transpose(2, 0, 1)
+        table = probability(weights[-3] * deviation + weights[-2] * deviation**2 - typical - distance)
+        return cls(basis, settings, histograms, table, template.astype(np.float32), axes, weights)
+
+    def worth_a_look(self, level: Level) -> Ints:
+        """The places on the level that are most like the template, found with one correlation."""
+        from scipy.signal import fftconvolve
+
+        flipped = self.template[::-1].reshape(self.settings.window_shape)
+        likeness = fftconvolve(level.grey, flipped, "valid")[:: self.settings.step, :: self.settings.step].ravel()
+        count = min(likeness.size, max(SIEVE_LEAST, int(SIEVE_SHARE * likeness.size)))
+        return np.argpartition(likeness, -count)[-count:]
+
+    def log_odds(self, windows: Floats) -> Floats:
+        return np.asarray(_terms(windows, self.axes, self.settings) @ self.weights[:-1] + self.weights[-1])
+
+
+def _terms(windows: Floats, axes: Floats, settings: Settings) -> Floats:
+    # A scaled window has a fixed size, so the squared coordinates also give its distance from face space.
+    coordinates, spread = windows @ axes / _sizes(windows, settings), contrast(windows)[:, None]
+    return np.hstack([coordinates, coordinates**2, spread, spread**2])
+
+
+def _covariance(rows: Floats) -> Floats:
+    covariance = np.cov(rows.T, dtype=np.float32).astype(np.float64)
+    return np.asarray(covariance + np.eye(len(covariance)) * (SHRINKAGE * np.diag(covariance).mean() + 1e-12))
+
+
+Fit = ResidualFit | LearnedFit
+FITS: dict[str, type[Fit]] = {"residual": ResidualFit, "learned": LearnedFit}
