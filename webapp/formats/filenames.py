@@ -1,6 +1,9 @@
 """What a file is, going by its name, and names that are safe to write."""
 
 import os
+import re
+import unicodedata
+from collections import Counter
 from enum import StrEnum
 from pathlib import Path
 
@@ -74,3 +77,41 @@ def picasa_file_of(photo: Path) -> Path | None:
 def _first_beside(photo: Path, names: list[str]) -> Path | None:
     # Unlike Path.is_file, this answers False for a name that is too long to exist.
     return next((path for name in names if os.path.isfile(path := photo.with_name(name))), None)  # noqa: PTH113
+
+
+def fold(name: str) -> str:
+    """A name as the file systems see it that ignore letter case and Unicode form."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def without_extension(path: str) -> str:
+    return re.sub(r"(?<=[^/])\.[^./]*\Z", "", path)
+
+
+def safe_name(text: str) -> str:
+    """Any text as one part of a path that Windows, macOS and Linux all accept."""
+    name = re.sub(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]', "_", text)
+    name = name.encode()[:200].decode(errors="ignore").strip(". ") or "_"
+    return f"_{name}" if re.fullmatch(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name) else name
+
+
+class UniqueNames:
+    """Hands out safe relative paths, no two of which are the same file on any system."""
+
+    def __init__(self) -> None:
+        self._uses: Counter[str] = Counter()
+
+    def take(self, stem: str, extension: str = "") -> str:
+        stem = "/".join(map(safe_name, stem.split("/")))
+        name = stem + extension
+        wanted = fold(name)
+        while self._uses[fold(name)]:
+            self._uses[wanted] += 1
+            name = f"{stem} ({self._uses[wanted]}){extension}"
+        self._uses[fold(name)] = 1
+        return name
+
+    def for_photo(self, file_name: str, extension: str) -> str:
+        """The photo's path with another extension, or with both where IMG.jpg and IMG.png would meet."""
+        stem = without_extension(file_name)
+        return self.take(file_name if self._uses[fold(stem + extension)] else stem, extension)

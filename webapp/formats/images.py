@@ -56,9 +56,11 @@ class OpenedPhoto:
         self._source, self._turn = source, turn
         self.sidecar_path = sidecar_of(source) if isinstance(source, Path) else None
         self._sidecar = None
-        if self.sidecar_path:
+        if isinstance(source, Path) and self.sidecar_path:
             with suppress(BadLabels, OSError):  # a damaged sidecar must not cost the photo
                 self._sidecar = xmp.load(self.sidecar_path)
+            if self._sidecar and not xmp.belongs_to(self._sidecar, source.name):
+                self.sidecar_path = self._sidecar = None
         with _opened(source) as image:
             self.format = image.format or ""
             self._exif_dates, own = _read_exif(image)
@@ -109,7 +111,7 @@ class OpenedPhoto:
         for packet in self._packets:
             if wanted in packet:
                 with suppress(BadLabels):
-                    yield xmp.parse(packet)
+                    yield xmp.parse(packet.rstrip(b"\0"))
 
 
 class _Decoder:

@@ -1,7 +1,10 @@
 """Labels as every format reads and writes them."""
 
 import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from webapp.errors import UserError
 
@@ -11,15 +14,24 @@ Point = tuple[float, float]
 Points = tuple[Point, Point, Point]  # outer corner of the eye on the picture's left, of the other eye, nose tip
 
 POINT_NAMES = ("left_eye_outer", "right_eye_outer", "nose_tip")
+MAX_COORDINATE = 1e7
 
 
 class BadLabels(UserError):
     """A label file that cannot be read."""
 
 
+class Frame(Enum):
+    """What a file's coordinates are measured in."""
+
+    PIXELS = auto()  # of the upright photo
+    FRACTIONS = auto()  # of the upright photo
+    STORED_FRACTIONS = auto()  # of the photo before its orientation is applied
+
+
 @dataclass(frozen=True, slots=True)
 class FaceLabel:
-    """One face, in pixels of the upright, full-size photo."""
+    """One face; in pixels of the upright, full-size photo unless said otherwise."""
 
     box: Box
     name: str | None = None
@@ -27,8 +39,11 @@ class FaceLabel:
     score: float = 1.0
     confirmed: bool = True  # False: a detector's proposal
     cluster: int | None = None  # the id of the person or unnamed group; tells namesakes apart
-    name_is_guess: bool = False
     ignore: bool = False  # COCO's `iscrowd`: an area that is neither a face to import nor free of faces
+
+    @property
+    def status(self) -> str:
+        return "confirmed" if self.confirmed else "proposed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +53,7 @@ class PhotoLabels:
     file_name: str  # with forward slashes
     size: Size | None = None  # upright; some formats do not state it
     faces: list[FaceLabel] = field(default_factory=list)
+    frame: Frame = Frame.PIXELS
 
 
 def clip(box: Box, size: Size) -> Box | None:
@@ -47,3 +63,50 @@ def clip(box: Box, size: Size) -> Box | None:
     if not all(map(math.isfinite, box)) or right <= left or bottom <= top:
         return None
     return left, top, right - left, bottom - top
+
+
+@contextmanager
+def reading(place: str) -> Iterator[None]:
+    """Turn what malformed data raises into an error that says where in the file it is."""
+    try:
+        yield
+    except KeyError as error:
+        raise BadLabels(f"{place}: {error} is missing.") from error
+    except ValueError as error:
+        raise BadLabels(f"{place}: {error}.") from error
+    except (TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
+        raise BadLabels(f"{place}: not laid out as this format requires.") from error
+
+
+def text_lines(data: bytes) -> list[str]:
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    except UnicodeDecodeError as error:
+        raise BadLabels("The file is not UTF-8 text. Save it as UTF-8 and try again.") from error
+
+
+def number(value: object) -> float:
+    """A coordinate or score from a file."""
+    with suppress(ValueError, OverflowError):
+        if isinstance(value, int | float | str) and abs(parsed := float(value)) <= MAX_COORDINATE:
+            return parsed
+    raise ValueError(f"{str(value)[:40]!r} is not a usable number")
+
+
+def as_box(values: Sequence[object]) -> Box:
+    if isinstance(values, str) or len(values) != 4:
+        raise ValueError("a box needs four numbers")
+    x, y, width, height = map(number, values)
+    return x, y, width, height
+
+
+def as_points(values: Sequence[object]) -> Points:
+    """From x, y, x, y, x, y."""
+    x1, y1, x2, y2, x3, y3 = map(number, values)
+    return (x1, y1), (x2, y2), (x3, y3)
+
+
+def as_size(width: object, height: object) -> Size | None:
+    """None where a file leaves the size out or writes 0."""
+    size = round(number(width or 0)), round(number(height or 0))
+    return size if min(size) > 0 else None

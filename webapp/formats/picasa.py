@@ -1,25 +1,20 @@
 """Reading Picasa's `.picasa.ini`, which lists the faces of the photos in its folder."""
 
 import re
-import unicodedata
 from functools import lru_cache
 from pathlib import Path
 
-from webapp.formats.labels import BadLabels, FaceLabel
+from webapp.formats.filenames import fold
+from webapp.formats.labels import BadLabels, FaceLabel, Frame, PhotoLabels, text_lines
 
 MAX_BYTES = 64_000_000
 _FACE = re.compile(r"rect64\(([0-9a-f]{1,16})\)\s*(?:,\s*(\w+))?", re.IGNORECASE)
 
 
-def read(data: bytes) -> dict[str, list[FaceLabel]]:
-    """The faces by file name, in fractions of the stored frame."""
-    try:
-        lines = data.decode("utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise BadLabels("The Picasa file is not UTF-8 text.") from error
+def read(data: bytes) -> list[PhotoLabels]:
     # Not configparser: Picasa repeats sections and keys, and leaves stray lines.
     names, listed, section = {}, {}, ""
-    for line in map(str.strip, lines):
+    for line in map(str.strip, text_lines(data)):
         key, _, text = (part.strip() for part in line.partition("="))
         if line.startswith("[") and line.endswith("]"):
             section = line[1:-1]
@@ -27,10 +22,14 @@ def read(data: bytes) -> dict[str, list[FaceLabel]]:
             names[key.lower()] = text.split(";")[0].strip() or None
         elif key.lower() == "faces":
             listed[section] = _FACE.findall(text)
-    return {
-        file_name: [_face(int(corners, 16), names.get(contact.lower())) for corners, contact in faces]
+    return [
+        PhotoLabels(
+            file_name,
+            faces=[_face(int(corners, 16), names.get(contact.lower())) for corners, contact in faces],
+            frame=Frame.STORED_FRACTIONS,
+        )
         for file_name, faces in listed.items()
-    }
+    ]
 
 
 def regions_of(photo_name: str, path: Path) -> list[FaceLabel]:
@@ -38,17 +37,12 @@ def regions_of(photo_name: str, path: Path) -> list[FaceLabel]:
     status = path.stat()
     if status.st_size > MAX_BYTES:
         raise BadLabels(f"The Picasa file is larger than {MAX_BYTES // 10**6} MB.")
-    return _folder(path, status.st_mtime_ns, status.st_size).get(_key(photo_name), [])
+    return _folder(path, status.st_mtime_ns, status.st_size).get(fold(photo_name), [])
 
 
 @lru_cache(maxsize=8)
 def _folder(path: Path, *version: int) -> dict[str, list[FaceLabel]]:
-    return {_key(name): faces for name, faces in read(path.read_bytes()).items()}
-
-
-def _key(name: str) -> str:
-    """Picasa ran on file systems that ignore letter case."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return {fold(photo.file_name): photo.faces for photo in read(path.read_bytes())}
 
 
 def _face(corners: int, name: str | None) -> FaceLabel:

@@ -1,13 +1,15 @@
 """Reading XMP: face regions (MWG and Microsoft), orientation and capture date."""
 
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from xml.dom.minidom import Document, Element
 from xml.parsers.expat import ExpatError
 
 from defusedxml import minidom
 
-from webapp.formats.labels import BadLabels, FaceLabel
+from webapp.formats.filenames import without_extension
+from webapp.formats.labels import BadLabels, FaceLabel, Frame, PhotoLabels, number
 from webapp.formats.orientation import as_orientation
 
 MAX_BYTES = 16_000_000
@@ -30,8 +32,7 @@ def parse(packet: bytes) -> Document:
     if len(packet) > MAX_BYTES:
         raise BadLabels(f"The XMP is larger than {MAX_BYTES // 10**6} MB.")
     try:
-        # Packets inside photos are often padded with zero bytes.
-        document: Document = minidom.parseString(packet.lstrip().rstrip(b"\0") if b"\0" not in packet[:4] else packet)
+        document: Document = minidom.parse(BytesIO(packet.lstrip()))
         if not descendants(document, "rdf:RDF"):
             raise BadLabels("This is XML, but not XMP.")
     except (ExpatError, ValueError, LookupError, RecursionError) as error:
@@ -42,6 +43,17 @@ def parse(packet: bytes) -> Document:
 def load(path: Path) -> Document:
     with path.open("rb") as file:
         return parse(file.read(MAX_BYTES + 1))
+
+
+def read(data: bytes, sidecar_name: str) -> list[PhotoLabels]:
+    """A sidecar on its own, as the labels of the photo that it is named after."""
+    return [PhotoLabels(without_extension(sidecar_name), None, regions(parse(data)) or [], Frame.STORED_FRACTIONS)]
+
+
+def belongs_to(document: Document, photo_name: str) -> bool:
+    """False where Lightroom says that IMG.xmp is about IMG.CR2, say, and not about the IMG.jpg beside it."""
+    extension = _property(document, "photoshop:SidecarForExtension")
+    return not extension or photo_name.lower().endswith(f".{extension.lower()}")
 
 
 def orientation(document: Document) -> int | None:
@@ -66,7 +78,7 @@ def mwg_face(item: Element) -> FaceLabel | None:
     if area is None or (value(item, "mwg-rs:Type") or "Face").lower() != "face":
         return None
     try:
-        x, y, width, height = (float((value(area, f"stArea:{key}") or "").replace(",", ".")) for key in "xywh")
+        x, y, width, height = (number((value(area, f"stArea:{key}") or "").replace(",", ".")) for key in "xywh")
     except ValueError:  # a point or a circle
         return None
     return FaceLabel((x - width / 2, y - height / 2, width, height), value(item, "mwg-rs:Name"))
@@ -74,7 +86,7 @@ def mwg_face(item: Element) -> FaceLabel | None:
 
 def microsoft_face(item: Element) -> FaceLabel | None:
     try:
-        x, y, width, height = map(float, (value(item, "MPReg:Rectangle") or "").split(","))
+        x, y, width, height = map(number, (value(item, "MPReg:Rectangle") or "").split(","))
     except ValueError:  # a person who is in the photo, but not marked
         return None
     return FaceLabel((x, y, width, height), value(item, "MPReg:PersonDisplayName"))
@@ -92,19 +104,19 @@ def descendants(node: Document | Element, name: str) -> list[Element]:
 
 def items(document: Document, name: str) -> list[Element]:
     """The entries of every array called `name`."""
-    arrays = (array for holder in descendants(document, name) for array in _children(holder))
-    return [item for array in arrays for item in _children(array)]
+    arrays = (array for holder in descendants(document, name) for array in children(holder))
+    return [item for array in arrays for item in children(array)]
 
 
 def child(struct: Element, name: str) -> Element | None:
     """The field of a struct that is written as an element."""
-    fields = (field for holder in _holders(struct) for field in _children(holder))
+    fields = (field for holder in holders(struct) for field in children(holder))
     return next((field for field in fields if (field.namespaceURI, field.localName) == expand(name)), None)
 
 
 def value(struct: Element, name: str) -> str | None:
     """The text of a struct's field, which RDF allows as an attribute or as an element."""
-    texts = [holder.getAttributeNS(*expand(name)) for holder in _holders(struct)]
+    texts = [holder.getAttributeNS(*expand(name)) for holder in holders(struct)]
     if field := child(struct, name):
         texts.append("".join(node.nodeValue or "" for node in field.childNodes if node.nodeType != node.COMMENT_NODE))
     return next((text.strip() for text in texts if text.strip()), None)
@@ -114,10 +126,10 @@ def _property(document: Document, name: str) -> str | None:
     return next(filter(None, (value(root, name) for root in descendants(document, "rdf:RDF"))), None)
 
 
-def _children(node: Element) -> Iterator[Element]:
+def children(node: Element) -> Iterator[Element]:
     return (each for each in node.childNodes if isinstance(each, Element))
 
 
-def _holders(struct: Element) -> list[Element]:
+def holders(struct: Element) -> list[Element]:
     """A struct's fields sit in the element itself, or in an rdf:Description inside it."""
-    return [struct, *(each for each in _children(struct) if each.localName == "Description")]
+    return [struct, *(each for each in children(struct) if each.localName == "Description")]

@@ -1,0 +1,60 @@
+"""Getting bytes out: into a file that is never half written, or into a ZIP that streams."""
+
+import os
+import secrets
+import shutil
+import zipfile
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from pathlib import Path
+
+_CHUNK = 1 << 16
+
+
+def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
+    """Readers see the old file or the whole new one. Its permissions stay, and a link stays a link."""
+    path = Path(os.path.realpath(path))
+    scratch = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with scratch.open("xb") as file:
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, scratch)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def encoded(texts: Iterable[str]) -> Iterator[bytes]:
+    """UTF-8, in pieces large enough to send."""
+    waiting = bytearray()
+    for text in texts:
+        waiting += text.encode(errors="replace")
+        if len(waiting) >= _CHUNK:
+            yield bytes(waiting)
+            waiting.clear()
+    yield bytes(waiting)
+
+
+class _Pipe(BytesIO):
+    """Refuses to tell its position, so that zipfile never goes back to patch what was sent."""
+
+    def tell(self) -> int:
+        raise OSError
+
+    def drain(self) -> bytes:
+        data = self.getvalue()
+        self.seek(0)
+        self.truncate()
+        return data
+
+
+def zipped(files: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
+    pipe = _Pipe()
+    with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, data in files:
+            archive.writestr(name, data)
+            yield pipe.drain()
+    yield pipe.drain()
