@@ -38,7 +38,7 @@ def _votes(grey: Floats, directions: int) -> Floats:
     np.subtract(grey[..., 2:, :], grey[..., :-2, :], out=down[..., 1:-1, :])
     np.sqrt(across * across + down * down, out=length)
     votes = _projections(directions) @ gradient.reshape(3, -1)
-    return np.asarray(np.maximum(votes, 0, out=votes).reshape(directions, *grey.shape))
+    return np.asarray(votes.clip(0, np.inf, out=votes).reshape(directions, *grey.shape))
 
 
 @cache

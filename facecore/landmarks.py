@@ -25,7 +25,7 @@ INPUTS = 3 * (PATCH // CELL) ** 2 * PATCH_DIRECTIONS + 1
 LARGEST_MOVE = 0.3  # outer-eye distances in one stage, so that a box without a face still gets sane points
 USUAL = points_from_boxes(boxes_of(np.array([[CHIP / 2, CHIP / 2, CHIP_FACE]])))
 LEAST_FACES, MOST_FACES, STARTS = 10, 1000, 4000  # to learn from; first guesses in all
-RIDGE = 60.0
+RIDGE = 120.0
 BATCH = 128
 
 
@@ -61,11 +61,18 @@ class LandmarkRegressor:
         if not len(boxes):
             return np.empty((0, 3, 2))
         spots = spots_of(boxes)
-        stack, which = Stack(chips(picture, spots, CHIP, CHIP_FACE)), np.arange(len(boxes))
-        points = np.repeat(USUAL, len(boxes), axis=0)
-        for span, weights in zip(SPANS, self.stages, strict=True):
-            points = _moved(points, _features(stack, which, points, span) @ weights)
+        points = self.refined(chips(picture, spots, CHIP, CHIP_FACE), np.repeat(USUAL, len(boxes), axis=0), len(SPANS))
         return np.asarray(spots[:, None, :2] + (points - CHIP / 2) * spots[:, None, 2:] / CHIP_FACE)
+
+    def refined(self, grey: Pixels, points: Floats, stages: int = 2) -> Floats:
+        """Better landmarks (n, 3, 2) in grey cuts (n, h, w) with faces about CHIP_FACE high.
+
+        Only the last `stages` run: two are enough for guesses that are already near.
+        """
+        stack, which = Stack(grey), np.arange(len(grey))
+        for span, weights in zip(SPANS[-stages:], self.stages[-stages:], strict=True):
+            points = _moved(points, _features(stack, which, points, span) @ weights)
+        return points
 
     def adapting(self, examples: Sequence[Example], seed: int = 0) -> Training["LandmarkRegressor"]:
         """Learn what this regressor gets wrong on the examples' known points. With too few, it stays as it is."""

@@ -28,7 +28,11 @@ def chips(picture: Picture, spots: Floats, side: int, face: float) -> Pixels:
         # Cut at twice the size and average down, which blurs like a pyramid level and does not alias.
         step = height / face / 2
         cut = picture.cut(np.array([[step, 0, x - side * step], [0, step, y - side * step]]), (2 * side, 2 * side))
-        cuts[index] = Image.fromarray(cut).convert("L").reduce(2)
+        # The photo's edge continues outside it, as it does in a scan.
+        first = np.ceil(side / 2 - np.array([x, y]) / (2 * step))
+        last = first + np.array(picture.size) / (2 * step) - 2
+        columns, rows = np.arange(side).clip(first[:, None], last[:, None]).clip(0, side - 1).astype(int)
+        cuts[index] = np.asarray(Image.fromarray(cut).convert("L").reduce(2))[rows][:, columns]
     return cuts
 
 
@@ -83,8 +87,9 @@ def _between(positions: Floats, lengths: Ints) -> tuple[Ints, Floats]:
 
 def blurred(patches: Floats) -> Floats:
     """Patches (..., h, w) under a 3x3 binomial kernel, with their edges continued."""
-    padded = np.pad(patches, [(0, 0)] * (patches.ndim - 2) + [(1, 1), (1, 1)], mode="edge")
-    rows = padded[..., :-2, :] + padded[..., 2:, :] + 2 * padded[..., 1:-1, :]
+    padded = np.concatenate([patches[..., :1, :], patches, patches[..., -1:, :]], axis=-2)
+    rows = padded[..., :-2, :] + padded[..., 2:, :] + 2 * patches
+    rows = np.concatenate([rows[..., :1], rows, rows[..., -1:]], axis=-1)
     return np.asarray((rows[..., :-2] + rows[..., 2:] + 2 * rows[..., 1:-1]) / 16)
 
 

@@ -1,6 +1,8 @@
 """What every trainable model learns from, how it reports progress, and how it is stored."""
 
-from collections.abc import Callable, Generator, Mapping
+import os
+from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +14,7 @@ from facecore.arrays import Floats
 from facecore.picture import Picture
 
 Model = TypeVar("Model")
+Item = TypeVar("Item")
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -64,6 +67,21 @@ def within(start: float, end: float, training: Training[Model]) -> Training[Mode
             yield Progress(step.stage, start + (end - start) * step.done, step.loss, step.validation_loss)
     finally:
         training.close()
+
+
+def on_every_core(stage: str, work: Callable[[Item], Model], items: Sequence[Item]) -> Training[list[Model]]:
+    """The results of `work` on each item, in order. Threads suffice: numpy and Pillow work without Python's lock."""
+    from threadpoolctl import threadpool_limits
+
+    results: list[Model] = []
+    with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
+        try:
+            for result in pool.map(work, items):
+                results.append(result)
+                yield Progress(stage, len(results) / len(items))
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return results
 
 
 def save_arrays(path: Path, arrays: Mapping[str, ArrayLike]) -> None:

@@ -63,7 +63,8 @@ def training_material(data, news):
     scenes = [scene for index, scene in enumerate(labelled(data / "scenes")) if index % LEFT_OUT_EVERY]
     photos = finish(read([*map(without_hair, news), *labelled(data / "landmarks"), *scenes]))
     frontal = finish(read(crops(data / "crops" / "faces36.npz")))
-    return Material(np.concatenate([photos.faces] * NEWS_REPEATS + [frontal.faces]), photos.rejected, photos.backdrops)
+    backdrops = [backdrop for backdrop in photos.backdrops if backdrop.complete]
+    return Material(np.concatenate([photos.faces] * NEWS_REPEATS + [frontal.faces]), photos.rejected, backdrops)
 
 
 def main(data):

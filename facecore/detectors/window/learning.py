@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from facecore.arrays import Bools, Floats, Pixels
+from facecore.arrays import Floats, Pixels
 from facecore.detectors.window import features, rejection
 from facecore.detectors.window.detector import WindowDetector
-from facecore.detectors.window.material import Material, jittered, plain_patterns, read, turned_over
+from facecore.detectors.window.material import Backdrop, Material, jittered, plain_patterns, read, turned_over
 from facecore.detectors.window.network import Network, Samples
 from facecore.detectors.window.pyramid import Pyramid
 from facecore.detectors.window.rejection import Rejection
@@ -18,7 +18,7 @@ from facecore.detectors.window.settings import Settings
 from facecore.geometry import iou
 from facecore.landmarks import LandmarkRegressor
 from facecore.patches import Stack, boxes_of, degraded
-from facecore.training import Example, Progress, TooLittleDataError, Training, within
+from facecore.training import Example, Progress, TooLittleDataError, Training, on_every_core, within
 
 LEAST_FACES, LEAST_COMPLETE, LEAST_REJECTED = 10, 3, 10
 COPIES, MOST_COPIES = 20, 60_000  # augmented windows in a round: of each face, of all faces
@@ -42,8 +42,8 @@ class _Course:
     describe: Callable[[Floats], Floats]
     non_faces: list[Pixels] = field(default_factory=list)
 
-    def add(self, pyramid: Pyramid, spots: Floats) -> None:
-        self.non_faces.append(pyramid.cut(spots, self.size, self.face).round().astype(np.uint8))
+    def cut(self, pyramid: Pyramid, spots: Floats) -> Pixels:
+        return pyramid.cut(spots, self.size, self.face).round().astype(np.uint8)
 
 
 def train(examples: Sequence[Example], settings: Settings = DEFAULTS, seed: int = 0) -> Training[WindowDetector]:
@@ -79,12 +79,14 @@ def bootstrap(
     if anchor:
         detector = replace(detector, networks=deepcopy(anchor.networks), rejection=deepcopy(anchor.rejection))
     courses = _courses(detector, anchor)
-    share = 1 / (settings.rounds + 1)
-    for number in range(settings.rounds + 1):
+    # An anchor makes mistakes worth learning from at once, and needs no round of random non-faces.
+    rounds = [False] * (not anchor or not settings.rounds) + [True] * settings.rounds
+    share = 1 / len(rounds)
+    for number, trained in enumerate(rounds):
         start = number * share
-        mining = _gather(material, detector, courses, number > 0, random)
+        mining = _gather(material, detector, courses, trained, random)
         yield from within(start, start + 0.4 * share, mining)
-        stage = f"Learning, round {number + 1} of {settings.rounds + 1}"
+        stage = f"Learning, round {number + 1} of {len(rounds)}"
         for course in courses[1:]:
             for _ in _teach(course, material, "adam", DEFAULTS.epochs, random):
                 yield Progress(stage, start + 0.5 * share)
@@ -117,24 +119,39 @@ def _courses(detector: WindowDetector, anchor: WindowDetector | None) -> list[_C
 def _gather(
     material: Material, detector: WindowDetector, courses: list[_Course], trained: bool, random: np.random.Generator
 ) -> Training[None]:
-    """Add non-faces from every completed photo: the detector's mistakes once it is trained, random ones before."""
+    """Add non-faces from every photo: the detector's mistakes once it is trained, random ones before."""
     each = max(1, min(COPIES * len(material.faces), MOST_NEW_NON_FACES) // max(1, len(material.backdrops)))
-    for index, backdrop in enumerate(material.backdrops):
-        yield Progress("Looking for false boxes", index / len(material.backdrops))
+
+    def non_faces(job: tuple[Backdrop, np.random.Generator]) -> list[Pixels]:
+        backdrop, random = job
         picture, faces = backdrop.view(random)
         pyramid = Pyramid(picture, detector.settings)
-        if not trained:
-            spots = _random_spots(picture.size, each, random)
-            for course in courses:
-                course.add(pyramid, spots[_clear_of(faces, spots)])
-            continue
-        candidates = None
-        if detector.rejection:
-            windows, candidates = detector.rejection.survivors(pyramid)
-            # The stages must rank all that reaches them, so they get a cross-section and not only the hardest.
-            courses[1].add(pyramid, random.permutation(windows[_clear_of(faces, windows)][: 4 * each])[:each])
-        spots, _ = detector.scan(pyramid, candidates)
-        courses[0].add(pyramid, spots[_clear_of(faces, spots)][:each])
+        if trained:
+            chosen = _mistakes(detector, pyramid, each, faces, backdrop.complete, random)
+        else:
+            chosen = [_clear_of(faces, _random_spots(picture.size, each, random))] * len(courses)
+        return [course.cut(pyramid, spots) for course, spots in zip(courses, chosen, strict=True)]
+
+    jobs = list(zip(material.backdrops, random.spawn(len(material.backdrops)), strict=True))
+    for found in (yield from on_every_core("Looking for false boxes", non_faces, jobs)):
+        for course, windows in zip(courses, found, strict=True):
+            course.non_faces.append(windows)
+
+
+def _mistakes(
+    detector: WindowDetector, pyramid: Pyramid, count: int, faces: Floats, complete: bool, random: np.random.Generator
+) -> list[Floats]:
+    """For each course, the spots away from the faces that its networks take most readily for one."""
+    windows, candidates = detector.rejection.survivors(pyramid) if detector.rejection else (None, None)
+    spots, outputs = detector.scan(pyramid, candidates)
+    if not complete:
+        # What looks like a face here may be one. The rest is worth having: on faces alone, the networks grow credulous.
+        faces = np.vstack([faces, boxes_of(spots[outputs[:, 0] > 0])])
+    hardest = _clear_of(faces, spots)[:count]
+    if windows is None:
+        return [hardest]
+    # The stages must rank all that reaches them, so they get a cross-section and not only the hardest.
+    return [hardest, random.permutation(_clear_of(faces, windows)[: 4 * count])[:count]]
 
 
 def _random_spots(size: tuple[int, int], count: int, random: np.random.Generator) -> Floats:
@@ -142,8 +159,8 @@ def _random_spots(size: tuple[int, int], count: int, random: np.random.Generator
     return np.column_stack([random.random((count, 2)) * size, heights])
 
 
-def _clear_of(faces: Floats, spots: Floats) -> Bools:
-    return np.asarray((iou(boxes_of(spots), faces) < NOT_THE_FACE).all(axis=1))
+def _clear_of(faces: Floats, spots: Floats) -> Floats:
+    return np.asarray(spots[(iou(boxes_of(spots), faces) < NOT_THE_FACE).all(axis=1)])
 
 
 def _teach(

@@ -10,7 +10,7 @@ from facecore.arrays import Floats, Ints, Pixels
 from facecore.detectors.window.pyramid import OFFSET_UNIT
 from facecore.patches import Stack, chips, spots_of
 from facecore.picture import Picture
-from facecore.training import Example, Progress, Training
+from facecore.training import Example, Training, on_every_core
 
 CHIP, CHIP_FACE = 64, 34  # pixels: the square kept around each face, and the face's height in it
 SMALLEST_FACE = 16  # pixels; a smaller one teaches nothing
@@ -20,19 +20,22 @@ TILT = np.radians(9)
 
 @dataclass(frozen=True)
 class Backdrop:
-    """A small grey copy of a photo in which every face is marked."""
+    """A small grey copy of a photo, to take non-faces from."""
 
     grey: Pixels
     boxes: Floats
+    complete: bool  # it has no faces but these
 
     def view(self, random: np.random.Generator) -> tuple[Picture, Floats]:
-        """The photo and its faces at another size, perhaps mirrored or flipped: new non-faces in every round."""
+        """The photo and its faces at another size, perhaps mirrored or turned: new non-faces in every round."""
         size = np.maximum(np.round(np.array(self.grey.shape[::-1]) * random.uniform(0.8, 1.1)), 1).astype(int)
         pixels = np.asarray(Image.fromarray(self.grey).resize(tuple(size), Image.Resampling.BICUBIC))
         boxes = self.boxes * np.tile(size / self.grey.shape[::-1], 2)
         for axis in np.flatnonzero(random.random(2) < (0.5, 0.25)):
             pixels = np.flip(pixels, 1 - axis)
             boxes[:, axis] = size[axis] - boxes[:, axis] - boxes[:, axis + 2]
+        if random.random() < 0.2:
+            pixels, boxes = pixels.T, boxes[:, [1, 0, 3, 2]]
         return Picture.of(pixels), boxes
 
 
@@ -45,17 +48,17 @@ class Material:
 
 def read(examples: Sequence[Example]) -> Training[Material]:
     """Open each photo once, and keep only what training needs of it."""
-    faces, rejected, backdrops = [], [], []
-    for index, example in enumerate(examples):
-        yield Progress("Reading photos", index / len(examples))
-        picture = example.open()
-        spots = spots_of(example.boxes)
-        faces.append(chips(picture, spots[spots[:, 2] >= SMALLEST_FACE], CHIP, CHIP_FACE))
-        rejected.append(chips(picture, spots_of(example.rejected), CHIP, CHIP_FACE))
-        if example.complete:
-            scale = min(1, (BACKDROP_PIXELS / np.prod(picture.size)) ** 0.5)
-            backdrops.append(Backdrop(np.asarray(picture.resized(scale).convert("L")), example.boxes * scale))
-    return Material(np.concatenate(faces), np.concatenate(rejected), backdrops)
+    parts = yield from on_every_core("Reading photos", _material_of, examples)
+    faces, rejected = np.concatenate([part.faces for part in parts]), np.concatenate([part.rejected for part in parts])
+    return Material(faces, rejected, [backdrop for part in parts for backdrop in part.backdrops])
+
+
+def _material_of(example: Example) -> Material:
+    picture, spots = example.open(), spots_of(example.boxes)
+    scale = min(1, (BACKDROP_PIXELS / np.prod(picture.size)) ** 0.5)
+    backdrop = Backdrop(np.asarray(picture.resized(scale).convert("L")), example.boxes * scale, example.complete)
+    faces = chips(picture, spots[spots[:, 2] >= SMALLEST_FACE], CHIP, CHIP_FACE)
+    return Material(faces, chips(picture, spots_of(example.rejected), CHIP, CHIP_FACE), [backdrop])
 
 
 def jittered(

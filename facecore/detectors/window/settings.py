@@ -20,7 +20,7 @@ class Settings:
     networks: int = 3  # they vote
     algorithm: str = "adam"
     epochs: int = 4  # at most, in each round
-    rounds: int = 3  # of bootstrapping
+    rounds: int = 2  # of bootstrapping
     from_starter: bool = True  # go on from the starter's weights, if its networks have this shape
 
     # The scan
