@@ -1,5 +1,7 @@
 """Errors that a user can act on. Their text is shown as it is, in the page and on the command line."""
 
+import errno
+
 
 class UserError(Exception):
     """Bad input, or a request that cannot be met."""
@@ -7,3 +9,16 @@ class UserError(Exception):
 
 class ConflictError(UserError):
     """The thing changed since the user last saw it."""
+
+
+def storage_problem(error: BaseException) -> str | None:
+    """Plain words for an error that the disk caused, or None for any other."""
+    # peewee and sqlite3 each have classes for these, so the message is what they have in common.
+    text = str(error)
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "database or disk is full" in text:
+        return "The disk is full. Free some space and try again; nothing that was saved is lost."
+    if "disk I/O error" in text or "readonly database" in text:
+        return "The library cannot be written to; its disk may be full or read-only. Nothing that was saved is lost."
+    if "disk image is malformed" in text or "file is not a database" in text:
+        return "The library's database is damaged. Restore it from a backup."
+    return None

@@ -1,0 +1,55 @@
+// What every page does: saving, messages, undo, keys and the scan.
+
+import { onKey } from "./keys.js";
+import { redo, refresh, undo } from "./page.js";
+import { save, saved } from "./saving.js";
+import { runScan } from "./scan.js";
+import "./search-box.js";
+import { toast } from "./toast.js";
+
+const header = (response, name) => decodeURIComponent(response.headers.get(name) ?? "");
+
+function tell({ decision, message }) {
+  if (decision) toast(decision, { action: { label: "Undo", run: undo } });
+  else if (message) toast(message);
+}
+
+document.addEventListener("album:answered", ({ detail: response }) => {
+  const news = { decision: header(response, "X-Decision"), message: header(response, "X-Message") };
+  if (response.headers.has("X-Go")) {
+    sessionStorage.news = JSON.stringify(news);
+    return setTimeout(() => saved().then(() => location.assign(response.headers.get("X-Go"))));
+  }
+  tell(news);
+  if (response.headers.has("X-Refresh") || response.status === 409) setTimeout(refresh);
+  if (response.headers.has("X-Scan")) runScan();
+});
+
+document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
+  if (ctx.request.method !== "GET") ctx.fetch = save;
+});
+document.addEventListener("htmx:after:request", (event) => {
+  const { request, response, text } = event.detail.ctx;
+  if (response.status < 400) return;
+  event.preventDefault();
+  if (request.method === "GET") toast(text, { error: true });
+});
+document.addEventListener("htmx:error", () => toast("The server cannot be reached.", { error: true }));
+
+document.addEventListener("click", (event) => {
+  const control = event.target.closest?.("[data-open], [data-close], [data-undo], [data-redo]");
+  if (!control) return;
+  if ("open" in control.dataset) document.getElementById(control.dataset.open).showModal();
+  if ("close" in control.dataset) control.closest("dialog").close();
+  if ("undo" in control.dataset) undo();
+  if ("redo" in control.dataset) redo();
+});
+onKey("Ctrl+z z", undo);
+onKey("Ctrl+Shift+z Ctrl+y Shift+z", redo);
+
+// Back may bring a page out of memory as it was before later decisions.
+addEventListener("pageshow", (event) => event.persisted && refresh());
+
+tell(JSON.parse(sessionStorage.news ?? "{}"));
+delete sessionStorage.news;
+if ("due" in document.getElementById("scan").dataset) runScan();

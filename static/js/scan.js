@@ -1,0 +1,42 @@
+// Drives the scan from whichever page is open: each request does a slice and answers with the progress.
+
+import { refresh } from "./page.js";
+
+const RETRY_MS = 3000;
+const REFRESH_MS = 3000;
+let running = false;
+let again = false;
+let refreshedAt = 0;
+
+export async function runScan() {
+  again = true;
+  if (running) return;
+  running = true;
+  const panel = document.getElementById("scan");
+  while (again) {
+    again = false;
+    const response = await fetch("/scan", { method: "POST", headers: { "HX-Request": "true" } }).catch(() => null);
+    const text = response?.ok ? await response.text().catch(() => null) : null;
+    if (text === null) {
+      again = !response || response.ok || response.status >= 500;
+      await htmx.timeout(RETRY_MS);
+      continue;
+    }
+    await htmx.swap({ text, sourceElement: panel, target: panel, swap: "innerMorph" });
+    const state = response.headers.get("X-Scan");
+    again ||= state === "working" || state === "waiting";
+    showNews(!again);
+    if (state === "waiting") await htmx.timeout(1000);
+  }
+  running = false;
+}
+
+/** Pages marked data-follows-scan fill up as the scan goes, unless the user is in the middle of something. */
+function showNews(finished) {
+  document.dispatchEvent(new CustomEvent("album:scanned", { detail: { finished } }));
+  const busy = scrollY > 200 || document.querySelector("main :is([type=checkbox]:checked, input:focus), dialog:modal");
+  if (!document.querySelector("[data-follows-scan]") || busy) return;
+  if (!finished && Date.now() - refreshedAt < REFRESH_MS) return;
+  refreshedAt = Date.now();
+  refresh();
+}

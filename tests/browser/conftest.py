@@ -1,0 +1,67 @@
+import os
+import shutil
+import threading
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from waitress import create_server, wasyncore
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="package")
+def browser():
+    names = (os.environ.get("FACEALBUM_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    executable = next(filter(None, map(shutil.which, names)), None)
+    if not executable:
+        pytest.skip("needs Chromium on the PATH, or its path in FACEALBUM_CHROMIUM")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=QUIET)
+
+
+@pytest.fixture
+def address(app):
+    """The app on a real server in this process, so a test can also read the library directly."""
+    app.testing = False
+    app.extensions["scanner"].ready = True  # or the first page would start a scan of its own
+    sockets, stop = {}, threading.Event()
+    server = create_server(app, map=sockets, host="127.0.0.1", port=0, threads=8)
+
+    def serve():
+        while not stop.is_set():
+            wasyncore.loop(timeout=0.05, map=sockets, count=1)
+
+    thread = threading.Thread(target=serve, daemon=True)
+    thread.start()
+    yield f"http://127.0.0.1:{server.effective_port}"
+    stop.set()
+    thread.join()
+    server.task_dispatcher.shutdown(timeout=30)
+    wasyncore.close_all(sockets)
+
+
+@pytest.fixture
+def open_page(browser, address):
+    """Makes pages, taking Playwright's context options. A script error or a 500 on any of them fails the test."""
+    contexts, faults = [], []
+
+    def open_page(**options):
+        contexts.append(
+            browser.new_context(**{"base_url": address, "viewport": {"width": 1280, "height": 800}, **options})
+        )
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.on("response", lambda response: response.status == 500 and faults.append(f"500 from {response.url}"))
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+@pytest.fixture
+def page(open_page):
+    return open_page()

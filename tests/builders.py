@@ -1,0 +1,86 @@
+"""Photos and libraries made from scikit-image's bundled pictures."""
+
+from functools import cache
+
+import numpy as np
+from click.testing import CliRunner
+from PIL import Image
+from skimage import data
+
+from webapp.cli import main
+from webapp.library import faces, folders, methods, scanner
+from webapp.library.names import name_columns
+from webapp.models import Directory, Face, File, Folder, Person, Photo, db
+
+ASTRONAUT_BOX = (177, 66, 95, 118)
+ASTRONAUT_POINTS = [[194, 101], [256, 104], [224, 127]]
+
+
+@cache
+def astronaut():
+    return Image.fromarray(data.astronaut())
+
+
+def portrait(path, variant=0, **save):
+    """A 512x512 photo with one face, at `ASTRONAUT_BOX`. Variants differ in a far corner."""
+    image = astronaut().copy()
+    image.paste((variant * 47 % 256, variant * 101 % 256, variant // 4 % 256), (420, 420, 512, 512))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, **{"quality": 92, **save})
+    return path
+
+
+def scan(library, *paths, **choices):
+    """What `add` does."""
+    for path in paths:
+        folders.add(library, path)
+    folders.look_again()
+    methods.get_ready(library, **choices)
+    for _ in scanner.run(library):
+        pass
+
+
+def run(library, *arguments, **options):
+    """Run a command in this process; returns click's result."""
+    where = ["--library", str(library.root), "--models", str(library.given_models)]
+    return CliRunner().invoke(main, [*where, *map(str, arguments)], catch_exceptions=False, **options)
+
+
+def make_person(name=None):
+    return Person.get_by_id(Person.insert(**name_columns(name) if name else {"name": None}).execute())
+
+
+def make_photo(name=None, folder="/nowhere", subfolder="", **columns):
+    """A photo in the database alone, for tests that need no pixels."""
+    number = Photo.select().count() + 1
+    defaults = {"length": 1, "width": 640, "height": 480, "taken_at": "2020-06-01 12:00:00", "detector": "window"}
+    photo_id = Photo.insert(**{"digest": f"{number:032}", "look": "", **defaults, **columns}).execute()
+    top = Folder.get_or_create(path=folder)[0]
+    parent = None
+    for path in dict.fromkeys(["", subfolder]):
+        place = {"folder": top, "parent": parent, "path": path, "due": False}
+        parent = Directory.get_or_create(real_path=f"{folder}/{path}".rstrip("/"), defaults=place)[0]
+    name = name or f"{number}.jpg"
+    File.insert(directory=parent, name=name, length=1, modified_ns=1, state="read", photo=photo_id).execute()
+    return Photo.get_by_id(photo_id)
+
+
+def make_face(photo, box=(100, 100, 60, 80), vector=None, **columns):
+    """A face with an embedding, which grouping has already seen."""
+    values = {**faces.geometry_columns(box, None), "source": "window", "score": 0.9, **columns}
+    face_id = Face.insert(photo=photo, **values).execute()
+    vector = np.random.default_rng(face_id).normal(size=128) if vector is None else np.asarray(vector)
+    faces.store_embedding(face_id, methods.embedder_name() or "sface", vector / np.linalg.norm(vector), 1)
+    Face.update(grouped=columns.get("grouped", True)).where(Face.id == face_id).execute()
+    return Face.get_by_id(face_id)
+
+
+def snapshot():
+    """Everything that undo must restore."""
+    volatile = {"described", "grouped", "awaits", "revision"}
+    found = {}
+    for table in ("photo", "face", "person", "not_person", "different", "seen_label"):
+        rows = db.execute_sql(f"SELECT * FROM {table} ORDER BY id")
+        names = [column[0] for column in rows.description]
+        found[table] = [{k: v for k, v in zip(names, row, strict=True) if k not in volatile} for row in rows]
+    return found

@@ -1,0 +1,44 @@
+"""The app factory."""
+
+import importlib
+import mimetypes
+import pkgutil
+from datetime import timedelta
+from pathlib import Path
+
+from flask import Flask
+
+from webapp import views, words
+from webapp.library.scanner import Scanner
+from webapp.library.store import Library
+from webapp.views import access, security
+
+PACKAGE = Path(__file__).parent
+ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent  # in a wheel, or in a clone
+LARGEST_FORM = 8_000_000  # views that take files raise this for themselves
+
+
+def create_app(library: Library, *, https: bool = False) -> Flask:
+    """The web app for an open library. `https` says that browsers reach it only through an HTTPS proxy."""
+    mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which browsers refuse for modules
+    app = Flask(__name__, template_folder=ASSETS / "templates", static_folder=ASSETS / "static")
+    app.config.update(
+        MAX_CONTENT_LENGTH=LARGEST_FORM,
+        MAX_FORM_MEMORY_SIZE=LARGEST_FORM,
+        PERMANENT_SESSION_LIFETIME=timedelta(days=30),
+        SESSION_COOKIE_NAME="facealbum",
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_COOKIE_SECURE=https,
+        SESSION_REFRESH_EACH_REQUEST=False,
+    )
+    app.extensions["scanner"] = Scanner(library)
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    for words_for in (words.number, words.counted, words.day, words.duration, words.readable):
+        app.add_template_filter(words_for)
+    security.install(app, library)
+    access.install(app)
+    for found in pkgutil.iter_modules(views.__path__):
+        module = importlib.import_module(f"{views.__name__}.{found.name}")
+        if hasattr(module, "blueprint"):
+            app.register_blueprint(module.blueprint)
+    return app

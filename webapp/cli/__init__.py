@@ -1,0 +1,63 @@
+"""The `facealbum` command. Each module in `commands/` is one command, imported only when it is needed."""
+
+import importlib
+import pkgutil
+from pathlib import Path
+from typing import Any
+
+import click
+from platformdirs import user_data_path
+
+from webapp.cli import commands
+from webapp.errors import UserError, storage_problem
+from webapp.words import readable
+
+
+class Commands(click.Group):
+    def _modules(self) -> dict[str, str]:
+        return {found.name.rstrip("_"): found.name for found in pkgutil.iter_modules(commands.__path__)}
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(self._modules())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = self._modules().get(cmd_name)
+        return importlib.import_module(f"{commands.__name__}.{module}").command if module else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on this
+        except Exception as error:
+            message = str(error) if isinstance(error, UserError) else storage_problem(error)
+            if not message and isinstance(error, OSError) and error.strerror:
+                message = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+            if not message:
+                raise
+            raise click.ClickException(readable(message)) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.option(
+    "--library",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="FACEALBUM_LIBRARY",
+    default=lambda: user_data_path("facealbum", appauthor=False),
+    show_default="your data folder",
+    show_envvar=True,
+    help="Where faces, names and history are kept.",
+)
+@click.option(
+    "--models",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="FACEALBUM_MODELS",
+    show_envvar=True,
+    help="A folder with the YuNet and SFace files. With it, nothing is downloaded.",
+)
+@click.version_option(package_name="facealbum")
+def main(library: Path, models: Path | None) -> None:
+    """Put names to the faces in a photo collection, then find photos by person.
+
+    Start with: facealbum serve ~/Pictures
+    """

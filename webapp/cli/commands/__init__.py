@@ -1,0 +1,1 @@
+"""Thin commands over the use cases. Each module has one, called `command`."""

@@ -1,0 +1,50 @@
+from pathlib import Path
+
+import click
+
+from webapp.cli import common
+from webapp.library import folders, methods, overview, scanner
+from webapp.library.engine import DETECTORS, EMBEDDERS
+from webapp.words import counted, readable
+
+UNREADABLE_SHOWN = 50
+
+
+@click.command("add")
+@click.argument("paths", metavar="FOLDER...", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--detector", type=click.Choice(["auto", *DETECTORS]), help="Find faces with this from now on.")
+@click.option("--embedder", type=click.Choice(["auto", *EMBEDDERS]), help="Compare faces with this from now on.")
+def command(paths: tuple[Path, ...], detector: str | None, embedder: str | None) -> None:
+    """Add folders of photos, find their faces and group them.
+
+    Run it again to catch up with new, moved and changed files; with no folder, it catches up with all of them.
+    It can be stopped at any point and resumes where it was. Your files are never changed.
+    """
+    library = common.library()
+    if not paths and not overview.has_folders():
+        raise click.UsageError("Name a folder of photos.")
+    for path in paths:
+        folders.add(library, path)
+    if not paths:
+        folders.look_again()
+    methods.get_ready(library, detector, embedder)
+    common.mention_fallback()
+    common.show_progress(scanner.run(library))
+    _report()
+
+
+def _report() -> None:
+    for file in folders.unreadable_files().limit(UNREADABLE_SHOWN):
+        click.echo(f"{readable(file.path)}: {file.problem}", err=True)
+    for directory in folders.closed_directories():
+        click.echo(f"{readable(Path(directory.folder.path, directory.path))}: {directory.problem}.", err=True)
+    for summary in folders.summaries():
+        remarks = [
+            f"{summary.unreachable:,} offline" if summary.unreachable else "",
+            f"{summary.unreadable:,} unreadable" if summary.unreadable else "",
+            f"{counted(summary.videos, 'video')} skipped" if summary.videos else "",
+            f"{counted(summary.raws, 'RAW file')} skipped" if summary.raws else "",
+        ]
+        counts = ", ".join(filter(None, [counted(summary.photos, "photo"), *remarks]))
+        click.echo(f"{readable(summary.folder.path)}: {counts}")
+    click.echo(overview.in_a_sentence())

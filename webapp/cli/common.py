@@ -1,0 +1,32 @@
+"""What the commands share."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+import click
+from tqdm import tqdm
+
+from webapp.library import methods
+from webapp.library.progress import Progress
+from webapp.library.store import Library, open_library
+
+
+def library() -> Library:
+    """Open the library that the options in front of the command name."""
+    options = click.get_current_context().find_root().params
+    return open_library(options["library"], options["models"])
+
+
+def show_progress(steps: Iterable[Progress]) -> None:
+    """Run a long operation to its end, with a bar for each step where there is a terminal to show it."""
+    for step, updates in groupby(steps, key=lambda progress: progress.step):
+        with tqdm(desc=step, unit="", leave=False, disable=None) as bar:
+            for progress in updates:
+                bar.total = progress.total or None
+                bar.update(progress.done - bar.n)
+
+
+def mention_fallback() -> None:
+    if notice := methods.fallback_notice("terminal"):
+        click.echo(f"{notice} To get the networks later, run this again or see Settings in the app.", err=True)
+        methods.acknowledge_fallback("terminal")

@@ -1,0 +1,93 @@
+"""Who may use the library. With no accounts it belongs to whoever sits at the machine."""
+
+import secrets
+from functools import cache
+
+from werkzeug.security import check_password_hash, generate_password_hash
+
+from webapp.errors import UserError
+from webapp.library.names import clean_name, name_key
+from webapp.models import Account, db
+
+ROLES = ("viewer", "annotator", "admin")  # each may do all that the ones before it may
+SHORTEST_PASSWORD, LONGEST_PASSWORD = 8, 1000
+
+
+def exist() -> bool:
+    return bool(Account.select().exists())
+
+
+def active() -> list[Account]:
+    return list(Account.select().where(Account.active == 1).order_by(Account.name_key))
+
+
+def named(name: str) -> Account:
+    account = Account.get_or_none(Account.name_key == name_key(name), Account.active == 1)
+    if account is None:
+        raise UserError(f"There is no account called {name}.")
+    return account
+
+
+def by_token(token: str) -> Account | None:
+    account: Account | None = Account.get_or_none(Account.token == token, Account.active == 1)
+    return account
+
+
+def create(name: str, password: str, role: str) -> Account:
+    name, credentials = clean_name(name), _credentials(password)
+    with db.atomic():
+        account = Account.get_or_none(Account.name_key == name_key(name)) or Account(name_key=name_key(name))
+        if account.active:
+            raise UserError(f"There is already an account called {account.name}.")
+        account.name, account.role, account.active = name, _checked_role(role), True
+        account.password_hash, account.token = credentials
+        account.save()
+        _require_an_admin("The first account must be an admin.")
+    return account
+
+
+def set_password(account: Account, password: str) -> None:
+    """Also signs the account out everywhere."""
+    account.password_hash, account.token = _credentials(password)
+    account.save()
+
+
+def set_role(account: Account, role: str) -> None:
+    with db.atomic():
+        Account.update(role=_checked_role(role)).where(Account.id == account.id).execute()
+        _require_an_admin("The library needs at least one admin.")
+
+
+def remove(account: Account) -> None:
+    with db.atomic():
+        Account.update(active=False, password_hash="").where(Account.id == account.id).execute()
+        _require_an_admin("The library needs at least one admin.")
+
+
+def verify(name: str, password: str) -> Account | None:
+    account = Account.get_or_none(Account.name_key == name_key(name), Account.active == 1)
+    # An unknown name takes as long as a wrong password, so timing does not reveal who has an account.
+    right = check_password_hash(account.password_hash if account else _decoy_hash(), password[:LONGEST_PASSWORD])
+    return account if right else None
+
+
+@cache
+def _decoy_hash() -> str:
+    return generate_password_hash(secrets.token_hex())
+
+
+def _credentials(password: str) -> tuple[str, str]:
+    if not SHORTEST_PASSWORD <= len(password) <= LONGEST_PASSWORD:
+        raise UserError(f"A password needs {SHORTEST_PASSWORD} to {LONGEST_PASSWORD:,} characters.")
+    return generate_password_hash(password), secrets.token_urlsafe(24)
+
+
+def _checked_role(role: str) -> str:
+    if role not in ROLES:
+        raise UserError(f"The role must be one of {', '.join(ROLES)}.")
+    return role
+
+
+def _require_an_admin(message: str) -> None:
+    if not Account.select().where(Account.role == "admin", Account.active == 1).exists():
+        raise UserError(message)

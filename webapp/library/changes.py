@@ -1,0 +1,110 @@
+"""Row-level writes that record what they did, so that they can be played backwards and forwards."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from peewee import Field, Model
+
+from webapp.errors import ConflictError
+from webapp.models import Change, db, listed
+
+Row = list[Any]  # [id, *columns], in SQLite's own types
+
+# Kept by triggers: never recorded.
+DERIVED = frozenset(
+    {"status", "live", "group_id", "awaits", "described", "shown", "face_count", "revision", "availability"}
+)
+# Models may rewrite these at any time: they are restored, but a difference in them is no conflict.
+GUESSED = frozenset({"guess_id", "grouped", "score", "doubtful", "source", "points", "redetect", "detector"})
+
+
+class Changes:
+    """Use these methods in place of peewee's own for whatever undo should restore. No BLOB column is recorded."""
+
+    def __init__(self) -> None:
+        self.steps: list[Change] = []
+
+    def update(self, model: type[Model], where: Any, **values: Any) -> int:
+        """Give the same values to the rows that match. Returns how many really changed."""
+        fields = [model._meta.combined[name] for name in values]
+        wanted = [field.db_value(value) for field, value in zip(fields, values.values(), strict=True)]
+        before = [row for row in _select(model, fields, where) if row[1:] != wanted]
+        if before:
+            model.update(**values).where(_has_id(model, before)).execute()
+            self._record(model, fields, before, [[row[0], *wanted] for row in before])
+        return len(before)
+
+    def insert(self, model: type[Model], **values: Any) -> int:
+        """Add one row and return its id."""
+        return self.insert_many(model, [values])[0]
+
+    def insert_many(self, model: type[Model], rows: Iterable[dict[str, Any]]) -> list[int]:
+        ids = [int(model.insert(**values).execute()) for values in rows]
+        fields = _recorded_fields(model)
+        self._record(model, fields, [], _select(model, fields, model._meta.combined["id"].in_(listed(ids))))
+        return ids
+
+    def delete(self, model: type[Model], where: Any) -> int:
+        """Delete the rows that match. Rows that refer to them come back only if they are deleted here first."""
+        fields = _recorded_fields(model)
+        before = _select(model, fields, where)
+        model.delete().where(_has_id(model, before)).execute()
+        self._record(model, fields, before, [])
+        return len(before)
+
+    def _record(self, model: type[Model], fields: Sequence[Field[Any]], before: list[Row], after: list[Row]) -> None:
+        if before or after:
+            columns = [field.column_name for field in fields]
+            self.steps.append(Change(table_name=model._meta.table_name, columns=columns, before=before, after=after))
+
+
+def _recorded_fields(model: type[Model]) -> list[Field[Any]]:
+    return [field for field in model._meta.sorted_fields if field.column_name not in DERIVED | {"id"}]
+
+
+def _select(model: type[Model], fields: Sequence[Field[Any]], where: Any) -> list[Row]:
+    return [list(row) for row in db.execute(model.select(model._meta.primary_key, *fields).where(where))]
+
+
+def _has_id(model: type[Model], rows: list[Row]) -> Any:
+    return model._meta.combined["id"].in_(listed(row[0] for row in rows))
+
+
+def decided_rows(steps: Iterable[Change]) -> set[tuple[str, int]]:
+    """The (table, id) of each row in which these steps changed more than a guess."""
+    return {
+        (step.table_name, row[0])
+        for step in steps
+        if not set(step.columns) <= GUESSED
+        for row in step.before or step.after
+    }
+
+
+def replay(step: Change, old: list[Row], new: list[Row]) -> None:
+    """Take the step's rows from `old` to `new`, unless something has decided otherwise since."""
+    table, columns = step.table_name, step.columns
+    if not old:
+        db.cursor().executemany(
+            f"INSERT INTO {table} (id, {', '.join(columns)}) VALUES (?{', ?' * len(columns)})",
+            new,
+        )
+        return
+    ids = listed(row[0] for row in old)
+    expected = {row[0]: row for row in old}
+    decided = [place for place, column in enumerate(columns, 1) if column not in GUESSED]
+    # Rows that have gone, with their folder or as an unconfirmed guess, are passed over.
+    for row in db.execute_sql(f"SELECT id, {', '.join(columns)} FROM {table} WHERE id IN {ids.sql}", ids.params):
+        if any(row[place] != expected[row[0]][place] for place in decided):
+            raise ConflictError("it has been changed again since")
+    if not new:
+        db.execute_sql(f"DELETE FROM {table} WHERE id IN {ids.sql}", ids.params)
+    alike = defaultdict(list)
+    for row_id, *values in new:
+        alike[tuple(values)].append(row_id)
+    assignments = ", ".join(f"{column} = ?" for column in columns)
+    for shared_values, row_ids in alike.items():
+        ids = listed(row_ids)
+        db.execute_sql(f"UPDATE {table} SET {assignments} WHERE id IN {ids.sql}", (*shared_values, *ids.params))

@@ -1,0 +1,170 @@
+"""The folders of a library: adding, excluding parts, pointing to a new place, removing."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from peewee import ModelSelect, fn
+
+from webapp.errors import UserError
+from webapp.formats.filenames import is_clutter_folder
+from webapp.library import previews, walk
+from webapp.library.photos import files_with_paths
+from webapp.library.store import Library
+from webapp.models import Directory, Face, File, Folder, Photo, db, listed
+from webapp.words import readable
+
+
+def checked_folder(path: Path | str) -> Path:
+    try:
+        folder = Path(path).expanduser().resolve()
+        os.scandir(folder).close()
+    except (OSError, ValueError, RuntimeError) as error:
+        reason = getattr(error, "strerror", None) or "Not a valid path"
+        raise UserError(f"Cannot open the folder {readable(path)}: {reason}.") from error
+    return folder
+
+
+def add(library: Library, path: Path | str) -> Folder:
+    """Add a folder, or find the one that covers it, and have the next scan look through it."""
+    with db.atomic():
+        # A known folder may be offline; looking through it is how the library finds out.
+        known = Folder.get_or_none(Folder.path == os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+        folder = known or _add_new(library, checked_folder(path))
+        look_again(folder)
+    return folder
+
+
+def _add_new(library: Library, path: Path) -> Folder:
+    if path.is_relative_to(library.root) and path != library.uploads:
+        raise UserError("That is the library's own folder. Choose one that holds your photos.")
+    if not walk.claim_real_path(str(path)):
+        directory = Directory.get(Directory.real_path == str(path))
+        set_excluded(directory, False)
+        return directory.folder
+    folder = Folder.create(path=str(path))
+    Directory.insert(folder=folder, path="", real_path=str(path)).execute()
+    return folder
+
+
+def look_again(folder: Folder | None = None) -> None:
+    """Have the next scan look for new, changed and missing files in one folder, or in all."""
+    Directory.update(due=True).where(True if folder is None else Directory.folder == folder).execute()
+
+
+def _subtree(directory: Directory) -> Any:
+    prefix = os.fsencode(directory.path)
+    return (Directory.folder == directory.folder_id) & (fn.SUBSTR(Directory.path, 1, len(prefix)) == prefix)
+
+
+def set_excluded(directory: Directory, excluded: bool) -> None:
+    """Leave a subfolder out, or take it back in. Its faces and names are kept meanwhile."""
+    if directory.parent is None:
+        raise UserError("Only a subfolder can be excluded. Remove the folder instead.")
+    with db.atomic():
+        Directory.update(excluded=excluded, due=not excluded).where(_subtree(directory)).execute()
+        inside = File.directory.in_(Directory.select(Directory.id).where(_subtree(directory)))
+        if excluded:
+            File.update(state="excluded").where(inside).execute()
+        else:
+            File.update(state=fn.IIF(File.photo.is_null(), "new", "touched")).where(
+                inside, File.state == "excluded"
+            ).execute()
+
+
+def relocate(folder: Folder, path: Path | str) -> None:
+    """Tell the library where a folder has gone, which spares it reading every file to find out."""
+    place = checked_folder(path)
+    with db.atomic():
+        if place != Path(folder.path) and not walk.claim_real_path(str(place)):
+            raise UserError(f"{readable(place)} is already in the library.")
+        Folder.update(path=str(place)).where(Folder.id == folder.id).execute()
+        for directory in list(Directory.select().where(Directory.folder == folder)):
+            real_path = os.path.realpath(place / directory.path)
+            taken = Directory.select().where(Directory.real_path == real_path, Directory.id != directory.id).exists()
+            directory.real_path, directory.due = f"gone:{directory.id}" if taken else real_path, True
+            directory.save()
+
+
+@dataclass(frozen=True)
+class Loss:
+    """What removing a folder would take out of the library."""
+
+    photos: int
+    confirmed: int
+    named: int
+    rejected: int
+
+
+def _only_in(folder: Folder) -> ModelSelect[File]:
+    """The ids of photos that have no file in another folder."""
+    photos = File.select(File.photo).join(Directory).where(File.photo.is_null(False)).group_by(File.photo)
+    return photos.having(fn.MIN(Directory.folder == folder.id) == 1)
+
+
+def loss_from_removing(folder: Folder) -> Loss:
+    decided = Face.select(
+        fn.TOTAL(Face.verdict == "confirmed"), fn.COUNT(Face.person), fn.TOTAL(Face.verdict == "rejected")
+    ).where(Face.photo.in_(_only_in(folder)))
+    return Loss(_only_in(folder).count(), *map(int, db.execute(decided).fetchone()))
+
+
+def remove(library: Library, folder: Folder) -> None:
+    """Take a folder and the work on its photos out of the library, for good. No photo file is touched."""
+    with db.atomic():
+        photos = list(Photo.select().where(Photo.id.in_(_only_in(folder))))
+        Photo.delete().where(Photo.id.in_(listed(photo.id for photo in photos))).execute()
+        Folder.delete().where(Folder.id == folder.id).execute()
+    previews.discard(library, photos)
+
+
+@dataclass(frozen=True)
+class Summary:
+    folder: Folder
+    top: Directory
+    photos: int
+    unreachable: int
+    unreadable: int
+    videos: int
+    raws: int
+
+    @property
+    def offline(self) -> bool:
+        return bool(self.top.problem) or (self.unreachable > 0 and self.photos == 0)
+
+
+def summaries() -> list[Summary]:
+    found = []
+    for top in Directory.select(Directory, Folder).join(Folder).where(Directory.parent.is_null()).order_by(Folder.id):
+        included = (Directory.folder == top.folder_id) & (Directory.excluded == 0)
+        files = File.select().join(Directory).where(included)
+        odd = [
+            File.select().where(File.state.in_(states), File.reachable == reachable).join(Directory).where(included)
+            for states, reachable in ((["read", "touched", "edited", "new"], 0), (["unreadable"], 1))
+        ]
+        unreachable, unreadable = (query.count() for query in odd)
+        skipped = Directory.select(fn.TOTAL(Directory.videos), fn.TOTAL(Directory.raws)).where(included)
+        videos, raws = map(int, db.execute(skipped).fetchone())
+        photos = files.count() - unreachable - unreadable
+        found.append(Summary(top.folder, top, photos, unreachable, unreadable, videos, raws))
+    return found
+
+
+def unreadable_files() -> ModelSelect[File]:
+    return files_with_paths().where(File.state == "unreadable", File.reachable == 1).order_by(File.id)
+
+
+def closed_directories() -> list[Directory]:
+    """Subfolders that are there but could not be listed."""
+    failed = Directory.select(Directory, Folder).join(Folder).where(Directory.problem.is_null(False))
+    failed = failed.where(Directory.problem != os.strerror(2), Directory.parent.is_null(False), Directory.excluded == 0)
+    return list(failed.limit(100))
+
+
+def subfolders_on_disk(path: Path) -> list[Path]:
+    """For picking a folder in the browser."""
+    children = [Path(entry) for entry in os.scandir(checked_folder(path)) if entry.is_dir(follow_symlinks=False)]
+    return sorted((child for child in children if not is_clutter_folder(child.name)), key=lambda child: child.name.casefold())

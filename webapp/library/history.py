@@ -1,0 +1,132 @@
+"""The one way to make a decision, and undo and redo for all of them."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from peewee import JOIN, IntegrityError, fn
+
+from webapp.errors import ConflictError, UserError
+from webapp.library.changes import Changes, decided_rows, replay
+from webapp.models import Account, Change, Entry, db
+
+
+@dataclass
+class Actor:
+    """Who is deciding, and on what view of the library. The web layer sets one for each request."""
+
+    account_id: int | None = None
+    page: str | None = None
+    seen: int | None = None  # the clock when the page was drawn
+    request: str | None = None
+    decided: Entry | None = None  # filled in here: the entry that this request made
+
+
+_actor: ContextVar[Actor] = ContextVar("actor")
+
+
+def act_as(actor: Actor) -> None:
+    _actor.set(actor)
+
+
+def current_actor() -> Actor:
+    return _actor.get(Actor())
+
+
+class Decision(Changes):
+    def __init__(self, label: str) -> None:
+        super().__init__()
+        self.label = label  # may be reworded inside the block, once the counts are known
+
+
+@contextmanager
+def decision(label: str) -> Iterator[Decision]:
+    """One transaction and one history entry; none if nothing changed. It holds the write lock, so compute first."""
+    actor, made = current_actor(), Decision(label)
+    with db.atomic():
+        yield made
+        if not made.steps:
+            return
+        _refuse_if_stale(actor, made)
+        Entry.update(state="dropped").where(_own(actor), Entry.state == "undone").execute()
+        entry = Entry.create(
+            account=actor.account_id,
+            label=made.label,
+            state="done",
+            tick=clock() + 1,
+            page=actor.page,
+            request=actor.request,
+        )
+        for step in made.steps:
+            step.entry = entry
+            step.save()
+    actor.decided = entry
+
+
+def clock() -> int:
+    """Rises with every decision, undo and redo."""
+    return int(Entry.select(fn.MAX(Entry.tick)).scalar() or 0)
+
+
+def _own(actor: Actor) -> Any:
+    return Entry.account.is_null() if actor.account_id is None else Entry.account == actor.account_id
+
+
+def _refuse_if_stale(actor: Actor, made: Decision) -> None:
+    if actor.seen is None:
+        return
+    unseen = (Entry.tick > actor.seen) & (fn.COALESCE(Entry.page, "") != (actor.page or ""))
+    rows: set[tuple[str, int]] | None = None
+    for step in Change.select(Change, Entry).join(Entry).where(unseen).order_by(Entry.tick.desc()):
+        rows = decided_rows(made.steps) if rows is None else rows
+        if not rows.isdisjoint(decided_rows([step])):
+            who = step.entry.account.name if step.entry.account else "Another window"
+            raise ConflictError(
+                f"Not saved. {who} changed this meanwhile ({step.entry.label}). It now stands as shown."
+            )
+
+
+def was_applied(request: str) -> bool:
+    return bool(Entry.select().where(Entry.request == request).exists())
+
+
+def latest(state: str) -> Entry | None:
+    """The actor's entry that undo ("done") or redo ("undone") would take."""
+    return Entry.select().where(_own(current_actor()), Entry.state == state).order_by(Entry.tick.desc()).get_or_none()
+
+
+def undo() -> Entry:
+    return _travel("done", "undone", "undo", given_up="fixed")
+
+
+def redo() -> Entry:
+    return _travel("undone", "done", "redo", given_up="dropped")
+
+
+def _travel(state: str, new_state: str, verb: str, given_up: str) -> Entry:
+    with db.atomic():
+        entry = latest(state)
+        if entry is None:
+            raise UserError(f"There is nothing to {verb}.")
+        steps = list(Change.select().where(Change.entry == entry).order_by(Change.id))
+        try:
+            with db.atomic():
+                for step in reversed(steps) if state == "done" else steps:
+                    replay(step, *((step.after, step.before) if state == "done" else (step.before, step.after)))
+        except (ConflictError, IntegrityError, sqlite3.IntegrityError):
+            entry.state = given_up  # or it would stand in the way of every older entry
+        else:
+            entry.state, entry.tick, entry.page = new_state, clock() + 1, current_actor().page
+        entry.save()
+    if entry.state == given_up:
+        raise ConflictError(f"Cannot {verb} “{entry.label}”: it has been changed again since.")
+    return entry
+
+
+def entries(before: int | None, limit: int) -> list[Entry]:
+    """Everyone's entries, newest first, starting below an id."""
+    query = Entry.select(Entry, Account).join(Account, JOIN.LEFT_OUTER).order_by(Entry.id.desc()).limit(limit)
+    return list(query.where(Entry.id < before) if before else query)

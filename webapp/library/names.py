@@ -1,0 +1,39 @@
+"""How names are tidied and compared."""
+
+import unicodedata
+
+from webapp.errors import UserError
+
+LONGEST_NAME = 200
+# Letters whose stroke or ligature Unicode does not treat as an accent.
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
+
+
+def clean_name(text: str) -> str:
+    """The name as it is stored: composed, on one line, without control characters."""
+    printable = "".join(" " if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in text)
+    name = " ".join(unicodedata.normalize("NFC", printable).split())
+    if not name:
+        raise UserError("Type a name.")
+    if len(name) > LONGEST_NAME:
+        raise UserError(f"A name can have at most {LONGEST_NAME} characters.")
+    return name
+
+
+def name_key(text: str) -> str:
+    """Equal for names that differ only in case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).split())
+
+
+def search_key(text: str) -> str:
+    """`name_key` without accents too, for completion and search."""
+    letters = unicodedata.normalize("NFD", name_key(text))
+    # Only these marks are accents; in Indic scripts and kana a mark makes another letter.
+    plain = "".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f")
+    return unicodedata.normalize("NFC", plain).translate(_PLAIN_LETTERS)
+
+
+def name_columns(text: str) -> dict[str, str]:
+    """What to write to a `Person` to give it this name."""
+    name = clean_name(text)
+    return {"name": name, "name_key": name_key(name), "search_key": search_key(name)}

@@ -1,0 +1,116 @@
+"""Getting the two published networks into the library. Their download is the app's only outbound connection."""
+
+import hashlib
+import logging
+import os
+import tempfile
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from webapp.errors import UserError
+from webapp.files import replacing
+from webapp.library import settings
+from webapp.library.store import Library
+
+
+@dataclass(frozen=True)
+class Network:
+    repository: str
+    file_name: str
+    sha256: str
+
+    @property
+    def url(self) -> str:
+        return f"https://huggingface.co/{self.repository}/blob/main/{self.file_name}"
+
+
+NETWORKS = {
+    "yunet": Network(
+        "opencv/face_detection_yunet",
+        "face_detection_yunet_2023mar_int8bq.onnx",
+        "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10",
+    ),
+    "sface": Network(
+        "opencv/face_recognition_sface",
+        "face_recognition_sface_2021dec_int8bq.onnx",
+        "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
+    ),
+}
+
+
+def file_of(library: Library, name: str) -> Path | None:
+    """The library's own copy of a network, if it is there and sound."""
+    path = library.models / NETWORKS[name].file_name
+    return path if path.is_file() and _sha256(path, path.stat().st_mtime_ns) == NETWORKS[name].sha256 else None
+
+
+@lru_cache(maxsize=8)
+def _sha256(path: Path, modified_ns: int) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def missing(library: Library) -> list[str]:
+    return [name for name in NETWORKS if not file_of(library, name)]
+
+
+def problem() -> str | None:
+    """Why the last attempt to fetch the networks failed."""
+    reason: str | None = settings.get("networks_problem")
+    return reason
+
+
+def fetch(library: Library) -> None:
+    """Copy or download what the library lacks. It keeps its own copy, so that it never falls back by accident."""
+    reason = None
+    for name in missing(library):
+        network = NETWORKS[name]
+        try:
+            content = _read_given(library.given_models, network) if library.given_models else _download(network)
+            if hashlib.sha256(content).hexdigest() != network.sha256:
+                raise UserError(f"{network.file_name} is damaged: its checksum is wrong.")
+        except UserError as error:
+            reason = reason or str(error)
+            if not library.given_models:
+                break  # the second download would only fail as slowly
+        else:
+            _keep(library, network, content)
+    settings.put("networks_problem", reason)
+
+
+def take(library: Library, content: bytes) -> None:
+    """Accept either network's file from the user's hand."""
+    digest = hashlib.sha256(content).hexdigest()
+    network = next((network for network in NETWORKS.values() if network.sha256 == digest), None)
+    if network is None:
+        names = " or ".join(network.file_name for network in NETWORKS.values())
+        raise UserError(f"That is not a sound copy of {names}.")
+    _keep(library, network, content)
+    if not missing(library):
+        settings.put("networks_problem", None)
+
+
+def _keep(library: Library, network: Network, content: bytes) -> None:
+    with replacing(library.models / network.file_name) as scratch:
+        scratch.write_bytes(content)
+
+
+def _read_given(folder: Path, network: Network) -> bytes:
+    try:
+        return (folder / network.file_name).read_bytes()
+    except OSError as error:
+        raise UserError(f"{network.file_name} cannot be read from {folder}: {error.strerror}.") from error
+
+
+def _download(network: Network) -> bytes:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the library is imported
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+    from huggingface_hub import hf_hub_download
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            path = hf_hub_download(network.repository, network.file_name, local_dir=scratch, token=False)
+        except Exception as error:  # its own kinds, its HTTP client's and the system's
+            raise UserError(f"{network.file_name} could not be downloaded from huggingface.co.") from error
+        return Path(path).read_bytes()

@@ -1,0 +1,69 @@
+"""Photos: where their files are, the timeline, hiding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from peewee import ModelSelect, Tuple
+
+from webapp.errors import UserError
+from webapp.formats.images import OpenedPhoto, open_photo
+from webapp.library.history import decision
+from webapp.models import Directory, File, Folder, Photo, listed
+from webapp.words import counted
+
+
+class OfflineError(UserError):
+    """No file that holds the photo can be reached."""
+
+
+def files_with_paths() -> ModelSelect[File]:
+    """Files, joined so that `.path` costs no further query."""
+    return File.select(File, Directory, Folder).join(Directory).join(Folder).switch(File)
+
+
+def best_files(photo_ids: Iterable[int]) -> dict[int, File]:
+    """For each photo that has any, the file that stands for it: a reachable one, the first that was found."""
+    files = files_with_paths().where(File.photo.in_(listed(photo_ids)))
+    ranked = files.order_by(File.reachable, File.state == "read", File.id.desc())
+    return {file.photo_id: file for file in ranked if file.photo_id}
+
+
+def open_original(photo: Photo) -> OpenedPhoto:
+    """The photo's picture, from any of its files that is there and has not changed since it was read."""
+    for file in files_with_paths().where(File.photo == photo, File.state.not_in(["edited", "unreadable"])):
+        try:
+            status = file.path.stat()
+        except OSError:
+            continue
+        if (status.st_size, status.st_mtime_ns) == (file.length, file.modified_ns):
+            return open_photo(file.path, photo.turn)
+    raise OfflineError("This photo is offline: its file cannot be reached, or has changed since the last scan.")
+
+
+def timeline(where: Any = True, after: Photo | None = None, *, hidden: bool = False) -> ModelSelect[Photo]:
+    """The photos that match, newest first, from the one that follows `after`."""
+    listable = (Photo.shown == 0) & (Photo.hidden == 1) if hidden else Photo.shown == 1
+    query = Photo.select().where(listable, where).order_by(Photo.taken_at.desc(), Photo.id.desc())
+    return query.where(Tuple(Photo.taken_at, Photo.id) < (str(after.taken_at), after.id)) if after else query
+
+
+def neighbours(photo: Photo, where: Any = True) -> tuple[Photo | None, Photo | None]:
+    """The photos before and after this one in the timeline."""
+    newer = timeline(where).where(Tuple(Photo.taken_at, Photo.id) > (str(photo.taken_at), photo.id))
+    return newer.order_by(Photo.taken_at, Photo.id).get_or_none(), timeline(where, photo).get_or_none()
+
+
+def years() -> list[int]:
+    """The years that have photos, newest first. One index look-up each, where DISTINCT would read every row."""
+    found: list[int] = []
+    while photo := timeline(Photo.taken_at < f"{found[-1]:04}" if found else True).get_or_none():
+        found.append(photo.taken_at.year)
+    return found
+
+
+def set_hidden(photo_ids: Iterable[int], hidden: bool) -> None:
+    with decision("") as made:
+        count = made.update(Photo, Photo.id.in_(listed(photo_ids)), hidden=hidden)
+        made.label = f"{'Hid' if hidden else 'Showed'} {counted(count, 'photo')}"

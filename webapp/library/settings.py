@@ -1,0 +1,18 @@
+"""Small facts that a library keeps about itself."""
+
+from typing import Any
+
+from webapp.models import Setting
+
+
+def get(key: str, default: Any = None) -> Any:
+    setting = Setting.get_or_none(Setting.key == key)
+    return default if setting is None else setting.value
+
+
+def put(key: str, value: Any) -> None:
+    """Store a JSON value; None removes the setting."""
+    if value is None:
+        Setting.delete().where(Setting.key == key).execute()
+    elif get(key) != value:
+        Setting.replace(key=key, value=value).execute()

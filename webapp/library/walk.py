@@ -1,0 +1,157 @@
+"""Listing folders, and noting which files are new, changed or gone. No file is opened here."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from peewee import fn
+
+from webapp.formats.filenames import PICASA_NAMES, Kind, is_clutter_folder, kind_of, sidecar_names
+from webapp.library.progress import Progress
+from webapp.library.store import Library
+from webapp.models import Directory, Face, File, Folder, Photo, db, listed
+
+FILES_PER_TRANSACTION = 2000
+DIRECTORIES_PER_TRANSACTION = 50
+
+Stamp = tuple[int, int, str]  # a file's length and time, and those of its sidecars
+
+
+@dataclass
+class Listing:
+    photos: dict[str, Stamp] = field(default_factory=dict)
+    subfolders: dict[str, str] = field(default_factory=dict)  # name to real path
+    videos: int = 0
+    raws: int = 0
+    problem: str | None = None
+
+
+def walk(library: Library) -> Iterator[Progress]:
+    """List every directory that is due, and those found in it."""
+    seen = 0
+    due = Directory.select(Directory, Folder).join(Folder).where(Directory.due == 1).order_by(Directory.id)
+    while directories := list(due.limit(DIRECTORIES_PER_TRANSACTION)):
+        listings, enough = [], seen + FILES_PER_TRANSACTION
+        for directory in directories:
+            listing = Listing() if directory.excluded else list_directory(library, directory)
+            listings.append((directory, listing))
+            seen += len(listing.photos)
+            if seen >= enough:
+                break
+        with db.atomic():
+            for directory, listing in listings:
+                _store(directory, listing)
+        yield Progress("Looking for photos", seen, 0)
+
+
+def list_directory(library: Library, directory: Directory) -> Listing:
+    listing, stamps = Listing(), {}
+    root = Path(directory.folder.path)
+    try:
+        entries = sorted(os.scandir(root / directory.path), key=lambda entry: entry.name)
+    except OSError as error:
+        return Listing(problem=error.strerror)
+    for entry in entries:
+        kind = kind_of(entry.name)
+        try:
+            if entry.is_dir():
+                real = Path(entry.path).resolve()
+                # A link to what is listed anyway, or to a folder above, would only lead in a circle.
+                circular = entry.is_symlink() and (real.is_relative_to(root) or root.is_relative_to(real))
+                if not (circular or is_clutter_folder(entry.name) or real == library.root):
+                    listing.subfolders[entry.name] = str(real)
+            elif kind in (Kind.PHOTO, Kind.SIDECAR) and entry.is_file():
+                status = entry.stat()
+                stamps[entry.name] = (kind, status.st_size, status.st_mtime_ns)
+            else:
+                listing.videos += kind is Kind.VIDEO
+                listing.raws += kind is Kind.RAW
+        except OSError:
+            continue  # a link to itself, or gone since the listing
+    sidecars = {name: f"{length}:{time}" for name, (kind, length, time) in stamps.items() if kind is Kind.SIDECAR}
+    for name, (kind, length, time) in stamps.items():
+        if kind is Kind.PHOTO:
+            own = (
+                [sidecars[key] for key in (*sidecar_names(name), *PICASA_NAMES) if key in sidecars] if sidecars else []
+            )
+            listing.photos[name] = (length, time, " ".join(own))
+    return listing
+
+
+def _store(directory: Directory, listing: Listing) -> None:
+    unchanged = (Directory.id == directory.id) & (Directory.excluded == directory.excluded)
+    if not Directory.update(due=False).where(unchanged).execute() or directory.excluded:
+        return
+    Directory.update(problem=listing.problem, videos=listing.videos, raws=listing.raws).where(unchanged).execute()
+    _store_files(directory, dict(listing.photos))
+    known = {child.path for child in Directory.select(Directory.path).where(Directory.parent == directory)}
+    for name, real_path in listing.subfolders.items():
+        path = f"{directory.path}{name}/"
+        if path not in known and claim_real_path(real_path):
+            Directory.insert(folder=directory.folder_id, parent=directory, path=path, real_path=real_path).execute()
+
+
+def claim_real_path(real_path: str) -> bool:
+    """Whether no other directory stands for this place. One that no longer leads there gives it up."""
+    holder = Directory.get_or_none(Directory.real_path == real_path)
+    if holder and os.path.realpath(Path(holder.folder.path, holder.path)) == real_path:
+        return False
+    if holder:
+        Directory.update(real_path=f"gone:{holder.id}").where(Directory.id == holder.id).execute()
+    return True
+
+
+def _store_files(directory: Directory, present: dict[str, Stamp]) -> None:
+    columns = (File.id, File.name, File.state, File.reachable, File.photo, File.length, File.modified_ns, File.sidecars)
+    gone, back = [], []
+    for row in db.execute(File.select(*columns).where(File.directory == directory)).fetchall():
+        file_id, name, state, reachable, photo_id, *old = row
+        stamp = present.pop(os.fsdecode(name), None)
+        if stamp is None:
+            gone += [file_id] if reachable else []
+        elif stamp != tuple(old) or state in ("unreadable", "excluded"):
+            reread = stamp[2] != old[2] or state in ("edited", "unreadable")
+            File.update(
+                state="new" if photo_id is None else "edited" if reread else "touched",
+                reachable=True,
+                length=stamp[0],
+                modified_ns=stamp[1],
+                sidecars=stamp[2],
+            ).where(File.id == file_id).execute()
+        elif not reachable:
+            back.append(file_id)
+    for file_ids, reachable in ((gone, False), (back, True)):
+        if file_ids:
+            File.update(reachable=reachable).where(File.id.in_(listed(file_ids))).execute()
+    db.cursor().executemany(
+        "INSERT INTO file (directory_id, name, length, modified_ns, sidecars) VALUES (?, ?, ?, ?, ?)",
+        [(directory.id, os.fsencode(name), *stamp) for name, stamp in present.items()],
+    )
+
+
+def drop_stale_paths() -> None:
+    """Forget paths that lead nowhere and are not a photo's last trace, unless their whole folder is offline."""
+    other = File.alias()
+    elsewhere = other.select().where(other.photo == File.photo, other.reachable == 1, other.state == "read")
+    reachable = File.select().join(Directory).where(Directory.folder == Folder.id, File.reachable == 1)
+    online = Directory.select(Directory.id).where(
+        Directory.folder.in_(Folder.select(Folder.id).where(fn.EXISTS(reachable)))
+    )
+    gone = (File.state.in_(["new", "read", "unreadable"])) & (File.reachable == 0)
+    child = Directory.alias()
+    bare = ~fn.EXISTS(File.select().where(File.directory == Directory.id)) & ~fn.EXISTS(
+        child.select().where(child.parent == Directory.id)
+    )
+    with db.atomic():
+        File.delete().where(gone, File.photo.is_null() | (fn.EXISTS(elsewhere) & File.directory.in_(online))).execute()
+        # A photo whose last file now holds another picture stays only for the sake of work done on it.
+        Photo.delete().where(
+            Photo.availability == "offline",
+            ~fn.EXISTS(File.select().where(File.photo == Photo.id)),
+            ~fn.EXISTS(Face.select().where(Face.photo == Photo.id, Face.verdict.is_null(False))),
+        ).execute()
+        lost = Directory.problem.is_null(False) & Directory.parent.is_null(False) & (Directory.excluded == 0)
+        for directory in list(Directory.select().where(lost, bare)):
+            if not os.path.lexists(Path(directory.folder.path, directory.path)):
+                directory.delete_instance()

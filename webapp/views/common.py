@@ -1,0 +1,70 @@
+"""Reading requests and answering them, the same way in every view."""
+
+import math
+from typing import TypeVar
+from urllib.parse import quote
+
+from flask import Response, abort, current_app, request
+from peewee import Model
+
+from webapp.errors import UserError
+from webapp.library.scanner import Scanner
+from webapp.library.store import Library
+
+Row = TypeVar("Row", bound=Model)
+LARGEST_ID = 2**63 - 1
+
+
+def scanner() -> Scanner:
+    found: Scanner = current_app.extensions["scanner"]
+    return found
+
+
+def library() -> Library:
+    return scanner().library
+
+
+def fetch(model: type[Row], row_id: int) -> Row:
+    """The row with this id, or a 404."""
+    row = model.get_or_none(model._meta.primary_key == row_id) if 0 <= row_id <= LARGEST_ID else None
+    if row is None:
+        abort(404, f"This {model.__name__.lower()} is not in the library, or no longer.")
+    return row
+
+
+def as_id(text: str) -> int:
+    """For `request.args.get(name, type=as_id)`: a whole number that SQLite can hold."""
+    if not 0 <= (value := int(text)) <= LARGEST_ID:
+        raise ValueError(text)
+    return value
+
+
+def as_number(text: str) -> float:
+    """For `type=`: a float, but not NaN or infinity."""
+    if not math.isfinite(value := float(text)):
+        raise ValueError(text)
+    return value
+
+
+def ids(name: str) -> list[int]:
+    """The ids in a field, which may be repeated or hold several with commas."""
+    try:
+        return [as_id(part) for value in request.values.getlist(name) for part in value.split(",") if part]
+    except ValueError as error:
+        raise UserError(f"“{name}” must be a list of ids.") from error
+
+
+def wants_fragment() -> bool:
+    return request.headers.get("HX-Request-Type") == "partial"
+
+
+def done(message: str = "", *, refresh: bool = True, go: str | None = None) -> Response:
+    """The answer to a change: the page is drawn again, or left for `go`. A decision announces itself."""
+    response = Response(status=204)
+    if message:
+        response.headers["X-Message"] = quote(message[:500], errors="replace")
+    if go:
+        response.headers["X-Go"] = go
+    elif refresh:
+        response.headers["X-Refresh"] = "1"
+    return response

@@ -1,0 +1,82 @@
+"""What surrounds every page, and what every answer to a change tells the browser."""
+
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from flask import Blueprint, Response, g, redirect, render_template, request, url_for
+from werkzeug.wrappers import Response as BaseResponse
+
+from webapp.library import history, methods, overview, scan
+from webapp.library import scanner as scanning
+from webapp.views.access import may
+from webapp.views.common import scanner
+from webapp.views.security import SAFE_METHODS
+
+blueprint = Blueprint("frame", __name__)
+
+# section, address, icon, title, and the least role
+OTHER_PLACES = (
+    ("history", "/history", "history", "History", "annotator"),
+    ("folders", "/folders", "folder", "Folders", "admin"),
+    ("labels", "/labels", "arrow-left-right", "Import & export", "annotator"),
+    ("train", "/train", "graduation-cap", "Train", "admin"),
+    ("lab", "/lab", "flask-conical", "Lab", "annotator"),
+    ("settings", "/settings", "settings", "Settings", "viewer"),
+)
+
+
+@dataclass(frozen=True)
+class Frame:
+    clock: int
+    to_review: int
+    other_places: list[tuple[str, ...]]
+    fallback_notice: str | None
+    scan: scanning.Status | None
+    scan_due: bool
+
+
+def _other_places() -> list[tuple[str, ...]]:
+    return [place[:-1] for place in OTHER_PLACES if may(place[-1])]
+
+
+@blueprint.before_app_request
+def read_clock() -> None:
+    # Before the view reads anything, so that a page never claims to be newer than what it shows.
+    if request.method in SAFE_METHODS and request.blueprint not in (None, "pictures"):
+        g.clock = history.clock()
+
+
+@blueprint.app_template_global()
+def page_frame() -> Frame:
+    status = scanning.status()
+    return Frame(
+        clock=g.clock if "clock" in g else history.clock(),
+        to_review=overview.faces_to_review(),
+        other_places=_other_places(),
+        fallback_notice=methods.fallback_notice("browser") if may("admin") else None,
+        scan=status,
+        scan_due=status is not None or scanner().should_look_again(),
+    )
+
+
+@blueprint.after_app_request
+def announce(response: Response) -> Response:
+    if "clock" in g:
+        response.headers["X-Seen"] = str(g.clock)
+    if request.method not in SAFE_METHODS and response.status_code < 400:
+        if entry := history.current_actor().decided:
+            response.headers["X-Decision"] = quote(entry.label[:500])
+        if "X-Scan" not in response.headers and scan.has_work():
+            response.headers["X-Scan"] = "due"
+    return response
+
+
+@blueprint.get("/")
+def home() -> BaseResponse:
+    welcome = may("admin") and not overview.has_folders()
+    return redirect("/folders/add" if welcome else url_for("photos.timeline"))
+
+
+@blueprint.get("/more")
+def more() -> str:
+    return render_template("more.html", places=_other_places())

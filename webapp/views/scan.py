@@ -1,0 +1,34 @@
+"""The scan, one slice to a request."""
+
+from flask import Blueprint, Response, render_template
+
+from webapp.errors import UserError, storage_problem
+from webapp.library import scanner as scanning
+from webapp.views.access import requires
+from webapp.views.common import done, scanner
+
+blueprint = Blueprint("scan", __name__)
+
+
+@blueprint.post("/scan")
+@requires("viewer")
+def advance() -> Response:
+    try:
+        worked = scanner().advance()
+    except Exception as error:
+        problem = str(error) if isinstance(error, UserError) else storage_problem(error)
+        if not problem:
+            raise
+        return Response(render_template("scan/_status.html", problem=problem), headers={"X-Scan": "stopped"})
+    status = scanning.status()
+    state = "finished" if status is None else "working" if worked else "waiting"
+    return Response(render_template("scan/_status.html", status=status), headers={"X-Scan": state})
+
+
+@blueprint.post("/scan/retry")
+@requires("viewer")
+def retry() -> Response:
+    scanner().ready = False
+    response = done(refresh=False)
+    response.headers["X-Scan"] = "due"
+    return response
