@@ -1,0 +1,7 @@
+"""Finding photos by person, date, folder and number of faces."""
+
+from webapp.library.search.grammar import QueryError
+from webapp.library.search.meaning import Search, condition, term_for, understand
+from webapp.library.search.results import matching_files
+
+__all__ = ["QueryError", "Search", "condition", "matching_files", "term_for", "understand"]
