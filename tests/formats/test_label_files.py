@@ -28,6 +28,7 @@ faces = st.builds(
     name=st.none() | names | st.sampled_from(AWKWARD_NAMES),
     points=st.none() | st.tuples(*[st.tuples(whole, whole)] * 3),
     confirmed=st.booleans(),
+    name_is_guess=st.booleans(),
 )
 photos = st.builds(
     PhotoLabels, names.map("a{}.jpg".format), st.just((40000, 40000)), st.lists(faces, min_size=1, max_size=3)

@@ -9,6 +9,7 @@ from tqdm import tqdm
 from webapp.library import methods
 from webapp.library.progress import Progress
 from webapp.library.store import Library, open_library
+from webapp.words import readable
 
 
 def library() -> Library:
@@ -24,6 +25,12 @@ def show_progress(steps: Iterable[Progress]) -> None:
             for progress in updates:
                 bar.total = progress.total or None
                 bar.update(progress.done - bar.n)
+
+
+def list_problems(problems: Iterable[tuple[str, str]]) -> None:
+    """What was left out and why, one a line."""
+    for name, problem in problems:
+        click.echo(f"{readable(name)}: {problem}", err=True)
 
 
 def mention_fallback() -> None:

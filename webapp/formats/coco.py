@@ -68,6 +68,7 @@ def _entry(record: dict[str, Any]) -> str:
 
 def _annotation(face: FaceLabel) -> dict[str, Any]:
     keypoints = [value for x, y in face.points or () for value in (round(x, 2), round(y, 2), 2)]
+    guess = {"person_is_guess": True} if face.name_is_guess else {}
     return {
         "category_id": 1,
         "bbox": [round(value, 2) for value in face.box],
@@ -76,7 +77,7 @@ def _annotation(face: FaceLabel) -> dict[str, Any]:
         "score": round(face.score, 4),
         "keypoints": keypoints or [0] * 9,
         "num_keypoints": len(keypoints) // 3,
-        "attributes": {"status": face.status, "person": face.name, "cluster": face.cluster},
+        "attributes": {"status": face.status, "person": face.name, "cluster": face.cluster} | guess,
     }
 
 
@@ -104,6 +105,7 @@ def _face(annotation: dict[str, Any]) -> FaceLabel | None:
         score=1.0 if annotation.get("score") is None else number(annotation["score"]),
         confirmed=status != "proposed",
         cluster=int(float(cluster)) if re.fullmatch(r"\d{1,15}(\.0)?", str(cluster)) else None,
+        name_is_guess=attributes.get("person_is_guess") is True,
         ignore=bool(number(annotation.get("iscrowd") or 0)),
     )
 

@@ -19,6 +19,8 @@ def write(photos: Iterable[PhotoLabels]) -> Iterator[str]:
             box = SubElement(image, "box", {side: str(round(v)) for side, v in zip(_SIDES, face.box, strict=True)})
             if not face.confirmed:
                 box.set("status", face.status)
+            if face.name_is_guess:
+                box.set("label_is_guess", "1")
             if face.name:
                 SubElement(box, "label").text = face.name
             for index, (x, y) in enumerate(face.points or ()):
@@ -44,5 +46,6 @@ def _face(box: Element) -> FaceLabel:
         name=box.findtext("label", "").strip() or None,
         points=as_points([part.attrib[axis] for part in ours for axis in "xy"]) if len(ours) == 3 else None,
         confirmed=box.get("status") != "proposed",
+        name_is_guess=box.get("label_is_guess") == "1",
         ignore=box.get("ignore") == "1",
     )

@@ -53,6 +53,6 @@ def _faces(position: int, rows: list[list[float]]) -> list[FaceLabel]:
     points = np.array(rows).T.reshape(-1, 3, 2)
     with reading(f"Line {position}"):
         return [
-            FaceLabel(as_box(box.tolist()), points=as_points(three.ravel().tolist()))
+            FaceLabel(as_box(box.tolist()), points=as_points(three.ravel().tolist()), box_is_estimate=True)
             for box, three in zip(boxes_from_points(points), points, strict=True)
         ]

@@ -74,6 +74,13 @@ def picasa_file_of(photo: Path) -> Path | None:
     return _first_beside(photo, list(PICASA_NAMES))
 
 
+def has_twin(photo: Path) -> bool:
+    """Whether another photo or RAW file beside this one differs from it only in its extension."""
+    others = [other for other, kind in _KINDS.items() if kind in (Kind.PHOTO, Kind.RAW)]
+    names = [f"{photo.stem}.{other}" for other in others if f".{other}" != photo.suffix.lower()]
+    return bool(_first_beside(photo, names + [f"{photo.stem}{Path(name).suffix.upper()}" for name in names]))
+
+
 def _first_beside(photo: Path, names: list[str]) -> Path | None:
     # Unlike Path.is_file, this answers False for a name that is too long to exist.
     return next((path for name in names if os.path.isfile(path := photo.with_name(name))), None)  # noqa: PTH113

@@ -39,6 +39,8 @@ class FaceLabel:
     score: float = 1.0
     confirmed: bool = True  # False: a detector's proposal
     cluster: int | None = None  # the id of the person or unnamed group; tells namesakes apart
+    name_is_guess: bool = False  # although the face is confirmed; a proposal's name is always a guess
+    box_is_estimate: bool = False  # the format has only points
     ignore: bool = False  # COCO's `iscrowd`: an area that is neither a face to import nor free of faces
 
     @property

@@ -1,12 +1,13 @@
 """Getting bytes out: into a file that is never half written, or into a ZIP that streams."""
 
 import os
-import secrets
 import shutil
 import zipfile
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
+
+from webapp.files import replacing
 
 _CHUNK = 1 << 16
 
@@ -14,17 +15,13 @@ _CHUNK = 1 << 16
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
     """Readers see the old file or the whole new one. Its permissions stay, and a link stays a link."""
     path = Path(os.path.realpath(path))
-    scratch = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
+    with replacing(path) as scratch:
         with scratch.open("xb") as file:
             file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())
         if path.exists():
             shutil.copymode(path, scratch)
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def encoded(texts: Iterable[str]) -> Iterator[bytes]:

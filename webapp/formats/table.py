@@ -20,7 +20,8 @@ from webapp.formats.labels import (
 
 _BOX = ("x", "y", "width", "height")
 _POINTS = tuple(f"{name}_{axis}" for name in POINT_NAMES for axis in "xy")
-COLUMNS = ("file", "photo_width", "photo_height", "person", "cluster", "status", "score", *_BOX, *_POINTS)
+_ABOUT = ("person", "person_is_guess", "cluster", "status", "score")
+COLUMNS = ("file", "photo_width", "photo_height", *_ABOUT, *_BOX, *_POINTS)
 # A spreadsheet runs such a cell as a formula unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
@@ -30,7 +31,8 @@ def write(photos: Iterable[PhotoLabels]) -> Iterator[str]:
     for photo in photos:
         for face in photo.faces:
             points = [round(value, 2) for point in face.points or () for value in point] or ("",) * 6
-            about = _as_text(face.name or ""), face.cluster, face.status, round(face.score, 4)
+            guess = 1 if face.name_is_guess else None
+            about = _as_text(face.name or ""), guess, face.cluster, face.status, round(face.score, 4)
             box = [round(value, 2) for value in face.box]
             yield _line([_as_text(photo.file_name), *(photo.size or (None, None)), *about, *box, *points])
 
@@ -95,5 +97,6 @@ def _face(row: dict[str, str]) -> FaceLabel:
         points=as_points([numbers[key] for key in _POINTS]) if numbers.keys() & _POINTS else None,
         score=number(numbers.get("score", 1)),
         confirmed=status == "confirmed",
+        name_is_guess=bool(number(numbers.get("person_is_guess", 0))),
         cluster=int(number(numbers["cluster"])) if "cluster" in numbers else None,
     )

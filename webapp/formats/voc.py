@@ -23,6 +23,8 @@ def write(photo: PhotoLabels) -> str:
             )
             attributes = SubElement(entry, "attributes")  # as CVAT spells them
             _fill(SubElement(attributes, "attribute"), name="status", value=face.status)
+            if face.name_is_guess:
+                _fill(SubElement(attributes, "attribute"), name="person_is_guess", value=1)
             if face.name:
                 _fill(SubElement(attributes, "attribute"), name="person", value=face.name)
     return xmltext.DECLARATION + xmltext.serialise(root)
@@ -46,4 +48,5 @@ def _face(entry: Element) -> FaceLabel:
     left, top, right, bottom = as_box([entry.findtext(f"bndbox/{corner}") for corner in _CORNERS])
     attributes = {each.findtext("name"): each.findtext("value", "").strip() for each in entry.iter("attribute")}
     box = left - 1, top - 1, right - left + 1, bottom - top + 1
-    return FaceLabel(box, attributes.get("person") or None, confirmed=attributes.get("status") != "proposed")
+    confirmed, guess = attributes.get("status") != "proposed", attributes.get("person_is_guess") == "1"
+    return FaceLabel(box, attributes.get("person") or None, confirmed=confirmed, name_is_guess=guess)

@@ -42,15 +42,19 @@ def _reconcile(
     withdrawn: Sequence[Box],
 ) -> dict[int, Element]:
     """Remove the withdrawn items, and return the item that already stands for each region, by the region's index."""
-    faces = [(item, face.box) for item in items if (face := parse(item))]
-    ours = [region.box for region in regions] + list(withdrawn)
-    # Scaled, because overlaps of tiny areas are not measured exactly.
-    pairs = pair_up(np.reshape(ours, (-1, 4)) * 1000, np.reshape([box for _, box in faces], (-1, 4)) * 1000)
-    for index, position in pairs:
-        item = faces[position][0]
-        if index >= len(regions) and item.parentNode:
+    faces = {item: face.box for item in items if (face := parse(item))}
+    marked = _pair([region.box for region in regions], faces)
+    others = {item: box for item, box in faces.items() if item not in marked.values()}
+    for item in _pair(withdrawn, others).values():
+        if item.parentNode:
             item.parentNode.removeChild(item)
-    return {index: faces[position][0] for index, position in pairs if index < len(regions)}
+    return marked
+
+
+def _pair(boxes: Sequence[Box], faces: dict[Element, Box]) -> dict[int, Element]:
+    # Scaled, because overlaps of tiny areas are not measured exactly.
+    pairs = pair_up(np.reshape(boxes, (-1, 4)) * 1000, np.reshape(list(faces.values()), (-1, 4)) * 1000)
+    return {index: list(faces)[position] for index, position in pairs}
 
 
 def _region_list(document: Document, size: Size) -> Element:

@@ -7,7 +7,7 @@ import numpy as np
 
 from facecore.arrays import Bools, Floats
 from facecore.geometry import areas, intersections, pair_up
-from webapp.formats.labels import Size
+from webapp.formats.labels import FaceLabel, Size
 from webapp.formats.orientation import orient_box
 from webapp.library.changes import Changes
 from webapp.library.examine import Found
@@ -26,7 +26,7 @@ def geometry_columns(box: Any, points: Any) -> dict[str, Any]:
     return {**columns, "points": None if points is None else np.round(np.asarray(points, float), 2).tolist()}
 
 
-def reoriented(face: Face, orientation: int, old_size: Size, new_size: Size) -> dict[str, Any]:
+def reoriented(face: Face | FaceLabel, orientation: int, old_size: Size, new_size: Size) -> dict[str, Any]:
     """The face's geometry once its photo has been turned or mirrored, as an EXIF orientation, and resized."""
 
     def carry(box: Sequence[float]) -> Floats:
@@ -61,6 +61,7 @@ def merge_found(photo: Photo, found: Found, changes: Changes | None = None) -> N
     changes, detections, sure = changes or Changes(), found.detections, len(found.descriptions.vectors)
     faces = list(Face.select().where(Face.photo == photo))
     answered = {row.face_id for row in NotPerson.select().where(NotPerson.face.in_(listed(f.id for f in faces)))}
+    answered |= {face.id for face in faces if face.source == "imported"}
     decided = [face for face in faces if face.verdict or face.person_id or face.forgotten or face.id in answered]
     guessed = [face for face in faces if face not in decided]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from webapp.errors import UserError
-from webapp.formats.labels import FaceLabel, Frame, PhotoLabels, Size, clip
+from webapp.formats.labels import Box, FaceLabel, Frame, PhotoLabels, Points, Size, clip
 from webapp.formats.orientation import orient_size
 from webapp.library.faces import reoriented
 from webapp.library.photo_names import PhotoFinder
@@ -34,7 +34,7 @@ def match(entries: list[PhotoLabels], beside: Path | None = None) -> Matched:
         except UserError as error:
             matched.problems.append((entry.file_name, str(error)))
             continue
-        inside = [face for face in faces if clip(face.box, sizes[photo_id])]
+        inside = [usable for face in faces if (usable := _usable(face, sizes[photo_id]))]
         if len(inside) < len(faces):
             matched.problems.append((entry.file_name, "a box is empty or lies outside the photo"))
         matched.labels.setdefault(photo_id, []).extend(inside)
@@ -63,6 +63,25 @@ def _upright(entry: PhotoLabels, photo_id: int, size: Size) -> list[FaceLabel]:
         if not _same_shape(orient_size(stated, orientation), size):
             raise UserError("labelled at {}×{} pixels, but the photo has {}×{}".format(*stated, *size))
     return [_moved(face, orientation, stated, size) for face in entry.faces]
+
+
+def _usable(face: FaceLabel, size: Size) -> FaceLabel | None:
+    """A face may overhang the edge a little. Points that cannot be its own are dropped, to be proposed anew."""
+    visible = clip(face.box, size)
+    if visible is None or min(visible[2:]) < 1:
+        return None
+    if visible[2] * visible[3] < face.box[2] * face.box[3] / 4:
+        face = replace(face, box=visible)
+    if face.points and not points_fit(face.points, face.box, margin=1):
+        face = replace(face, points=None)
+    return face
+
+
+def points_fit(points: Points, box: Box, margin: float) -> bool:
+    """Whether the eyes are apart and all points lie in the box, widened on each side by `margin` times its size."""
+    left, top, width, height = box
+    offsets = (offset for x, y in points for offset in ((x - left) / width, (y - top) / height))
+    return points[0] != points[1] and all(-margin <= offset <= 1 + margin for offset in offsets)
 
 
 def _same_shape(first: Size, second: Size) -> bool:
