@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -55,18 +56,21 @@ def finish(training: Training[Model], report: Callable[[Progress], object] = lam
             return model
 
 
-def within(start: float, end: float, training: Training[Model]) -> Training[Model]:
-    """Run `training` as the part of a longer one that lies between two fractions."""
-    try:
+def relayed(training: Training[Model], relay: Callable[[Progress], Progress]) -> Training[Model]:
+    """The same training, with each report passed through `relay`."""
+    with closing(training):
         while True:
             try:
                 step = next(training)
-            except StopIteration as finished:
-                model: Model = finished.value
+            except StopIteration as end:
+                model: Model = end.value
                 return model
-            yield Progress(step.stage, start + (end - start) * step.done, step.loss, step.validation_loss)
-    finally:
-        training.close()
+            yield relay(step)
+
+
+def within(start: float, end: float, training: Training[Model]) -> Training[Model]:
+    """Run `training` as the part of a longer one that lies between two fractions."""
+    return relayed(training, lambda step: replace(step, done=start + (end - start) * step.done))
 
 
 def on_every_core(stage: str, work: Callable[[Item], Model], items: Sequence[Item]) -> Training[list[Model]]:

@@ -73,7 +73,8 @@ def main(data):
     training = bootstrap(training_material(data, labelled(data / "news-train")), SETTINGS, regressor, None, seed=0)
     with tqdm(total=100) as bar:
         model = finish(training, lambda progress: bar.update(round(100 * progress.done) - bar.n))
-    model.save(detector.STARTER)
+    # The hardest non-faces are pieces of the photos, which are not ours to pass on.
+    replace(model, hardest=model.hardest[:0]).save(detector.STARTER)
 
 
 if __name__ == "__main__":

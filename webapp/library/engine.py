@@ -40,6 +40,10 @@ def load_detector(method: Method) -> Detector:
     if method.network:
         from facecore.detectors.yunet import YuNet
 
+        if method.trained:
+            from facecore.detectors.rescoring import Rescored
+
+            return Rescored.load(method.trained, load_detector(Method(method.name, method.network)))
         return YuNet(method.network, _prepared_networks())
     if method.name == "faceness" and method.trained:
         from facecore.detectors.faceness import FacenessDetector

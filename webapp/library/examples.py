@@ -1,0 +1,115 @@
+"""The library's annotations as examples to train and score detectors on."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from peewee import fn
+
+from facecore.arrays import Floats
+from facecore.detectors import Detector
+from facecore.geometry import iou
+from facecore.metrics import SAME_FACE_IOU, Matches, match
+from facecore.picture import Picture
+from facecore.training import Example
+from webapp.formats.images import open_photo
+from webapp.library import photos
+from webapp.models import Face, File, Photo, listed
+
+MOST_PHOTOS = 1000
+HELD_OUT_EVERY, LEAST_HELD_OUT = 5, 2
+
+
+@dataclass(frozen=True)
+class PhotoExample(Example):
+    photo_id: int = 0
+
+
+@dataclass(frozen=True)
+class Split:
+    training: list[PhotoExample]
+    held_out: list[PhotoExample]
+
+
+@dataclass(frozen=True)
+class Counts:
+    confirmed: int
+    rejected: int
+    complete: int
+
+
+def counts() -> Counts:
+    faces = (Face.select().where(Face.status == status, Face.shown == 1) for status in ("confirmed", "rejected"))
+    return Counts(*(query.count() for query in (*faces, Photo.select().where(Photo.shown == 1, Photo.complete == 1))))
+
+
+def annotated() -> Split:
+    """The reachable photos that a person has judged, completed ones first if there are too many.
+
+    A photo's side follows from its content, so a later version is scored on photos that no earlier one was trained on.
+    """
+    own_faces = Face.select().where(Face.photo == Photo.id)
+    judged = (Photo.complete == 1) | fn.EXISTS(own_faces.where(Face.verdict.is_null(False)))
+    usable = (Photo.shown == 1) & (Photo.availability == "online") & ~fn.EXISTS(own_faces.where(Face.flagged == 1))
+    chosen = list(Photo.select().where(judged, usable).order_by(Photo.complete.desc(), Photo.digest).limit(MOST_PHOTOS))
+    files = photos.best_files(photo.id for photo in chosen)
+    faces: dict[int, list[Face]] = {photo.id: [] for photo in chosen}
+    for face in Face.select().where(Face.photo.in_(listed(faces))).order_by(Face.x, Face.y, Face.width):
+        faces[face.photo_id].append(face)
+
+    split = Split([], [])
+    for photo in sorted(chosen, key=lambda photo: photo.digest):
+        if photo.id in files and _is_unchanged(files[photo.id]):
+            side = split.training if int(photo.digest[-8:], 16) % HELD_OUT_EVERY else split.held_out
+            side.append(_example(photo, files[photo.id].path, faces[photo.id]))
+    _top_up(split)
+    return split
+
+
+def judge(detector: Detector, example: Example) -> Matches:
+    """A detector's boxes against the annotations. Outside completed photos, only a rejected box is a false one."""
+    found = detector.detect(example.open())
+    matches = match(example.boxes, found.boxes, found.scores)
+    known = example.complete | (iou(found.boxes, example.rejected) >= SAME_FACE_IOU).any(axis=1)
+    return Matches(matches.face_scores, matches.scores, matches.false & known)
+
+
+def _is_unchanged(file: File) -> bool:
+    try:
+        status = file.path.stat()
+    except OSError:
+        return False
+    return (status.st_size, status.st_mtime_ns) == (file.length, file.modified_ns)
+
+
+def _example(photo: Photo, path: Path, faces: list[Face]) -> PhotoExample:
+    # A forgotten person is not learned from, neither as a face nor as background.
+    confirmed = [face for face in faces if face.verdict == "confirmed" and not face.forgotten]
+    boxes, rejected = _boxes(confirmed), _boxes([face for face in faces if face.verdict == "rejected"])
+    points = [face.points if face.clicked and face.points else np.full((3, 2), np.nan) for face in confirmed]
+    return PhotoExample(
+        open=partial(_open, path, photo.turn),
+        boxes=boxes,
+        points=np.array(points, float).reshape(-1, 3, 2),
+        # A rejected box on a confirmed face was a second or a badly placed one; it still shows a face.
+        rejected=rejected[(iou(rejected, boxes) < SAME_FACE_IOU).all(axis=1)],
+        complete=photo.complete and len(confirmed) == sum(face.live for face in faces),
+        photo_id=photo.id,
+    )
+
+
+def _open(path: Path, turn: int) -> Picture:
+    return open_photo(path, turn).picture
+
+
+def _boxes(faces: list[Face]) -> Floats:
+    return np.array([face.box for face in faces], float).reshape(-1, 4)
+
+
+def _top_up(split: Split) -> None:
+    """In a small library chance may hold out no face at all, and then nothing could be scored."""
+    lacking = LEAST_HELD_OUT - sum(len(example.boxes) > 0 for example in split.held_out)
+    with_faces = [index for index, example in enumerate(split.training) if len(example.boxes)]
+    for index in reversed(with_faces[: max(0, min(lacking, len(with_faces) // 2))]):
+        split.held_out.append(split.training.pop(index))

@@ -1,0 +1,106 @@
+"""Training detectors, and choosing between their versions."""
+
+import json
+import time
+from collections.abc import Iterator
+
+from flask import Blueprint, Response, render_template, request, stream_with_context, url_for
+
+from facecore.training import Progress, Training
+from webapp.errors import UserError, storage_problem
+from webapp.library import examples, methods, recipes, training, versions
+from webapp.models import Version
+from webapp.views.access import requires
+from webapp.views.common import as_id, done, fetch, library
+from webapp.words import readable
+
+blueprint = Blueprint("train", __name__, url_prefix="/train")
+
+KIND = f"/<any({', '.join(versions.KINDS)}):kind>"
+VERSIONS_SHOWN = 50
+SECONDS_BETWEEN_REPORTS = 0.2
+
+
+@blueprint.get("")
+@blueprint.get(KIND)
+@requires("admin")
+def index(kind: str = "window") -> str:
+    listed = versions.listed(kind)
+    wanted = request.args.get("version", type=as_id)
+    return render_template(
+        "train/index.html",
+        kind=kind,
+        counts=examples.counts(),
+        versions=[version for rank, version in enumerate(listed) if rank < VERSIONS_SHOWN or version.in_use],
+        shown=next((version for version in listed if wanted in (None, version.id)), None),
+        untrained=versions.UNTRAINED[kind],
+        usable=versions.KINDS[kind] in methods.usable_detectors(library()),
+        finds_faces=versions.finds_faces(kind),
+        title_of=versions.title,
+        as_text=recipes.as_text,
+        learned_from=training.learned_from,
+    )
+
+
+@blueprint.get(f"{KIND}/settings")
+@requires("admin")
+def options(kind: str) -> str:
+    """The form's fields, fetched when it is opened, since the recipes load the detectors' libraries."""
+    published = request.args.get("recipe") == "published"
+    recipe = recipes.settings_for(kind, published, {})
+    fields = [(name, option, recipes.as_text(getattr(recipe, name))) for name, option in recipes.OPTIONS[kind].items()]
+    return render_template("train/_options.html", kind=kind, published=published, fields=fields)
+
+
+@blueprint.post(KIND)
+@requires("admin")
+def start(kind: str) -> Response:
+    """Train within this request, and report in lines of JSON. Dropping the connection cancels."""
+    changes = {name: value for name in recipes.OPTIONS[kind] if (value := request.form.get(name))}
+    seed = request.form.get("seed", -1, type=int) if request.form.get("seed") else 0
+    steps = training.train(library(), kind, changes, seed, request.form.get("recipe") == "published")
+    first = next(steps)  # so that a refusal comes with an error status
+    lines = (f"{json.dumps(report)}\n" for report in _reports(first, steps))
+    response = Response(stream_with_context(lines), mimetype="application/x-ndjson")
+    response.headers["X-Accel-Buffering"] = "no"  # or nginx would hold the progress back
+    response.call_on_close(steps.close)
+    return response
+
+
+def _reports(step: Progress, steps: Training[Version]) -> Iterator[dict[str, str]]:
+    losses, due = training.Losses(), 0.0
+    try:
+        while True:
+            losses.note(step)
+            if time.monotonic() >= due:
+                yield {"progress": render_template("train/_progress.html", step=step, losses=losses)}
+                due = time.monotonic() + SECONDS_BETWEEN_REPORTS
+            step = next(steps)
+    except StopIteration as end:
+        yield {"done": training.outcome(end.value), "address": url_for(".index", kind=end.value.kind)}
+    except Exception as error:
+        if not (message := str(error) if isinstance(error, UserError) else storage_problem(error)):
+            raise
+        yield {"error": readable(message)}
+
+
+@blueprint.post("/versions/<int:version_id>/use")
+@requires("admin")
+def use_version(version_id: int) -> Response:
+    version = fetch(Version, version_id)
+    versions.use(library(), version.kind, version)
+    return done(f"{versions.title(version)} is now in use.")
+
+
+@blueprint.post("/<any(window, rescoring):kind>/untrained")
+@requires("admin")
+def use_untrained(kind: str) -> Response:
+    versions.use(library(), kind, None)
+    return done(f"Now in use: {versions.UNTRAINED[kind]}.")
+
+
+@blueprint.post(f"{KIND}/scan-with")
+@requires("admin")
+def scan_with(kind: str) -> Response:
+    methods.get_ready(library(), detector=versions.KINDS[kind])
+    return done("Your photos will be looked at again. Your decisions stay.")
