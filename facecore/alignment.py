@@ -6,9 +6,9 @@ from facecore.arrays import Floats, Pixels
 from facecore.picture import Picture
 
 CROP_SIZE = (80, 120)
-# A frontal face's box, in outer-eye distances, from the midpoint of the eyes.
-BOX_WIDTH, BOX_HEIGHT, BOX_ABOVE_EYES = 1.5, 2.0, 0.8
-NOSE_BELOW_EYES = 0.45
+# A frontal face's box, in outer-eye distances, from the midpoint of the eyes: the medians of YuNet's boxes.
+BOX_WIDTH, BOX_HEIGHT, BOX_ABOVE_EYES = 1.58, 2.08, 0.82
+NOSE_BELOW_EYES = 0.4
 
 
 def eye_frames(points: Floats) -> Floats:
@@ -43,9 +43,14 @@ def levelled_crop(picture: Picture, points: Floats, size: tuple[int, int] = CROP
 
 
 def similarities(source: Floats, targets: Floats) -> Floats:
-    """The turns, scalings and shifts (n, 2, 3) that best lay the points `source` (k, 2) on each of `targets` (n, k, 2)."""
+    """The turns, scalings and shifts (n, 2, 3) that best lay points (k, 2) on each set of targets (n, k, 2)."""
     start, ends = source @ np.array([1, 1j]), targets @ np.array([1, 1j])
     centred = start - start.mean()
     turn = ends @ centred.conj() / (abs(centred) ** 2).sum()
     columns = np.stack([turn, turn * 1j, ends.mean(axis=1) - turn * start.mean()], axis=1)
     return np.stack([columns.real, columns.imag], axis=1)
+
+
+def mapped(matrices: Floats, points: Floats) -> Floats:
+    """Points (n, k, 2), each set through its own matrix (n, 2, 3)."""
+    return points @ matrices[..., :2].swapaxes(1, 2) + matrices[:, None, :, 2]

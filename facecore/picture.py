@@ -39,6 +39,14 @@ class Picture:
         size = max(1, round(self.size[0] * scale)), max(1, round(self.size[1] * scale))
         return self.at_least(scale).resize(size, Image.Resampling.BILINEAR, reducing_gap=2.0)
 
+    def roughly(self, scale: float) -> Image.Image:
+        """Like `resized`, to within a pixel: much faster where a copy at hand is a whole multiple of that size."""
+        source = self.at_least(scale)
+        factor = source.width / (self.size[0] * scale)
+        if round(factor) and abs(source.width / round(factor) - self.size[0] * scale) <= 1:
+            return source.reduce(round(factor)) if round(factor) > 1 else source
+        return self.resized(scale)
+
     def cut(self, matrix: Floats, size: tuple[int, int]) -> Pixels:
         """An RGB cut of `size` (w, h), black outside the photo. `matrix` (2, 3) maps its pixels to the photo's."""
         step = float(np.sqrt(abs(np.linalg.det(matrix[:, :2]))))

@@ -2,18 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import numpy as np
 import xxhash
-from numpy.typing import NDArray
 
-from facecore.arrays import Floats
+from facecore.arrays import Floats, Pixels
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when onnxruntime is imported
 
 Recipe = Literal["yunet", "sface"]
-RECIPE_VERSION = 1  # raise it when a recipe changes, so that cached files are made again
+RECIPE_VERSION = 2  # raise it when a recipe changes, so that cached files are made again
 # Named one by one, because onnxruntime also offers providers that send the work to another machine.
 GPU_PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "DmlExecutionProvider")
 
@@ -54,8 +52,7 @@ class Network:
         self._session = onnxruntime.InferenceSession(prepared(model_file, cache, recipe), options, providers)
         self._input = self._session.get_inputs()[0].name
 
-    def __call__(self, pictures: NDArray[Any]) -> list[Floats]:
-        """The outputs for RGB pictures (n, height, width, 3), 0-255."""
-        planes = np.ascontiguousarray(pictures.transpose(0, 3, 1, 2), dtype=np.float32)
-        outputs: list[Floats] = self._session.run(None, {self._input: planes})
+    def __call__(self, pictures: Pixels) -> list[Floats]:
+        """The outputs for RGB pictures (n, height, width, 3)."""
+        outputs: list[Floats] = self._session.run(None, {self._input: pictures})
         return outputs

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 Array = NDArray[Any]
+RUNTIME_DOMAIN = "com.microsoft"  # onnxruntime's own operations
 
 
 def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
@@ -59,8 +60,9 @@ class GraphWriter:
         graph = helper.make_graph(
             self._nodes,
             "network",
-            [helper.make_tensor_value_info(self.INPUT, onnx.TensorProto.FLOAT, input_shape)],
+            [helper.make_tensor_value_info(self.INPUT, onnx.TensorProto.UINT8, input_shape)],
             [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs],
             self._constants,
         )
-        return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 21)])
+        versions = [helper.make_opsetid("", 21), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
+        return helper.make_model(graph, ir_version=10, opset_imports=versions)
