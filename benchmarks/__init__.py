@@ -1,0 +1,1 @@
+"""Face Album beside its peers, for speed and accuracy: `python -m benchmarks --help`."""
