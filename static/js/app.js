@@ -1,10 +1,10 @@
 // What every page does: saving, messages, undo, keys and the scan.
 
+import "./combobox.js";
 import { onKey } from "./keys.js";
 import { redo, refresh, undo } from "./page.js";
 import { save, saved } from "./saving.js";
 import { runScan } from "./scan.js";
-import "./search-box.js";
 import { toast } from "./toast.js";
 
 const header = (response, name) => decodeURIComponent(response.headers.get(name) ?? "");

@@ -48,10 +48,24 @@ class _Pipe(BytesIO):
         return data
 
 
-def zipped(files: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
+def zipped(files: Iterable[tuple[str, bytes | Path]]) -> Iterator[bytes]:
+    """Each name with its content, or with a file of any size to copy it from."""
     pipe = _Pipe()
     with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, data in files:
-            archive.writestr(name, data)
+            if isinstance(data, Path):
+                yield from (pipe.drain() for _ in _copy_into(archive, name, data))
+            else:
+                archive.writestr(name, data)
             yield pipe.drain()
     yield pipe.drain()
+
+
+def _copy_into(archive: zipfile.ZipFile, name: str, path: Path) -> Iterator[None]:
+    member = zipfile.ZipInfo.from_file(path, name, strict_timestamps=False)
+    # Deflate at its default level would cost far more time than it saves space on photos and embeddings.
+    member.compress_type = zipfile.ZIP_STORED
+    with path.open("rb") as source, archive.open(member, "w") as target:
+        while block := source.read(16 * _CHUNK):
+            target.write(block)
+            yield

@@ -10,12 +10,12 @@ from typing import Any
 from peewee import ModelSelect, fn
 
 from webapp.errors import UserError
-from webapp.formats.filenames import is_clutter_folder
+from webapp.formats.filenames import Kind, is_clutter_folder, kind_of
 from webapp.library import previews, walk
 from webapp.library.photos import files_with_paths
 from webapp.library.store import Library
 from webapp.models import Directory, Face, File, Folder, Photo, db, listed
-from webapp.words import readable
+from webapp.words import counted, readable
 
 
 def checked_folder(path: Path | str) -> Path:
@@ -135,6 +135,15 @@ class Summary:
     def offline(self) -> bool:
         return bool(self.top.problem) or (self.unreachable > 0 and self.photos == 0)
 
+    def in_words(self) -> str:
+        remarks = {
+            f"{self.unreachable:,} offline": self.unreachable,
+            f"{self.unreadable:,} unreadable": self.unreadable,
+            f"{counted(self.videos, 'video')} skipped": self.videos,
+            f"{counted(self.raws, 'RAW file')} skipped": self.raws,
+        }
+        return ", ".join([counted(self.photos, "photo"), *(remark for remark, count in remarks.items() if count)])
+
 
 def summaries() -> list[Summary]:
     found = []
@@ -164,7 +173,14 @@ def closed_directories() -> list[Directory]:
     return list(failed.limit(100))
 
 
-def subfolders_on_disk(path: Path) -> list[Path]:
-    """For picking a folder in the browser."""
-    children = [Path(entry) for entry in os.scandir(checked_folder(path)) if entry.is_dir(follow_symlinks=False)]
-    return sorted((child for child in children if not is_clutter_folder(child.name)), key=lambda child: child.name.casefold())
+def subfolders(directory: Directory) -> ModelSelect[Directory]:
+    """Each has `photos`, the number of files directly in it."""
+    photos = File.select(fn.COUNT(1)).where(File.directory == Directory.id).alias("photos")
+    return Directory.select(Directory, photos).where(Directory.parent == directory).order_by(Directory.id)
+
+
+def contents_on_disk(path: Path) -> tuple[list[Path], int]:
+    """A folder's subfolders and its number of photos, for picking one in the browser."""
+    _, names, files = next(os.walk(path), ("", [], []))
+    children = [path / name for name in sorted(names, key=str.casefold) if not is_clutter_folder(name)]
+    return children, sum(kind_of(name) is Kind.PHOTO for name in files)

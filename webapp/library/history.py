@@ -10,6 +10,7 @@ from typing import Any
 from peewee import JOIN, IntegrityError, fn
 
 from webapp.errors import ConflictError, UserError
+from webapp.library import settings
 from webapp.library.changes import Changes, decided_rows, replay
 from webapp.models import Account, Change, Entry, db
 
@@ -78,6 +79,8 @@ def _own(actor: Actor) -> Any:
 def _refuse_if_stale(actor: Actor, made: Decision) -> None:
     if actor.seen is None:
         return
+    if actor.seen < settings.get(settings.RESTORED_AT, 0):
+        raise ConflictError("Not saved. A backup was restored meanwhile. The library now stands as shown.")
     unseen = (Entry.tick > actor.seen) & (fn.COALESCE(Entry.page, "") != (actor.page or ""))
     rows: set[tuple[str, int]] | None = None
     for step in Change.select(Change, Entry).join(Entry).where(unseen).order_by(Entry.tick.desc()):

@@ -30,15 +30,19 @@ def best_files(photo_ids: Iterable[int]) -> dict[int, File]:
     return {file.photo_id: file for file in ranked if file.photo_id}
 
 
+def is_as_read(file: File) -> bool:
+    """Whether the file is there, and still holds the picture that the library knows."""
+    try:
+        status = file.path.stat()
+    except OSError:
+        return False
+    unchanged = (status.st_size, status.st_mtime_ns) == (file.length, file.modified_ns)
+    return unchanged and file.state not in ("edited", "unreadable")
+
+
 def open_original(photo: Photo) -> OpenedPhoto:
-    """The photo's picture, from any of its files that is there and has not changed since it was read."""
-    for file in files_with_paths().where(File.photo == photo, File.state.not_in(["edited", "unreadable"])):
-        try:
-            status = file.path.stat()
-        except OSError:
-            continue
-        if (status.st_size, status.st_mtime_ns) == (file.length, file.modified_ns):
-            return open_photo(file.path, photo.turn)
+    for file in filter(is_as_read, files_with_paths().where(File.photo == photo)):
+        return open_photo(file.path, photo.turn)
     raise OfflineError("This photo is offline: its file cannot be reached, or has changed since the last scan.")
 
 

@@ -5,15 +5,18 @@ from contextlib import suppress
 from pathlib import Path
 
 import xxhash
+from peewee import fn
 
+from facecore.picture import Picture
 from webapp.files import replacing
 from webapp.formats.labels import Box
 from webapp.library import rendering
 from webapp.library.photos import open_original
 from webapp.library.store import Library
-from webapp.models import Face, Photo
+from webapp.models import Face, Person, Photo
 
 SCREEN_SIDE = 2048
+COVER_CANDIDATES = 30
 
 
 def photo_key(photo: Photo) -> str:
@@ -43,9 +46,13 @@ def keep(path: Path, jpeg: bytes) -> bytes:
     return jpeg
 
 
+def draw_thumbnail(picture: Picture) -> bytes:
+    return rendering.as_jpeg(rendering.shrunk(picture, rendering.THUMBNAIL_SIDE))
+
+
 def thumbnail(library: Library, photo: Photo) -> bytes:
     path = thumbnail_path(library, photo)
-    return path.read_bytes() if path.exists() else keep(path, view(photo, rendering.THUMBNAIL_SIDE))
+    return path.read_bytes() if path.exists() else keep(path, draw_thumbnail(open_original(photo).picture))
 
 
 def crop(library: Library, face: Face) -> bytes:
@@ -53,6 +60,14 @@ def crop(library: Library, face: Face) -> bytes:
     if path.exists():
         return path.read_bytes()
     return keep(path, rendering.face_crop(open_original(face.photo).picture, face.box))
+
+
+def cover_face(person: Person) -> Face | None:
+    """The face that the user chose while it is still theirs, else the clearest of their first few."""
+    theirs = Face.select().where(Face.group == person)
+    first = Face.select().where(Face.id.in_(theirs.select(Face.id).order_by(Face.photo).limit(COVER_CANDIDATES)))
+    clearest = first.order_by((fn.MIN(Face.height, rendering.CROP_SIDE) * fn.COALESCE(Face.score, 0.8)).desc(), Face.id)
+    return theirs.where(Face.id == person.cover_id).get_or_none() or clearest.get_or_none()
 
 
 def view(photo: Photo, longest_side: int) -> bytes:

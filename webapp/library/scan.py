@@ -9,7 +9,7 @@ from peewee import ModelSelect
 
 from webapp.formats.images import MAX_BYTES
 from webapp.formats.orientation import orient_size, turned
-from webapp.library import examine, grouping, intake, methods, walk
+from webapp.library import examine, grouping, intake, methods, uploads, walk
 from webapp.library.engine import Engine
 from webapp.library.examine import FileJob, PhotoJob, Previous
 from webapp.library.photos import best_files, files_with_paths
@@ -60,6 +60,7 @@ def catch_up(
 
     With `group_early`, groups appear while photos are still being read.
     """
+    uploads.follow_library(library)
     while has_work():
         yield from walk.walk(library)
         engine = methods.apply(library)

@@ -4,6 +4,8 @@ from typing import Any
 
 from webapp.models import Setting
 
+RESTORED_AT = "restored_at"  # the clock when a backup was last restored; whatever is held from before is void
+
 
 def get(key: str, default: Any = None) -> Any:
     setting = Setting.get_or_none(Setting.key == key)

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from filelock import FileLock
+from peewee import SqliteDatabase
 from playhouse.migrations import Runner
 
 from webapp.errors import UserError
@@ -66,20 +67,24 @@ def open_library(root: Path, given_models: Path | None = None) -> Library:
 
 
 def migrate(library: Library) -> None:
-    runner = Runner(db, str(MIGRATIONS))
-    migrations = runner.status()
-    if any(migration.path is None for migration in migrations):
-        raise UserError(f"The library in {library.root} comes from a newer Face Album. Upgrade to open it.")
-    if all(migration.applied for migration in migrations):
-        return
-    if any(migration.applied for migration in migrations):
-        copy_database(library, safety_copy_path(library, "upgrade"))
-    runner.up()
+    runner = migrations_for(db, f"The library in {library.root}")
+    applied = [bool(migration.applied) for migration in runner.status()]
+    if not all(applied):
+        if any(applied):
+            copy_database(library, safety_copy_path(library, "upgrade", ".sqlite"))
+        runner.up()
 
 
-def safety_copy_path(library: Library, occasion: str) -> Path:
+def migrations_for(database: SqliteDatabase, called: str) -> Runner:
+    runner = Runner(database, str(MIGRATIONS))
+    if any(migration.path is None for migration in runner.status()):
+        raise UserError(f"{called} comes from a newer Face Album, and is left untouched. Upgrade to use it.")
+    return runner
+
+
+def safety_copy_path(library: Library, occasion: str, suffix: str) -> Path:
     library.backups.mkdir(exist_ok=True)
-    return library.backups / f"before-{occasion}-{datetime.now():%Y%m%d-%H%M%S-%f}.sqlite"
+    return library.backups / f"before-{occasion}-{datetime.now():%Y%m%d-%H%M%S-%f}{suffix}"
 
 
 def copy_database(library: Library, target: Path) -> None:

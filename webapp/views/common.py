@@ -1,6 +1,8 @@
 """Reading requests and answering them, the same way in every view."""
 
 import math
+import mimetypes
+from collections.abc import Iterable
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -67,4 +69,12 @@ def done(message: str = "", *, refresh: bool = True, go: str | None = None) -> R
         response.headers["X-Go"] = go
     elif refresh:
         response.headers["X-Refresh"] = "1"
+    return response
+
+
+def download(chunks: Iterable[bytes], file_name: str) -> Response:
+    """Stream a file to the browser. The name is the app's own, never a user's text."""
+    mimetype = mimetypes.guess_type(file_name)[0] or "application/octet-stream"
+    response = Response((chunk for chunk in chunks if chunk), mimetype=mimetype)
+    response.headers.set("Content-Disposition", "attachment", filename=file_name)
     return response

@@ -7,7 +7,7 @@ from flask import Blueprint, Response, current_app
 from webapp.formats.images import UnreadablePhoto
 from webapp.library import previews
 from webapp.library.photos import OfflineError
-from webapp.models import Face, Photo
+from webapp.models import Face, Person, Photo
 from webapp.views.common import fetch, library
 
 blueprint = Blueprint("pictures", __name__)
@@ -29,6 +29,11 @@ def photo_url(photo: Photo, size: str = "screen") -> str:
 @blueprint.app_template_global()
 def crop_url(face: Face) -> str:
     return f"/faces/{face.id}.jpg?v={previews.box_key(face.box)}{'f' if face.flagged else ''}"
+
+
+@blueprint.app_template_global()
+def cover_url(person: Person) -> str:
+    return f"/people/{person.id}/cover.jpg?v={person.cover_id or 0}-{person.revision}"
 
 
 def _jpeg(make: Callable[[], bytes], instead: Callable[[], Response] | None = None) -> Response:
@@ -55,3 +60,9 @@ def view(photo_id: int, size: str) -> Response:
 @blueprint.get("/faces/<int:face_id>.jpg")
 def crop(face_id: int) -> Response:
     return _jpeg(lambda: previews.crop(library(), fetch(Face, face_id)))
+
+
+@blueprint.get("/people/<int:person_id>/cover.jpg")
+def cover(person_id: int) -> Response:
+    face = previews.cover_face(fetch(Person, person_id))
+    return crop(face.id) if face else current_app.send_static_file("offline.svg")

@@ -5,7 +5,7 @@ import click
 from webapp.cli import common
 from webapp.library import folders, methods, overview, scanner
 from webapp.library.engine import DETECTORS, EMBEDDERS
-from webapp.words import counted, readable
+from webapp.words import readable
 
 UNREADABLE_SHOWN = 50
 
@@ -39,12 +39,5 @@ def _report() -> None:
     for directory in folders.closed_directories():
         click.echo(f"{readable(Path(directory.folder.path, directory.path))}: {directory.problem}.", err=True)
     for summary in folders.summaries():
-        remarks = [
-            f"{summary.unreachable:,} offline" if summary.unreachable else "",
-            f"{summary.unreadable:,} unreadable" if summary.unreadable else "",
-            f"{counted(summary.videos, 'video')} skipped" if summary.videos else "",
-            f"{counted(summary.raws, 'RAW file')} skipped" if summary.raws else "",
-        ]
-        counts = ", ".join(filter(None, [counted(summary.photos, "photo"), *remarks]))
-        click.echo(f"{readable(summary.folder.path)}: {counts}")
+        click.echo(f"{readable(summary.folder.path)}: {summary.in_words()}")
     click.echo(overview.in_a_sentence())

@@ -148,7 +148,9 @@ def _photos_in_folder(term: Term) -> Any:
     }
     paths = {
         directory_id: search_key(readable(f"{tops[folder_id]}/{os.fsdecode(path)}"))
-        for directory_id, folder_id, path in db.execute(Directory.select(Directory.id, Directory.folder, Directory.path))
+        for directory_id, folder_id, path in db.execute(
+            Directory.select(Directory.id, Directory.folder, Directory.path)
+        )
     }
     for pattern in (f"/{wanted.strip('/')}/", wanted):
         if directories := [directory_id for directory_id, path in paths.items() if pattern in path]:

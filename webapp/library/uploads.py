@@ -1,0 +1,48 @@
+"""Photos dropped on the page. They are kept in the library, in a folder like any other."""
+
+import os
+from datetime import date
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock
+
+from webapp.errors import UserError
+from webapp.formats.filenames import Kind, kind_of, safe_name
+from webapp.formats.images import open_photo
+from webapp.formats.output import write_atomically
+from webapp.library import folders, settings
+from webapp.library.store import Library
+from webapp.models import Folder
+
+LATEST_TIME = 2**32
+
+
+def save(library: Library, name: str, content: bytes, modified: float | None = None) -> None:
+    """Keep one photo under today's date. `modified` is its file's time, which stands in for a missing capture date."""
+    name = name.replace("\\", "/").rpartition("/")[2]
+    if kind_of(name) is not Kind.PHOTO:
+        raise UserError("Not a photo. Videos and RAW files are skipped.")
+    open_photo(content)
+    stem, _, extension = name.rpartition(".")
+    shelf = library.uploads / date.today().isoformat()
+    shelf.mkdir(parents=True, exist_ok=True)
+    with FileLock(library.root / "upload.lock"):  # two uploads of one name must not pick the same file
+        path = _place_for(shelf, safe_name(stem), extension, content)
+        write_atomically(path, [content])
+    if modified and 0 < modified < LATEST_TIME:
+        os.utime(path, (modified, modified))
+    follow_library(library)
+    settings.put("uploads_folder", folders.add(library, library.uploads).id)
+
+
+def _place_for(shelf: Path, stem: str, extension: str, content: bytes) -> Path:
+    paths = (shelf / f"{stem}{f' ({number})' if number > 1 else ''}.{extension}" for number in count(1))
+    return next(path for path in paths if not path.exists() or path.read_bytes() == content)
+
+
+def follow_library(library: Library) -> None:
+    """After the library has been moved or restored elsewhere, its uploads are in the new place too."""
+    folder = Folder.get_or_none(Folder.id == settings.get("uploads_folder"))
+    if folder and Path(folder.path) != library.uploads:
+        folders.relocate(folder, library.uploads)

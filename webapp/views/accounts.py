@@ -1,0 +1,106 @@
+"""Signing in and out, and managing accounts."""
+
+import re
+
+from flask import Blueprint, Response, current_app, g, redirect, render_template, request, session
+from flask_login import login_user, logout_user
+from werkzeug.exceptions import TooManyRequests
+from werkzeug.wrappers import Response as BaseResponse
+
+from webapp.errors import UserError
+from webapp.library import accounts
+from webapp.library.names import LONGEST_NAME, name_key
+from webapp.library.throttle import Throttle
+from webapp.models import Account
+from webapp.views.access import ANYONE, SignedIn, account, requires
+from webapp.views.common import done, fetch
+from webapp.words import duration
+
+blueprint = Blueprint("accounts", __name__)
+blueprint.record_once(lambda state: state.app.extensions.update(throttles=(Throttle(free=20), Throttle())))
+
+
+def _verify(name: str, password: str) -> Account | None:
+    by_address, by_name = current_app.extensions["throttles"]
+    address, key = request.remote_addr, name_key(name[:LONGEST_NAME])
+    if wait := by_address.attempt(address) or by_name.attempt(key):
+        raise TooManyRequests(f"Too many wrong passwords. Try again in {duration(wait)}.")
+    if found := accounts.verify(name[:LONGEST_NAME], password):
+        by_address.succeeded(address)
+        by_name.succeeded(key)
+    return found
+
+
+def _start_session(signed_in: Account) -> None:
+    session.clear()
+    session.permanent = True
+    login_user(SignedIn(signed_in))
+
+
+@blueprint.route("/sign-in", methods=["GET", "POST"])
+@requires(ANYONE)
+def sign_in() -> BaseResponse:
+    onward = request.args.get("next", "")
+    onward = onward if re.fullmatch(r"/(?![/\\])[!-~]*", onward) else "/"  # only ever a page of this site
+    if not g.has_accounts:
+        return redirect(onward)
+    problem, status = None, 200
+    if request.method == "POST":
+        try:
+            if found := _verify(request.form.get("name", ""), request.form.get("password", "")):
+                _start_session(found)
+                return redirect(onward, 303)
+            problem, status = "The name or the password is wrong.", 401
+        except TooManyRequests as error:
+            problem, status = error.description, 429
+    return Response(render_template("accounts/sign_in.html", problem=problem), status)
+
+
+@blueprint.post("/sign-out")
+@requires("viewer")
+def sign_out() -> Response:
+    logout_user()
+    response = done(go="/sign-in")
+    response.headers["Clear-Site-Data"] = '"cache"'  # faces stay in the browser's cache otherwise
+    return response
+
+
+@blueprint.post("/password")
+@requires("viewer")
+def change_password() -> Response:
+    own = account()
+    if own is None or not _verify(own.name, request.form.get("current", "")):
+        raise UserError("The current password is wrong.")
+    accounts.set_password(own, request.form.get("password", ""))
+    _start_session(own)
+    return done("Password changed. Your other devices are signed out.", go="/settings")
+
+
+@blueprint.post("/accounts")
+@requires("admin")
+def create() -> Response:
+    made = accounts.create(*(request.form.get(field, "") for field in ("name", "password", "role")))
+    if not g.has_accounts:
+        _start_session(made)
+    return done(f"Added the account {made.name}.", go="/settings")
+
+
+@blueprint.post("/accounts/<int:account_id>/role")
+@requires("admin")
+def set_role(account_id: int) -> Response:
+    accounts.set_role(fetch(Account, account_id), request.form.get("role", ""))
+    return done("Role changed.")
+
+
+@blueprint.post("/accounts/<int:account_id>/password")
+@requires("admin")
+def set_password(account_id: int) -> Response:
+    accounts.set_password(fetch(Account, account_id), request.form.get("password", ""))
+    return done("Password changed.", go="/settings")
+
+
+@blueprint.post("/accounts/<int:account_id>/remove")
+@requires("admin")
+def remove(account_id: int) -> Response:
+    accounts.remove(fetch(Account, account_id))
+    return done("Account removed. Its decisions stay.")

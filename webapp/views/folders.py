@@ -1,0 +1,137 @@
+"""The welcome page, uploads, and looking after folders."""
+
+import os
+from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
+
+from flask import Blueprint, Response, render_template, request, url_for
+from platformdirs import user_pictures_path
+
+from webapp.errors import UserError
+from webapp.formats.images import MAX_BYTES
+from webapp.library import folders, overview, uploads
+from webapp.models import Directory, File, Folder
+from webapp.views.access import requires
+from webapp.views.common import as_id, as_number, done, fetch, library, wants_fragment
+
+blueprint = Blueprint("folders", __name__, url_prefix="/folders")
+
+ROWS_PER_PAGE = 200
+
+
+@blueprint.app_template_filter()
+def path_token(path: Path) -> str:
+    """A path that survives a form, whatever bytes it holds."""
+    return quote(os.fsencode(path))
+
+
+def _chosen_path() -> Path | None:
+    if "token" in request.values:
+        return Path(os.fsdecode(unquote_to_bytes(request.values["token"])))
+    # File managers put quotation marks around a copied path.
+    typed = request.values.get("path", "").strip().strip('"')
+    return Path(typed) if typed else None
+
+
+def _required_path() -> Path:
+    if (path := _chosen_path()) is None:
+        raise UserError("Type the folder's path.")
+    return path
+
+
+@blueprint.get("")
+@requires("admin")
+def index() -> str:
+    after = request.args.get("after", 0, type=as_id)
+    unreadable = list(folders.unreadable_files().where(File.id > after).limit(ROWS_PER_PAGE))
+    next_url = url_for(".index", after=unreadable[-1].id) if len(unreadable) == ROWS_PER_PAGE else None
+    if wants_fragment():
+        return render_template("folders/_unreadable.html", unreadable=unreadable, next_url=next_url)
+    return render_template(
+        "folders/index.html",
+        summaries=folders.summaries(),
+        unreadable=unreadable,
+        next_url=next_url,
+        closed=folders.closed_directories(),
+    )
+
+
+@blueprint.get("/add")
+@requires("admin")
+def picker() -> str:
+    pictures = user_pictures_path()
+    place = folders.checked_folder(_chosen_path() or (pictures if pictures.is_dir() else Path.home()))
+    children, photos = folders.contents_on_disk(place)
+    return render_template(
+        "folders/_picker.html" if wants_fragment() else "folders/add.html",
+        place=place,
+        children=children[:ROWS_PER_PAGE],
+        subfolders=len(children),
+        photos=photos,
+        welcome=not overview.has_folders(),
+    )
+
+
+@blueprint.post("")
+@requires("admin")
+def add() -> Response:
+    folders.add(library(), _required_path())
+    return done(go=url_for("photos.timeline"))
+
+
+@blueprint.post("/uploads")
+@requires("admin")
+def upload() -> Response:
+    request.max_content_length = MAX_BYTES
+    modified = request.args.get("modified", type=as_number)
+    uploads.save(library(), request.args.get("name", ""), request.get_data(), modified)
+    return done(refresh=False)
+
+
+@blueprint.post("/rescan")
+@requires("admin")
+def rescan() -> Response:
+    folders.look_again()
+    return done("Looking for new and changed photos.", refresh=False)
+
+
+@blueprint.get("/subfolders/<int:directory_id>")
+@requires("admin")
+def subfolders(directory_id: int) -> str:
+    directory, after = fetch(Directory, directory_id), request.args.get("after", 0, type=as_id)
+    children = list(folders.subfolders(directory).where(Directory.id > after).limit(ROWS_PER_PAGE))
+    more = len(children) == ROWS_PER_PAGE
+    return render_template(
+        "folders/_subfolders.html" if wants_fragment() else "folders/subfolders.html",
+        directory=directory,
+        children=children,
+        next_url=url_for(".subfolders", directory_id=directory_id, after=children[-1].id) if more else None,
+    )
+
+
+@blueprint.post("/subfolders/<int:directory_id>/<any(exclude, include):action>")
+@requires("admin")
+def set_excluded(directory_id: int, action: str) -> Response:
+    folders.set_excluded(fetch(Directory, directory_id), action == "exclude")
+    return done("Excluded. Its faces and names are kept for when you include it." if action == "exclude" else "")
+
+
+@blueprint.post("/<int:folder_id>/relocate")
+@requires("admin")
+def relocate(folder_id: int) -> Response:
+    folders.relocate(fetch(Folder, folder_id), _required_path())
+    return done("Looking in the new place.")
+
+
+@blueprint.get("/<int:folder_id>/remove")
+@requires("admin")
+def ask_to_remove(folder_id: int) -> str:
+    folder = fetch(Folder, folder_id)
+    return render_template("folders/remove.html", folder=folder, loss=folders.loss_from_removing(folder))
+
+
+@blueprint.post("/<int:folder_id>/remove")
+@requires("admin")
+def remove(folder_id: int) -> Response:
+    folders.remove(library(), fetch(Folder, folder_id))
+    return done("The folder is out of the library. Its files were not touched.", go=url_for(".index"))

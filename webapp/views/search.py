@@ -1,0 +1,45 @@
+"""Search results, their download, and completion in the search box."""
+
+from flask import Blueprint, Response, render_template, request
+
+from webapp.formats.output import zipped
+from webapp.library import overview, photos, search
+from webapp.models import Person, listed
+from webapp.views.common import download, wants_fragment
+from webapp.views.photos import photo_page
+
+blueprint = Blueprint("search", __name__, url_prefix="/search")
+
+PEOPLE_SHOWN = 12
+
+
+@blueprint.get("")
+def results() -> str | tuple[str, int]:
+    query = request.args.get("q", "").strip()
+    if not query:
+        return render_template("search/start.html", people=search.completions("", PEOPLE_SHOWN))
+    try:
+        found = search.understand(query)
+    except search.QueryError as error:
+        return render_template("search/start.html", search_text=query, error=error), 422
+    page = photo_page(found.where, search=query)
+    if wants_fragment():
+        return render_template("photos/_tiles.html", page=page)
+    return render_template(
+        "search/results.html",
+        search_text=query,
+        page=page,
+        total=photos.timeline(found.where).count() if page.next_url or "after" in request.args else len(page.photos),
+        people=list(Person.select().where(Person.id.in_(listed(found.people[:PEOPLE_SHOWN])))),
+        unnamed=overview.unnamed_groups(),
+    )
+
+
+@blueprint.get("/photos.zip")
+def zip_of_photos() -> Response:
+    return download(zipped(search.originals(search.condition(request.args.get("q", "")))), "photos.zip")
+
+
+@blueprint.get("/completions")
+def completions() -> str:
+    return render_template("search/_completions.html", completions=search.completions(request.args.get("q", "")))

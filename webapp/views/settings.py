@@ -1,0 +1,93 @@
+"""Settings: the methods in use, the two networks, accounts and backups."""
+
+import tempfile
+from pathlib import Path
+
+from flask import Blueprint, Response, render_template, request
+
+from webapp.errors import UserError
+from webapp.library import accounts, backups, methods, networks, settings
+from webapp.library.engine import EMBEDDERS
+from webapp.views.access import requires
+from webapp.views.common import done, download, library
+
+blueprint = Blueprint("settings", __name__, url_prefix="/settings")
+
+LARGEST_NETWORKS = 50_000_000
+LARGEST_BACKUP = 4_000_000_000
+
+
+@blueprint.get("")
+def index() -> str:
+    missing = networks.missing(library())
+    choices = {
+        "detector": methods.usable_detectors(library()),
+        "embedder": [name for name in EMBEDDERS if name not in missing],
+    }
+    return render_template(
+        "settings/index.html",
+        library=library(),
+        networks=networks.NETWORKS,
+        missing=missing,
+        problem=networks.problem(),
+        choices=choices,
+        chosen={role: settings.get(f"chosen_{role}") for role in choices},
+        accounts=accounts.active(),
+        roles=accounts.ROLES,
+    )
+
+
+@blueprint.post("/methods")
+@requires("admin")
+def choose_methods() -> Response:
+    methods.get_ready(library(), request.form.get("detector"), request.form.get("embedder"))
+    return done("Saved. Your decisions stay as they are.")
+
+
+@blueprint.post("/networks/fetch")
+@requires("admin")
+def fetch_networks() -> Response:
+    networks.fetch(library())
+    if problem := networks.problem():
+        raise UserError(problem)
+    methods.apply(library())
+    return done("The networks are in place.")
+
+
+@blueprint.post("/networks")
+@requires("admin")
+def take_networks() -> Response:
+    request.max_content_length = LARGEST_NETWORKS
+    if not (files := [file for file in request.files.getlist("network") if file.filename]):
+        raise UserError("Choose the files first.")
+    for file in files:
+        networks.take(library(), file.read())
+    if networks.missing(library()):
+        return done("Taken. One file is still missing.")
+    methods.apply(library())
+    return done("The networks are in place.")
+
+
+@blueprint.post("/networks/dismiss")
+@requires("admin")
+def dismiss_notice() -> Response:
+    methods.acknowledge_fallback("browser")
+    return done()
+
+
+@blueprint.get("/backup")
+@requires("admin")
+def backup() -> Response:
+    return download(backups.stream(library()), backups.suggested_name())
+
+
+@blueprint.post("/restore")
+@requires("admin")
+def restore() -> Response:
+    request.max_content_length = LARGEST_BACKUP
+    if not (file := request.files.get("backup")):
+        raise UserError("Choose a backup first.")
+    with tempfile.TemporaryDirectory(dir=library().cache) as scratch:
+        file.save(Path(scratch, "backup"))
+        before = backups.restore(library(), Path(scratch, "backup"))
+    return done(f"Restored. The library as it was is kept in backups/{before.name}.", go="/")
