@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from PIL import Image
 from skimage import data
 
+from facecore.geometry import iou
 from webapp.cli import main
 from webapp.library import faces, folders, methods, scanner
 from webapp.library.names import name_columns
@@ -73,6 +74,12 @@ def make_face(photo, box=(100, 100, 60, 80), vector=None, **columns):
     faces.store_embedding(face_id, methods.embedder_name() or "sface", vector / np.linalg.norm(vector), 1)
     Face.update(grouped=columns.get("grouped", True)).where(Face.id == face_id).execute()
     return Face.get_by_id(face_id)
+
+
+def face_at(box):
+    """The one live face that lies on this box."""
+    [face] = [f for f in Face.select().where(Face.live == 1) if iou(np.array([f.box]), np.array([box])) > 0.3]
+    return face
 
 
 def snapshot():

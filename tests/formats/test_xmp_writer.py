@@ -64,7 +64,7 @@ def test_only_our_faces_change_in_an_existing_sidecar(tmp_path):
     assert [region["Name"] for region in tags["RegionInfo"]["RegionList"]] == ["Renamed", "Rex", "Unknown to us", "New"]
     assert [region["PersonDisplayName"] for region in tags["RegionInfoMP"]["Regions"]] == ["Renamed"]
     assert (tags["Rating"], tags["RegionInfo"]["RegionList"][0]["Rotation"]) == (3, 0.5)
-    assert xmp.regions(xmp.parse(xmp_writer.write(updated, SIZE, ours))) == xmp.regions(xmp.parse(updated))
+    assert xmp_writer.write(updated, SIZE, ours) == updated
 
 
 @needs_exiftool

@@ -117,8 +117,3 @@ class UniqueNames:
             name = f"{stem} ({self._uses[wanted]}){extension}"
         self._uses[fold(name)] = 1
         return name
-
-    def for_photo(self, file_name: str, extension: str) -> str:
-        """The photo's path with another extension, or with both where IMG.jpg and IMG.png would meet."""
-        stem = without_extension(file_name)
-        return self.take(file_name if self._uses[fold(stem + extension)] else stem, extension)

@@ -29,6 +29,11 @@ def write(existing: bytes | None, size: Size, regions: Sequence[FaceLabel], with
     for index, item in _reconcile(xmp.items(document, "MPRI:Regions"), xmp.microsoft_face, regions, withdrawn).items():
         _set(item, "MPReg:PersonDisplayName", regions[index].name or "")
         _set(item, "MPReg:Rectangle", ", ".join(f"{value:.6f}" for value in regions[index].box))
+    # Reading it back proves it well-formed, and puts attributes in the order that the next writing gives them.
+    return _serialise(xmp.parse(_serialise(document)))
+
+
+def _serialise(document: Document) -> bytes:
     try:
         return "".join(f"{node.toxml()}\n" for node in document.childNodes).encode()
     except RecursionError as error:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from peewee import JOIN, ModelSelect
 from facecore.picture import Picture
 from webapp.errors import UserError
 from webapp.formats import coco, cutouts, dlib, facialpoints, output, table, voc, yolo
-from webapp.formats.filenames import Kind, UniqueNames, kind_of
+from webapp.formats.filenames import Kind, UniqueNames, fold, kind_of, without_extension
 from webapp.formats.labels import FaceLabel, PhotoLabels
 from webapp.library import sidecars
 from webapp.library.photo_names import export_names
@@ -39,12 +40,16 @@ class Export:
     faces: int = 0
     problems: list[tuple[str, str]] = field(default_factory=list)  # a photo's name, and why it was left out
 
+    @cached_property
+    def names(self) -> dict[int, str]:
+        return export_names()
+
     def chosen(self) -> ModelSelect[Photo]:
         return Photo.select(Photo.id, Photo.width, Photo.height).where(Photo.shown == 1, self.where)
 
     def labels(self) -> Iterator[tuple[int, PhotoLabels]]:
         """Each photo's id and labels, by name, with no cursor left open in between."""
-        names = export_names()
+        names = self.names
         rows = db.execute(self.chosen()).fetchall()
         rows.sort(key=lambda row: names.setdefault(row[0], f"missing-{row[0]}.jpg"))
         for start in range(0, len(rows), PAGE):
@@ -86,9 +91,11 @@ def _yolo(export: Export) -> Files:
 
 
 def _file_per_photo(export: Export, folder: str, extension: str, write: Callable[[PhotoLabels], bytes]) -> Files:
-    names = UniqueNames()
+    """Named after the photo; its own extension stays only where IMG.jpg and IMG.png would meet."""
+    names, stems = UniqueNames(), Counter(fold(without_extension(name)) for name in export.names.values())
     for _, photo in export.labels():
-        yield folder + names.for_photo(photo.file_name, extension), write(photo)
+        stem = without_extension(photo.file_name)
+        yield folder + names.take(photo.file_name if stems[fold(stem)] > 1 else stem, extension), write(photo)
 
 
 def _crops(export: Export) -> Files:

@@ -26,17 +26,18 @@ def match(entries: list[PhotoLabels], beside: Path | None = None) -> Matched:
     finder, matched = PhotoFinder((entry.file_name for entry in entries), beside), Matched()
     sizes = {row[0]: row[1:] for row in db.execute(Photo.select(Photo.id, Photo.width, Photo.height))}
     for entry in entries:
+        shown = entry.file_name.encode(errors="replace").decode()  # JSON can spell what is not text
         try:
             photo_id = _only(finder.find(entry.file_name))
             if len(entry.faces) + len(matched.labels.get(photo_id, ())) > MOST_FACES:
                 raise UserError(f"more than {MOST_FACES:,} faces in one photo")
             faces = _upright(entry, photo_id, sizes[photo_id])
         except UserError as error:
-            matched.problems.append((entry.file_name, str(error)))
+            matched.problems.append((shown, str(error)))
             continue
         inside = [usable for face in faces if (usable := _usable(face, sizes[photo_id]))]
         if len(inside) < len(faces):
-            matched.problems.append((entry.file_name, "a box is empty or lies outside the photo"))
+            matched.problems.append((shown, "a box is empty or lies outside the photo"))
         matched.labels.setdefault(photo_id, []).extend(inside)
     return matched
 

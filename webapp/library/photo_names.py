@@ -31,7 +31,11 @@ def _places() -> list[Place]:
 
 def export_names() -> dict[int, str]:
     """Each photo's path from its folder, with as much of the folder's path in front as tells it from the others."""
-    places = {place.photo_id: place for place in _places()}
+    return _distinct_names(_places())
+
+
+def _distinct_names(files: list[Place]) -> dict[int, str]:
+    places = {place.photo_id: place for place in files}
     names = {photo_id: place.relative for photo_id, place in places.items()}
     while True:
         uses = Counter(names.values())
@@ -50,12 +54,17 @@ class PhotoFinder:
 
     def __init__(self, names: Iterable[str], beside: Path | None) -> None:
         self._beside = beside and beside.resolve().as_posix().rstrip("/") + "/"
-        self._exported = {name: photo_id for photo_id, name in export_names().items()}
+        places = _places()
+        self._exported = {name: photo_id for photo_id, name in _distinct_names(places).items()}
         self._by_ending: dict[str, list[Place]] = defaultdict(list)
         self._by_relative: dict[str, list[Place]] = defaultdict(list)
         self._by_path: dict[str, list[Place]] = defaultdict(list)
         wanted = set(map(_key, names))
-        for place in _places():
+        last_parts = {key.rpartition("/")[2] for key in wanted}
+        for place in places:
+            own = fold(place.relative).replace("\\", "/").rpartition("/")[2]
+            if own not in last_parts and own.rpartition(".")[0] not in last_parts:
+                continue
             # Sidecars and YOLO files may name a photo without its extension.
             for path, relative in {
                 (place.path, place.relative),

@@ -1,0 +1,108 @@
+"""Labels in and out: import with a preview, downloads, and sidecars."""
+
+from time import monotonic
+from typing import Any
+
+from flask import Blueprint, Response, redirect, render_template, request, url_for
+from werkzeug.wrappers import Response as BaseResponse
+
+from webapp.errors import UserError
+from webapp.formats import readers
+from webapp.library import exporting, importing, label_matching, label_uploads, sidecars
+from webapp.library.search import condition
+from webapp.models import Photo
+from webapp.views.access import requires
+from webapp.views.common import as_id, done, download, library
+
+blueprint = Blueprint("labels", __name__, url_prefix="/labels")
+
+LISTED = 50  # names or problems on a page
+SLICE_SECONDS = 1.0
+
+
+def _chosen() -> Any:
+    query = request.values.get("q", "").strip()
+    return condition(query) if query else True
+
+
+def _options() -> dict[str, bool]:
+    return {name: name in request.values for name in ("complete", "overwrite")}
+
+
+@blueprint.get("")
+@requires("annotator")
+def index(upload_problem: str | None = None) -> str:
+    try:
+        photos, search_problem = exporting.Export(_chosen()).chosen().count(), None
+    except UserError as error:
+        photos, search_problem = 0, str(error)
+    return render_template(
+        "labels/index.html",
+        query=request.args.get("q", "").strip(),
+        photos=photos,
+        formats=exporting.FORMATS,
+        extensions=(*readers.EXTENSIONS, ".zip"),
+        search_problem=search_problem,
+        upload_problem=upload_problem,
+    )
+
+
+@blueprint.post("")
+def upload() -> BaseResponse | tuple[str, int]:
+    request.max_content_length = readers.MAX_BYTES
+    files = [(file.filename, file.read()) for file in request.files.getlist("files") if file.filename]
+    try:
+        return redirect(url_for(".preview", token=label_uploads.keep(library(), files)), 303)
+    except UserError as error:
+        return index(str(error)), 422
+
+
+@blueprint.get("/import/<token>")
+@requires("annotator")
+def preview(token: str) -> str:
+    title, entries = label_uploads.load(library(), token)
+    report = importing.preview(label_matching.match(entries), **_options())
+    return render_template("labels/preview.html", title=title, report=report, listed=LISTED, **_options())
+
+
+@blueprint.post("/import/<token>")
+def apply(token: str) -> Response:
+    title, entries = label_uploads.load(library(), token)
+    report = importing.import_labels(label_matching.match(entries), title, **_options())
+    label_uploads.discard(library(), token)
+    return done("Nothing changed.", go="/people" if report.counts["named"] else url_for(".index"))
+
+
+@blueprint.get("/export")
+@requires("annotator")
+def export() -> Response:
+    kind = exporting.FORMATS.get(request.args.get("format", ""))
+    if kind is None:
+        raise UserError(f"Choose a format: {', '.join(exporting.FORMATS)}.")
+    chunks = exporting.stream(kind, exporting.Export(_chosen(), "confirmed" in request.args))
+    return download(chunks, kind.file_name)
+
+
+@blueprint.post("/sidecars")
+@requires("admin")
+def write_sidecars() -> str:
+    """One slice of the work. The fragment asks for the next, and carries the counts so far."""
+    after, written, unchanged, failed, seen = (
+        request.form.get(name, 0, type=as_id) for name in ("after", "written", "unchanged", "failed", "seen")
+    )
+    waiting = sidecars.candidates(_chosen()).where(Photo.id > after)
+    total = request.form.get("total", type=as_id) or waiting.count()
+    tally, deadline, photos = sidecars.Tally(written, unchanged), monotonic() + SLICE_SECONDS, list(waiting.limit(500))
+    for photo in photos:
+        sidecars.write_beside(photo, tally, lightroom="lightroom" in request.form)
+        after, seen = photo.id, seen + 1
+        if monotonic() > deadline:
+            break
+    counts = {"written": tally.written, "unchanged": tally.unchanged, "failed": failed + len(tally.problems)}
+    problems = request.form.getlist("problem") + [f"{path}: {problem}" for path, problem in tally.problems]
+    return render_template(
+        "labels/_sidecars.html",
+        state=counts | {"after": after, "seen": seen, "total": total},
+        problems=problems[:LISTED],
+        finished=not photos,
+    )
