@@ -15,7 +15,7 @@ def faces_to_review() -> int:
 
 
 def unnamed_groups() -> int:
-    return int(Person.select().where(Person.name_key.is_null(), Person.face_count > 1, Person.hidden == 0).count())
+    return int(Person.select().where(Person.name_key.is_null(), Person.face_count > 0, Person.hidden == 0).count())
 
 
 def in_a_sentence() -> str:

@@ -33,7 +33,8 @@ TABLES = [
     """person (
         id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, name_key TEXT, search_key TEXT,
         hidden INTEGER NOT NULL DEFAULT 0, forgotten INTEGER NOT NULL DEFAULT 0,
-        cover_id INTEGER REFERENCES face ON DELETE SET NULL, merged_into_id INTEGER REFERENCES person,
+        cover_id INTEGER REFERENCES face ON DELETE SET NULL,
+        merged_into_id INTEGER REFERENCES person ON DELETE SET NULL,
         face_count INTEGER NOT NULL DEFAULT 0, revision INTEGER NOT NULL DEFAULT 0
     )""",
     """face (

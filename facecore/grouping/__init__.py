@@ -1,0 +1,1 @@
+"""Sorting faces into people: a neighbour graph, spectral cuts, joins by centre, and suggestions."""

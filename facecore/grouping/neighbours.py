@@ -1,0 +1,76 @@
+"""Nearest neighbours by cosine, a block at a time, so that no dense matrix of a large album is ever held."""
+
+from collections.abc import Generator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from facecore.arrays import Floats, Ints
+
+Result = TypeVar("Result")
+# Long work is a generator: it yields the fraction done several times a second, and returns its result.
+Work = Generator[float, None, Result]
+
+FEW_PAIRS = 10_000_000  # numpy compares these in less time than faiss takes to import
+EXACT_PAIRS = 500_000_000
+PAIRS_PER_BLOCK = 20_000_000
+VECTORS_PER_CELL, CELLS_SEARCHED = 130, 12
+
+
+def result_of(work: Work[Result]) -> Result:
+    while True:
+        try:
+            next(work)
+        except StopIteration as end:
+            result: Result = end.value
+            return result
+
+
+def between(start: float, end: float, work: Work[Result]) -> Work[Result]:
+    """Do `work` as the part of a longer one that lies between two fractions."""
+    try:
+        while True:
+            yield start + (end - start) * next(work)
+    except StopIteration as finished:
+        result: Result = finished.value
+        return result
+
+
+def nearest(queries: Floats, known: Floats, count: int) -> Work[tuple[Ints, Ints, Floats]]:
+    """Link each unit vector of (n, d) to the `count` most like it in (m, d): query, known and cosine of each link.
+
+    The search is exact up to EXACT_PAIRS comparisons. Beyond that it looks only in the k-means cells near each query.
+    """
+    count, pairs = min(count, len(known)), len(queries) * len(known)
+    if pairs == 0:
+        return np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, np.float32)
+    if pairs <= FEW_PAIRS:
+        everything = queries @ known.T
+        found = np.argpartition(everything, -count, axis=1)[:, -count:]
+        cosines = np.take_along_axis(everything, found, axis=1)
+    else:
+        exact = pairs <= EXACT_PAIRS or len(known) < 4 * VECTORS_PER_CELL * CELLS_SEARCHED
+        index = _index(known, exact)
+        step = 1 + PAIRS_PER_BLOCK // (len(known) if exact else 4 * VECTORS_PER_CELL * CELLS_SEARCHED)
+        found, cosines = np.empty((len(queries), count), np.intp), np.empty((len(queries), count), np.float32)
+        for start in range(0, len(queries), step):
+            yield start / len(queries)
+            block = slice(start, start + step)
+            cosines[block], found[block] = index.search(queries[block], count)
+    rows, columns = np.nonzero(found >= 0)
+    return rows, found[rows, columns], cosines[rows, columns]
+
+
+def _index(known: Floats, exact: bool) -> Any:
+    import faiss
+
+    size = known.shape[1]
+    if exact:
+        index = faiss.IndexFlatIP(size)
+    else:
+        cells = len(known) // VECTORS_PER_CELL
+        index = faiss.IndexIVFFlat(faiss.IndexFlatIP(size), size, cells, faiss.METRIC_INNER_PRODUCT)
+        index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 4, 40, CELLS_SEARCHED
+        index.train(known)
+    index.add(known)
+    return index

@@ -1,0 +1,107 @@
+"""Finding people and groups, and the faces that stand for them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from peewee import ModelSelect, fn
+
+from webapp.models import Face, Person, Photo, db, listed
+
+COVER_CANDIDATES = 24
+
+# A chosen cover, or else the best of the first few faces: looking at all 10,000 of someone's would be slow.
+_COVERS = f"""
+    SELECT id, coalesce(
+        (SELECT id FROM face WHERE id = cover_id AND group_id = person.id),
+        (SELECT id FROM (SELECT * FROM face WHERE group_id = person.id LIMIT {COVER_CANDIDATES})
+         ORDER BY person_id IS NULL, min(width, 120) * coalesce(score, 0.8) * coalesce(score, 0.8) DESC LIMIT 1))
+    FROM person WHERE id IN """
+
+
+@dataclass(frozen=True)
+class Card:
+    person: Person
+    cover: Face | None
+
+
+def called(person: Person) -> str:
+    """For a sentence."""
+    return person.name or "an unnamed group"
+
+
+def standing_for(person: Person) -> Person:
+    """Who this is now, after any merges."""
+    passed = {person.id}
+    while person.merged_into_id and not person.face_count and person.merged_into_id not in passed:
+        person = Person.get_by_id(person.merged_into_id)
+        passed.add(person.id)
+    return person
+
+
+def faces_by_id(face_ids: Iterable[int]) -> list[Face]:
+    """The faces that still exist, in the order given."""
+    wanted = list(face_ids)
+    found = {face.id: face for face in Face.select().where(Face.id.in_(listed(wanted)))}
+    return [found[face_id] for face_id in wanted if face_id in found]
+
+
+def cover_ids(person_ids: Iterable[int]) -> dict[int, int]:
+    ids = listed(person_ids)
+    return {person: face for person, face in db.execute_sql(_COVERS + ids.sql, ids.params) if face}
+
+
+def cards(people: Iterable[Person]) -> list[Card]:
+    people = list(people)
+    covers = cover_ids(person.id for person in people)
+    faces = {face.id: face for face in faces_by_id(covers.values())}
+    return [Card(person, faces.get(covers.get(person.id, 0))) for person in people]
+
+
+def cards_by_id(person_ids: Iterable[int]) -> dict[int, Card]:
+    return {card.person.id: card for card in cards(Person.select().where(Person.id.in_(listed(person_ids))))}
+
+
+def _largest_first() -> ModelSelect[Person]:
+    return Person.select().where(Person.face_count > 0).order_by(Person.face_count.desc(), Person.id)
+
+
+def named() -> ModelSelect[Person]:
+    return _largest_first().where(Person.name.is_null(False), Person.hidden == 0)
+
+
+def unnamed() -> ModelSelect[Person]:
+    return _largest_first().where(Person.name.is_null(), Person.hidden == 0)
+
+
+def hidden() -> ModelSelect[Person]:
+    return _largest_first().where(Person.hidden == 1)
+
+
+def lone_faces() -> ModelSelect[Face]:
+    query = Face.select().where(Face.group.is_null(), Face.live == 1, Face.shown == 1, Face.forgotten == 0)
+    return query.order_by(Face.photo.desc(), Face.id.desc())
+
+
+def companions(person: Person, limit: int) -> list[tuple[Card, int]]:
+    """The named people who share most photos with this one, and how many."""
+    query = """
+        SELECT other.group_id, count(DISTINCT other.photo_id) AS shared
+        FROM face JOIN face AS other USING (photo_id) JOIN person ON person.id = other.group_id
+        WHERE face.group_id = ?1 AND +other.group_id != ?1 AND name IS NOT NULL AND NOT hidden
+        GROUP BY +other.group_id ORDER BY shared DESC, 1 LIMIT ?2"""
+    shared = db.execute_sql(query, (person.id, limit)).fetchall()
+    found = cards_by_id(row[0] for row in shared)
+    return [(found[other], count) for other, count in shared]
+
+
+def in_photo(person: Person) -> object:
+    """The condition on `Photo` that this person is in it."""
+    return Photo.id.in_(Face.select(Face.photo).where(Face.group == person))
+
+
+def photos_by_year(person: Person) -> dict[int, int]:
+    year = fn.SUBSTR(Photo.taken_at, 1, 4)
+    query = Photo.select(year, fn.COUNT(1)).where(in_photo(person)).group_by(year).order_by(year)
+    return {int(text): count for text, count in db.execute(query)}

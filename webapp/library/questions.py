@@ -1,0 +1,79 @@
+"""The next "Same person?" question: whichever is expected to settle the most faces."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from facecore.grouping.faces import outweighs
+from webapp.library import people
+from webapp.library.gallery import Gallery, gallery
+from webapp.models import Different, Face, NotPerson, Person, db, listed
+
+FACES_PER_SHEET = 12
+CHECKED_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Are these two groups one person? The first is the named one, or else the larger."""
+
+    first: int
+    second: int
+    settles: float
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Is each of these lone faces the named person that it looks like?"""
+
+    suggested: dict[int, int]  # a person for each face, likeliest first
+    settles: float
+
+
+def next_question() -> Pair | Sheet | None:
+    askable = Person.select(Person.id, Person.name_key).where(Person.face_count > 0, Person.hidden == 0)
+    with gallery() as known:
+        names = dict(db.execute(askable))
+        questions = [next(_pairs(known, names), None), _sheet(known, names)]
+    return max(filter(None, questions), key=lambda question: question.settles, default=None)
+
+
+def _pairs(known: Gallery, names: dict[int, str | None]) -> Iterator[Pair]:
+    answered = set(db.execute(Different.select(Different.first, Different.second)))
+    for group, other, margin, settles in known.resemblances().ranked(lone=False):
+        if group not in names or other not in names or (other, group) in answered:
+            continue
+        # Two names are an answer already, unless the faces say otherwise as clearly as for an automatic join.
+        if names[group] and names[other] and margin <= 0:
+            continue
+        if not _objected_to(known, group, other):
+            yield Pair(*sorted((group, other), key=lambda one: (not names[one], -len(known.members[one]))), settles)
+
+
+def _objected_to(known: Gallery, group: int, other: int) -> bool:
+    rows = known.members[group], known.members[other]
+    shared = len(np.intersect1d(known.photos[rows[0]], known.photos[rows[1]]))
+    both = [group, other]
+    refused = NotPerson.select().join(Face).where(NotPerson.person.in_(both), (Face.group + 0).in_(both)).count()
+    return outweighs(shared + refused, min(map(len, rows)))
+
+
+def _sheet(known: Gallery, names: dict[int, str | None]) -> Sheet | None:
+    ranked = known.resemblances().ranked(lone=True)
+    candidates = ((-other, person, settles) for person, other, _, settles in ranked if names.get(person))
+    suggested: dict[int, int] = {}
+    total = 0.0
+    while len(suggested) < FACES_PER_SHEET and (batch := list(islice(candidates, CHECKED_AT_ONCE))):
+        faces = listed(face for face, _, _ in batch)
+        waiting = people.lone_faces().select(Face.id, Face.photo).where(Face.id.in_(faces), Face.grouped == 1)
+        photo_of = dict(db.execute(waiting.order_by()))
+        refused = set(db.execute(NotPerson.select(NotPerson.face, NotPerson.person).where(NotPerson.face.in_(faces))))
+        present = set(db.execute(Face.select(Face.photo, Face.group).where(Face.photo.in_(listed(photo_of.values())))))
+        for face, person, settles in batch:
+            is_open = face in photo_of and face not in suggested and (face, person) not in refused
+            if is_open and (photo_of[face], person) not in present and len(suggested) < FACES_PER_SHEET:
+                suggested[face], total = person, total + settles
+                present.add((photo_of[face], person))
+    return Sheet(suggested, total) if suggested else None

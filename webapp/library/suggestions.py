@@ -1,0 +1,108 @@
+"""What the face vectors suggest: names, look-alikes, and the order in which to check a person's faces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from peewee import fn
+
+from facecore.grouping.looks import proposed_split, typicality
+from facecore.grouping.resemblances import likeliest
+from webapp.library import people
+from webapp.library.gallery import REPLACED, gallery, whole_numbers
+from webapp.library.names import name_key, search_key
+from webapp.library.people import Card
+from webapp.models import Different, Face, NotPerson, Person, db, listed
+
+LIKELY = -0.5  # a margin
+
+
+@dataclass(frozen=True)
+class Completion:
+    card: Card
+    exact: bool  # the name is the one typed
+    likely: bool  # they look like the faces being named
+
+
+def completions(text: str, face_ids: Sequence[int] = (), group: int | None = None, limit: int = 7) -> list[Completion]:
+    """Named people whose names hold the text: exact first, then those who look like the faces or the group.
+
+    People who are known to be someone else are offered only for their whole name.
+    """
+    key, typed = search_key(text), name_key(text)
+    margins, others = _margins(face_ids, group), _known_to_differ(face_ids, group)
+    columns = Person.id, Person.name_key, Person.search_key, Person.face_count, Person.hidden
+    query = Person.select(*columns).where(fn.INSTR(Person.search_key, key) > 0, Person.face_count > 0)
+    ranked = sorted(
+        (full != typed, f" {key}" not in f" {plain}", -margins.get(person, -np.inf), -size, person)
+        for person, full, plain, size, hidden in db.execute(query)
+        if person != group and (full == typed or (person not in others and (key or not hidden)))
+    )[:limit]
+    cards = people.cards_by_id(row[-1] for row in ranked)
+    return [
+        Completion(cards[person], not inexact, person not in others and margins.get(person, LIKELY) > LIKELY)
+        for inexact, *_, person in ranked
+    ]
+
+
+def _margins(face_ids: Sequence[int], group: int | None) -> dict[int, float]:
+    if not face_ids and not group:
+        return {}
+    with gallery() as known:
+        rows = known.members.get(group or 0, known.rows_of(face_ids))
+        if not len(rows := rows[rows >= 0]):
+            return {}
+        return likeliest(*known.described(rows), known.looks(), known.scale, len(known.face_ids))
+
+
+def _known_to_differ(face_ids: Sequence[int], group: int | None) -> set[int]:
+    faces = listed(face_ids)
+    photos = Face.select(Face.photo).where(Face.id.in_(faces))
+    queries = (
+        NotPerson.select(NotPerson.person).where(NotPerson.face.in_(faces)),
+        Face.select(Face.person).where(Face.photo.in_(photos), Face.id.not_in(faces)),
+        Different.select(Different.first).where(Different.second == group, Different.sure == 1),
+        Different.select(Different.second).where(Different.first == group, Different.sure == 1),
+    )
+    return {row[0] for query in queries for row in db.execute(query)}
+
+
+def similar_faces(face: Face, limit: int) -> list[Face]:
+    """The faces most like this one, best first; none if it has not been described."""
+    with gallery() as known:
+        if (row := known.rows_of([face.id])[0]) < 0 or not face.described:
+            return []
+        cosines = np.where(known.groups == REPLACED, -1, known.vectors @ known.vectors[row])
+        count = min(2 * limit, len(cosines))  # some may have been rejected or hidden
+        best = np.argpartition(cosines, -count)[-count:]
+        ids = known.face_ids[best[np.argsort(-cosines[best])]]
+    usable = Face.select(Face.id).where(Face.id.in_(listed(ids)), Face.live + Face.shown + Face.described == 3)
+    allowed = {row[0] for row in db.execute(usable)} - {face.id}
+    return people.faces_by_id([other for other in dict.fromkeys(ids.tolist()) if other in allowed][:limit])
+
+
+def least_alike_first(person_id: int) -> tuple[list[int], list[bool]]:
+    """The ids of a group's faces, and whether the user has confirmed each."""
+    found = whole_numbers(Face.select(Face.id, Face.person.is_null(False)).where(Face.group == person_id), 2)
+    with gallery() as known:
+        rows, fit = known.rows_of(found[:, 0]), np.full(len(found), -1.0)
+        fit[rows >= 0] = typicality(*known.described(rows[rows >= 0]))
+    ids, confirmed = found[np.lexsort((found[:, 0], fit))].T
+    return ids.tolist(), (confirmed == 1).tolist()
+
+
+def telling_faces(person_id: int, typical: int, doubtful: int = 0) -> list[Face]:
+    """The faces that are most like the group, and then those that are least."""
+    ids = least_alike_first(person_id)[0][::-1]
+    return people.faces_by_id(ids[:typical] + ids[max(typical, len(ids) - doubtful) :])
+
+
+def proposed_cut(person_id: int) -> tuple[list[int], list[int]]:
+    """The faces that would stay and those that would go, if this were two people. Each side's most typical first."""
+    with gallery() as known:
+        rows = known.members.get(person_id)
+        if rows is None or len(rows) < 2:
+            return [], []
+        apart = proposed_split(*known.described(rows))
+        staying, going = (side[np.argsort(-typicality(*known.described(side)))] for side in (rows[~apart], rows[apart]))
+        return known.face_ids[staying].tolist(), known.face_ids[going].tolist()
