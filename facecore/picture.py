@@ -53,7 +53,7 @@ class Picture:
         source = self.at_least(1 / step)
         matrix = matrix * np.array([[source.width / self.size[0]], [source.height / self.size[1]]])
         # Bilinear sampling aliases once it skips pixels, so average the region down first.
-        factor = int(step * source.width / self.size[0])
+        factor = int(step * source.width / self.size[0] + 1e-6)
         if factor > 1:
             corners = matrix @ np.array([[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1, 1, 1, 1]])
             left, top = np.clip(corners.min(axis=1) - factor, 0, np.array(source.size) - 1).astype(int).tolist()

@@ -49,7 +49,12 @@ class Network:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # it keeps a plan for every input size it has seen
         providers = local_providers(onnxruntime.get_available_providers())
-        self._session = onnxruntime.InferenceSession(prepared(model_file, cache, recipe), options, providers)
+        runnable = prepared(model_file, cache, recipe)
+        try:
+            self._session = onnxruntime.InferenceSession(runnable, options, providers)
+        except Exception:  # onnxruntime's errors share no base class
+            runnable.unlink(missing_ok=True)  # a power cut may have left the cached file damaged
+            self._session = onnxruntime.InferenceSession(prepared(model_file, cache, recipe), options, providers)
         self._input = self._session.get_inputs()[0].name
 
     def __call__(self, pictures: Pixels) -> list[Floats]:

@@ -62,7 +62,7 @@ class Workers:
                 if wait([first], BATCH_SECONDS).done:
                     job = running.pop(first)
                     # After a crash nothing new starts until the jobs that were in flight are settled.
-                    crashed = bool(running) and (crashed or isinstance(first.exception(), BrokenExecutor))
+                    crashed = bool(running) and (crashed or _broke(first))
                     batch.append((job, self._outcome(first, function, job)))
                 if monotonic() >= deadline:
                     yield batch
@@ -73,12 +73,16 @@ class Workers:
                 future.cancel()
 
     def _outcome(self, future: Future[Result], function: Callable[[Job], Result], job: Job) -> Result | BaseException:
-        if isinstance(future.exception(), BrokenExecutor):
+        if _broke(future):
             # A crash fails every job in flight. Trying each again by itself finds the one that caused it.
             future = self.submit(function, job)
-            if isinstance(future.exception(), BrokenExecutor):
+            if _broke(future):
                 return CrashError()
         return future.exception() or future.result()
+
+
+def _broke(future: Future[Result]) -> bool:
+    return not future.cancelled() and isinstance(future.exception(), BrokenExecutor)
 
 
 LOCAL = Workers()

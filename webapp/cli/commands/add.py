@@ -1,10 +1,12 @@
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
 from webapp.cli import common
-from webapp.library import folders, methods, overview, scanner
+from webapp.library import cluster, folders, methods, overview, scanner
 from webapp.library.engine import DETECTORS, EMBEDDERS
+from webapp.library.workers import LOCAL
 from webapp.words import readable
 
 UNREADABLE_SHOWN = 50
@@ -14,7 +16,8 @@ UNREADABLE_SHOWN = 50
 @click.argument("paths", metavar="FOLDER...", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--detector", type=click.Choice(["auto", *DETECTORS]), help="Find faces with this from now on.")
 @click.option("--embedder", type=click.Choice(["auto", *EMBEDDERS]), help="Compare faces with this from now on.")
-def command(paths: tuple[Path, ...], detector: str | None, embedder: str | None) -> None:
+@click.option("--cluster", "scheduler", metavar="ADDRESS", help="Hand the work to the Dask scheduler at this address.")
+def command(paths: tuple[Path, ...], detector: str | None, embedder: str | None, scheduler: str | None) -> None:
     """Add folders of photos, find their faces and group them.
 
     Run it again to catch up with new, moved and changed files; with no folder, it catches up with all of them.
@@ -29,7 +32,8 @@ def command(paths: tuple[Path, ...], detector: str | None, embedder: str | None)
         folders.look_again()
     methods.get_ready(library, detector, embedder)
     common.mention_fallback()
-    common.show_progress(scanner.run(library))
+    with cluster.connected(library, scheduler) if scheduler else nullcontext(LOCAL) as workers:
+        common.show_progress(scanner.run(library, workers))
     _report()
 
 

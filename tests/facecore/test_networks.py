@@ -1,0 +1,191 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+from PIL import Image, ImageFilter
+from skimage import data
+
+from facecore.detections import Detections
+from facecore.detectors.yunet import YuNet
+from facecore.embedders.sface import SFace
+from facecore.geometry import iou
+from facecore.networks import Network, local_providers, prepared
+from facecore.networks.graphs import read_graph
+from facecore.picture import Picture
+from tests.builders import ASTRONAUT_BOX, ASTRONAUT_POINTS, astronaut
+from tests.support import DATA, MODELS, needs_networks, needs_photos
+from webapp.formats.images import open_photo
+from webapp.library.networks import NETWORKS
+
+YUNET_FILE, SFACE_FILE = (MODELS / NETWORKS[name].file_name for name in ("yunet", "sface"))
+BOX, POINTS = np.array([ASTRONAUT_BOX], float), np.array([ASTRONAUT_POINTS], float)
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("prepared")
+
+
+@pytest.fixture(scope="module")
+def yunet(cache):
+    return YuNet(YUNET_FILE, cache)
+
+
+@pytest.fixture(scope="module")
+def sface(cache):
+    return SFace(SFACE_FILE, cache)
+
+
+def sure(yunet, picture):
+    found = yunet.detect(picture)
+    return found[found.scores >= yunet.threshold]
+
+
+def as_camera_jpeg(image, folder):
+    image.save(folder / "photo.jpg", quality=90)
+    return open_photo(folder / "photo.jpg").picture
+
+
+def as_published(model_file, planes):
+    """The outputs of the published graph, with nothing changed but what onnxruntime refuses."""
+    import onnxruntime
+
+    model, (nodes, constants) = onnx.load(model_file), read_graph(model_file)
+    weights = [
+        numpy_helper.from_array(constants[name], name)
+        for name in {n for node in nodes for n in node.input} & constants.keys()
+    ]
+    graph = onnx.helper.make_graph(nodes, "published", model.graph.input[:1], model.graph.output, weights)
+    plain = onnx.helper.make_model(graph, ir_version=10, opset_imports=model.opset_import)
+    session = onnxruntime.InferenceSession(plain.SerializeToString(), providers=["CPUExecutionProvider"])
+    return session.run(None, {graph.input[0].name: planes.astype(np.float32)})
+
+
+def test_work_goes_to_a_gpu_but_never_to_another_machine():
+    offered = ["AzureExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider"]
+    assert local_providers(offered) == ["CUDAExecutionProvider", "CPUExecutionProvider"]
+
+
+def test_telemetry_is_off_before_onnxruntime_loads():
+    check = """
+import os, sys
+os.environ["ORT_DISABLE_TELEMETRY"] = "0"
+import facecore.detectors.yunet, facecore.embedders.sface
+assert os.environ["ORT_DISABLE_TELEMETRY"] == "1" and not {"onnx", "onnxruntime"} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", check], check=True)
+
+
+@needs_networks
+def test_a_network_is_prepared_once_whoever_asks(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        files = list(pool.map(lambda _: prepared(YUNET_FILE, tmp_path, "yunet").stat(), range(4)))
+    assert len({(file.st_ino, file.st_mtime_ns, file.st_size) for file in files}) == 1
+
+
+@needs_networks
+def test_a_damaged_cache_is_made_again(tmp_path):
+    prepared(YUNET_FILE, tmp_path, "yunet").write_bytes(b"half a file")
+    assert len(sure(YuNet(YUNET_FILE, tmp_path), Picture.of(astronaut()))) == 1
+
+
+@needs_networks
+def test_rewritten_yunet_computes_what_the_published_one_does(cache):
+    pixels = np.asarray(astronaut().resize((640, 640)))[None]
+    scores, shapes = Network(YUNET_FILE, cache, "yunet")(pixels)
+    outputs = as_published(YUNET_FILE, pixels[..., ::-1].transpose(0, 3, 1, 2))
+    is_face, is_object, boxes, points = (np.concatenate(outputs[at : at + 3], axis=1) for at in (0, 3, 6, 9))
+    np.testing.assert_allclose(scores, np.sqrt(is_face * is_object)[..., 0], atol=1e-3)
+    np.testing.assert_allclose(shapes, np.concatenate([boxes, points], axis=2), atol=1e-3)
+
+
+@needs_networks
+def test_sface_in_8_bits_agrees_with_the_published_one(cache):
+    pixels = np.asarray(astronaut().crop((160, 45, 290, 175)).resize((112, 112)))[None]
+    ours = Network(SFACE_FILE, cache, "sface")(pixels)[0][0]
+    theirs = as_published(SFACE_FILE, pixels.transpose(0, 3, 1, 2))[0][0]
+    assert ours @ theirs / np.linalg.norm(ours) / np.linalg.norm(theirs) > 0.98
+
+
+@needs_networks
+def test_a_face_is_found_with_its_points(yunet):
+    face = sure(yunet, Picture.of(astronaut()))
+    assert len(face) == 1
+    assert iou(face.boxes, BOX)[0, 0] > 0.8
+    assert np.linalg.norm(face.points - POINTS, axis=2).max() < 5
+
+
+@needs_networks
+@pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 3000), (640, 480)])
+def test_pictures_without_faces(yunet, sface, size):
+    picture = Picture.of(Image.fromarray(data.coffee()).resize(size))
+    assert sface.describe(picture, sure(yunet, picture)).vectors.shape == (0, 128)
+    assert np.isfinite(yunet.points_in(picture, np.array([[0.0, 0, *size]]))).all()
+
+
+@needs_networks
+@pytest.mark.parametrize("region", [(134, 64, 314, 184), (184, 64, 264, 184)], ids=["landscape", "portrait"])
+def test_a_face_that_fills_a_24_megapixel_frame(yunet, tmp_path, region):
+    size = (6000, 4000) if region[2] - region[0] > 120 else (4000, 6000)
+    faces = sure(yunet, as_camera_jpeg(astronaut().resize(size, box=region), tmp_path))
+    assert len(faces) == 1
+    assert faces.boxes[0, 3] > 0.8 * size[1]
+
+
+@needs_networks
+@pytest.mark.parametrize("count", [1, 12])
+def test_faces_60_pixels_high_in_a_12_megapixel_photo(yunet, tmp_path, count):
+    scale = 60 / ASTRONAUT_BOX[3]
+    photo, person = Image.fromarray(data.rocket()).resize((4000, 3000)), astronaut().resize((round(512 * scale),) * 2)
+    corners = np.array([[200 + 301 * number, 1500 + 37 * number] for number in range(count)])
+    for corner in corners.tolist():
+        photo.paste(person, tuple(corner))
+    faces = sure(yunet, as_camera_jpeg(photo, tmp_path))
+    assert len(faces) == count
+    assert (iou(BOX * scale + np.pad(corners, [(0, 0), (0, 2)]), faces.boxes).max(axis=1) > 0.6).all()
+
+
+@needs_networks
+@pytest.mark.parametrize("degrees", [0, 30, 90, 180, 250])
+def test_points_are_proposed_however_the_face_lies(yunet, degrees):
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    turn = np.array([[cos, -sin], [sin, cos]])
+    centre = (BOX[0, :2] + BOX[0, 2:] / 2 - 256) @ turn + 256
+    proposed = yunet.points_in(Picture.of(astronaut().rotate(degrees)), np.array([[*centre - 55, 110, 110]]))
+    assert np.linalg.norm(proposed - ((POINTS - 256) @ turn + 256), axis=2).max() < 6
+
+
+@needs_networks
+def test_a_blurred_face_has_less_quality_and_a_dim_one_is_still_itself(yunet, sface):
+    face = sure(yunet, Picture.of(astronaut()))
+    clear, blurred, dim = (
+        sface.describe(Picture.of(image), face)
+        for image in (astronaut(), astronaut().filter(ImageFilter.GaussianBlur(6)), astronaut().point(lambda v: v // 5))
+    )
+    assert blurred.quality[0] < clear.quality[0] - 0.2
+    assert clear.vectors[0] @ dim.vectors[0] > 0.9
+
+
+@needs_networks
+@needs_photos
+def test_three_clicks_describe_the_face_as_its_detection_does(yunet, sface):
+    truth = json.loads((DATA / "landmarks" / "truth.json").read_text())
+    names = {image["id"]: image["file_name"] for image in truth["images"]}
+    errors, cosines = [], []
+    for face in truth["annotations"]:
+        picture = open_photo(DATA / "landmarks" / "photos" / names[face["image_id"]]).picture
+        clicked = Detections(
+            np.array([face["bbox"]]), np.ones(1), np.reshape(face["keypoints"], (1, 3, 3))[..., :2] * 1.0
+        )
+        found = sure(yunet, picture)
+        found = found[iou(clicked.boxes, found.boxes).argmax(axis=1)]
+        distance = np.linalg.norm(clicked.points[0, 0] - clicked.points[0, 1])
+        errors.append(np.linalg.norm(found.points - clicked.points, axis=2).mean() / distance)
+        cosines.append(sface.describe(picture, found).vectors[0] @ sface.describe(picture, clicked).vectors[0])
+    assert np.mean(errors) <= 0.06
+    assert np.mean(np.array(cosines) >= 0.85) >= 0.95

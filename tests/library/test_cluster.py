@@ -1,0 +1,103 @@
+import json
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+from distributed import Client
+
+from tests.builders import portrait, run, scan, snapshot
+from webapp.errors import UserError
+from webapp.library import cluster, folders, methods, scanner, workers
+from webapp.library.store import open_library
+from webapp.models import Embedding, File, Photo, db
+
+PHOTOS = 30
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture
+def dask(tmp_path):
+    """A scheduler and two workers on loopback: the address, and the three processes."""
+    processes, note = [], tmp_path / "scheduler.json"
+
+    def start(program, *arguments):
+        command = [sys.executable, "-m", f"distributed.cli.dask_{program}", *LOOPBACK, *map(str, arguments)]
+        processes.append(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
+
+    try:
+        start("scheduler", "--port", 0, "--scheduler-file", note)
+        while not (note.exists() and note.read_text().endswith("}")):
+            assert processes[0].poll() is None
+            time.sleep(0.05)
+        address = json.loads(note.read_text())["address"]
+        for _ in range(2):
+            start("worker", address, "--nthreads", 1, "--no-nanny", "--local-directory", tmp_path)
+        with Client(address) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address, processes
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture
+def photos(tmp_path):
+    for number in range(PHOTOS):
+        portrait(tmp_path / "photos" / f"{number:02}.jpg", number)
+    (tmp_path / "photos" / "broken.jpg").write_bytes(b"\xff\xd8 and no more")
+    return tmp_path / "photos"
+
+
+def contents():
+    return snapshot(), list(Embedding.select().tuples()), list(File.select().tuples())
+
+
+def scan_and_kill(library, photos, address, victim):
+    folders.add(library, photos)
+    methods.get_ready(library)
+    with cluster.connected(library, address) as remote:
+        for _ in scanner.run(library, remote):
+            if victim.poll() is None and 0 < Photo.select().count() < PHOTOS:
+                victim.kill()
+                victim.wait()
+
+
+def test_a_cluster_that_loses_a_worker_builds_the_same_library(library, photos, dask, tmp_path, monkeypatch):
+    address, (_, first_worker, _) = dask
+    monkeypatch.setattr(workers, "BATCH_SECONDS", 0.02)
+    scan_and_kill(library, photos, address, first_worker)
+    assert first_worker.poll() is not None
+    assert Embedding.select().count() >= PHOTOS
+    from_cluster = contents()
+
+    portrait(photos / "late.jpg", PHOTOS)
+    assert f"{PHOTOS + 1} photos, 1 unreadable" in run(library, "add", "--cluster", address).output
+    (photos / "late.jpg").unlink()
+
+    db.close()
+    scan(open_library(tmp_path / "local", library.given_models), photos)
+    assert contents() == from_cluster
+
+
+def test_losing_the_scheduler_blames_no_photo_and_the_scan_resumes(library, photos, dask, monkeypatch):
+    address, (scheduler, _, _) = dask
+    monkeypatch.setattr(workers, "BATCH_SECONDS", 0.02)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
+    with pytest.raises(UserError, match="connection to the cluster was lost"):
+        scan_and_kill(library, photos, address, scheduler)
+    assert not File.select().where(File.state == "unreadable").exists()
+    scan(library)
+    assert Photo.select().count() == PHOTOS
+
+
+def test_a_scheduler_that_is_not_there_is_named(library, photos, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        result = run(library, "add", photos, "--cluster", address)
+    assert result.exit_code == 1
+    assert f"Cannot reach a Dask scheduler at {address}" in result.output
