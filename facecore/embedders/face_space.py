@@ -8,10 +8,11 @@ from facecore.arrays import Floats, Ints
 
 SAMPLE = 3000  # faces that the space is learned from, and as many named ones
 NEIGHBOURS = 8
-ALIKE = 0.2  # cosine; mutual neighbours above it are taken for one person while learning
+ALIKE = 0.15  # cosine; mutual neighbours above it are taken for one person while learning
 SAME_PICTURE = 0.99
-MEAN_PRIOR = 100  # a library's mean face counts for half once it has this many different faces
-SCATTER_PRIOR = 500  # likewise for pairs of one person
+MEAN_PRIOR = 300  # a library's mean face counts for half once it has this many different faces
+SCATTER_PRIOR = 4000  # likewise for pairs of neighbours
+NAME_WEIGHT = 2.0  # a name is surer than a neighbour
 ROUNDS = 2
 BATCH = 2048
 
@@ -52,7 +53,7 @@ def face_space(vectors: Floats, people: Ints) -> FaceSpace:
     weights = 1 / np.maximum((sample @ sample.T > 2 * ALIKE).sum(axis=1), 1)
     mean = (weights @ sample / (weights.sum() + MEAN_PRIOR)).astype(np.float32)
     centred, axes = unit(sample - mean), np.eye(size, dtype=np.float32)
-    by_name = _named_differences(unit(vectors[named] - mean), people[named])
+    by_name = NAME_WEIGHT * _named_differences(unit(vectors[named] - mean), people[named])
     for _ in range(ROUNDS):
         first, second = _mutual_neighbours(unit(centred @ axes))
         unnamed = (names[first] < 0) | (names[second] < 0)
