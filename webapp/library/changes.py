@@ -42,7 +42,7 @@ class Changes:
         return self.insert_many(model, [values])[0]
 
     def insert_many(self, model: type[Model], rows: Iterable[dict[str, Any]]) -> list[int]:
-        ids = [int(model.insert(**values).execute()) for values in rows]
+        ids = [_insert(model, values) for values in rows]
         fields = _recorded_fields(model)
         self._record(model, fields, [], _select(model, fields, model._meta.combined["id"].in_(listed(ids))))
         return ids
@@ -59,6 +59,15 @@ class Changes:
         if before or after:
             columns = [field.column_name for field in fields]
             self.steps.append(Change(table_name=model._meta.table_name, columns=columns, before=before, after=after))
+
+
+def _insert(model: type[Model], values: dict[str, Any]) -> int:
+    """Plain SQL, because building a query for each row takes most of a large import's time."""
+    cells = model._meta.get_default_dict() | {model._meta.combined[name]: value for name, value in values.items()}
+    cells = cells or {model._meta.primary_key: None}
+    columns, marks = ", ".join(field.column_name for field in cells), ", ".join("?" * len(cells))
+    sql = f"INSERT INTO {model._meta.table_name} ({columns}) VALUES ({marks})"
+    return int(db.execute_sql(sql, [field.db_value(value) for field, value in cells.items()]).lastrowid)
 
 
 def _recorded_fields(model: type[Model]) -> list[Field[Any]]:

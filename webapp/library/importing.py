@@ -54,9 +54,11 @@ def preview(matched: Matched, *, complete: bool = False, overwrite: bool = False
 
 def import_labels(matched: Matched, source: str, *, complete: bool = False, overwrite: bool = False) -> Report:
     """One decision, so one undo takes it all back."""
+    version = db.pragma("data_version")
+    plan = make_plan(matched.labels, complete=complete, overwrite=overwrite)
     with decision(f"Imported {source} ({counted(len(matched.labels), 'photo')})") as made:
-        # Planned inside the transaction, or a scan could find one of the faces in between.
-        plan = make_plan(matched.labels, complete=complete, overwrite=overwrite)
+        if db.pragma("data_version") != version:  # a scan or another window wrote meanwhile
+            plan = make_plan(matched.labels, complete=complete, overwrite=overwrite)
         people = _existing_people(plan)
         _apply(plan, people, made)
     return _report(matched, plan, people)
