@@ -1,6 +1,7 @@
 // Completion for any <input data-complete="URL" aria-controls="LIST">. The server answers URL + q with the list's
 // <li role="option" data-value="…">. Picking one fills the input, fires "album:pick" on it with the option as its
 // detail, and submits its form unless that event is cancelled. Tab only fills. Enter with no option active submits.
+// With data-quiet the list waits for typing or the down arrow, so that it hides nothing.
 
 const listOf = (input) => document.getElementById(input.getAttribute("aria-controls"));
 const optionsOf = (input) => [...listOf(input).querySelectorAll("[role=option]")];
@@ -50,7 +51,7 @@ function on(type, handler) {
   document.addEventListener(type, (event) => event.target.matches?.("[data-complete]") && handler(event.target, event), true);
 }
 
-on("focusin", complete);
+on("focusin", (input) => "quiet" in input.dataset || complete(input));
 on("focusout", close);
 on("input", (input) => {
   activate(input, null);
@@ -62,6 +63,7 @@ on("keydown", (input, event) => {
   const active = activeOf(input);
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (step && options.length) activate(input, [...options, null].at((options.indexOf(active) + step) % (options.length + 1)));
+  else if (step > 0) complete(input).then(() => activate(input, optionsOf(input)[0]));
   else if (event.key === "Enter" && active) pick(input, active);
   else if (event.key === "Tab" && active) {
     input.value = active.dataset.value;

@@ -9,6 +9,7 @@ from webapp.library.changes import Changes
 from webapp.library.history import decision
 from webapp.library.names import clean_name, name_columns, name_key
 from webapp.library.people import called
+from webapp.library.previews import cover_face
 from webapp.models import Different, Face, NotPerson, Person, db, listed
 from webapp.words import counted
 
@@ -26,12 +27,16 @@ class Who:
     def existing(self) -> Person | None:
         if self.person_id is not None:
             return current(self.person_id)
-        name = clean_name(self.name)
-        bearers = [] if self.namesake else list(Person.select().where(Person.name_key == name_key(name)))
-        bearers = [person for person in bearers if person.face_count] or bearers[:1]
+        bearers = self.bearers()
         if len(bearers) > 1:
-            raise UserError(f"{len(bearers)} people are called {name}. Pick one from the list.")
+            raise UserError(f"{len(bearers)} people are called {bearers[0].name}. Pick one from the list.")
         return bearers[0] if bearers else None
+
+    def bearers(self) -> list[Person]:
+        """The people whom the typed name could mean."""
+        if self.person_id is not None or self.namesake:
+            return []
+        return list(Person.select().where(Person.name_key == name_key(clean_name(self.name)), Person.face_count > 0))
 
 
 def current(person_id: int) -> Person:
@@ -108,10 +113,15 @@ def remove_faces(face_ids: Iterable[int], person_id: int | None = None) -> None:
 
 def answer_suggestions(suggested: Mapping[int, int], wrong: Iterable[int]) -> None:
     """Accept the person suggested for each face, except for the faces that were picked out as wrong."""
-    refused = set(wrong) & suggested.keys()
-    with decision(f"Named {counted(len(suggested) - len(refused), 'face')}, and turned down {len(refused)}") as made:
-        for face_id, person_id in suggested.items():
-            (_refuse if face_id in refused else _place_alone)(made, [face_id], current(person_id).id)
+    with decision("") as made:
+        faces = _existing(suggested)
+        refused = set(wrong).intersection(faces)
+        for person_id in sorted({suggested[face] for face in faces}):
+            theirs, person = [face for face in faces if suggested[face] == person_id], current(person_id)
+            _refuse(made, [face for face in theirs if face in refused], person.id)
+            _place_alone(made, [face for face in theirs if face not in refused], person.id)
+        turned_down = f" and turned down {len(refused)}" if refused else ""
+        made.label = f"Confirmed {counted(len(faces) - len(refused), 'face')}{turned_down}"
 
 
 def name_group(person_id: int, who: Who, seen: Iterable[int] = (), wrong: Iterable[int] = ()) -> Person:
@@ -120,10 +130,11 @@ def name_group(person_id: int, who: Who, seen: Iterable[int] = (), wrong: Iterab
     The faces that were `seen` are confirmed, and those that are `wrong` removed; the others remain guesses.
     """
     with decision("") as made:
-        person, other = current(person_id), who.existing()
+        person = current(person_id)
+        other = person if person in who.bearers() else who.existing()
         _refuse(made, _members(wrong, person.id), person.id)
         if other and other != person:
-            made.label = _merge(made, [person], other, seen)
+            made.label = _merge(made, [other, person], other, seen)
             return current(other.id)
         name = who.name or person.name or ""
         _anchor(made, person, seen)
@@ -138,25 +149,24 @@ def name_group(person_id: int, who: Who, seen: Iterable[int] = (), wrong: Iterab
 def _anchor(made: Changes, person: Person, seen: Iterable[int] = ()) -> None:
     """Confirm the faces that the user saw, or at least the cover: by them the group outlasts a change of model."""
     faces = _members(seen, person.id)
-    if not faces and not Face.select().where(Face.person == person).exists():
-        faces = list(people.cover_ids([person.id]).values())
+    if not faces and not Face.select().where(Face.person == person).exists() and (cover := cover_face(person)):
+        faces = [cover.id]
     _place(made, faces, person.id)
 
 
-def merge(person_ids: Iterable[int], into: int, seen: Iterable[int] = ()) -> Person:
+def merge(person_ids: Iterable[int], into: int | None = None, seen: Iterable[int] = ()) -> Person:
     """Make one person of several. They take the name of `into`, or if it has none, of the largest that has one."""
     with decision("") as made:
-        target = current(into)
-        sources = {current(person_id) for person_id in person_ids} - {target}
-        if not sources:
+        everyone = list(dict.fromkeys(current(one) for one in ([into] if into else []) + list(person_ids)))
+        if len(everyone) < 2:
             raise UserError("Select at least two different people to merge.")
-        made.label = _merge(made, sorted(sources, key=lambda person: person.id), target, seen)
-    return current(into)
+        made.label = _merge(made, everyone, everyone[0] if into else None, seen)
+    return current(everyone[0].id)
 
 
-def _merge(made: Changes, sources: list[Person], target: Person, seen: Iterable[int]) -> str:
-    everyone, seen = [target, *sources], list(seen)
-    if not target.name:
+def _merge(made: Changes, everyone: list[Person], target: Person | None, seen: Iterable[int]) -> str:
+    seen = list(seen)
+    if not (target and target.name):
         target = max(everyone, key=lambda person: (person.name is not None, person.face_count))
     sources, ids = [person for person in everyone if person != target], [person.id for person in everyone]
     gone = listed(person.id for person in sources)

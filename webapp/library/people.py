@@ -1,29 +1,12 @@
-"""Finding people and groups, and the faces that stand for them."""
+"""Finding people, groups and their faces."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from peewee import ModelSelect, fn
 
 from webapp.models import Face, Person, Photo, db, listed
-
-COVER_CANDIDATES = 24
-
-# A chosen cover, or else the best of the first few faces: looking at all 10,000 of someone's would be slow.
-_COVERS = f"""
-    SELECT id, coalesce(
-        (SELECT id FROM face WHERE id = cover_id AND group_id = person.id),
-        (SELECT id FROM (SELECT * FROM face WHERE group_id = person.id LIMIT {COVER_CANDIDATES})
-         ORDER BY person_id IS NULL, min(width, 120) * coalesce(score, 0.8) * coalesce(score, 0.8) DESC LIMIT 1))
-    FROM person WHERE id IN """
-
-
-@dataclass(frozen=True)
-class Card:
-    person: Person
-    cover: Face | None
 
 
 def called(person: Person) -> str:
@@ -47,20 +30,8 @@ def faces_by_id(face_ids: Iterable[int]) -> list[Face]:
     return [found[face_id] for face_id in wanted if face_id in found]
 
 
-def cover_ids(person_ids: Iterable[int]) -> dict[int, int]:
-    ids = listed(person_ids)
-    return {person: face for person, face in db.execute_sql(_COVERS + ids.sql, ids.params) if face}
-
-
-def cards(people: Iterable[Person]) -> list[Card]:
-    people = list(people)
-    covers = cover_ids(person.id for person in people)
-    faces = {face.id: face for face in faces_by_id(covers.values())}
-    return [Card(person, faces.get(covers.get(person.id, 0))) for person in people]
-
-
-def cards_by_id(person_ids: Iterable[int]) -> dict[int, Card]:
-    return {card.person.id: card for card in cards(Person.select().where(Person.id.in_(listed(person_ids))))}
+def by_id(person_ids: Iterable[int]) -> dict[int, Person]:
+    return {person.id: person for person in Person.select().where(Person.id.in_(listed(person_ids)))}
 
 
 def _largest_first() -> ModelSelect[Person]:
@@ -84,7 +55,7 @@ def lone_faces() -> ModelSelect[Face]:
     return query.order_by(Face.photo.desc(), Face.id.desc())
 
 
-def companions(person: Person, limit: int) -> list[tuple[Card, int]]:
+def companions(person: Person, limit: int) -> list[tuple[Person, int]]:
     """The named people who share most photos with this one, and how many."""
     query = """
         SELECT other.group_id, count(DISTINCT other.photo_id) AS shared
@@ -92,7 +63,7 @@ def companions(person: Person, limit: int) -> list[tuple[Card, int]]:
         WHERE face.group_id = ?1 AND +other.group_id != ?1 AND name IS NOT NULL AND NOT hidden
         GROUP BY +other.group_id ORDER BY shared DESC, 1 LIMIT ?2"""
     shared = db.execute_sql(query, (person.id, limit)).fetchall()
-    found = cards_by_id(row[0] for row in shared)
+    found = by_id(row[0] for row in shared)
     return [(found[other], count) for other, count in shared]
 
 

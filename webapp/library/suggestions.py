@@ -6,20 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 from peewee import fn
 
+from facecore.arrays import Ints
 from facecore.grouping.looks import proposed_split, typicality
 from facecore.grouping.resemblances import likeliest
 from webapp.library import people
 from webapp.library.gallery import REPLACED, gallery, whole_numbers
 from webapp.library.names import name_key, search_key
-from webapp.library.people import Card
 from webapp.models import Different, Face, NotPerson, Person, db, listed
 
 LIKELY = -0.5  # a margin
+TYPICAL, DOUBTFUL = 12, 20  # faces shown of a group
 
 
 @dataclass(frozen=True)
 class Completion:
-    card: Card
+    person: Person
     exact: bool  # the name is the one typed
     likely: bool  # they look like the faces being named
 
@@ -38,9 +39,9 @@ def completions(text: str, face_ids: Sequence[int] = (), group: int | None = Non
         for person, full, plain, size, hidden in db.execute(query)
         if person != group and (full == typed or (person not in others and (key or not hidden)))
     )[:limit]
-    cards = people.cards_by_id(row[-1] for row in ranked)
+    found = people.by_id(row[-1] for row in ranked)
     return [
-        Completion(cards[person], not inexact, person not in others and margins.get(person, LIKELY) > LIKELY)
+        Completion(found[person], not inexact, person not in others and margins.get(person, LIKELY) > LIKELY)
         for inexact, *_, person in ranked
     ]
 
@@ -81,20 +82,33 @@ def similar_faces(face: Face, limit: int) -> list[Face]:
     return people.faces_by_id([other for other in dict.fromkeys(ids.tolist()) if other in allowed][:limit])
 
 
-def least_alike_first(person_id: int) -> tuple[list[int], list[bool]]:
-    """The ids of a group's faces, and whether the user has confirmed each."""
+def _least_alike_first(person_id: int) -> Ints:
+    """A row for each face of a group: its id, and whether the user has confirmed it."""
     found = whole_numbers(Face.select(Face.id, Face.person.is_null(False)).where(Face.group == person_id), 2)
     with gallery() as known:
         rows, fit = known.rows_of(found[:, 0]), np.full(len(found), -1.0)
-        fit[rows >= 0] = typicality(*known.described(rows[rows >= 0]))
-    ids, confirmed = found[np.lexsort((found[:, 0], fit))].T
-    return ids.tolist(), (confirmed == 1).tolist()
+        if (rows >= 0).any():
+            fit[rows >= 0] = typicality(*known.described(rows[rows >= 0]))
+    return found[np.lexsort((found[:, 0], fit))]
 
 
-def telling_faces(person_id: int, typical: int, doubtful: int = 0) -> list[Face]:
-    """The faces that are most like the group, and then those that are least."""
-    ids = least_alike_first(person_id)[0][::-1]
-    return people.faces_by_id(ids[:typical] + ids[max(typical, len(ids) - doubtful) :])
+def guessed_and_confirmed(person_id: int) -> tuple[list[int], list[int]]:
+    """The ids of a group's faces, those least like the others first."""
+    ids, confirmed = _least_alike_first(person_id).T
+    return ids[confirmed == 0].tolist(), ids[confirmed == 1].tolist()
+
+
+def both_ends(face_ids: list[int], first: int, last: int) -> list[int]:
+    return face_ids[:first] + face_ids[max(first, len(face_ids) - last) :]
+
+
+def faces_to_name_by(person_id: int) -> list[Face]:
+    """The faces that show best who a group is, and then those that are most likely someone else."""
+    return people.faces_by_id(both_ends(_least_alike_first(person_id)[::-1, 0].tolist(), TYPICAL, DOUBTFUL))
+
+
+def faces_to_compare(person_id: int) -> list[Face]:
+    return people.faces_by_id(_least_alike_first(person_id)[::-1, 0][:TYPICAL].tolist())
 
 
 def proposed_cut(person_id: int) -> tuple[list[int], list[int]]:

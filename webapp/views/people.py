@@ -1,0 +1,167 @@
+"""The grid of people, and each person's own pages."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Generic, TypeVar
+
+from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from webapp.library import forgetting, naming, people, suggestions
+from webapp.library.search import term_for
+from webapp.models import Face, Person
+from webapp.views.access import requires
+from webapp.views.common import as_id, done, fetch, ids, wants_fragment
+from webapp.views.photos import photo_page
+
+blueprint = Blueprint("people", __name__, url_prefix="/people")
+
+Item = TypeVar("Item")
+PER_PAGE = 120
+COMPANIONS = 8
+SPLIT_SAMPLE = 15, 25  # faces farthest from the cut, and nearest
+
+
+@dataclass(frozen=True)
+class Stretch(Generic[Item]):
+    """A part of a long list."""
+
+    items: list[Item]
+    total: int
+    next_url: str | None
+
+
+def stretch(total: int, take: Callable[[int, int], list[Item]], **address: str) -> Stretch[Item]:
+    """The items from the request's `start`; `take` gets where to start and end."""
+    start = min(request.args.get("start", 0, type=as_id), total) if wants_fragment() else 0
+    end = start + PER_PAGE
+    rest = url_for(str(request.endpoint), **request.view_args or {}, **address, start=end) if end < total else None
+    return Stretch(take(start, end), total, rest)
+
+
+def _listing(kind: str) -> Stretch[Person]:
+    query = {"named": people.named, "unnamed": people.unnamed, "hidden": people.hidden}[kind]()
+    return stretch(query.count(), lambda start, end: list(query.offset(start).limit(end - start)), kind=kind)
+
+
+@blueprint.get("")
+def index() -> str:
+    kind = request.args.get("kind")
+    if kind not in (None, "named", "unnamed", "hidden"):
+        abort(404)
+    if kind and wants_fragment():
+        return render_template("people/_cards.html", listing=_listing(kind))
+    listings = {name: _listing(name) for name in ([kind] if kind else ["named", "unnamed"])}
+    return render_template("people/index.html", listings=listings, kind=kind, hidden=people.hidden().count())
+
+
+def of_person(view: Callable[[Person], ResponseReturnValue]) -> Callable[[int], ResponseReturnValue]:
+    """Hand a page its person. The address of someone who was merged leads to who they are now."""
+
+    @wraps(view)
+    def page(person_id: int) -> ResponseReturnValue:
+        person = people.standing_for(fetch(Person, person_id))
+        if person.forgotten:
+            abort(404, "This person has been forgotten.")
+        return view(person) if person.id == person_id else redirect(url_for(str(request.endpoint), person_id=person.id))
+
+    return page
+
+
+def _profile(person: Person) -> dict[str, object]:
+    return {
+        "person": person,
+        "term": term_for(person),
+        "years": people.photos_by_year(person),
+        "companions": [(other, shared, term_for(other)) for other, shared in people.companions(person, COMPANIONS)],
+    }
+
+
+def _faces(face_ids: list[int], kind: str) -> Stretch[Face]:
+    return stretch(len(face_ids), lambda start, end: people.faces_by_id(face_ids[start:end]), kind=kind)
+
+
+@blueprint.get("/<int:person_id>")
+@of_person
+def faces(person: Person) -> str:
+    guessed, confirmed = suggestions.guessed_and_confirmed(person.id)
+    if wants_fragment():
+        wanted = (guessed, "guessed") if request.args.get("kind") == "guessed" else (confirmed, "confirmed")
+        return render_template("people/_faces.html", faces=_faces(*wanted))
+    sections = {"guessed": _faces(guessed, "guessed"), "confirmed": _faces(confirmed, "confirmed")}
+    return render_template("people/faces.html", **sections, **_profile(person))
+
+
+@blueprint.get("/<int:person_id>/photos")
+@of_person
+def photos(person: Person) -> str:
+    page = photo_page(people.in_photo(person), search=term_for(person))
+    if wants_fragment():
+        return render_template("photos/_tiles.html", page=page)
+    return render_template("people/photos.html", page=page, **_profile(person))
+
+
+@blueprint.get("/<int:person_id>/split")
+@requires("annotator")
+@of_person
+def proposed_split(person: Person) -> str:
+    sides = suggestions.proposed_cut(person.id)
+    # The faces nearest the cut are those that may be on the wrong side of it.
+    samples = [suggestions.both_ends(side, *SPLIT_SAMPLE) for side in sides]
+    staying, going = map(people.faces_by_id, samples)
+    unseen = sorted(set(sides[1]) - set(samples[1]))
+    return render_template("people/split.html", person=person, staying=staying, going=going, sides=sides, unseen=unseen)
+
+
+@blueprint.post("/<int:person_id>/split")
+def split(person_id: int) -> Response:
+    new = naming.split_off(fetch(Person, person_id).id, ids("face"), ids("unseen"))
+    return done(go=url_for(".faces", person_id=new.id))
+
+
+def who_was_given() -> naming.Who:
+    picked = ids("person")
+    return naming.Who(
+        picked[0] if picked else None, request.form.get("name", ""), any(request.form.getlist("namesake"))
+    )
+
+
+@blueprint.post("/<int:person_id>/name")
+def name(person_id: int) -> ResponseReturnValue:
+    group, who = naming.current(fetch(Person, person_id).id), who_was_given()
+    if (bearers := who.bearers()) and group not in bearers:
+        return render_template("people/_name_in_use.html", bearers=bearers)
+    naming.name_group(group.id, who, seen=ids("seen"), wrong=ids("face"))
+    return done()
+
+
+@blueprint.post("/<int:person_id>/unname")
+def remove_name(person_id: int) -> Response:
+    naming.remove_name(fetch(Person, person_id).id)
+    return done()
+
+
+@blueprint.post("/<int:person_id>/cover")
+def set_cover(person_id: int) -> Response:
+    naming.set_cover(fetch(Person, person_id).id, next(iter(ids("face")), 0))
+    return done()
+
+
+@blueprint.post("/<int:person_id>/forget")
+@requires("admin")
+def forget(person_id: int) -> Response:
+    forgetting.forget(fetch(Person, person_id).id)
+    return done("Forgotten for good.", go=url_for(".index"))
+
+
+@blueprint.post("/<any(hide, show):action>")
+def set_hidden(action: str) -> Response:
+    naming.set_hidden(ids("person"), action == "hide")
+    return done()
+
+
+@blueprint.post("/merge")
+def merge() -> Response:
+    naming.merge(ids("person"), next(iter(ids("into")), None), seen=ids("seen"))
+    return done()
