@@ -18,8 +18,8 @@ from tqdm import tqdm
 from facecore import landmarks
 from facecore.detectors.window import Settings, detector
 from facecore.detectors.window.learning import bootstrap
-from facecore.detectors.window.material import Material, read
-from facecore.patches import boxes_of, spots_of
+from facecore.detectors.window.material import CHIP, CHIP_FACE, read
+from facecore.patches import boxes_of, chips, spots_of
 from facecore.picture import Picture
 from facecore.training import Example, finish, save_arrays
 
@@ -61,10 +61,10 @@ def crops(path):
 
 def training_material(data, news):
     scenes = [scene for index, scene in enumerate(labelled(data / "scenes")) if index % LEFT_OUT_EVERY]
-    photos = finish(read([*map(without_hair, news), *labelled(data / "landmarks"), *scenes]))
-    frontal = finish(read(crops(data / "crops" / "faces36.npz")))
-    backdrops = [backdrop for backdrop in photos.backdrops if backdrop.complete]
-    return Material(np.concatenate([photos.faces] * NEWS_REPEATS + [frontal.faces]), photos.rejected, backdrops)
+    photos = finish(read([*map(without_hair, news), *scenes]))
+    portraits = [*labelled(data / "landmarks"), *crops(data / "crops" / "faces36.npz")]
+    frontal = [chips(example.open(), spots_of(example.boxes), CHIP, CHIP_FACE) for example in portraits]
+    return replace(photos, faces=np.concatenate([photos.faces] * NEWS_REPEATS + frontal))
 
 
 def main(data):

@@ -105,9 +105,11 @@ def test_one_training_runs_at_a_time_and_cancelling_leaves_nothing(library, phot
 
 @pytest.mark.networks
 def test_a_rescoring_is_used_only_when_it_wins(library, tmp_path):
-    photos = annotate(library, tmp_path / "photos", range(30))
-    # This user wants no face on the brick wall, whatever YuNet thinks.
-    Face.update(verdict="rejected").where(Face.photo.in_(photos[2::4])).execute()
+    annotate(library, tmp_path / "photos", range(15))
+    # One face turns up again and again, as a poster would, and is rejected each time.
+    for index, poster in enumerate(annotate(library, tmp_path / "photos", range(51, 1051, 100))):
+        Face.update(verdict="rejected").where(Face.photo == poster).execute()
+        Photo.update(digest=f"{5000 + index:032x}").where(Photo.id == poster.id).execute()
     first, same_again = train(library, {}, "rescoring"), train(library, {}, "rescoring")
     assert first.in_use and first.details["score"]["f1"] > first.details["rival"]["score"]["f1"]
     assert not same_again.in_use

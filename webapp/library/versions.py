@@ -13,7 +13,7 @@ from webapp.models import Version, db
 
 # The detector that each kind of model serves, and what that detector is without a trained version.
 KINDS = {"window": "window", "faceness": "faceness", "rescoring": "yunet"}
-UNTRAINED = {"window": "Starter", "faceness": "Untrained", "rescoring": "YuNet's own scores"}
+UNTRAINED = {"window": "Starter", "faceness": "Untrained", "rescoring": "Plain YuNet"}
 
 
 def listed(kind: str | None = None) -> list[Version]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from facecore.detectors.window.settings import Settings
 from facecore.geometry import iou
 from facecore.landmarks import LandmarkRegressor
 from facecore.patches import Stack, boxes_of, degraded
+from facecore.picture import Picture
 from facecore.training import Example, Progress, TooLittleDataError, Training, on_every_core, within
 
 LEAST_FACES, LEAST_COMPLETE, LEAST_REJECTED = 10, 3, 10
@@ -26,6 +28,7 @@ MOST_NEW_NON_FACES = 40_000  # in a round
 VALIDATION_EVERY = 10
 NOT_THE_FACE = 0.2  # IoU
 HARDEST_KEPT = 48
+MOST_CHECKS, TYPICAL_WORST = 30, -1.0  # photos kept out of bootstrapping; log-odds of their worst false window
 BATCH = 256
 DEFAULTS = Settings()
 
@@ -79,9 +82,12 @@ def bootstrap(
     if anchor:
         detector = replace(detector, networks=deepcopy(anchor.networks), rejection=deepcopy(anchor.rejection))
     courses = _courses(detector, anchor)
+    shuffled = [material.backdrops[index] for index in random.permutation(len(material.backdrops))]
+    aside = min(MOST_CHECKS, len(shuffled) // 6) if settings.rounds else 0
+    checks, material = shuffled[:aside], replace(material, backdrops=shuffled[aside:])
     # An anchor makes mistakes worth learning from at once, and needs no round of random non-faces.
     rounds = [False] * (not anchor or not settings.rounds) + [True] * settings.rounds
-    share = 1 / len(rounds)
+    share = 0.95 / len(rounds)
     for number, trained in enumerate(rounds):
         start = number * share
         mining = _gather(material, detector, courses, trained, random)
@@ -92,6 +98,8 @@ def bootstrap(
                 yield Progress(stage, start + 0.5 * share)
         for done, loss, validation_loss in _teach(courses[0], material, settings.algorithm, settings.epochs, random):
             yield Progress(stage, start + (0.6 + 0.4 * done) * share, loss, validation_loss)
+    if checks:
+        yield from within(0.95, 1, _temper(detector, checks, random))
     return replace(detector, hardest=_hardest(detector, courses[0].non_faces))
 
 
@@ -127,7 +135,7 @@ def _gather(
         picture, faces = backdrop.view(random)
         pyramid = Pyramid(picture, detector.settings)
         if trained:
-            chosen = _mistakes(detector, pyramid, each, faces, backdrop.complete, random)
+            chosen = _mistakes(detector, pyramid, each, faces, random)
         else:
             chosen = [_clear_of(faces, _random_spots(picture.size, each, random))] * len(courses)
         return [course.cut(pyramid, spots) for course, spots in zip(courses, chosen, strict=True)]
@@ -139,15 +147,11 @@ def _gather(
 
 
 def _mistakes(
-    detector: WindowDetector, pyramid: Pyramid, count: int, faces: Floats, complete: bool, random: np.random.Generator
+    detector: WindowDetector, pyramid: Pyramid, count: int, faces: Floats, random: np.random.Generator
 ) -> list[Floats]:
     """For each course, the spots away from the faces that its networks take most readily for one."""
     windows, candidates = detector.rejection.survivors(pyramid) if detector.rejection else (None, None)
-    spots, outputs = detector.scan(pyramid, candidates)
-    if not complete:
-        # What looks like a face here may be one. The rest is worth having: on faces alone, the networks grow credulous.
-        faces = np.vstack([faces, boxes_of(spots[outputs[:, 0] > 0])])
-    hardest = _clear_of(faces, spots)[:count]
+    hardest = _clear_of(faces, detector.scan(pyramid, candidates)[0])[:count]
     if windows is None:
         return [hardest]
     # The stages must rank all that reaches them, so they get a cross-section and not only the hardest.
@@ -196,6 +200,22 @@ def _samples(course: _Course, material: Material, random: np.random.Generator) -
     is_face = np.pad(which < len(material.faces), (0, len(non_faces)))
     sources = np.concatenate([which, np.arange(len(non_faces))])
     return Samples(described, is_face, offsets, sources % VALIDATION_EVERY == 0)
+
+
+def _temper(detector: WindowDetector, checks: list[Backdrop], random: np.random.Generator) -> Training[None]:
+    """Lower the networks' answers until the worst false window of a typical unseen photo is short of a face.
+
+    Faces are far commoner in training than in a scan, and the fewer the photos, the more the networks presume on that.
+    """
+
+    def worst(view: tuple[Picture, Floats]) -> float:
+        spots, outputs = detector.scan(Pyramid(view[0], detector.settings))
+        return float(outputs[(iou(boxes_of(spots), view[1]) < NOT_THE_FACE).all(axis=1), 0].max(initial=-np.inf))
+
+    views = [backdrop.view(random) for backdrop in islice(cycle(checks), MOST_CHECKS)]
+    typical = np.median((yield from on_every_core("Checking the threshold", worst, views)))
+    for network in detector.networks:
+        network.lower(max(0.0, float(typical) - TYPICAL_WORST))
 
 
 def _hardest(detector: WindowDetector, non_faces: list[Pixels]) -> Pixels:

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from facecore.arrays import Floats, Ints, Pixels
+from facecore.detectors.window.detector import WindowDetector
 from facecore.detectors.window.pyramid import OFFSET_UNIT
 from facecore.patches import Stack, chips, spots_of
 from facecore.picture import Picture
@@ -23,8 +24,7 @@ class Backdrop:
     """A small grey copy of a photo, to take non-faces from."""
 
     grey: Pixels
-    boxes: Floats
-    complete: bool  # it has no faces but these
+    boxes: Floats  # where it has faces, or may have
 
     def view(self, random: np.random.Generator) -> tuple[Picture, Floats]:
         """The photo and its faces at another size, perhaps mirrored or turned: new non-faces in every round."""
@@ -56,9 +56,12 @@ def read(examples: Sequence[Example]) -> Training[Material]:
 def _material_of(example: Example) -> Material:
     picture, spots = example.open(), spots_of(example.boxes)
     scale = min(1, (BACKDROP_PIXELS / np.prod(picture.size)) ** 0.5)
-    backdrop = Backdrop(np.asarray(picture.resized(scale).convert("L")), example.boxes * scale, example.complete)
+    grey, boxes = np.asarray(picture.resized(scale).convert("L")), example.boxes * scale
+    if not example.complete:
+        # It may have faces that nobody marked. The rest is worth having: on faces alone, the networks grow credulous.
+        boxes = np.vstack([boxes, WindowDetector.starter().find(Picture.of(grey))[0]])
     faces = chips(picture, spots[spots[:, 2] >= SMALLEST_FACE], CHIP, CHIP_FACE)
-    return Material(faces, chips(picture, spots_of(example.rejected), CHIP, CHIP_FACE), [backdrop])
+    return Material(faces, chips(picture, spots_of(example.rejected), CHIP, CHIP_FACE), [Backdrop(grey, boxes)])
 
 
 def jittered(

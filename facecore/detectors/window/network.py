@@ -79,6 +79,10 @@ class Network:
         # Rounded as they are stored, so that a saved model behaves as the one that was scored.
         self.weights = [array.astype(np.float16).astype(np.float32) for array in best]
 
+    def lower(self, log_odds: float) -> None:
+        """Make every answer that much less sure of a face."""
+        self.weights[-1][0] = np.float16(self.weights[-1][0] - log_odds)
+
     def slopes(self, samples: Samples, batch: Ints) -> tuple[float, list[Floats]]:
         """The loss on a batch, and its gradient for each array of weights."""
         features = samples.features[batch]

@@ -31,7 +31,7 @@ class Settings:
     start_level: int = 0
     merge: bool = True  # one box for overlapping windows
     second_look: bool = True  # centre each box on its face, and judge it again
-    threshold: float = 0.5
+    threshold: float = 0.65
 
     def __post_init__(self) -> None:
         if self.algorithm not in ALGORITHMS or self.units not in UNITS:
