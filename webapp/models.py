@@ -144,7 +144,7 @@ class File(Table):
 
     @property
     def relative_path(self) -> str:
-        return self.directory.path + self.name
+        return f"{self.directory.path}{self.name}"
 
     @property
     def path(self) -> Path:

@@ -8,8 +8,12 @@ from facecore.picture import Picture
 
 
 class Detector(Protocol):
-    name: str
-    threshold: float  # detections that score less are doubtful
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def threshold(self) -> float:
+        """Detections that score less are doubtful."""
 
     def detect(self, picture: Picture) -> Detections:
         """Every face, doubtful ones included, best first."""

@@ -6,7 +6,7 @@ from itertools import groupby
 import click
 from tqdm import tqdm
 
-from webapp.library import methods
+from webapp.library import methods, networks
 from webapp.library.progress import Progress
 from webapp.library.store import Library, open_library
 from webapp.words import readable
@@ -34,6 +34,10 @@ def list_problems(problems: Iterable[tuple[str, str]]) -> None:
 
 
 def mention_fallback() -> None:
-    if notice := methods.fallback_notice("terminal"):
-        click.echo(f"{notice} To get the networks later, run this again or see Settings in the app.", err=True)
+    if methods.should_mention_fallback("terminal"):
+        click.echo(
+            f"{networks.problem()}\nUsing the built-in methods instead, which find and group faces less well. "
+            "Each run tries again; or give the two files with --models, or in the app's Settings.",
+            err=True,
+        )
         methods.acknowledge_fallback("terminal")

@@ -123,7 +123,7 @@ def _carry_over(database: Path) -> None:
             Account.update(active=False, token=Account.id.concat(" restored")).execute(restored)
         for account in accounts:
             del account["id"]
-            Account.insert(account).on_conflict([Account.name_key], update=account).execute(restored)
+            Account.insert(account).on_conflict(conflict_target=[Account.name_key], update=account).execute(restored)
         for last_id in last_ids:
             restored.execute_sql("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", last_id)
         tick = max(clock, Entry.select(fn.MAX(Entry.tick)).scalar(restored) or 0) + 1

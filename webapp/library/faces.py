@@ -65,7 +65,8 @@ def merge_found(photo: Photo, found: Found, changes: Changes | None = None) -> N
     decided = [face for face in faces if face.verdict or face.person_id or face.forgotten or face.id in answered]
     guessed = [face for face in faces if face not in decided]
 
-    taken = same_spot(detections.boxes, boxes_of([face for face in decided if not face.live])).any(axis=1)
+    rejected = boxes_of([face for face in decided if not face.live])
+    taken = np.asarray(same_spot(detections.boxes, rejected).any(axis=1))
     kept = [face for face in decided if face.live]
     for index, _ in pair_up(detections.boxes, boxes_of(kept), least=0.2):
         taken[index] = True

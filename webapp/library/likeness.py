@@ -21,6 +21,6 @@ def orientation_between(old: bytes, old_size: Size, new: bytes, new_size: Size) 
     for orientation in range(1, 9):
         width, height = orient_size(old_size, orientation)
         same_shape = abs(width * new_size[1] / (height * new_size[0]) - 1) <= SHAPE_TOLERANCE
-        if same_shape and np.abs(np.ravel(orient_image(before, orientation)) - after).max() <= TOLERANCE:
+        if same_shape and np.abs(np.asarray(orient_image(before, orientation)).ravel() - after).max() <= TOLERANCE:
             return orientation
     return None

@@ -88,12 +88,9 @@ def embedder_name() -> str | None:
     return name
 
 
-def fallback_notice(told_where: str) -> str | None:
-    """Why the built-in methods stand in for the networks, until `acknowledge_fallback` is called for that place."""
-    reason = networks.problem()
-    if not reason or not wants_networks() or settings.get(f"fallback_told_{told_where}"):
-        return None
-    return f"{reason} The built-in methods are used instead; they find and group faces less well."
+def should_mention_fallback(told_where: str) -> bool:
+    """Whether the built-in methods stand in for the networks, and the user has yet to hear of it in that place."""
+    return bool(networks.problem()) and wants_networks() and not settings.get(f"fallback_told_{told_where}")
 
 
 def acknowledge_fallback(told_where: str) -> None:

@@ -22,6 +22,7 @@ def clean_name(text: str) -> str:
 
 def name_key(text: str) -> str:
     """Equal for names that differ only in case, spacing or Unicode form."""
+    text = text.encode(errors="replace").decode()  # a command line may hold bytes that are not text
     return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).split())
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from flask import Blueprint, Response, g, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response as BaseResponse
 
-from webapp.library import history, methods, overview, scan
+from webapp.library import history, overview, scan
 from webapp.library import scanner as scanning
 from webapp.views.access import may
 from webapp.views.common import scanner
@@ -30,7 +30,6 @@ class Frame:
     clock: int
     to_review: int
     other_places: list[tuple[str, ...]]
-    fallback_notice: str | None
     scan: scanning.Status | None
     scan_due: bool
 
@@ -53,7 +52,6 @@ def page_frame() -> Frame:
         clock=g.clock if "clock" in g else history.clock(),
         to_review=overview.faces_to_review(),
         other_places=_other_places(),
-        fallback_notice=methods.fallback_notice("browser") if may("admin") else None,
         scan=status,
         scan_due=status is not None or scanner().should_look_again(),
     )

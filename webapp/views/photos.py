@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from flask import Blueprint, Response, render_template, request
 
-from webapp.library import overview, photos, scan
+from webapp.library import methods, overview, photos, scan
 from webapp.models import Photo
 from webapp.views.common import as_id, done, ids, wants_fragment
 
@@ -51,6 +51,7 @@ def timeline() -> str:
         years=[] if hidden else photos.years(),
         chosen_year=year,
         unnamed=overview.unnamed_groups(),
+        on_fallback=methods.should_mention_fallback("browser"),
         scanning=scan.has_work(),
     )
 

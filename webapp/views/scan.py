@@ -19,7 +19,7 @@ def advance() -> Response:
         problem = str(error) if isinstance(error, UserError) else storage_problem(error)
         if not problem:
             raise
-        return Response(render_template("scan/_status.html", problem=problem), headers={"X-Scan": "stopped"})
+        return Response(render_template("scan/_status.html", scan_problem=problem), headers={"X-Scan": "stopped"})
     status = scanning.status()
     state = "finished" if status is None else "working" if worked else "waiting"
     return Response(render_template("scan/_status.html", status=status), headers={"X-Scan": state})

@@ -1,4 +1,5 @@
 import os
+import sys
 
 import click
 
@@ -28,7 +29,7 @@ def command(words: tuple[str, ...], null: bool) -> None:
     except search.QueryError as error:
         pointer = " " * error.start + "^" * max(1, error.end - error.start)
         raise UserError(f"{error}\n  {query}\n  {pointer}") from error
-    out = click.get_binary_stream("stdout")
+    out = sys.stdout.buffer
     for file in search.matching_files(where):
         out.write(os.fsencode(file.path) + (b"\0" if null else b"\n"))
     out.flush()
