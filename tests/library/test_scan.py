@@ -1,0 +1,143 @@
+import os
+import threading
+
+import pytest
+
+from tests.builders import portrait, run, scan
+from webapp.library import examine, folders, methods, scanner
+from webapp.library import scan as scanning
+from webapp.models import Directory, Embedding, Face, File, Folder, Photo
+
+
+@pytest.fixture
+def photos(tmp_path):
+    for index, name in enumerate(["a.jpg", "trip/b.jpg", "trip/day/c.jpg"]):
+        portrait(tmp_path / "photos" / name, index)
+    return tmp_path / "photos"
+
+
+def shown():
+    return sorted(file.relative_path for file in File.select().join(Photo).where(Photo.shown == 1))
+
+
+def test_a_scan_is_recursive_and_a_bad_file_stops_nothing(library, photos):
+    (photos / "trip/empty.jpg").touch()
+    (photos / "film.MP4").touch()
+    (photos / "trip/loop").symlink_to(photos)
+    (photos / "self").symlink_to("self")
+    result = run(library, "add", photos)
+    assert result.exit_code == 0
+    assert "3 photos, 1 unreadable, 1 video skipped" in result.stdout
+    assert "empty.jpg: The file is empty." in result.stderr
+    assert shown() == ["a.jpg", "trip/b.jpg", "trip/day/c.jpg"]
+    assert Face.select().where(Face.live == 1).count() == Embedding.select().count() == 3
+    assert not scanning.has_work()
+
+
+def test_links_between_outside_folders_end(library, photos, tmp_path):
+    one, two = portrait(tmp_path / "one/d.jpg", 5).parent, portrait(tmp_path / "two/e.jpg", 6).parent
+    for link, target in ((photos / "out", one), (one / "on", two), (two / "back", one), (two / "up", tmp_path)):
+        link.symlink_to(target)
+    scan(library, photos)
+    assert shown() == ["a.jpg", "out/d.jpg", "out/on/e.jpg", "trip/b.jpg", "trip/day/c.jpg"]
+    (photos / "out").rename(photos / "renamed")
+    scan(library)
+    assert shown() == ["a.jpg", "renamed/d.jpg", "renamed/on/e.jpg", "trip/b.jpg", "trip/day/c.jpg"]
+
+
+def test_folders_inside_each_other_are_read_once(library, photos):
+    scan(library, photos / "trip")
+    scan(library, photos, photos / "trip/day")
+    assert File.select().count() == Photo.select().count() == 3
+    assert Folder.select().count() == 2
+
+
+def test_files_that_swap_or_shift_names_keep_their_own_faces(library, tmp_path):
+    first, second = (portrait(tmp_path / f"photos/{number}.jpg", number) for number in (1, 2))
+    scan(library, first.parent)
+    Face.update(verdict="confirmed").execute()
+    was = {file.name: file.photo_id for file in File.select()}
+    second.rename(second.with_name("3.jpg"))
+    first.rename(second)
+    portrait(first, 9)
+    scan(library)
+    now = {file.name: file.photo_id for file in File.select()}
+    assert (now["2.jpg"], now["3.jpg"]) == (was["1.jpg"], was["2.jpg"])
+    assert not Face.select().where(Face.photo.in_(list(was.values())), Face.flagged == 1).exists()
+
+
+def test_a_file_that_is_moved_and_retagged_at_once_keeps_its_faces(library, photos):
+    scan(library, photos)
+    photo_id = File.get(File.name == "a.jpg").photo_id
+    (photos / "a.jpg").unlink()
+    portrait(photos / "new.jpg", 0, comment="tagged")
+    scan(library)
+    assert File.get(File.name == "new.jpg").photo_id == photo_id
+
+
+def test_an_excluded_subfolder_keeps_its_work(library, photos):
+    scan(library, photos)
+    Face.update(verdict="confirmed").execute()
+    scan(library)
+    faces, trip = list(Face.select().dicts()), Directory.get(Directory.path == "trip/")
+    folders.set_excluded(trip, True)
+    portrait(photos / "trip/new.jpg", 7)
+    scan(library)
+    assert shown() == ["a.jpg"]
+    (photos / "trip/new.jpg").unlink()
+    folders.set_excluded(trip, False)
+    scan(library)
+    assert len(shown()) == 3
+    assert list(Face.select().dicts()) == faces
+
+
+def test_a_relocated_folder_comes_back_without_being_read(library, photos):
+    scan(library, photos)
+    moved = photos.rename(photos.with_name("moved"))
+    scan(library)
+    assert folders.summaries()[0].offline
+    folders.relocate(Folder.get(), moved)
+    assert {progress.step for progress in scanner.run(library)} == {"Looking for photos"}
+    assert {photo.availability for photo in Photo.select()} == {"online"}
+
+
+def test_two_tabs_share_a_scan_and_do_no_photo_twice(library, photos, monkeypatch):
+    jobs, submit = [], scanning.LOCAL.submit
+    monkeypatch.setattr(scanning.LOCAL, "submit", lambda work, job: (jobs.append(job), submit(work, job))[1])
+    folders.add(library, photos)
+    shared = scanner.Scanner(library)
+
+    def tab():
+        while scanner.status():
+            shared.advance(0.01)
+
+    tabs = [threading.Thread(target=tab) for _ in range(2)]
+    for thread in tabs:
+        thread.start()
+    for thread in tabs:
+        thread.join()
+    assert len(jobs) == len(shown()) == 3
+
+
+def test_a_scan_resumes_where_it_was_left(library, photos):
+    folders.add(library, photos)
+    methods.get_ready(library)
+    steps = scanning.catch_up(library)
+    next(steps)
+    steps.close()
+    assert scanner.status()
+    assert scanner.Scanner(library).advance(60)
+    assert len(shown()) == 3
+
+
+def examine_or_crash(job):
+    if job.path.name == "b.jpg":
+        os.kill(os.getpid(), 9)
+    return examine.examine_file(job)
+
+
+def test_a_decoder_that_crashes_costs_only_its_own_photo(library, photos, monkeypatch):
+    monkeypatch.setattr(examine, "examine_file", examine_or_crash)
+    result = run(library, "add", photos)
+    assert "b.jpg: The decoder crashed on this file." in result.stderr
+    assert shown() == ["a.jpg", "trip/day/c.jpg"]

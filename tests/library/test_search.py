@@ -1,0 +1,151 @@
+import contextlib
+import io
+import zipfile
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.builders import make_face, make_person, make_photo, portrait, run, scan
+from webapp.library import photos, search
+from webapp.models import Photo
+
+ODD_NAMES = ["Tom and Jerry", "<script>", "=1+1", "../x", 'a "b" \\', "2019", "not", "date:", "(x", "李 伟", "O'Neil"]
+
+
+@pytest.fixture
+def album(library):
+    ann, bob, zoe, group = (make_person(name) for name in ("Ann Lee", "Bob", "Zoë", None))
+    contents = {
+        "ann": ([ann], "2018-12-31 23:59:59", ""),
+        "both": ([ann, bob], "2019-01-01 00:00:00", "Été/"),
+        "crowd": ([ann, bob, None], "2019-06-21 10:00:00", "Été 2/"),
+        "zoe": ([zoe, group], "2021-03-01 10:00:00", ""),
+        "nobody": ([], "2022-01-01 10:00:00", ""),
+    }
+    for name, (people, taken_at, subfolder) in contents.items():
+        photo = make_photo(name, subfolder=subfolder, taken_at=taken_at)
+        for person in people:
+            make_face(photo, guess=person)
+        make_face(photo, person=zoe, verdict="rejected")
+    make_face(make_photo("hidden", hidden=True), person=ann)
+
+
+def found(query):
+    return " ".join(sorted(file.name for file in search.matching_files(search.condition(query))))
+
+
+def test_queries(album):
+    expected = {
+        "ann lee": "ann both crowd",
+        "ANN and Bob": "both crowd",
+        "Ann Lee Bob": "both crowd",
+        "Ann, Bob": "both crowd",
+        "Ann and not Bob": "ann",
+        "Ann not Bob or zoe": "ann zoe",
+        "not (Ann or Zoe\u0308)": "nobody",
+        "only Ann": "ann",
+        "Ann only": "ann",
+        "only Ann and Bob": "both",
+        "only (Ann or Bob)": "ann both",
+        "Ann and not only Ann": "both crowd",
+        "Ann 2019": "both crowd",
+        "2018-12": "ann",
+        "date:2019-06-21..2021": "crowd zoe",
+        "before:2019": "ann",
+        "after:2019 until:2021-03-01": "zoe",
+        "since:2022": "nobody",
+        "folder:ete": "both",
+        "folder:“été 2”": "crowd",
+        "folder:/nowhere/Été": "both",
+        "faces:0": "nobody",
+        "faces:>2": "crowd",
+        "faces:1..2": "ann both zoe",
+        "unnamed": "crowd zoe",
+        "not unnamed and faces:1+": "ann both",
+    }
+    assert {query: found(query) for query in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("query", "culprit", "reason"),
+    [
+        ("Ann and Bobb", "Bobb", "Did you mean Bob"),
+        ("Ann and", "", "ends too soon"),
+        ("(Ann or Bob", "(", "never closed"),
+        ("Ann) or Bob", ")", "never opened"),
+        ('Bob "Ann', '"Ann', "never closed"),
+        ("Ann or or Bob", "or", "must come before"),
+        ("Ann date:01/02/2024", "date:01/02/2024", "year first"),
+        ("2019-02-30", "2019-02-30", "no such date"),
+        ("faces:many", "faces:many", "number of faces"),
+        ("only 2019", "only", "needs a name"),
+        ("folder:zzz", "folder:zzz", "No folder"),
+    ],
+)
+def test_a_query_that_cannot_be_understood_says_where(album, query, culprit, reason):
+    with pytest.raises(search.QueryError, match=reason) as caught:
+        search.condition(query)
+    assert query[caught.value.start : caught.value.end] == culprit
+
+
+def test_every_person_has_a_term_that_finds_them_alone(library):
+    people = [make_person(name) for name in [*ODD_NAMES, "Li Wei", "Li Wei", None]]
+    for person in people:
+        make_face(make_photo(str(person.id)), person=person)
+    assert [found(f"{search.term_for(person)} and faces:1") for person in people] == [str(p.id) for p in people]
+    assert len(found("li wei").split()) == 2
+    assert found("Tom and Jerry") == str(people[0].id)
+
+
+def test_completion_ignores_case_and_accents(album):
+    def offered(query):
+        return [text for _, text in search.completions(query)]
+
+    assert offered("Bob and ZO") == ["Bob and Zoë"]
+    assert offered("lee") == ["Ann Lee"]
+    assert offered('not "an') == ["not Ann Lee"]
+    assert offered("Bob or ")[0] == "Bob or Ann Lee"
+
+
+PIECES = ["Ann", "Bob", "and", "or", "not", "only", "(", ")", '"', "unnamed", "2019", "..", "-0", "9999", "0000", " "]
+PIECES += ["faces:", "date:", "folder:", "person:", "after:", "1", "\0", "\udc80", "\\", "%"]
+
+
+@settings(max_examples=400, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(pieces=st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12), glue=st.sampled_from(["", " "]))
+def test_any_query_gives_photos_or_a_clear_error(album, pieces, glue):
+    query = glue.join(pieces)
+    assert len(search.completions(query)) <= 8
+    with contextlib.suppress(search.QueryError):
+        assert photos.timeline(search.condition(query)).count() <= 5
+
+
+def test_the_largest_queries_run(album):
+    assert found(" or ".join(["unnamed"] * 25)) == "crowd zoe"
+    assert found("only (Ann and not unnamed or " * 4 + "Bob" + ")" * 4) == "ann both"
+    assert found("(Ann unnamed or " * 8 + "only Ann" + ")" * 8) == "ann crowd"
+    for query in ("(" * 20 + "Ann" + ")" * 20, "Ann or " * 100, "x" * 5000):
+        with pytest.raises(search.QueryError):
+            search.condition(query)
+
+
+def test_the_command_and_the_page_agree(album, library, client):
+    assert run(library, "search", "Ann and not Bob").stdout == "/nowhere/ann\n"
+    assert "<h1>1 photo</h1>" in client.get("/search?q=Ann+and+not+Bob").text
+    failed = run(library, "search", "Ann and Bobb")
+    assert (failed.exit_code, failed.stdout) == (1, "")
+    assert "Ann and Bobb\n          ^^^^" in failed.stderr
+    assert "<mark>Bobb</mark>" in client.get("/search?q=Ann+and+Bobb").text
+
+
+def test_results_download_as_a_zip(library, client, tmp_path):
+    paths = [portrait(tmp_path / "photos" / name, index) for index, name in enumerate(["a/x.jpg", "b/X.jpg", "y.jpg"])]
+    scan(library, tmp_path / "photos")
+    paths.pop().unlink()
+    archive = zipfile.ZipFile(io.BytesIO(client.get("/search/photos.zip?q=faces:0%2B").data))
+    *pictures, note = archive.namelist()
+    assert Photo.select().count() == 3
+    assert len({name.lower() for name in pictures}) == 2
+    assert {archive.read(name) for name in pictures} == {path.read_bytes() for path in paths}
+    assert archive.read(note).endswith(b"y.jpg")

@@ -1,0 +1,50 @@
+import shutil
+import sqlite3
+import stat
+from contextlib import closing
+
+import pytest
+
+from tests.builders import make_face, make_photo, snapshot
+from webapp import models
+from webapp.errors import UserError
+from webapp.library import store
+from webapp.library.store import open_library
+from webapp.models import db
+
+
+def test_the_models_match_the_schema(library):
+    for model in models.Table.__subclasses__():
+        columns = {row[1] for row in db.execute_sql(f"PRAGMA table_xinfo({model._meta.table_name})")}
+        assert columns == set(model._meta.columns), model
+
+
+def test_the_folder_is_private_to_its_owner(library, tmp_path):
+    (tmp_path / "open").mkdir(mode=0o755)
+    for root in (library.root, open_library(tmp_path / "open").root):
+        assert stat.S_IMODE(root.stat().st_mode) == 0o700
+
+
+def test_an_upgrade_keeps_everything_and_is_backed_up_first(library, tmp_path, monkeypatch):
+    make_face(make_photo())
+    before = snapshot()
+    later = shutil.copytree(store.MIGRATIONS, tmp_path / "migrations")
+    (later / "9999_more.py").write_text("def up(migrator, db):\n    db.execute_sql('CREATE TABLE more (id)')\n")
+    monkeypatch.setattr(store, "MIGRATIONS", later)
+    open_library(library.root)
+    assert db.table_exists("more")
+    assert snapshot() == before
+    (backup,) = library.backups.glob("*.sqlite")
+    with closing(sqlite3.connect(backup)) as copy:
+        assert copy.execute("SELECT count(*) FROM face").fetchone() == (1,)
+        assert not copy.execute("SELECT * FROM sqlite_master WHERE name = 'more'").fetchall()
+
+
+def test_a_library_from_a_newer_version_is_refused_untouched(library):
+    db.execute_sql("INSERT INTO schema_migration (name, applied) VALUES ('9999_later', '2030-01-01')")
+    db.close()
+    content = library.database.read_bytes()
+    with pytest.raises(UserError, match="newer"):
+        open_library(library.root)
+    db.close()
+    assert library.database.read_bytes() == content

@@ -1,0 +1,101 @@
+import pytest
+
+from tests.builders import make_face, make_person, make_photo, run, snapshot
+from tests.views.routes import every_route
+from webapp.library import accounts
+from webapp.models import Entry
+
+PASSWORD = "correct horse"
+# Spelled out apart from the views, so that a slip in either shows.
+ADMIN_PATHS = ("/folders", "/accounts", "/settings/", "/train")
+VIEWER_POSTS = ("/scan", "/scan/retry", "/sign-out", "/password", "/sign-in")
+VIEWER_PAGES = ("/photos", "/photos/1", "/photos/1/thumbnail.jpg", "/people", "/people/1", "/search", "/faces/1.jpg")
+
+
+@pytest.fixture
+def team(library):
+    make_face(make_photo(), person=make_person("Ann"), verdict="confirmed")
+    for role in reversed(accounts.ROLES):
+        accounts.create(role, PASSWORD, role)
+
+
+def signed_in(app, name, password=PASSWORD):
+    client = app.test_client()
+    assert client.post("/sign-in", data={"name": name, "password": password}).status_code == 303
+    return client
+
+
+def test_nobody_gets_nothing(app, client, team):
+    before = snapshot()
+    for method, path, _ in every_route(app):
+        response = client.open(path, method=method)
+        if path != "/sign-in":
+            assert response.status_code == 401 or response.location.startswith("/sign-in"), path
+        assert "Ann" not in response.text
+    assert snapshot() == before
+
+
+@pytest.mark.parametrize("role", accounts.ROLES)
+def test_every_route_as_each_role(app, team, role):
+    client = signed_in(app, role)
+    assert {client.get(path).status_code for path in VIEWER_PAGES} == {200}
+    for method, path, _ in every_route(app, row_id=99):
+        if path in ("/sign-out", "/sign-in"):
+            continue
+        refused = client.open(path, method=method, buffered=True).status_code in (401, 403)
+        if role == "admin":
+            assert not refused, path
+        elif path.startswith(ADMIN_PATHS):
+            assert refused, path
+        elif method == "POST" and role == "viewer":
+            assert refused == (path not in VIEWER_POSTS), path
+        elif role == "annotator" and not path.startswith(("/labels", "/lab")):
+            assert not refused, path
+
+
+def test_history_says_who_and_undo_is_ones_own(app, team):
+    annotator, admin = signed_in(app, "annotator"), signed_in(app, "admin")
+    annotator.post("/photos/hide", data={"photo": 1})
+    assert "annotator ·" in admin.get("/history").text
+    assert admin.post("/history/undo").status_code == 422
+    assert annotator.post("/history/undo").status_code == 204
+    assert Entry.get().state == "undone"
+
+
+def test_guessing_is_throttled(client, team):
+    def attempt(password):
+        return client.post("/sign-in", data={"name": "Admin", "password": password}).status_code
+
+    assert [attempt("wrong") for _ in range(6)] == [401] * 5 + [429]
+    assert attempt(PASSWORD) == 429
+
+
+def test_signing_in_never_leads_to_another_site(client, team):
+    for onward, expected in (("/people?x=1", "/people?x=1"), ("//a.example", "/"), ("/\\a", "/"), ("/\t/a", "/")):
+        response = client.post("/sign-in", query_string={"next": onward}, data={"name": "viewer", "password": PASSWORD})
+        assert response.location == expected
+
+
+def test_a_new_password_or_removal_ends_other_sessions(app, team):
+    here, there, viewer = (signed_in(app, name) for name in ("admin", "admin", "viewer"))
+    assert here.post("/password", data={"current": "wrong", "password": "another one"}).status_code == 422
+    here.post("/password", data={"current": PASSWORD, "password": "another one"})
+    here.post(f"/accounts/{accounts.named('viewer').id}/remove")
+    assert [client.get("/photos").status_code for client in (here, there, viewer)] == [200, 302, 302]
+
+
+def test_the_first_account_can_be_made_in_the_browser(app, client):
+    client.post("/accounts", data={"name": "Ann", "password": PASSWORD, "role": "admin"})
+    assert client.get("/photos", headers={"Host": "localhost", "X-Forwarded-For": "192.0.2.1"}).status_code == 200
+    assert app.test_client().get("/photos").status_code == 302
+
+
+def test_the_user_command_keeps_an_admin(library):
+    assert "must be an admin" in run(library, "user", "add", "Bob", "--role", "viewer", input=PASSWORD).stderr
+    assert "8 to" in run(library, "user", "add", "Ann", input="short").stderr
+    assert run(library, "user", "add", "Ann", input=f"{PASSWORD}\n").exit_code == 0
+    assert "already" in run(library, "user", "add", "ANN", input=PASSWORD).stderr
+    assert "one admin" in run(library, "user", "remove", "Ann").stderr
+    assert "one admin" in run(library, "user", "role", "Ann", "viewer").stderr
+    assert run(library, "user", "list").stdout == "Ann\tadmin\n"
+    assert accounts.verify("ann", PASSWORD).password_hash.startswith("scrypt:")
