@@ -1,0 +1,84 @@
+"""The detectors that a library can try: YuNet, the starter, and every trained version."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from facecore.arrays import Floats
+from facecore.detectors import Detector
+from facecore.detectors.faceness import FacenessDetector
+from facecore.detectors.window import WindowDetector
+from facecore.picture import Picture
+from webapp.errors import UserError
+from webapp.library import methods, versions
+from webapp.library.engine import DETECTORS
+from webapp.library.store import Library
+from webapp.models import Version
+
+MOST_VERSIONS = 50
+LOW_THRESHOLD = 0.2
+
+
+@dataclass(frozen=True)
+class Contender:
+    key: str  # in addresses: a detector's name, or a version's number
+    title: str
+    kind: str
+    in_use: bool = field(compare=False)
+    version: Version | None = None
+
+    @property
+    def family(self) -> str:
+        return versions.KINDS[self.kind]
+
+    def load(self, library: Library) -> Detector:
+        return versions.load(library, self.kind, self.version)
+
+
+def available(library: Library, *families: str) -> list[Contender]:
+    """Those of the named detectors, or of all; the one in use comes first within each."""
+    trained = [version for rank, version in enumerate(versions.listed()) if rank < MOST_VERSIONS or version.in_use]
+    replaced = {version.kind for version in trained if version.in_use}
+    found = [
+        Contender(str(v.id), f"{versions.KINDS[v.kind]}, {versions.title(v).lower()}", v.kind, v.in_use, v)
+        for v in trained
+    ]
+    found.append(Contender("window", "window, starter", "window", "window" not in replaced))
+    found.append(Contender("yunet", "yunet, as published", "rescoring", "rescoring" not in replaced))
+    usable = {"window", "faceness", *methods.usable_detectors(library)} & set(families or DETECTORS)
+    return sorted((c for c in found if c.family in usable), key=lambda c: (DETECTORS.index(c.family), not c.in_use))
+
+
+def pick(choices: list[Contender], key: str | None) -> Contender:
+    """The one with this key; without a key, the first."""
+    for contender in choices:
+        if not key or contender.key == key:
+            return contender
+    raise UserError("This library has no such detector. Choose another.")
+
+
+def scanning(detector: Detector, changes: Mapping[str, Any]) -> Detector:
+    """A built-in detector with other settings of its scan."""
+    if isinstance(detector, FacenessDetector):
+        return detector.with_settings(**changes)
+    assert isinstance(detector, WindowDetector)
+    return replace(detector, settings=replace(detector.settings, **changes))
+
+
+def candidates(detector: Detector, picture: Picture) -> tuple[Floats, Floats]:
+    """Boxes (n, 4) and scores (n,), best first, reaching further below the threshold than a scan keeps."""
+    if isinstance(detector, WindowDetector):
+        low = replace(detector.settings, threshold=min(detector.threshold, LOW_THRESHOLD))
+        return replace(detector, settings=low).find(picture)
+    if isinstance(detector, FacenessDetector):
+        found = detector.faces_in(detector.maps(picture))
+        return found.boxes * max(picture.size) / detector.settings.longest_side, found.scores
+    found = detector.detect(picture)
+    return np.asarray(found.boxes), found.scores
+
+
+def highest_score(threshold: float) -> float:
+    """Where maps, sliders and sweeps end. The published faceness recipe scores a clear face far below 1."""
+    return min(1.0, max(0.01, 4 * threshold))

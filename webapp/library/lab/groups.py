@@ -1,0 +1,109 @@
+"""The library's largest groups, grouped again by k-means and by spectral clustering."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from facecore import baselines
+from facecore.alignment import levelled_crop
+from facecore.arrays import Floats, Ints, Pixels
+from facecore.grouping.space import SCALES
+from facecore.metrics import GroupingScores, grouping_scores
+from webapp.formats.images import UnreadablePhoto
+from webapp.library import faces, methods, photos, previews
+from webapp.library.lab import drawing
+from webapp.library.lab.models import points_of
+from webapp.library.lab.work import Work
+from webapp.models import Face, Person, Photo
+
+FACES_PER_GROUP = 16
+CROP_SIZE = (40, 60)
+METHODS = ("library", "kmeans", "spectral")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Faces in the order of their groups."""
+
+    people: list[Person]
+    faces: list[Face]
+    groups: Ints  # (n,): indices into `people`
+    crops: Pixels  # (n, h, w, 3), levelled
+    coordinates: Floats  # (n, d)
+
+
+@dataclass(frozen=True)
+class Cluster:
+    number: int
+    members: list[tuple[Face, bool]]  # with whether the library has the face in another group than most of these
+
+
+@dataclass(frozen=True)
+class Attempt:
+    sample: Sample
+    labels: Ints
+
+    @property
+    def scores(self) -> GroupingScores:
+        return grouping_scores(self.sample.groups, self.labels)
+
+    def clusters(self) -> list[Cluster]:
+        """In the order of the library's groups, so that two attempts can be read side by side."""
+        groups, found = self.sample.groups, []
+        for label in np.unique(self.labels):
+            members = np.flatnonzero(self.labels == label)
+            usual = np.bincount(groups[members]).argmax()
+            found.append((usual, Cluster(label, [(self.sample.faces[i], groups[i] != usual) for i in members])))
+        return [cluster for _, cluster in sorted(found, key=lambda pair: pair[0])]
+
+    def matrix(self) -> Pixels:
+        """The similarity of every two faces, sorted by cluster."""
+        order = np.concatenate([np.flatnonzero(self.labels == cluster.number) for cluster in self.clusters()])
+        similarity = baselines.gaussian_similarity(self.sample.coordinates[order])
+        low, high = np.quantile(similarity[np.triu_indices(len(order), 1)], [0.02, 0.99])
+        return drawing.heat((similarity - low) / max(high - low, 1e-9))
+
+    def centre(self, number: int) -> Pixels:
+        """A cluster's mean face."""
+        return drawing.stretched(self.sample.crops[self.labels == number].mean(axis=0))
+
+
+def sample(work: Work, count: int, pixels: bool) -> Sample | None:
+    """Faces of the `count` largest groups, placed by their embeddings or by their `pixels`; None without two groups."""
+    shown = Person.select().where(Person.face_count > 1, Person.hidden == 0)
+    largest = list(shown.order_by(Person.face_count.desc(), Person.id).limit(count))
+    described = Face.select(Face, Photo).join(Photo).where(Face.described == 1, Photo.availability == "online")
+    members = [face for person in largest for face in described.where(Face.group == person).limit(FACES_PER_GROUP)]
+    work.steps = len(members)
+    crops = {f.id: work.step((previews.photo_key(f.photo), f.box, str(f.points)), partial(_crop, f)) for f in members}
+    face_ids, vectors = faces.vectors_of([face_id for face_id, crop in crops.items() if crop is not None])
+    rows = {face_id: row for row, face_id in enumerate(face_ids)}
+    members = [face for face in members if face.id in rows]
+    people = [person for person in largest if any(face.group_id == person.id for face in members)]
+    if len(people) < 2:
+        return None
+    groups = np.array([[person.id for person in people].index(face.group_id or 0) for face in members])
+    pictures, vectors = np.array([crops[face.id] for face in members]), vectors[[rows[face.id] for face in members]]
+    if pixels:
+        vectors = baselines.pixel_coordinates(pictures)
+    else:
+        vectors = SCALES[methods.embedder_name() or "sface"].fit(vectors, np.full(len(vectors), -1))(vectors)
+    return Sample(people, members, groups, pictures, vectors)
+
+
+def attempt(sample: Sample, method: str) -> Attempt:
+    """The sample as one of `METHODS` groups it. Both algorithms are told how many groups there are."""
+    if method == "kmeans":
+        return Attempt(sample, baselines.kmeans_groups(sample.coordinates, len(sample.people)))
+    if method == "spectral":
+        similarity = baselines.gaussian_similarity(sample.coordinates)
+        return Attempt(sample, baselines.spectral_groups(similarity, len(sample.people)))
+    return Attempt(sample, sample.groups)
+
+
+def _crop(face: Face) -> Pixels | None:
+    try:
+        return levelled_crop(photos.open_original(face.photo).picture, points_of(face), CROP_SIZE)
+    except (photos.OfflineError, UnreadablePhoto):
+        return None

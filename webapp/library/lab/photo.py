@@ -1,0 +1,67 @@
+"""One photo, as each detector sees it."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from facecore.arrays import Floats, Pixels
+from facecore.detectors.faceness.maps import Maps
+from facecore.masks import face_mask
+from webapp.library import photos, previews
+from webapp.library.lab import drawing
+from webapp.library.lab.contenders import Contender, candidates, highest_score
+from webapp.library.lab.models import faceness_of, points_of
+from webapp.library.store import Library
+from webapp.models import Face, Photo
+
+MOST_BOXES = 150
+MASK_SIDE = 480
+BRIGHTEST_SKIN = 1.5  # of the colour map, on which typical skin is 1
+
+
+@dataclass(frozen=True)
+class Finding:
+    contender: Contender
+    threshold: float
+    boxes: Floats
+    scores: Floats
+
+
+def findings(library: Library, photo: Photo, contenders: list[Contender]) -> list[Finding]:
+    picture, found = photos.open_original(photo).picture, []
+    for contender in contenders:
+        detector = contender.load(library)
+        boxes, scores = candidates(detector, picture)
+        found.append(Finding(contender, detector.threshold, boxes[:MOST_BOXES], scores[:MOST_BOXES]))
+    return found
+
+
+def mask(photo: Photo) -> Pixels:
+    """White where the library has a face."""
+    scale = MASK_SIDE / max(photo.width, photo.height)
+    live = Face.select().where(Face.photo == photo, Face.live == 1)
+    points = np.array([points_of(face) for face in live]).reshape(-1, 3, 2)
+    size = max(1, round(photo.width * scale)), max(1, round(photo.height * scale))
+    return face_mask(size, points * scale).astype(np.uint8) * np.uint8(255)
+
+
+def maps_of(library: Library, photo: Photo, contender: Contender) -> Maps:
+    return _maps(library, photo, previews.photo_key(photo), contender)
+
+
+@lru_cache(maxsize=4)
+def _maps(library: Library, photo: Photo, pixels_key: str, contender: Contender) -> Maps:
+    return faceness_of(library, contender).maps(photos.open_original(photo).picture)
+
+
+def map_picture(library: Library, photo: Photo, contender: Contender, name: str, threshold: float | None) -> Pixels:
+    """The "colour", "eigenface" or "combined" map, or the "components" of the last that reach the threshold."""
+    maps, detector = maps_of(library, photo, contender), faceness_of(library, contender)
+    if name == "colour":
+        return drawing.heat(np.zeros(maps.shape) if maps.colour is None else maps.colour / BRIGHTEST_SKIN)
+    if name == "components":
+        threshold = detector.threshold if threshold is None else threshold
+        labels = maps.components(detector.cut or max(threshold, 0.01))
+        return drawing.regions(labels * np.isin(labels, labels[maps.combined >= threshold]))
+    return drawing.heat((maps.eigenface if name == "eigenface" else maps.combined) / highest_score(detector.threshold))

@@ -1,0 +1,106 @@
+"""Change one setting, keep the rest, and score each value on the same photos (after Brimblecombe)."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from facecore.detectors.window import ALGORITHMS, Settings, WindowDetector, train
+from facecore.training import TooLittleDataError, finish
+from webapp.errors import UserError
+from webapp.library import examples, previews
+from webapp.library.lab.contenders import Contender, highest_score, scanning
+from webapp.library.lab.evaluation import Case, Evaluation, cases, completed, evaluate, side_by_side
+from webapp.library.lab.work import Work
+
+SCORED_PHOTOS = 40
+TRAINING_PHOTOS = 40
+# From scratch, or the starter's knowledge would hide the setting's effect; small, so that a value takes seconds.
+SMALL_NETWORK = Settings(networks=1, hidden=32, rounds=1, from_starter=False)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    title: str
+    question: str
+    values: tuple[Any, ...]
+    trains: bool = False
+
+
+SWEEPS = {
+    "threshold": Sweep(
+        "Threshold",
+        "How sure must it be? A lower threshold finds more faces, and more things that are not faces.",
+        (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
+    ),
+    "levels": Sweep(
+        "Pyramid levels",
+        "The window has one size, so the photo is shrunk again and again. Too few levels miss the large faces.",
+        (1, 2, 4, 6, 9, 12, 16),
+    ),
+    "factor": Sweep(
+        "Pyramid factor",
+        "How much smaller is each level than the last? Larger jumps are quicker, and skip faces of the sizes between.",
+        (1.1, 1.2, 1.3, 1.5, 1.75, 2.0),
+    ),
+    "start_level": Sweep(
+        "Start level",
+        "The first levels cost the most and hold only the smallest faces. What is lost by skipping them?",
+        (0, 1, 2, 3, 4, 6, 8),
+    ),
+    "hidden": Sweep(
+        "Hidden units", "How large must the network be to tell a face from the rest?", (2, 8, 25, 50, 100), trains=True
+    ),
+    "epochs": Sweep(
+        "Epochs",
+        "How often should the network see its examples? It stops early once it no longer gains.",
+        (1, 2, 4, 8, 16),
+        trains=True,
+    ),
+    "algorithm": Sweep(
+        "Training algorithm",
+        "Which way of following the gradient gets furthest in the same number of epochs?",
+        ALGORITHMS,
+        trains=True,
+    ),
+}
+
+
+def run(work: Work, setting: str, contender: Contender) -> dict[Any, Evaluation]:
+    """An evaluation for each value; none without completed photos. A sweep that trains ignores the contender."""
+    values, trains = SWEEPS[setting].values, SWEEPS[setting].trains
+    photos = completed(held_out_only=trains or contender.version is not None, most=SCORED_PHOTOS)
+    if not photos:
+        return {}
+    if trains:
+        return _trained_sweep(work, setting, photos)
+    if setting == "threshold":
+        evaluation = side_by_side(work, [contender], photos)[contender]
+        return {(at := round(value * highest_score(evaluation.threshold), 4)): evaluation.at(at) for value in values}
+    detector = contender.load(work.library)
+    work.steps = len(values) * len(photos)
+    return {v: evaluate(work, (contender, setting, v), scanning(detector, {setting: v}), photos) for v in values}
+
+
+def _trained_sweep(work: Work, setting: str, photos: Sequence[Case]) -> dict[Any, Evaluation]:
+    lessons = cases(sorted(examples.annotated().training, key=lambda e: not e.complete), TRAINING_PHOTOS)
+    data = hash(tuple(map(_fingerprint, lessons)))
+    values, results = SWEEPS[setting].values, {}
+    work.steps = len(values) * (1 + len(photos))
+    for value in values:
+        settings = replace(SMALL_NETWORK, **{setting: value})
+        detector = work.step((settings, data), partial(_trained, lessons, settings))
+        results[value] = evaluate(work, (settings, data), detector, photos)
+    return results
+
+
+def _fingerprint(case: Case) -> Hashable:
+    example = case.example
+    return previews.photo_key(case.photo), example.boxes.tobytes(), example.rejected.tobytes(), example.complete
+
+
+def _trained(lessons: Sequence[Case], settings: Settings) -> WindowDetector:
+    try:
+        return finish(train([case.example for case in lessons], settings))
+    except TooLittleDataError as error:
+        raise UserError(str(error)) from error

@@ -1,0 +1,170 @@
+"""The Lab's pages. Each answers at once with its frame, and htmx then asks the same address for the exhibit."""
+
+from collections.abc import Callable
+from typing import Any
+
+from flask import Blueprint, Response, make_response, render_template, request
+
+from webapp.errors import UserError
+from webapp.library import photos, training
+from webapp.library.lab import contenders, evaluation, groups, models, sweeps
+from webapp.library.lab import photo as one_photo
+from webapp.library.lab.contenders import Contender
+from webapp.library.lab.work import UnfinishedError, Work
+from webapp.models import Photo
+from webapp.views import lab_charts
+from webapp.views.access import requires
+from webapp.views.common import as_number, fetch, library, wants_fragment
+
+blueprint = Blueprint("lab", __name__, url_prefix="/lab")
+
+Context = dict[str, Any]
+PHOTOS_TO_CHOOSE_FROM = 24
+MOST_COMPARED = 5
+GROUP_COUNTS = (2, 4, 6, 8, 12)
+
+
+def _page(name: str, exhibit: Callable[[Work], Context], **context: Any) -> Response:
+    if not wants_fragment():
+        html = render_template(f"lab/{name}.html", **context)
+    else:
+        try:
+            html = render_template(f"lab/_{name}.html", **context, **exhibit(Work(library())))
+        except UnfinishedError as unfinished:
+            html = render_template("lab/_waiting.html", done=unfinished.done)
+        except UserError as error:
+            html = render_template("lab/_problem.html", message=str(error))
+    response = make_response(html)
+    response.vary.add("HX-Request-Type")
+    return response
+
+
+def _choice(*families: str) -> Context:
+    choices = contenders.available(library(), *families)
+    return {"choices": choices, "chosen": contenders.pick(choices, request.args.get("detector")) if choices else None}
+
+
+@blueprint.get("")
+@blueprint.get("/photos/<int:photo_id>")
+@requires("annotator")
+def photo(photo_id: int | None = None) -> Response:
+    has_faces = Photo.face_count > 0
+    if photo_id is None:
+        shown = photos.timeline(has_faces).get_or_none() or photos.timeline().get_or_none()
+    else:
+        shown = fetch(Photo, photo_id)
+    if not shown:
+        return make_response(render_template("lab/photo.html", photo=None))
+    choices = contenders.available(library())
+    in_use = [choice for choice in choices if choice.in_use]
+    keys = [key for key in dict.fromkeys(request.args.getlist("detector")) if key][:MOST_COMPARED]
+    compared = [contenders.pick(choices, key) for key in keys] or in_use
+    faceness = next((contender for contender in compared if contender.family == "faceness"), None)
+
+    def exhibit(work: Work) -> Context:
+        return {
+            "findings": one_photo.findings(work.library, shown, compared),
+            "maps": faceness and one_photo.maps_of(work.library, shown, faceness),
+            "highest_score": contenders.highest_score,
+            "thresholds": {c.key: request.args.get(f"threshold-{c.key}", type=as_number) for c in compared},
+        }
+
+    newer, older = photos.neighbours(shown)
+    strip = [shown, *photos.timeline(after=shown).limit(PHOTOS_TO_CHOOSE_FROM)]
+    context = {"choices": choices, "compared": compared, "faceness": faceness, "keys": keys}
+    return _page("photo", exhibit, photo=shown, newer=newer, older=older, strip=strip, **context)
+
+
+@blueprint.get("/faceness")
+@requires("annotator")
+def faceness() -> Response:
+    choice = _choice("faceness")
+
+    def exhibit(work: Work) -> Context:
+        if not choice["chosen"]:
+            raise UserError("faceness has not been trained yet.")
+        detector = models.faceness_of(work.library, choice["chosen"])
+        held = detector.fit.basis.shares.cumsum()
+        used = min(detector.settings.components, len(held))
+        chart = lab_charts.variance(held, used)
+        return {"detector": detector, "held": held, "used": used, "chart": chart, "faces": models.sample_faces(3)}
+
+    return _page("faceness", exhibit, **choice)
+
+
+@blueprint.get("/window")
+@requires("annotator")
+def window() -> Response:
+    choice = _choice("window")
+
+    def exhibit(work: Work) -> Context:
+        return {"detector": models.window_of(work.library, choice["chosen"]), "faces": models.sample_faces(10)}
+
+    return _page("window", exhibit, **choice)
+
+
+@blueprint.get("/evaluation")
+@requires("annotator")
+def evaluate() -> Response:
+    choice = _choice()
+    chosen: Contender = choice["chosen"]
+    held_out = request.args.get("photos", "held-out" if chosen.version else "all") == "held-out"
+
+    def exhibit(work: Work) -> Context:
+        result = evaluation.side_by_side(work, [chosen], evaluation.completed(held_out)).get(chosen)
+        if not result:
+            return {"result": None}
+        result = result.at(request.args.get("threshold", type=as_number))
+        return {"result": result, "chart": lab_charts.curves({chosen.title: result})}
+
+    return _page("evaluation", exhibit, held_out=held_out, **choice)
+
+
+@blueprint.get("/sweeps")
+@requires("annotator")
+def sweep() -> Response:
+    choice, setting = _choice("window", "faceness"), request.args.get("setting", "threshold")
+    if setting not in sweeps.SWEEPS:
+        raise UserError(f"There is no such sweep. Choose from: {', '.join(sweeps.SWEEPS)}.")
+
+    def exhibit(work: Work) -> Context:
+        results = sweeps.run(work, setting, choice["chosen"])
+        return {"results": results, "charts": results and lab_charts.sweep(sweeps.SWEEPS[setting].title, results)}
+
+    return _page("sweeps", exhibit, setting=setting, sweeps=sweeps.SWEEPS, **choice)
+
+
+@blueprint.get("/versions")
+@requires("annotator")
+def compare() -> Response:
+    choices = contenders.available(library())
+    wanted = [contenders.pick(choices, key) for key in dict.fromkeys(request.args.getlist("detector"))]
+    compared = (wanted or sorted(choices, key=lambda choice: not choice.in_use))[:MOST_COMPARED]
+
+    def exhibit(work: Work) -> Context:
+        results = evaluation.side_by_side(work, compared, evaluation.completed(held_out_only=True))
+        chart = results and lab_charts.curves({contender.title: result for contender, result in results.items()})
+        return {"results": results, "chart": chart, "learned_from": training.learned_from}
+
+    return _page("versions", exhibit, choices=choices, compared=compared, most=MOST_COMPARED)
+
+
+def grouping_choice() -> tuple[int, bool]:
+    """How many groups to take, and whether to compare their faces' pixels rather than their embeddings."""
+    count = request.args.get("groups", type=int)
+    return count if count in GROUP_COUNTS else 6, request.args.get("space") == "pixels"
+
+
+@blueprint.get("/grouping")
+@requires("annotator")
+def grouping() -> Response:
+    count, pixels = grouping_choice()
+
+    def exhibit(work: Work) -> Context:
+        sample = groups.sample(work, count, pixels)
+        return {
+            "sample": sample,
+            "attempts": sample and {name: groups.attempt(sample, name) for name in groups.METHODS},
+        }
+
+    return _page("grouping", exhibit, count=count, pixels=pixels, counts=GROUP_COUNTS)
