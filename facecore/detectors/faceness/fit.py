@@ -15,6 +15,7 @@ LEARNED_RANGES = np.array([[-12.0, 24.0], [0.0, 1.2]], dtype=np.float32)
 SIEVE_SHARE = 0.02  # of a level's windows get past the cheap first look
 SIEVE_LEAST = 200
 SHRINKAGE = 0.1  # of a covariance towards the identity, so that few faces still give a sane one
+STRANGE = 4.0  # standard deviations of the faces along one axis
 PENALTY = 0.01  # scikit-learn's C
 
 
@@ -53,7 +54,7 @@ class Basis:
 
 def contrast(windows: Floats) -> Floats:
     """The standard deviation (n,) of windows (n, d). A flat patch is rebuilt well, and is no face."""
-    variance = np.vecdot(windows, windows) / windows.shape[1] - windows.mean(axis=1) ** 2
+    variance = np.vecdot(windows, windows) / windows.shape[1] - (np.einsum("nd->n", windows) / windows.shape[1]) ** 2
     return np.asarray(np.sqrt(variance.clip(0)))
 
 
@@ -100,6 +101,7 @@ class LearnedFit:
     table: Floats  # the probability that the weights give each bin
     template: Floats  # (d,): the one linear filter that best tells faces from other windows
     axes: Floats  # (d, k): the eigenfaces, mixed so that faces and non-faces both vary independently along them
+    centre: Floats  # (k,): the faces' mean coordinates; their standard deviations are 1
     weights: Floats  # (2k + 3,): for the coordinates, their squares, the contrast, its square, and 1
 
     @classmethod
@@ -111,8 +113,12 @@ class LearnedFit:
         both = scaled(faces, settings), scaled(others, settings)
         template = np.linalg.solve(_covariance(both[1]), both[0].mean(axis=0) - both[1].mean(axis=0))
         space = np.linalg.qr(np.vstack([template, basis.mean, basis.eigenfaces[: settings.components]]).T)[0]
-        axes = (space @ eigh(*(_covariance(windows @ space) for windows in both))[1]).astype(np.float32)
-        terms = np.vstack([_terms(windows, axes, settings) for windows in (faces, others)])
+        face_covariance, other_covariance = (_covariance(windows @ space) for windows in both)
+        axes = (space @ eigh(other_covariance, face_covariance)[1]).astype(np.float32)
+        centre = both[0].mean(axis=0) @ axes
+        coordinates = np.vstack(both) @ axes - centre
+        deviations = np.concatenate([contrast(faces), contrast(others)])
+        terms = np.column_stack([coordinates, coordinates**2, deviations, deviations**2])
         is_face = np.arange(len(terms)) < len(faces)
         middle, spread = terms.mean(axis=0), terms.std(axis=0) + 1e-6
         model = LogisticRegression(C=PENALTY, max_iter=300).fit((terms - middle) / spread, is_face)
@@ -123,25 +129,27 @@ class LearnedFit:
         histograms = Histograms.count(LEARNED_RANGES, pairs[is_face], pairs[~is_face])
         distance, deviation = histograms.centres.transpose(2, 0, 1)
         table = probability(weights[-3] * deviation + weights[-2] * deviation**2 - typical - distance)
-        return cls(basis, settings, histograms, table, template.astype(np.float32), axes, weights)
+        return cls(basis, settings, histograms, table, template.astype(np.float32), axes, centre, weights)
 
     def worth_a_look(self, level: Level) -> Ints:
         """The places on the level that are most like the template, found with one correlation."""
-        from scipy.signal import fftconvolve
+        from scipy.fft import irfft2, next_fast_len, rfft2
 
-        flipped = self.template[::-1].reshape(self.settings.window_shape)
-        likeness = fftconvolve(level.grey, flipped, "valid")[:: self.settings.step, :: self.settings.step].ravel()
+        size, step = [next_fast_len(side, real=True) for side in level.grey.shape], self.settings.step
+        spectrum = rfft2(level.grey, size) * rfft2(self.template.reshape(self.settings.window_shape), size).conj()
+        rows, columns = level.grid.shape[:2]
+        likeness = irfft2(spectrum, size)[::step, ::step][:rows, :columns].ravel()
         count = min(likeness.size, max(SIEVE_LEAST, int(SIEVE_SHARE * likeness.size)))
         return np.argpartition(likeness, -count)[-count:]
 
     def log_odds(self, windows: Floats) -> Floats:
-        return np.asarray(_terms(windows, self.axes, self.settings) @ self.weights[:-1] + self.weights[-1])
-
-
-def _terms(windows: Floats, axes: Floats, settings: Settings) -> Floats:
-    # A scaled window has a fixed size, so the squared coordinates also give its distance from face space.
-    coordinates, spread = windows @ axes / _sizes(windows, settings), contrast(windows)[:, None]
-    return np.hstack([coordinates, coordinates**2, spread, spread**2])
+        coordinates, deviations = windows @ self.axes / _sizes(windows, self.settings) - self.centre, contrast(windows)
+        # A scaled window has a fixed size, so the squared coordinates also give its distance from face space.
+        squares, (linear, quadratic) = coordinates**2, self.weights[:-3].reshape(2, -1)
+        # Far from every example the weights mean nothing, and a striped shirt could outscore any face.
+        strangeness = (squares.max(axis=1) - STRANGE**2).clip(0)
+        by_contrast = self.weights[-3] * deviations + self.weights[-2] * deviations**2
+        return np.asarray(coordinates @ linear + squares @ quadratic + by_contrast + self.weights[-1] - strangeness / 2)
 
 
 def _covariance(rows: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -60,7 +61,7 @@ class Level:
     photo_size: Floats  # (2,)
     settings: Settings
 
-    @property
+    @cached_property
     def grid(self) -> Floats:
         """Every window, as a view (rows, columns, h, w)."""
         return sliding_window_view(self.grey, self.settings.window_shape)[:: self.settings.step, :: self.settings.step]

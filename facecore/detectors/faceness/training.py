@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -19,7 +20,7 @@ from facecore.geometry import iou
 from facecore.landmarks import LandmarkRegressor
 from facecore.masks import box_mask, face_mask, face_rectangles
 from facecore.metrics import detection_curve, match
-from facecore.training import Example, Progress, TooLittleDataError, Training, within
+from facecore.training import Example, Progress, TooLittleDataError, Training, on_every_core, within
 
 FEWEST_FACES = 10
 MOST_PHOTOS = 1500
@@ -30,6 +31,7 @@ MOST_COPIES = 8
 SHAKE = 0.03  # outer-eye distances
 OTHERS_PER_PHOTO = 150
 NOT_A_FACE_IOU = 0.2
+DEFAULTS = Settings()
 
 
 @dataclass(frozen=True)
@@ -40,20 +42,18 @@ class _Background:
     boxes: Floats
 
 
-@dataclass
-class _Material:
-    faces: list[Floats] = field(default_factory=list)
-    rejected: list[Floats] = field(default_factory=list)
-    skin: list[Floats] = field(default_factory=lambda: [np.empty((0, 2), np.float32)])
-    not_skin: list[Floats] = field(default_factory=lambda: [np.empty((0, 2), np.float32)])
-    backgrounds: list[_Background] = field(default_factory=list)
+@dataclass(frozen=True)
+class _Lesson:
+    """What training keeps of one photo."""
+
+    faces: Floats  # prepared windows
+    rejected: Floats
+    background: _Background | None = None
+    skin: Floats = field(default_factory=lambda: np.empty((0, 2), np.float32))  # a and b
+    not_skin: Floats = field(default_factory=lambda: np.empty((0, 2), np.float32))
 
 
-def train(
-    examples: Sequence[Example],
-    settings: Settings = Settings(),  # noqa: B008 (frozen)
-    seed: int = 0,
-) -> Training[FacenessDetector]:
+def train(examples: Sequence[Example], settings: Settings = DEFAULTS, seed: int = 0) -> Training[FacenessDetector]:
     count = sum(len(example.boxes) for example in examples)
     if count < FEWEST_FACES:
         raise TooLittleDataError(
@@ -62,62 +62,68 @@ def train(
     random = np.random.default_rng(seed)
     shuffled = [examples[index] for index in random.permutation(len(examples))]
     chosen = sorted(shuffled, key=lambda example: (not len(example.boxes), not example.complete))[:MOST_PHOTOS]
-    landmarks = LandmarkRegressor.adapted(chosen, seed)
-    material = yield from within(0, 0.3, _read(chosen, landmarks, settings, random))
+    landmarks = yield from within(0, 0.05, LandmarkRegressor.starter().adapting(chosen, seed))
+    copies = int(np.clip(FACE_VALUES // (2 * count * np.prod(settings.window_shape)), 1, MOST_COPIES))
+    randoms = random.spawn(len(chosen))
 
-    checks = material.backgrounds[: max(1, min(MOST_CHECKS, len(material.backgrounds) // 4))]
-    backgrounds = material.backgrounds[len(checks) :] or checks
-    fit = yield from within(0.3, 0.8, _learn_fit(material, backgrounds, settings, random))
-    colours = ColourModel(Histograms.count(AB_RANGES, np.concatenate(material.skin), np.concatenate(material.not_skin)))
-    return (yield from within(0.8, 1, _learn_threshold(FacenessDetector(colours, fit, landmarks, 0, 0), checks)))
+    def read(index: int) -> _Lesson:
+        return _lesson(chosen[index], landmarks, settings, copies, index < MOST_BACKGROUNDS, randoms[index])
+
+    lessons = yield from within(0.05, 0.3, on_every_core("Reading photos", read, range(len(chosen))))
+    backgrounds = [lesson.background for lesson in lessons if lesson.background]
+    checks = backgrounds[: max(1, min(MOST_CHECKS, len(backgrounds) // 4))]
+    fit = yield from within(0.3, 0.8, _learn_fit(lessons, backgrounds[len(checks) :] or checks, settings, random))
+    skin, not_skin = np.vstack([each.skin for each in lessons]), np.vstack([each.not_skin for each in lessons])
+    detector = FacenessDetector(ColourModel(Histograms.count(AB_RANGES, skin, not_skin)), fit, landmarks, 0, 0)
+    return (yield from within(0.8, 1, _learn_threshold(detector, checks)))
 
 
-def _read(
-    examples: Sequence[Example], landmarks: LandmarkRegressor, settings: Settings, random: np.random.Generator
-) -> Training[_Material]:
-    material = _Material()
-    values = sum(len(example.boxes) for example in examples) * np.prod(settings.window_shape)
-    copies = int(np.clip(FACE_VALUES // (2 * values), 1, MOST_COPIES))
-    for index, example in enumerate(examples):
-        yield Progress("Reading photos", index / len(examples))
-        picture, points = example.open(), example.points.copy()
-        unknown = np.isnan(points).any(axis=(1, 2))
-        points[unknown] = landmarks.points_in(picture, example.boxes[unknown])
-        shaken = np.tile(points, (copies, 1, 1))
-        shaken += random.normal(0, SHAKE, shaken.shape) * face_rectangles(shaken)[:, 2, None, None]
-        windows = face_windows(picture, shaken, settings)
-        material.faces += [windows, windows.reshape(-1, *settings.window_shape)[:, :, ::-1].reshape(windows.shape)]
-        material.rejected.append(face_windows(picture, points_from_boxes(example.rejected), settings))
-        if index >= MOST_BACKGROUNDS:
-            continue
-        image, scale = working_image(picture, settings)
-        if has_colour(image):
-            colours = chroma(image, settings.even_lighting)
-            size = colours.shape[1], colours.shape[0]
-            material.skin.append(colours[face_mask(size, points * scale / SHRINK)])
-            material.not_skin.append(colours[~box_mask(size, example.boxes * scale / SHRINK)])
-        if example.complete:
-            material.backgrounds.append(_Background(image, example.boxes * scale))
-        else:
-            # It may hold faces that nobody has marked, but upside down it holds no upright ones.
-            material.backgrounds.append(_Background(image.rotate(180), np.empty((0, 4))))
-    return material
+def _lesson(
+    example: Example,
+    landmarks: LandmarkRegressor,
+    settings: Settings,
+    copies: int,
+    with_background: bool,
+    random: np.random.Generator,
+) -> _Lesson:
+    picture, points = example.open(), example.points.copy()
+    unknown = np.isnan(points).any(axis=(1, 2))
+    points[unknown] = landmarks.points_in(picture, example.boxes[unknown])
+    shaken = np.tile(points, (copies, 1, 1))
+    shaken += random.normal(0, SHAKE, shaken.shape) * face_rectangles(shaken)[:, 2, None, None]
+    windows = face_windows(picture, shaken, settings)
+    mirrored = windows.reshape(-1, *settings.window_shape)[:, :, ::-1].reshape(windows.shape)
+    lesson = _Lesson(
+        np.vstack([windows, mirrored]), face_windows(picture, points_from_boxes(example.rejected), settings)
+    )
+    if not with_background:
+        return lesson
+    image, scale = working_image(picture, settings)
+    if has_colour(image):
+        colours = chroma(image, settings.even_lighting)
+        size, shrink = (colours.shape[1], colours.shape[0]), scale / SHRINK
+        skin, not_skin = face_mask(size, points * shrink), ~box_mask(size, example.boxes * shrink)
+        lesson = replace(lesson, skin=colours[skin], not_skin=colours[not_skin])
+    if example.complete:
+        return replace(lesson, background=_Background(image, example.boxes * scale))
+    # It may hold faces that nobody has marked, but upside down it holds no upright ones.
+    return replace(lesson, background=_Background(image.rotate(180), np.empty((0, 4))))
 
 
 def _learn_fit(
-    material: _Material, backgrounds: Sequence[_Background], settings: Settings, random: np.random.Generator
+    lessons: Sequence[_Lesson], backgrounds: Sequence[_Background], settings: Settings, random: np.random.Generator
 ) -> Training[Fit]:
     """Start from non-faces taken at random, then add in each round those that the fit so far takes for faces."""
     yield Progress("Finding the eigenfaces", 0)
-    faces, others = np.vstack(material.faces), list(material.rejected)
+    faces, others = np.vstack([lesson.faces for lesson in lessons]), [lesson.rejected for lesson in lessons]
     basis = Basis.of(scaled(faces, settings), settings.components)
     rounds, fit = settings.bootstrap_rounds + 1, None
-    for round_number in range(rounds):
-        photos = backgrounds[round_number % 2 :: 2] or backgrounds
-        for index, photo in enumerate(photos):
-            stage = "Looking for its own mistakes" if fit else "Collecting non-faces"
-            yield Progress(stage, (round_number + index / len(photos)) / rounds)
-            others.append(_non_faces(photo, fit, settings, random))
+    for number in range(rounds):
+        photos = backgrounds[number % 2 :: 2] or backgrounds
+        stage = "Looking for its own mistakes" if fit else "Collecting non-faces"
+        jobs = [(photo, fit, settings, own) for photo, own in zip(photos, random.spawn(len(photos)), strict=True)]
+        search = on_every_core(stage, lambda job: _non_faces(*job), jobs)
+        others += yield from within(number / rounds, (number + 1) / rounds, search)
         if not sum(map(len, others)):
             raise TooLittleDataError("Training needs photos that show more than a face. Confirm faces in wider shots.")
         fit = FITS[settings.fit].learn(basis, settings, faces, np.vstack(others))
@@ -141,20 +147,18 @@ def _non_faces(photo: _Background, fit: Fit | None, settings: Settings, random: 
 
 
 def _learn_threshold(detector: FacenessDetector, photos: Sequence[_Background]) -> Training[FacenessDetector]:
-    scans = []
-    for index, photo in enumerate(photos):
-        yield Progress("Learning the threshold", index / len(photos))
-        scans.append(Maps.of(photo.image, detector.colours, detector.fit))
+    scan = partial(Maps.of, colours=detector.colours, fit=detector.fit)
+    scans = yield from on_every_core("Learning the threshold", scan, [photo.image for photo in photos])
 
     def tried(cut: float) -> tuple[float, float, float]:
         """Recall, threshold and cut, at the lowest threshold that keeps within the false boxes allowed."""
-        found = (replace(detector, cut=cut).faces_in(scan) for scan in scans)
+        found = (replace(detector, cut=cut).faces_in(maps) for maps in scans)
         curve = detection_curve([match(p.boxes, f.boxes, f.scores) for p, f in zip(photos, found, strict=True)])
         last = np.count_nonzero(curve.false_per_photo <= detector.settings.false_per_photo) - 1
         return float(curve.recall[last]), float(min(curve.thresholds[last], 1)), cut
 
     cuts = [0.0]
     if detector.settings.finding == "components":
-        cuts = np.quantile([scan.combined.max() for scan in scans], 0.5) * np.linspace(0.1, 0.9, 9)
+        cuts = np.quantile([maps.combined.max() for maps in scans], 0.5) * np.linspace(0.1, 0.9, 9)
     _, threshold, cut = max(tried(float(cut)) for cut in cuts)
     return replace(detector, threshold=threshold, cut=cut)

@@ -11,12 +11,14 @@ from facecore.detectors.window import WindowDetector, corrected, oval_mask
 from facecore.detectors.window.pyramid import Pyramid
 from facecore.patches import spots_of
 from webapp.library import faces, photos
+from webapp.library.engine import DETECTORS
 from webapp.library.lab import drawing
 from webapp.library.lab.contenders import Contender
 from webapp.library.store import Library
 from webapp.models import Face, Photo
 
 RECENT_FACES = 300
+CLEAR_HEIGHT = 60  # pixels
 
 
 def faceness_of(library: Library, contender: Contender) -> FacenessDetector:
@@ -35,7 +37,9 @@ def sample_faces(count: int) -> list[Face]:
     """Clear faces to demonstrate on: of the newest, those that a detector was surest of."""
     newest = Face.select(Face, Photo).join(Photo).order_by(Face.id.desc()).limit(RECENT_FACES)
     usable = [f for f in newest if f.live and f.shown and not f.forgotten and f.photo.availability == "online"]
-    return sorted(usable, key=lambda face: -(face.score or 0))[:count]
+    return sorted(
+        usable, key=lambda face: (face.source not in DETECTORS, face.height < CLEAR_HEIGHT, -(face.score or 0))
+    )[:count]
 
 
 def points_of(face: Face) -> Floats:
