@@ -31,7 +31,7 @@ from facecore.training import (
 )
 
 LEAST_EACH = 5  # judged proposals: faces, and others
-SHARPNESS = 4.0  # a detector's scores understate how sure it is; this turns their log-odds into real ones
+SHARPNESS = 2.0  # a detector's scores understate how sure it is; this turns their log-odds into real ones
 LOOKS = 0.3  # scales the many appearance features down, so that the penalty holds them back most
 SOLVER_STEPS = 12
 

@@ -103,6 +103,14 @@ def test_one_training_runs_at_a_time_and_cancelling_leaves_nothing(library, phot
     assert train(library).in_use
 
 
+def test_a_damaged_version_is_reported_and_training_replaces_it(library, photos):
+    path = methods.version_file(library, train(library))
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(UserError, match="damaged"):
+        engine.load_detector(methods.current(library).detector)
+    assert train(library).in_use
+
+
 @pytest.mark.networks
 def test_a_rescoring_is_used_only_when_it_wins(library, tmp_path):
     annotate(library, tmp_path / "photos", range(15))

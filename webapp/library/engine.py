@@ -1,5 +1,7 @@
 """A detector and an embedder, named in a form that can be sent to another process."""
 
+import zipfile
+import zlib
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -8,6 +10,7 @@ from platformdirs import user_cache_path
 
 from facecore.detectors import Detector
 from facecore.embedders import Embedder
+from webapp.errors import UserError
 
 DETECTORS = ("yunet", "window", "faceness")
 EMBEDDERS = ("sface", "eigenfaces")
@@ -37,21 +40,33 @@ def _prepared_networks() -> Path:
 
 @lru_cache(maxsize=4)
 def load_detector(method: Method) -> Detector:
+    if method.trained:
+        try:
+            return _trained_detector(method, method.trained)
+        except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+            problem = f"The trained model {method.trained.name} is missing or damaged."
+            raise UserError(f"{problem} Switch to another version on the Train page, or train anew.") from error
     if method.network:
         from facecore.detectors.yunet import YuNet
 
-        if method.trained:
-            from facecore.detectors.rescoring import Rescored
-
-            return Rescored.load(method.trained, load_detector(Method(method.name, method.network)))
         return YuNet(method.network, _prepared_networks())
-    if method.name == "faceness" and method.trained:
-        from facecore.detectors.faceness import FacenessDetector
-
-        return FacenessDetector.load(method.trained)
     from facecore.detectors.window import WindowDetector
 
-    return WindowDetector.load(method.trained) if method.trained else WindowDetector.starter()
+    return WindowDetector.starter()
+
+
+def _trained_detector(method: Method, path: Path) -> Detector:
+    if method.network:
+        from facecore.detectors.rescoring import Rescored
+
+        return Rescored.load(path, load_detector(Method(method.name, method.network)))
+    if method.name == "faceness":
+        from facecore.detectors.faceness import FacenessDetector
+
+        return FacenessDetector.load(path)
+    from facecore.detectors.window import WindowDetector
+
+    return WindowDetector.load(path)
 
 
 @lru_cache(maxsize=2)

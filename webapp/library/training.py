@@ -49,8 +49,7 @@ def train(
 
 def _train(library: Library, kind: str, settings: Any, seed: int, published: bool) -> Training[Version]:
     started, split, current = time.monotonic(), examples.annotated(), versions.in_use(kind)
-    has_rival = current is not None or kind != "faceness"
-    rival = versions.load(library, kind, current) if has_rival else None
+    rival = _rival(library, kind, current)
     losses = Losses()
     learning = relayed(_learn(library, kind, split.training, settings, seed), losses.note)
     model = yield from within(0, LEARNING_SHARE, learning)
@@ -73,6 +72,18 @@ def _train(library: Library, kind: str, settings: Any, seed: int, published: boo
     }
     first = kind != "rescoring" and not versions.listed(kind)
     return versions.keep(library, kind, model.save, details, first or not rival or scores[0]["f1"] > scores[1]["f1"])
+
+
+def _rival(library: Library, kind: str, current: Version | None) -> Detector | None:
+    """The model in use. There is none before the first `faceness`, or if its file is damaged."""
+    if current is None and kind == "faceness":
+        return None
+    try:
+        return versions.load(library, kind, current)
+    except UserError:
+        if kind == "rescoring":  # it is used only when it wins
+            raise
+        return None
 
 
 def _learn(library: Library, kind: str, photos: Sequence[Example], settings: Any, seed: int) -> Training[Any]:
