@@ -4,12 +4,14 @@ import numpy as np
 
 from facecore.arrays import Floats, Ints
 
+BLOCK = 32
+
 
 def intersections(first: Floats, second: Floats) -> Floats:
     """The area that each of (n, 4) boxes shares with each of (m, 4), as (n, m)."""
     a, b = first[:, None], second[None]
     sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    return np.asarray(np.clip(sides, 0, None).prod(axis=-1))
+    return np.asarray(np.maximum(sides[..., 0], 0) * np.maximum(sides[..., 1], 0))
 
 
 def areas(boxes: Floats) -> Floats:
@@ -27,8 +29,14 @@ def suppress_overlaps(boxes: Floats, scores: Floats, limit: float = 0.3) -> Ints
     order = np.argsort(-scores, kind="stable")
     kept = []
     while len(order):
-        kept.append(order[0])
-        order = order[1:][iou(boxes[order[:1]], boxes[order[1:]])[0] <= limit]
+        # Compare a block of the best boxes at once: one call for most photos, and bounded memory for a crowd.
+        apart = iou(boxes[order[:BLOCK]], boxes[order]) <= limit
+        left = np.ones(len(order), bool)
+        for row, clear in enumerate(apart):
+            if left[row]:
+                kept.append(order[row])
+                left &= clear
+        order = order[BLOCK:][left[BLOCK:]]
     return np.array(kept, dtype=np.intp)
 
 

@@ -1,11 +1,14 @@
 """A photo that is decoded no larger than the work on it needs."""
 
 from collections.abc import Callable
+from math import ceil, floor, sqrt
 
 import numpy as np
 from PIL import Image
 
 from facecore.arrays import Floats, Pixels
+
+OVERVIEW_PIXELS = 800_000  # a 12 MP photo at a quarter of its width, which a JPEG gives without resizing
 
 
 class Picture:
@@ -25,6 +28,11 @@ class Picture:
         image = (pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)).convert("RGB")
         return cls(image.size, lambda scale: image)
 
+    @property
+    def overview_scale(self) -> float:
+        """The scale of the first decode: one over a whole number, and small enough to search whole."""
+        return 1 / ceil(sqrt(self.size[0] * self.size[1] / OVERVIEW_PIXELS))
+
     def at_least(self, scale: float) -> Image.Image:
         """The smallest copy at hand with this much detail; decodes one if there is none."""
         scale = min(scale, 1.0)
@@ -37,7 +45,7 @@ class Picture:
     def resized(self, scale: float) -> Image.Image:
         """The whole photo at `scale` times its full size."""
         size = max(1, round(self.size[0] * scale)), max(1, round(self.size[1] * scale))
-        return self.at_least(scale).resize(size, Image.Resampling.BILINEAR, reducing_gap=2.0)
+        return self.at_least(scale).resize(size, Image.Resampling.BILINEAR, reducing_gap=1.0)
 
     def roughly(self, scale: float) -> Image.Image:
         """Like `resized`, to within a pixel: much faster where a copy at hand is a whole multiple of that size."""
@@ -47,18 +55,38 @@ class Picture:
             return source.reduce(round(factor)) if round(factor) > 1 else source
         return self.resized(scale)
 
-    def cut(self, matrix: Floats, size: tuple[int, int]) -> Pixels:
-        """An RGB cut of `size` (w, h), black outside the photo. `matrix` (2, 3) maps its pixels to the photo's."""
-        step = float(np.sqrt(abs(np.linalg.det(matrix[:, :2]))))
-        source = self.at_least(1 / step)
+    def cut(self, matrix: Floats, size: tuple[int, int], enough: float = 1.0) -> Pixels:
+        """An RGB cut of `size` (w, h), black outside the photo. `matrix` (2, 3) maps its pixels to the photo's.
+
+        It shows all the detail at hand, but has the photo decoded at no more than the scale `enough`.
+        """
+        (a, b, _), (c, d, _) = matrix.tolist()
+        wanted = abs(a * d - b * c) ** -0.5
+        at_hand = max((image.width for image in self._decoded), default=0) / self.size[0]
+        source = self.at_least(min(max(at_hand, enough), wanted))
         matrix = matrix * np.array([[source.width / self.size[0]], [source.height / self.size[1]]])
-        # Bilinear sampling aliases once it skips pixels, so average the region down first.
-        factor = int(step * source.width / self.size[0] + 1e-6)
-        if factor > 1:
-            corners = matrix @ np.array([[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1, 1, 1, 1]])
-            left, top = np.clip(corners.min(axis=1) - factor, 0, np.array(source.size) - 1).astype(int).tolist()
-            right, bottom = np.clip(corners.max(axis=1) + factor, (left + 1, top + 1), source.size).astype(int).tolist()
-            source = source.reduce(factor, (left, top, right, bottom))
-            matrix = (matrix - np.array([[0, 0, left], [0, 0, top]])) / factor
-        cut = source.transform(size, Image.Transform.AFFINE, matrix.ravel().tolist(), Image.Resampling.BILINEAR)
-        return np.asarray(cut)
+        upright = b == c == 0 and d > 0 and abs(a) * size[0] <= self.size[0] and d * size[1] <= self.size[1]
+        return np.asarray(_upright_cut(source, matrix, size) if upright else _turned_cut(source, matrix, size))
+
+
+def _upright_cut(source: Image.Image, matrix: Floats, size: tuple[int, int]) -> Image.Image:
+    """Without a turn, rows and columns are resampled separately, which is several times faster."""
+    (across, _, left), (_, down, top) = matrix.tolist()
+    left, right = sorted((left, left + across * size[0]))
+    bottom, margin = top + down * size[1], max(abs(across), down, 1)
+    x, y = floor(left - margin), floor(top - margin)
+    region = source.crop((x, y, ceil(right + margin), ceil(bottom + margin)))
+    cut = region.resize(size, Image.Resampling.BILINEAR, (left - x, top - y, right - x, bottom - y), reducing_gap=1.0)
+    return cut.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if across < 0 else cut
+
+
+def _turned_cut(source: Image.Image, matrix: Floats, size: tuple[int, int]) -> Image.Image:
+    # Bilinear sampling aliases once it skips pixels, so average the region down first.
+    factor = int(np.hypot(*matrix[:, 0]) + 1e-6)
+    if factor > 1:
+        corners = matrix @ np.array([[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1, 1, 1, 1]])
+        left, top = np.clip(corners.min(axis=1) - factor, 0, np.array(source.size) - 1).astype(int).tolist()
+        right, bottom = np.clip(corners.max(axis=1) + factor, (left + 1, top + 1), source.size).astype(int).tolist()
+        source = source.reduce(factor, (left, top, right, bottom))
+        matrix = (matrix - np.array([[0, 0, left], [0, 0, top]])) / factor
+    return source.transform(size, Image.Transform.AFFINE, matrix.ravel().tolist(), Image.Resampling.BILINEAR)

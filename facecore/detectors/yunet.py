@@ -22,11 +22,14 @@ STRIDES = (8, 16, 32)
 CANDIDATE, DOUBTFUL = 0.35, 0.45  # the scores that earn a second look, and a place in the result
 LARGEST_DROP = 0.12  # a second look can doubt a face, but not overrule a first look that was sure
 
-FIRST_SCAN = 800_000  # pixels at most: a quarter of the width of a 12 MP photo, which a JPEG gives without resizing
 SMALL_FACE, LARGE_FACE = 18, 200  # pixels in a scan: the network grows unsure of faces outside this range
+LARGEST_FACE = 500  # beyond this it may see no trace of one
+PORTRAIT = 1 / 4  # of a camera photo's short side: beside such a face, half the detail shows everyone who matters
+BYSTANDER = 1 / 10  # of the largest face: smaller ones are kept, but are no reason for a larger scan
 CROWD, LARGEST_SCALE = 5, 1.4
 
 TILE, TILE_FACE, MOST_ENLARGED = 128, 64, 2.0  # the second look: its side, the face's size in it, and a limit to that
+NEARLY_LEVEL = np.cos(np.radians(10))  # such a face is left as it is, since an upright cut is faster
 BATCH = 8
 REFINED_FROM = 140  # pixels; on smaller faces the landmark regressor's corrections would hardly show
 
@@ -58,10 +61,10 @@ class YuNet:
         self._network = Network(model_file, cache, "yunet")
 
     def detect(self, picture: Picture) -> Detections:
-        first = self._candidates(picture)
+        first, scale = self._candidates(picture)
         if not len(first):
             return first
-        second = self._look(picture, first.boxes, _downwards(first))
+        second = self._look(picture, first.boxes, _downwards(first), scale)
         weights = second.faces.scores / (first.scores + second.faces.scores)
         boxes = first.boxes + weights[:, None] * (second.faces.boxes - first.boxes)
         five = _five(first) + weights[:, None, None] * (_five(second.faces) - _five(first))
@@ -83,33 +86,43 @@ class YuNet:
                 points[index] = THREE_FROM_FIVE @ _refined(five, level.tiles, level.matrices)[0]
         return points
 
-    def _candidates(self, picture: Picture) -> Detections:
-        scale = 1 / np.ceil(np.sqrt(picture.size[0] * picture.size[1] / FIRST_SCAN))
-        scans = [self._scan(picture, scale)]
-        seen = _distinct(scans[0])
-        small = seen.boxes[seen.scores >= 0.5, 3] * scale < SMALL_FACE
-        if small.any() or (seen.scores >= self.threshold).sum() >= CROWD:
-            scans.append(self._scan(picture, min(2 * scale, LARGEST_SCALE)))
-        if min(picture.size) * scale > LARGE_FACE:
-            scans.append(self._scan(picture, scale / 4))
-        parts = [(scan.boxes, scan.scores, _five(scan)) for scan in scans]
-        return _distinct(_faces(*(np.concatenate(part) for part in zip(*parts, strict=True))))
+    def _candidates(self, picture: Picture) -> tuple[Detections, float]:
+        """Whatever may be a face, and the largest scale at which the photo was decoded for it."""
+        scale, short_side = picture.overview_scale, min(picture.size)
+        far = self._scan(picture, scale / 4) if short_side * scale > LARGEST_FACE or scale < 1 else None
+        if far and scale <= 1 / 3 and self._largest(far) > PORTRAIT * short_side:
+            scale /= 2
+        seen = self._scan(picture, scale)
+        if far is None and short_side > LARGE_FACE and not 0 < self._largest(seen) < LARGE_FACE:
+            far = self._scan(picture, scale / 4)
+        seen = _joined(seen, far) if far else seen
+        heights = seen.boxes[:, 3]
+        noticed = (seen.scores >= 0.5) & (heights * scale < SMALL_FACE) & (heights > BYSTANDER * self._largest(seen))
+        if noticed.any() or (seen.scores >= self.threshold).sum() >= CROWD:
+            scale = min(2 * scale, LARGEST_SCALE)
+            seen = _joined(seen, self._scan(picture, scale))
+        return seen, min(scale, 1)
+
+    def _largest(self, faces: Detections) -> float:
+        """The height of the largest face that is not doubtful."""
+        return float(faces.boxes[faces.scores >= self.threshold, 3].max(initial=0))
 
     def _scan(self, picture: Picture, scale: float) -> Detections:
-        """What every cell that sees a face makes of it, in pixels of the full-size picture."""
+        """The faces seen at one scale, in pixels of the full-size picture."""
         image = picture.roughly(scale)
-        padded = image.crop((0, 0, image.width + -image.width % 32, image.height + -image.height % 32))
-        _, found = self._run(np.asarray(padded)[None])
+        padded = (image.width + -image.width % 32, image.height + -image.height % 32)
+        _, found = self._run(np.asarray(image if padded == image.size else image.crop((0, 0, *padded)))[None])
         back = np.divide(picture.size, image.size)
-        return _faces(found.boxes * np.tile(back, 2), found.scores, _five(found) * back)
+        return _distinct(_faces(found.boxes * np.tile(back, 2), found.scores, _five(found) * back))
 
-    def _look(self, picture: Picture, boxes: Floats, downwards: Floats) -> _Looks:
+    def _look(self, picture: Picture, boxes: Floats, downwards: Floats, scale: float = 1) -> _Looks:
         """Look at each box (n, 4) in a mirror, turned so that the unit vector `downwards` (n, 2) points down."""
-        steps = np.maximum(boxes[:, 2:].max(axis=1) / TILE_FACE, 1 / MOST_ENLARGED)[:, None]
+        steps = np.maximum(boxes[:, 2:].max(axis=1) / TILE_FACE, 1 / (MOST_ENLARGED * scale))[:, None]
+        downwards = np.where(downwards[:, 1:] > NEARLY_LEVEL, (0, 1), downwards)
         turns = np.stack([downwards[:, ::-1] * np.array([-1, 1]), downwards], axis=2) * steps[..., None]
         origins = boxes[:, :2] + boxes[:, 2:] / 2 - turns.sum(axis=2) * TILE / 2
         matrices = np.concatenate([turns, origins[..., None]], axis=2)
-        tiles = np.stack([picture.cut(matrix, (TILE, TILE)) for matrix in matrices])
+        tiles = np.stack([picture.cut(matrix, (TILE, TILE), enough=scale) for matrix in matrices])
         expected = np.hstack([TILE / 2 - boxes[:, 2:] / steps / 2, boxes[:, 2:] / steps])
         seen, scores, five = expected.copy(), np.zeros(len(boxes)), np.zeros((len(boxes), 5, 2))
         for start in range(0, len(boxes), BATCH):
@@ -146,6 +159,11 @@ def _cells(height: int, width: int) -> Ints:
 
 def _faces(boxes: Floats, scores: Floats, five: Floats) -> Detections:
     return Detections(boxes, scores, THREE_FROM_FIVE @ five, five)
+
+
+def _joined(*scans: Detections) -> Detections:
+    parts = [(scan.boxes, scan.scores, _five(scan)) for scan in scans]
+    return _distinct(_faces(*(np.concatenate(part) for part in zip(*parts, strict=True))))
 
 
 def _five(faces: Detections) -> Floats:

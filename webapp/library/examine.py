@@ -16,8 +16,6 @@ from webapp.library import rendering
 from webapp.library.engine import Engine, Method, load_detector, load_embedder
 from webapp.library.likeness import likeness_of, orientation_between
 
-FIRST_DECODE_SIDE = 900  # one decode serves the thumbnail and the detector; fixed, so that a likeness repeats
-
 
 @dataclass(frozen=True)
 class Previous:
@@ -99,8 +97,7 @@ def examine_file(job: FileJob) -> Finding:
     if finding.digest in job.known:
         finding.turn = job.known[finding.digest]
     else:
-        opened.picture.at_least(FIRST_DECODE_SIDE / max(finding.size))
-        thumbnail = rendering.shrunk(opened.picture, rendering.THUMBNAIL_SIDE)
+        thumbnail = rendering.thumbnail(opened.picture)
         finding.likeness = likeness_of(thumbnail)
         if previous := job.previous:
             finding.orientation = orientation_between(previous.likeness, previous.size, finding.likeness, finding.size)
@@ -120,7 +117,8 @@ def find_faces(picture: Picture, engine: Engine, threshold: float | None = None)
     detections = detector.detect(picture)
     sure = detections[detections.scores >= (detector.threshold if threshold is None else threshold)]
     descriptions = load_embedder(engine.embedder).describe(picture, sure)
-    return Found(detections, descriptions, [rendering.face_crop(picture, tuple(box)) for box in sure.boxes], engine)
+    crops = [rendering.face_crop(picture, tuple(box), enough=picture.overview_scale) for box in sure.boxes]
+    return Found(detections, descriptions, crops, engine)
 
 
 def detect_only(job: tuple[Path, Method]) -> tuple[Size, Detections]:

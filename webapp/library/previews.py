@@ -13,7 +13,7 @@ from webapp.formats.labels import Box
 from webapp.library import rendering
 from webapp.library.photos import open_original
 from webapp.library.store import Library
-from webapp.models import Face, Person, Photo
+from webapp.models import Embedding, Face, Person, Photo
 
 SCREEN_SIDE = 2048
 COVER_CANDIDATES = 30
@@ -47,7 +47,7 @@ def keep(path: Path, jpeg: bytes) -> bytes:
 
 
 def draw_thumbnail(picture: Picture) -> bytes:
-    return rendering.as_jpeg(rendering.shrunk(picture, rendering.THUMBNAIL_SIDE))
+    return rendering.as_jpeg(rendering.thumbnail(picture))
 
 
 def thumbnail(library: Library, photo: Photo) -> bytes:
@@ -66,7 +66,9 @@ def cover_face(person: Person) -> Face | None:
     """The face that the user chose while it is still theirs, else the clearest of their first few."""
     theirs = Face.select().where(Face.group == person)
     first = Face.select().where(Face.id.in_(theirs.select(Face.id).order_by(Face.photo).limit(COVER_CANDIDATES)))
-    clearest = first.order_by((fn.MIN(Face.height, rendering.CROP_SIDE) * fn.COALESCE(Face.score, 0.8)).desc(), Face.id)
+    quality = fn.COALESCE(Embedding.select(Embedding.quality).where(Embedding.face == Face.id), 0.5)
+    clearness = fn.MIN(Face.height, rendering.CROP_SIDE) * fn.COALESCE(Face.score, 0.8) * quality
+    clearest = first.order_by(clearness.desc(), Face.id)
     return theirs.where(Face.id == person.cover_id).get_or_none() or clearest.get_or_none()
 
 

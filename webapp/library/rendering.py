@@ -8,7 +8,7 @@ from PIL import Image
 from facecore.picture import Picture
 from webapp.formats.labels import Box
 
-THUMBNAIL_SIDE = 400
+THUMBNAIL_SIDE = 400  # roughly
 CROP_SIDE = 160
 CROP_MARGIN = 1.35  # hair and ears help people recognise a face
 
@@ -23,12 +23,20 @@ def shrunk(picture: Picture, longest_side: int) -> Image.Image:
     return picture.resized(min(1.0, longest_side / max(picture.size)))
 
 
-def face_crop(picture: Picture, box: Box) -> bytes:
-    """A square around the box, slid into the photo where that is possible."""
+def thumbnail(picture: Picture) -> Image.Image:
+    """Always from the overview, which the detector uses too, so that a photo's likeness repeats."""
+    overview = picture.at_least(picture.overview_scale)
+    # Shrinking by a whole factor takes a tenth of the time.
+    return overview.reduce(max(1, int(max(overview.size) / THUMBNAIL_SIDE + 0.4)))
+
+
+def face_crop(picture: Picture, box: Box, enough: float = 1.0) -> bytes:
+    """A square around the box, slid into the photo where that is possible. `enough` is as in `Picture.cut`."""
     size, centre = np.array(box[2:]), np.array(box[:2]) + np.array(box[2:]) / 2
     side = min(size.max() * CROP_MARGIN, max(min(picture.size), size.max()))
     room = np.array(picture.size) - side
     left, top = np.where(room >= 0, np.clip(centre - side / 2, 0, np.abs(room)), room / 2)
     pixels = int(min(CROP_SIDE, max(side, 16)))
     step = side / pixels
-    return as_jpeg(Image.fromarray(picture.cut(np.array([[step, 0, left], [0, step, top]]), (pixels, pixels))))
+    matrix = np.array([[step, 0, left], [0, step, top]])
+    return as_jpeg(Image.fromarray(picture.cut(matrix, (pixels, pixels), enough)))
