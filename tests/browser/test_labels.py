@@ -1,5 +1,6 @@
 import json
 
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.builders import portrait, scan
@@ -7,7 +8,9 @@ from webapp.models import Photo
 
 
 def test_import_export_sidecars_and_undo(library, page, tmp_path):
-    scan(library, portrait(tmp_path / "photos/a.jpg").parent)
+    portrait(tmp_path / "photos/a.jpg")
+    Image.new("RGB", (64, 64)).save(tmp_path / "photos/nobody.jpg")
+    scan(library, tmp_path / "photos")
     (tmp_path / "faces.csv").write_text("file,person,x,y,width,height\na.jpg,Eileen,177,66,95,118\nlost.jpg,,1,1,5,5")
     page.goto("/labels")
     page.get_by_label("Label files").set_input_files(tmp_path / "faces.csv")
@@ -18,16 +21,18 @@ def test_import_export_sidecars_and_undo(library, page, tmp_path):
     page.get_by_role("button", name="Import", exact=True).click()
     page.wait_for_url("**/people")
     expect(page.locator("#toast")).to_contain_text("Imported faces.csv")
-    assert Photo.get().complete
+    assert Photo.get_by_id(1).complete
 
-    page.goto("/labels?q=Eileen")
+    page.goto("/labels")
+    page.get_by_label("Which photos").fill("Eileen")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
-    assert json.loads(download.value.path().read_text())["annotations"][0]["attributes"]["person"] == "Eileen"
+    dataset = json.loads(download.value.path().read_text())
+    assert (len(dataset["images"]), dataset["annotations"][0]["attributes"]["person"]) == (1, "Eileen")
     page.get_by_role("button", name="Write sidecars").click()
     expect(page.get_by_text("Wrote 1 sidecar")).to_be_visible()
     assert "Eileen" in (tmp_path / "photos/a.jpg.xmp").read_text()
 
     page.get_by_role("button", name="Undo").click()
     expect(page.locator("#toast")).to_contain_text("Undone")
-    assert not Photo.get().complete
+    assert not Photo.get_by_id(1).complete

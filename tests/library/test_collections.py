@@ -13,8 +13,7 @@ from tests.formats.samples import mwg, packet, save_turned
 from webapp.formats import xmp_writer
 from webapp.formats.labels import FaceLabel
 from webapp.formats.orientation import to_stored
-from webapp.library import folders, previews, workers
-from webapp.library.history import decision
+from webapp.library import naming, previews, workers
 from webapp.library.photos import timeline
 from webapp.library.search import condition
 from webapp.models import Face, File, Folder, Person, Photo
@@ -37,8 +36,7 @@ def named(library, photos):
 
 def name_the_face():
     face = face_at(ASTRONAUT_BOX)
-    with decision("Named") as made:
-        made.update(Face, Face.id == face.id, verdict="confirmed", person=make_person("Eileen").id)
+    naming.name_faces([face.id], naming.Who(name="Eileen"))
     return Face.get_by_id(face.id)
 
 
@@ -182,20 +180,25 @@ def test_coco_has_the_upright_size(library, photos, tmp_path):
         assert iou(np.array([written["annotations"][0]["bbox"]]), np.array([ASTRONAUT_BOX])) > 0.5
 
 
-def test_spellings_of_a_name_are_one_person_and_namesakes_are_two(library, tmp_path):
+def test_spellings_of_a_name_are_one_person_and_namesakes_are_two(library, client, tmp_path):
     rows = [("Mats", ""), ("MAts", ""), ("Zoë", ""), ("Zoe\u0308", ""), ("Li Wei", 1), ("Li Wei", 2), ("Li Wei", 1)]
     lines = [f"{make_photo().id}.jpg,{name},{cluster},10,10,50,60" for name, cluster in rows]
     (tmp_path / "names.csv").write_text("\n".join(["file,person,cluster,x,y,width,height", *lines]), encoding="utf-8")
     run(library, "import", tmp_path / "names.csv")
     people = Person.select().where(Person.name.is_null(False)).order_by(Person.id)
     assert [(p.name, p.face_count) for p in people] == [("Mats", 2), ("Zoë", 2), ("Li Wei", 2), ("Li Wei", 1)]
+    for typed, offered in [("MAts", ["Mats"]), ("Zoe\u0308", ["Zoë"]), ("li wei", ["Li Wei", "Li Wei"])]:
+        assert [person.name for person in naming.Who(name=typed).bearers()] == offered
+        assert offered[0] in client.get("/people/complete", query_string={"q": typed}).text
 
 
-def test_removing_a_folder_says_what_would_go_and_touches_no_file(library, photos, named):
+def test_removing_a_folder_says_what_would_go_and_touches_no_file(client, photos, named):
     def files():
         return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in photos.iterdir()}
 
     before = files()
-    assert folders.loss_from_removing(Folder.get()) == folders.Loss(photos=1, confirmed=1, named=1, rejected=0)
-    folders.remove(library, Folder.get())
+    address = f"/folders/{Folder.get().id}/remove"
+    assert "1 confirmed face, 1 of them" in client.get(address).text
+    assert Photo.select().count() == 1
+    client.post(address)
     assert (Photo.select().count(), Face.select().count(), files()) == (0, 0, before)

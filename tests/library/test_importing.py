@@ -6,7 +6,7 @@ from tests.builders import ASTRONAUT_BOX, face_at, make_face, make_person, make_
 from tests.formats.samples import mwg, packet
 from webapp.formats import readers
 from webapp.formats.labels import FaceLabel, PhotoLabels
-from webapp.library import history, importing
+from webapp.library import grouping, history, importing
 from webapp.library.label_matching import match
 from webapp.models import Entry, Face, NotPerson, Person, Photo
 
@@ -86,6 +86,16 @@ def test_a_guess_does_not_come_back_as_a_fact():
     make_face(make_photo(), BOX)
     bring(FaceLabel(BOX, "Ada", confirmed=False), FaceLabel(ELSEWHERE, "Bo", name_is_guess=True))
     assert faces() == [(BOX, "proposed", None), (ELSEWHERE, "confirmed", None)]
+
+
+def test_an_imported_name_spreads_to_the_rest_of_its_group(library):
+    group = make_person()
+    for number in range(4):
+        make_face(make_photo(), BOX, vector=[1, number / 100, *[0] * 126], guess=group)
+    bring(FaceLabel(BOX, "Ada"))
+    for _ in grouping.group_new_faces(library):
+        pass
+    assert [(face.group.name, face.status) for face in Face.select().order_by(Face.id)][1:] == [("Ada", "proposed")] * 3
 
 
 def test_points_alone_leave_the_detectors_box():

@@ -104,7 +104,7 @@ def _face(annotation: dict[str, Any]) -> FaceLabel | None:
         points=_points(annotation.get("keypoints") or []),
         score=1.0 if annotation.get("score") is None else number(annotation["score"]),
         confirmed=status != "proposed",
-        cluster=int(float(cluster)) if re.fullmatch(r"\d{1,15}(\.0)?", str(cluster)) else None,
+        cluster=int(float(str(cluster))) if re.fullmatch(r"\d{1,15}(\.0)?", str(cluster)) else None,
         name_is_guess=attributes.get("person_is_guess") is True,
         ignore=bool(number(annotation.get("iscrowd") or 0)),
     )

@@ -57,7 +57,8 @@ class Detection:
 
 def _distinct(lengths: dict[Path, int]) -> list[Path]:
     """Identical files are one photo. Only files of equal length are read to find out."""
-    uses, first = Counter(lengths.values()), {}
+    uses = Counter(lengths.values())
+    first: dict[str, Path] = {}
     for path, length in lengths.items():
         content = str(path)
         if uses[length] > 1 and 0 < length <= MAX_BYTES:

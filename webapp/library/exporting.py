@@ -195,10 +195,15 @@ def check_target(out: Path) -> None:
         raise UserError(f"Labels are never written over a photo, a sidecar or the library: {readable(out)}.")
 
 
+def is_stream(out: Path) -> bool:
+    """A pipe or device, which must be written to and not replaced. /dev/stdout may lead to an ordinary file."""
+    return out.as_posix().startswith(("/dev/std", "/dev/fd/")) or out.is_fifo() or out.is_char_device()
+
+
 def write_file(out: Path, chunks: Iterable[bytes]) -> None:
     check_target(out)
-    if out.exists() and not out.is_file():  # a pipe, such as /dev/stdout
-        with out.open("wb") as pipe:
+    if is_stream(out):
+        with out.open("ab") as pipe:
             pipe.writelines(chunks)
     else:
         out.parent.mkdir(parents=True, exist_ok=True)

@@ -136,8 +136,20 @@ def _apply(plan: Plan, people: dict[Who, int], changes: Changes) -> None:
     changes.insert_many(Face, ({"photo": step.photo_id, **step.columns} for step in plan.steps if not step.face))
     _update_faces({step.face.id: step.columns for step in plan.steps if step.face}, changes)
     changes.update(Photo, Photo.id.in_(listed(plan.to_complete)), complete=True)
+    _loosen_guesses([step.face.id for step in plan.steps if step.face and step.who], changes)
     if plan.steps:  # guesses alone make no decision
-        _update_faces({face_id: {"guess_id": people[who]} for face_id, who in plan.guesses if who in people}, changes)
+        guesses = {face: {"guess_id": people[who], "grouped": True} for face, who in plan.guesses if who in people}
+        _update_faces(guesses, changes)
+
+
+def _loosen_guesses(named: list[int], changes: Changes) -> None:
+    """Have the rest of these faces' unnamed groups grouped again, so that the names spread to them."""
+    were_in = Face.select(Face.guess).where(Face.id.in_(listed(named)))
+    groups = [
+        row[0] for row in db.execute(Person.select(Person.id).where(Person.id.in_(were_in), Person.name.is_null()))
+    ]
+    if groups:
+        changes.update(Face, Face.guess.in_(listed(groups)), guess=None, grouped=False)
 
 
 def _update_faces(updates: dict[int, dict[str, Any]], changes: Changes) -> None:

@@ -195,7 +195,7 @@ def _plan_rejections(plan: Plan, photo_id: int, others: list[Known], ignored: li
     # What lies on an area that the file itself leaves open stays open, and so does the photo.
     shared = intersections(_boxes(undecided), _boxes(ignored))
     spared = (shared > 0.3 * np.minimum.outer(areas(_boxes(undecided)), areas(_boxes(ignored)))).any(axis=1)
-    for face in (face for face, is_spared in zip(undecided, spared, strict=True) if not is_spared):
+    for face in (face for face, is_spared in zip(undecided, np.ravel(spared), strict=True) if not is_spared):
         plan.steps.append(Step(photo_id, face, {"verdict": "rejected"}))
         plan.counts["rejected"] += 1
     if not ignored:

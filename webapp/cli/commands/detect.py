@@ -30,5 +30,5 @@ def command(folder: Path, detector: str | None, out: Path) -> None:
     faces = sum(len(photo.faces) for photo in detection.photos)
     click.echo(
         f"Wrote {counted(faces, 'face')} in {counted(len(detection.photos), 'photo')} to {readable(out)}.",
-        err=not out.is_file(),
+        err=exporting.is_stream(out),
     )

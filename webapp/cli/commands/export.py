@@ -45,7 +45,7 @@ def _export(kind: exporting.Format, export: exporting.Export, out: Path) -> None
         exporting.write(kind, export, out)
     common.list_problems(export.problems)
     summary = f"Exported {counted(export.faces, 'face')} in {counted(export.photos, 'photo')} to {readable(out)}."
-    click.echo(summary, err=not (out.is_file() or out.is_dir()))
+    click.echo(summary, err=exporting.is_stream(out))
 
 
 def _write_sidecars(where: Any, out: Path | None, lightroom: bool) -> None:
