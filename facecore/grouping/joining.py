@@ -52,7 +52,7 @@ class Clusters:
             changed = np.zeros(len(changed), bool)
             for count, pair in enumerate(surest.tolist(), 1):
                 if (grown := self._unite(self._root(first[pair]), self._root(second[pair]))) is not None:
-                    changed[grown] = True
+                    changed[grown] = self.owners[grown] == ALONE
                 if count % 20_000 == 0:
                     yield 1 - 0.5 ** (done + 1)
             if not changed.any():
@@ -85,8 +85,9 @@ class Clusters:
         if self._margin(a @ b / np.sqrt((a @ a) * (b @ b)), gone, kept) <= 0:
             return None
         self.parents[gone] = kept
-        for totals in (self.sums, self.sizes, self.total_quality):
-            totals[kept] += totals[gone]
+        if self.owners[kept] == ALONE:  # a look stays put, or one large piece would pull it away from the others
+            for totals in (self.sums, self.sizes, self.total_quality):
+                totals[kept] += totals[gone]
         self.photos[kept] |= self.photos[gone]
         if gone in self.refused:
             self.refused[kept] += self.refused.pop(gone)

@@ -5,7 +5,7 @@ import numpy as np
 from facecore.arrays import Bools, Floats, Ints
 from facecore.grouping.faces import ALONE, Faces, Rules, members_of
 from facecore.grouping.joining import Clusters, weighted_sums
-from facecore.grouping.looks import look_labels, weights_of, without_itself
+from facecore.grouping.looks import MOST_LOOKS, look_labels, weights_of, without_itself
 from facecore.grouping.neighbours import Work, between, nearest
 from facecore.grouping.space import Scale
 from facecore.grouping.spectral import graph_of, pieces
@@ -28,6 +28,7 @@ def group_faces(faces: Faces, rules: Rules, scale: Scale) -> Work[Ints]:
     labels = yield from between(0, 0.7, _first_clusters(faces, placed, owned, scale))
     labels = yield from between(0.7, 0.9, _joined(faces, labels, owner_of_face, faces.new, rules, scale))
     touched = np.isin(labels, labels[faces.new])
+    labels = _by_look(faces, labels, np.where(touched & np.isin(labels, labels[owned]), labels, ALONE), scale)
     insecure = touched & ~pinned & (_fit(faces, labels, scale) < SECURE)
     labels = _set_apart(labels, insecure | _intruders(faces, labels, owner_of_face, rules, scale))
     labels = yield from between(0.9, 1, _joined(faces, labels, owner_of_face, touched, rules, scale))
@@ -47,13 +48,16 @@ def _first_clusters(faces: Faces, placed: Bools, owned: Bools, scale: Scale) -> 
     if linked.any():
         graph = graph_of(first[linked], second[linked], cosines[linked], len(clear))
         labels[clear] = count + (yield from between(0.85, 1, pieces(graph)))
-    next_label, old = 2 * count, np.flatnonzero(placed)
-    for members in members_of(faces.groups[old]).values():
-        rows = old[members]
-        labels[rows] = next_label
-        if owned[rows[0]]:
+    labels[placed] = 2 * count + faces.groups[placed]
+    return _by_look(faces, labels, np.where(owned, faces.groups, ALONE), scale)
+
+
+def _by_look(faces: Faces, labels: Ints, people: Ints, scale: Scale) -> Ints:
+    """The labels, with the faces of each of `people` (n,) divided into looks."""
+    labels = labels * MOST_LOOKS
+    for person, rows in members_of(people).items():
+        if person != ALONE:
             labels[rows] += look_labels(faces.vectors[rows], faces.quality[rows], scale)
-        next_label += len(rows)
     return np.unique(labels, return_inverse=True)[1]
 
 

@@ -8,14 +8,14 @@ from facecore.grouping.looks import Looks, weights_of
 from facecore.grouping.neighbours import nearest, result_of
 from facecore.grouping.space import Scale
 
-WORTH_ASKING = -1.0  # a margin
+WORTH_ASKING, FOR_A_LONE_FACE = -1.0, -0.7  # margins; lone faces are many, and each settles little
 GROUPS_PER_LOOK, FACES_PER_LOOK, GROUPS_PER_FACE = 8, 60, 3
 PAIR = np.dtype([("group", np.int64), ("other", np.int64), ("margin", np.float32), ("faces", np.int64)])
 
 
 def chance(margins: Floats) -> Floats:
     """Roughly how often two groups with this margin are one person."""
-    return np.asarray(0.5 + 0.5 * np.tanh(1.5 * (margins + 0.2)))
+    return np.asarray(0.5 + 0.5 * np.tanh(2 * margins))
 
 
 class Resemblances:
@@ -43,7 +43,8 @@ class Resemblances:
                 np.minimum(*sizes),
             )
             pairs["margin"] = scale.margin(cosines, sizes, (asking.qualities[rows], known.qualities[columns]), album)
-            found.append(pairs[(pairs["margin"] > WORTH_ASKING) & (pairs["group"] != pairs["other"])])
+            least = np.where(pairs["other"] < 0, FOR_A_LONE_FACE, WORTH_ASKING)
+            found.append(pairs[(pairs["margin"] > least) & (pairs["group"] != pairs["other"])])
         pairs = np.concatenate(found)
         self.pairs = pairs[np.argsort(-chance(pairs["margin"]) * pairs["faces"], kind="stable")]
 

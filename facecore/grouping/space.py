@@ -33,7 +33,7 @@ class Scale:
     """What an embedder's cosines mean."""
 
     fit: Callable[[Floats, Ints], Projection]  # from an album's vectors (n, d) and its named people (n,), or -1
-    join: float  # two lone, clear faces in a small album are one person above this
+    join: float  # two lone faces of usual quality in a small album are one person above this
     spread: float  # the standard deviation of the cosine between strangers: the unit of every other constant
 
     def margin(self, cosines: Any, sizes: tuple[Any, Any], qualities: tuple[Any, Any], album: int) -> Floats:
@@ -43,15 +43,15 @@ class Scale:
         """
         smaller, larger = np.minimum(*sizes), np.maximum(*sizes)
         bar = (
-            K["small"] * np.log(np.minimum(smaller, STEADY_SIZE))  # averaging draws one person's centres together
-            - K["big"] * np.log(np.minimum(larger, FAMILIAR_SIZE))  # someone seen often is likely to be seen again
-            + K["blur"] * (1 - qualities[0]) * (1 - qualities[1])  # blurred faces resemble each other
+            0.6 * np.log(np.minimum(smaller, STEADY_SIZE))  # averaging draws one person's centres together
+            - 0.1 * np.log(np.minimum(larger, FAMILIAR_SIZE))  # someone seen often is likely to be seen again
+            + 1.2 * (qualities[0] * qualities[1] - 0.5)  # one person's clear faces are very alike
+            + 0.8 * (1 - qualities[0]) * (1 - qualities[1])  # blurred faces resemble each other
             + 0.2 * np.log(max(album / SMALL_ALBUM, 1))  # the more people, the more lookalikes
         )
         return np.asarray((cosines - self.join) / self.spread - bar)
 
 
-K = {"small": 0.6, "big": 0.15, "blur": 0.3}
 SFACE = Scale(centred, join=0.41, spread=0.1)
 EIGENFACES = Scale(lambda vectors, names: face_space(vectors, names).project, join=0.57, spread=0.05)
 SCALES = {"sface": SFACE, "eigenfaces": EIGENFACES}

@@ -30,7 +30,7 @@ on("click", "[data-post]", (button) => {
 on("click", "[data-accept]", (button) => {
   const shown = boxes().filter((box) => box.closest("#guessed"));
   const suggested = shown.map(() => button.dataset.accept).join(",");
-  answer("/people/suggestions", { seen: values(shown), suggested, face: values(selected()) });
+  answer("/people/suggestions", { seen: values(shown), suggested, face: values(shown.filter((box) => !box.checked)) });
 });
 on("click", "[data-clear]", () => selectAll(false));
 on("click", "[data-similar]", () => location.assign(`/faces/${selected()[0].value}/similar`));

@@ -89,10 +89,10 @@ class Gallery:
         for person in people:
             self.members.pop(person, None)
             self._looks.pop(person, None)
-        found = whole_numbers(Face.select(Face.id, Face.group).where(Face.group.in_(listed(people))), 2)
+        found = whole_numbers(Face.select(Face.id, Face.group, Face.photo).where(Face.group.in_(listed(people))), 3)
         rows = self.rows_of(found[:, 0])
-        rows, groups = rows[rows >= 0], found[rows >= 0, 1]
-        self.groups[rows] = groups
+        rows, (_, groups, photos) = rows[rows >= 0], found[rows >= 0].T
+        self.groups[rows], self.photos[rows] = groups, photos
         self.members |= {person: rows[members] for person, members in members_of(groups).items()}
         moved = self.face_ids[(before == ALONE) != (self.groups == ALONE)]
         self._all_looks, self._to_compare = None, [np.unique(np.concatenate([*self._to_compare, list(people), -moved]))]

@@ -111,11 +111,11 @@ def remove_faces(face_ids: Iterable[int], person_id: int | None = None) -> None:
         made.label = f"Removed {counted(len(faces), 'face')} from {whose}"
 
 
-def answer_suggestions(suggested: Mapping[int, int], wrong: Iterable[int]) -> None:
-    """Accept the person suggested for each face, except for the faces that were picked out as wrong."""
+def answer_suggestions(suggested: Mapping[int, int], right: Iterable[int]) -> None:
+    """Accept the person suggested for each face that is `right`, and refuse them for the other faces."""
     with decision("") as made:
         faces = _existing(suggested)
-        refused = set(wrong).intersection(faces)
+        refused = set(faces).difference(right)
         for person_id in sorted({suggested[face] for face in faces}):
             theirs, person = [face for face in faces if suggested[face] == person_id], current(person_id)
             _refuse(made, [face for face in theirs if face in refused], person.id)

@@ -29,6 +29,7 @@ class Sheet:
     """Is each of these lone faces the named person that it looks like?"""
 
     suggested: dict[int, int]  # a person for each face, likeliest first
+    probable: set[int]  # the faces for which the answer is more likely yes than no
     settles: float
 
 
@@ -64,7 +65,7 @@ def _sheet(known: Gallery, names: dict[int, str | None]) -> Sheet | None:
     ranked = known.resemblances().ranked(lone=True)
     candidates = ((-other, person, settles) for person, other, _, settles in ranked if names.get(person))
     suggested: dict[int, int] = {}
-    total = 0.0
+    chances: dict[int, float] = {}
     while len(suggested) < FACES_PER_SHEET and (batch := list(islice(candidates, CHECKED_AT_ONCE))):
         faces = listed(face for face, _, _ in batch)
         waiting = people.lone_faces().select(Face.id, Face.photo).where(Face.id.in_(faces), Face.grouped == 1)
@@ -74,6 +75,7 @@ def _sheet(known: Gallery, names: dict[int, str | None]) -> Sheet | None:
         for face, person, settles in batch:
             is_open = face in photo_of and face not in suggested and (face, person) not in refused
             if is_open and (photo_of[face], person) not in present and len(suggested) < FACES_PER_SHEET:
-                suggested[face], total = person, total + settles
+                suggested[face], chances[face] = person, settles
                 present.add((photo_of[face], person))
-    return Sheet(suggested, total) if suggested else None
+    probable = {face for face, chance in chances.items() if chance > 0.5}
+    return Sheet(suggested, probable, sum(chances.values())) if suggested else None

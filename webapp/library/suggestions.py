@@ -15,7 +15,7 @@ from webapp.library.names import name_key, search_key
 from webapp.models import Different, Face, NotPerson, Person, db, listed
 
 LIKELY = -0.5  # a margin
-TYPICAL, DOUBTFUL = 12, 20  # faces shown of a group
+TYPICAL, DOUBTFUL = 12, 15  # faces shown of a group
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def same() -> str:
     suggested = question.suggested if question else {}
     named = people.by_id(suggested.values())
     matches = [(face, named[suggested[face.id]]) for face in people.faces_by_id(suggested)]
-    return render_template("people/same.html", matches=matches, unnamed=people.unnamed().count())
+    return render_template("people/same.html", sheet=question, matches=matches, unnamed=people.unnamed().count())
 
 
 @blueprint.post("/people/<any(different, unsure):answer>")
@@ -57,7 +57,7 @@ def answer_suggestions() -> Response:
     faces, suggested = ids("seen"), ids("suggested")
     if len(faces) != len(suggested):
         raise UserError("Each face needs one suggested person.")
-    naming.answer_suggestions(dict(zip(faces, suggested, strict=True)), wrong=ids("face"))
+    naming.answer_suggestions(dict(zip(faces, suggested, strict=True)), right=ids("face"))
     return done()
 
 

@@ -1,0 +1,117 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.crowd import add_faces, crowd, group_of
+from webapp.library import naming
+from webapp.library.naming import Who
+from webapp.models import Face, Person
+
+
+def named(faces, name):
+    return naming.name_group(group_of(*faces), Who(name=name)).id
+
+
+def test_groups_are_named_from_the_keyboard(library, page):
+    ann, also_ann, namesake, skipped, stranger, picked = crowd(library, 7, 6, 5, 4, 3, 2)
+    keys = page.keyboard
+
+    def showing(count):
+        expect(page.get_by_role("link", name=f"{count} faces", exact=True)).to_be_visible()
+        expect(page.get_by_role("combobox", name="Name", exact=True)).to_be_focused()
+
+    page.goto("/people/who")
+    showing(7)
+    for key in ("Escape", "Space", "n", *"Ann", "Enter"):
+        keys.press(key)
+    showing(6)
+    for key in (*"ann", "Enter"):
+        keys.press(key)
+    expect(page.get_by_role("button", name="Merge with Ann")).to_be_focused()
+    keys.press("Enter")
+    showing(5)
+    keys.type("Ann")
+    page.get_by_role("option", name="Another person called Ann").click()
+    showing(4)
+    keys.press("ArrowRight")
+    showing(3)
+    keys.press("Delete")
+    showing(2)
+    keys.press("Control+z")
+    showing(3)
+    keys.press("Delete")
+    showing(2)
+    keys.press("ArrowDown")
+    expect(page.get_by_role("option", selected=True)).to_contain_text("12 faces")
+    keys.press("Enter")
+    expect(page.get_by_text("That was the last group")).to_be_visible()
+
+    assert Face.select().where(Face.id.in_(ann), Face.group == group_of(*also_ann, *picked)).count() == 6
+    found = [Person.get_by_id(group_of(*faces)) for faces in (also_ann, namesake, skipped, stranger)]
+    assert [(one.name, one.hidden) for one in found] == [("Ann", False), ("Ann", False), (None, False), (None, True)]
+    assert found[0] != found[1]
+
+
+def test_people_are_merged_by_drag_and_by_selection(library, page):
+    ann, other, bob = crowd(library, 3, 5, 4)
+    first, second = named(ann, "Ann"), named(bob, "Bob")
+    page.goto("/people")
+    page.drag_and_drop(f"#person-{first}", f"#person-{group_of(*other)}")
+    expect(page.locator(f"#person-{first}")).to_contain_text("8 faces")
+    page.get_by_label("Select Ann").check()
+    page.locator(f"#person-{second} a").click()
+    page.keyboard.press("m")
+    page.get_by_role("dialog").get_by_role("button", name="Bob").click()
+    expect(page.locator(".person-card")).to_have_text([re.compile(r"Bob\s+12 faces")])
+
+
+def test_a_persons_faces_are_sorted_out_by_touch(library, open_page):
+    ann, bob = crowd(library, 8, 3)
+    person, _ = named(ann, "Ann"), named(bob, "Bob")
+    page = open_page(viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
+    page.goto(f"/people/{person}")
+    guessed = page.locator("#guessed .face-tile")
+
+    guessed.first.tap()
+    page.get_by_role("button", name="Not this person").tap()
+    expect(guessed).to_have_count(6)
+    guessed.first.tap()
+    page.get_by_role("button", name="Move").tap()
+    page.get_by_role("option", name="Bob").tap()
+    expect(guessed).to_have_count(5)
+    assert Person.get_by_id(group_of(*bob)).face_count == 4
+    guessed.first.tap()
+    page.get_by_role("button", name="Remove selected, confirm the rest").tap()
+    expect(page.locator("#confirmed .face-tile")).to_have_count(5)
+    expect(guessed).to_have_count(0)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_person_is_renamed_split_and_forgotten(library, page):
+    ann, bob = crowd(library, 6, 3)
+    person = naming.merge([group_of(*ann), group_of(*bob)]).id
+    page.goto(f"/people/{person}")
+    for key in ("r", *"Ann", "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Ann")
+    page.get_by_role("link", name="Split").click()
+    page.get_by_role("button", name="Split off").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Unnamed")
+    assert group_of(*ann) == person != group_of(*bob)
+    page.get_by_role("button", name="Forget…").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Older backups")
+    page.get_by_role("button", name="Forget for good").click()
+    expect(page.locator(".person-card")).to_have_count(1)
+
+
+def test_questions_are_answered_by_key(library, page):
+    (ann,) = crowd(library, 12)
+    Face.update(guess=Person.create(name=None)).where(Face.id.in_(ann[:5])).execute()
+    person, (right, wrong) = named(ann[5:], "Ann"), add_faces(0, 2)
+    Face.update(grouped=True).execute()
+    page.goto("/people/same")
+    page.keyboard.press("y")
+    page.locator(f"#face-{wrong} input").uncheck()
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("No more questions")).to_be_visible()
+    assert (group_of(*ann, right), group_of(wrong)) == (person, None)

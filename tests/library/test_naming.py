@@ -1,0 +1,125 @@
+import pytest
+
+from tests.builders import snapshot
+from tests.crowd import add_faces, crowd, group, group_of
+from webapp.errors import ConflictError, UserError
+from webapp.library import forgetting, history, naming
+from webapp.library.naming import Who
+from webapp.models import Different, Embedding, Entry, Face, NotPerson, Person
+
+
+def name_of(*faces):
+    return Person.get_by_id(group_of(*faces)).name
+
+
+def test_naming_confirms_what_was_seen_and_leaves_out_what_was_wrong(library):
+    (ann,) = crowd(library, 6)
+    naming.name_group(group_of(*ann), Who(name="  Ann   Lee "), seen=ann[:3], wrong=ann[:1])
+    group(library)
+    assert name_of(*ann[1:]) == "Ann Lee"
+    assert group_of(ann[0]) is None
+    assert [face.status for face in Face.select().order_by(Face.id)][1:] == ["confirmed"] * 2 + ["proposed"] * 3
+
+
+def test_a_typed_name_means_its_bearer_unless_a_namesake_is_asked_for(library):
+    (a,), (b,), (c,), (d,) = crowd(library, 1, 1, 1, 1)
+    zoe = naming.name_faces([a], Who(name="Zoë"))
+    assert naming.name_faces([b], Who(name="ZOE\u0308")) == zoe
+    assert naming.name_faces([c], Who(name="Zoë", namesake=True)) != zoe
+    with pytest.raises(UserError, match="2 people are called Zoë"):
+        naming.name_faces([d], Who(name="zoë"))
+
+
+@pytest.mark.parametrize("into", [None, 0, 1])
+def test_a_merge_keeps_the_name_in_either_direction(library, into):
+    small, large = crowd(library, 3, 6)
+    pair = [naming.name_group(group_of(*small), Who(name="Ann")).id, group_of(*large)]
+    naming.merge(pair, None if into is None else pair[into])
+    later = add_faces(0, 1) + add_faces(1, 1)
+    group(library)
+    assert name_of(*small, *large, *later) == "Ann"
+
+
+def test_a_merge_inherits_answers_and_overrules_its_own(library):
+    first, second, other = crowd(library, 6, 4, 3)
+    a, b, c = group_of(*first), group_of(*second), group_of(*other)
+    naming.tell_apart(a, b)
+    naming.tell_apart(b, c)
+    naming.remove_faces([second[0], first[0]], b)
+    naming.merge([a, b])
+    assert [{row.first_id, row.second_id} for row in Different.select()] == [{a, c}]
+    assert [(row.face_id, row.person_id) for row in NotPerson.select()] == [(second[0], a)]
+
+
+def test_naming_a_face_takes_that_guess_off_its_neighbour_but_allows_a_mirror(library):
+    (ann,) = crowd(library, 4)
+    person = group_of(*ann)
+    beside = add_faces(9, 1, photo=Face.get_by_id(ann[0]).photo)
+    naming.name_faces(beside, Who(person))
+    group(library)
+    assert group_of(ann[0]) is None
+    naming.name_faces(ann[:1], Who(person))
+    assert group_of(*ann, *beside) == person
+
+
+def test_a_split_survives_new_photos(library):
+    (twins,) = crowd(library, 10)
+    old = group_of(*twins)
+    new = naming.split_off(old, twins[:2], unseen=twins[2:4])
+    add_faces(0, 10)
+    group(library)
+    assert (group_of(*twins[:4]), group_of(*twins[4:])) == (new.id, old)
+    with pytest.raises(UserError, match="every face"):
+        naming.split_off(old, [face.id for face in Face.select()])
+
+
+def test_every_decision_is_undone_and_redone_exactly(library):
+    ann, bob, cy, lone = crowd(library, 8, 5, 3, 1)
+    a, b, c = group_of(*ann), group_of(*bob), group_of(*cy)
+    decisions = [
+        lambda: naming.name_group(a, Who(name="Ann"), seen=ann[:3], wrong=ann[:1]),
+        lambda: naming.name_group(a, Who(name="ANN")),
+        lambda: naming.tell_apart(b, c, sure=False),
+        lambda: naming.answer_suggestions({lone[0]: a, ann[0]: b}, right=lone),
+        lambda: naming.name_faces(bob[:1], Who(name="Di")),
+        lambda: naming.set_cover(b, bob[1]),
+        lambda: naming.set_hidden([c], True),
+        lambda: naming.name_group(b, Who(a)),
+        lambda: naming.split_off(a, bob[1:3], bob[3:]),
+        lambda: naming.remove_faces([ann[4], cy[0]]),
+        lambda: naming.remove_name(a),
+    ]
+    states = [snapshot()]
+    for decide in decisions:
+        decide()
+        states.append(snapshot())
+        assert states[-1] != states[-2]
+    for state in states[-2::-1]:
+        history.undo()
+        assert snapshot() == state
+    for state in states[1:]:
+        history.redo()
+        assert snapshot() == state
+
+
+def test_forgetting_leaves_no_trace_in_the_files(library):
+    ann, alias, bob = crowd(library, 40, 3, 4)
+    naming.name_group(group_of(*bob), Who(name="Bob"))
+    person = naming.name_group(group_of(*ann), Who(name="Firstspelling"))
+    naming.name_group(person.id, Who(name="Secondspelling"))
+    naming.merge([naming.name_group(group_of(*alias), Who(name="Thirdspelling")).id], person.id)
+    naming.tell_apart(person.id, group_of(*bob))
+    vectors = [bytes(row.vector) for row in Embedding.select().where(Embedding.face.in_(ann + alias))]
+    clock = history.clock()
+
+    forgetting.forget(person.id)
+    group(library)
+    stored = b"".join(path.read_bytes() for path in library.root.glob("library.sqlite*"))
+    assert b"spelling" not in stored
+    assert not any(vector[:16] in stored for vector in vectors)
+    assert group_of(*ann, *alias) is None
+    assert not Face.select().where(Face.awaits.is_null(False)).exists()
+    assert [entry.label for entry in Entry.select().order_by(Entry.id)] == ["Named 4 faces Bob", "Forgot a person"]
+    assert history.clock() > clock
+    with pytest.raises(ConflictError):
+        naming.name_faces(bob, Who(person.id))
