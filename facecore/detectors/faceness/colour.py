@@ -12,7 +12,7 @@ AB_RANGES = np.array([[-60.0, 80.0], [-60.0, 80.0]], dtype=np.float32)
 SHRINK = 2  # colour is blurred anyway, so it is measured at half size
 EVEN_BRIGHTNESS = 0.7
 DARK_NOISE = 0.04  # keeps the noise in black from being amplified into colours
-GREY_SPREAD = 1.5  # of 255; a photo whose colours stray less from one tint is grey or sepia
+GREY_SPREAD = 3.0  # of 255; a photo whose colours stray less from one tint is grey or sepia
 PEAK_SHARE = 0.5
 
 
@@ -32,8 +32,10 @@ def chroma(image: Image.Image, even_lighting: bool) -> Floats:
 
 def has_colour(image: Image.Image) -> bool:
     """False for a grey or toned print, in which brightness alone tells a pixel's colour."""
-    pixels = np.asarray(image.resize((48, 48)).convert("YCbCr"), dtype=np.float64).reshape(-1, 3)
-    tones = np.vander(pixels[:, 0] / 255, 4)
+    pixels = np.asarray(image.resize((48, 48), Image.Resampling.NEAREST).convert("YCbCr"), dtype=np.float64).reshape(
+        -1, 3
+    )
+    tones = np.vander(pixels[:, 0] / 255, 5)
     untold = pixels[:, 1:] - tones @ np.linalg.lstsq(tones, pixels[:, 1:])[0]
     return bool(np.sqrt((untold**2).mean()) > GREY_SPREAD)
 

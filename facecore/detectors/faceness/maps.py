@@ -39,7 +39,9 @@ class Maps:
 
     @classmethod
     def of(cls, image: Image.Image, colours: ColourModel, fit: Fit) -> "Maps":
-        centres, across, log_odds = [np.empty((0, 2))], [np.empty((0, 2))], [np.empty(0)]
+        centres: list[Floats] = [np.empty((0, 2))]
+        across: list[Floats] = [np.empty((0, 2))]
+        log_odds: list[Floats] = [np.empty(0)]
         for level in pyramid(image, fit.settings):
             places = fit.worth_a_look(level)
             batches = np.array_split(places, 1 + len(places) * len(fit.basis.mean) // BATCH_VALUES)

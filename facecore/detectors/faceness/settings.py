@@ -20,7 +20,7 @@ class Settings:
     fit: str = "learned"  # or "residual": the L1 distance of a window from its reconstruction
     finding: str = "peaks"  # or "components": of the thresholded product of the two maps
     bootstrap_rounds: int = 2
-    false_per_photo: float = 1.0  # the threshold is learned so as to let this many false boxes through
+    false_per_photo: float = 0.8  # the threshold is learned so as to let this many false boxes through
 
     @property
     def window_shape(self) -> tuple[int, int]:

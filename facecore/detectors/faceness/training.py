@@ -24,8 +24,8 @@ from facecore.training import Example, Progress, TooLittleDataError, Training, o
 
 FEWEST_FACES = 10
 MOST_PHOTOS = 1500
-MOST_BACKGROUNDS = 200  # photos kept in memory for their colours and non-faces
-MOST_CHECKS = 50  # of those, set aside to learn the threshold on
+MOST_BACKGROUNDS = 300  # photos kept in memory for their colours and non-faces
+MOST_CHECKS = 100  # of those, set aside to learn the threshold on
 FACE_VALUES = 4_000_000  # faces are shaken into up to MOST_COPIES copies, until they fill about this many pixels
 MOST_COPIES = 8
 SHAKE = 0.03  # outer-eye distances
@@ -71,7 +71,7 @@ def train(examples: Sequence[Example], settings: Settings = DEFAULTS, seed: int 
 
     lessons = yield from within(0.05, 0.3, on_every_core("Reading photos", read, range(len(chosen))))
     backgrounds = [lesson.background for lesson in lessons if lesson.background]
-    checks = backgrounds[: max(1, min(MOST_CHECKS, len(backgrounds) // 4))]
+    checks = backgrounds[: max(1, min(MOST_CHECKS, len(backgrounds) // 3))]
     fit = yield from within(0.3, 0.8, _learn_fit(lessons, backgrounds[len(checks) :] or checks, settings, random))
     skin, not_skin = np.vstack([each.skin for each in lessons]), np.vstack([each.not_skin for each in lessons])
     detector = FacenessDetector(ColourModel(Histograms.count(AB_RANGES, skin, not_skin)), fit, landmarks, 0, 0)

@@ -29,6 +29,7 @@ class Work:
         self.steps = 1  # how many the experiment takes, for its progress bar
         self._seconds = seconds
         self._taken = 0
+        self._computed = False
         self._spent = 0.0
 
     def step(self, key: Hashable, compute: Callable[[], Result]) -> Result:
@@ -40,11 +41,12 @@ class Work:
                 _remembered.move_to_end(key)
                 known: Result = _remembered[key]
                 return known
-        if self._spent > self._seconds:
+        if self._computed and self._spent >= self._seconds:
             raise UnfinishedError(min(1, (self._taken - 1) / self.steps))
         start = time.monotonic()
         result = compute()
         self._spent += time.monotonic() - start
+        self._computed = True
         with _lock:
             _remembered[key] = result
             if len(_remembered) > MOST_REMEMBERED:

@@ -1,0 +1,95 @@
+import html
+import re
+
+import pytest
+
+from tests.annotated import annotate
+from tests.builders import snapshot
+from tests.lab_library import with_faceness_and_groups
+from webapp.library.lab import contenders, sweeps
+from webapp.library.lab.work import UnfinishedError, Work
+from webapp.models import Face
+
+PAGES = ["", "/faceness", "/window", "/evaluation", "/sweeps", "/versions", "/grouping"]
+
+
+def exhibit(client, address):
+    """What the page shows once its work is done."""
+    assert client.get(address).status_code == 200
+    for _ in range(200):
+        response = client.get(address, headers={"HX-Request-Type": "partial"})
+        assert response.status_code == 200
+        if 'class="waiting' not in response.text:
+            return response.text
+    pytest.fail("The work never ended.")
+
+
+def figure(text, meaning):
+    return re.search(rf"<strong>([^<]*)</strong> {meaning}", text)[1]
+
+
+def test_an_empty_library_is_told_what_to_do(client):
+    assert "Add a folder" in client.get("/lab").text
+    assert "Train faceness" in client.get("/lab/faceness").text
+    assert "Add photos with faces" in exhibit(client, "/lab/window")
+    assert "Too few groups" in exhibit(client, "/lab/grouping")
+    for page in ("evaluation", "sweeps", "sweeps?setting=hidden", "versions"):
+        assert "No photos to score on" in exhibit(client, f"/lab/{page}")
+
+
+def test_every_picture_of_every_page_loads_and_nothing_changes(client, library, tmp_path):
+    with_faceness_and_groups(library, tmp_path / "photos")
+    before, pictures = snapshot(), set()
+    for page in [*PAGES, "/grouping?space=pixels", "/evaluation?threshold=1", "/sweeps?setting=levels&detector=1"]:
+        text = exhibit(client, f"/lab{page}")
+        assert 'class="empty"' not in text, page
+        pictures |= {html.unescape(address) for address in re.findall(r'src="(/lab/[^"]*)"', text)}
+    for kind in ("mask.png", "components", "eigenfaces/0", "colour/smooth", "corrected", "cut.jpg", "spectral/centres"):
+        assert any(kind in address for address in pictures), kind
+    for address in pictures:
+        assert client.get(address).mimetype.startswith("image/"), address
+    assert snapshot() == before
+
+
+def test_counts_follow_the_annotations(client, library, tmp_path):
+    photos = annotate(library, tmp_path / "photos", range(4))
+    text = exhibit(client, "/lab/evaluation")
+    assert (figure(text, "of the faces found"), figure(text, "false boxes")) == ("100%", "0.00")
+    Face.update(x=0, y=0, width=8, height=8).where(Face.photo == photos[0]).execute()
+    text = exhibit(client, "/lab/evaluation")
+    assert (figure(text, "of the faces found"), figure(text, "false boxes")) == ("75%", "0.25")
+
+
+def test_skipping_levels_loses_the_faces(library, tmp_path):
+    annotate(library, tmp_path / "photos", range(4))
+    results = sweeps.run(Work(library, seconds=1000), "start_level", contenders.available(library)[0])
+    assert (results[0].recall, results[8].recall) == (1, 0)
+
+
+def test_a_training_sweep_trains_or_says_what_is_missing(client, library, tmp_path):
+    annotate(library, tmp_path / "photos", range(4))
+    assert "too little to learn from" in exhibit(client, "/lab/sweeps?setting=algorithm")
+    annotate(library, tmp_path / "photos", range(4, 16))
+    text = exhibit(client, "/lab/sweeps?setting=algorithm")
+    assert re.findall(r'<th scope="row">(\w+)', text) == list(sweeps.SWEEPS["algorithm"].values)
+
+
+def test_an_offline_photo_says_so(client, library, tmp_path):
+    annotate(library, tmp_path / "photos", [1])
+    (tmp_path / "photos" / "1.png").unlink()
+    assert "offline" in exhibit(client, "/lab")
+
+
+def test_work_out_of_time_goes_on_where_it_stopped(library):
+    computed, progress = [], []
+
+    def experiment():
+        work = Work(library, seconds=0)
+        work.steps = 3
+        return [work.step(number, lambda number=number: computed.append(number) or -number) for number in range(3)]
+
+    for _ in range(2):
+        with pytest.raises(UnfinishedError) as stop:
+            experiment()
+        progress.append(stop.value.done)
+    assert (experiment(), computed, progress) == ([0, -1, -2], [0, 1, 2], [1 / 3, 2 / 3])
