@@ -21,4 +21,5 @@ def storage_problem(error: BaseException) -> str | None:
         return "The library cannot be written to; its disk may be full or read-only. Nothing that was saved is lost."
     if "disk image is malformed" in text or "file is not a database" in text:
         return "The library's database is damaged. Restore it from a backup."
-    return None
+    # SQLite rolls back by itself when the disk is full, and the failure to roll back again then hides the cause.
+    return storage_problem(error.__context__) if error.__context__ else None

@@ -18,7 +18,9 @@ from webapp.models import Embedding, Face, Photo
 
 @pytest.fixture
 def photos(tmp_path):
-    return [portrait(tmp_path / f"photos/{number}.jpg", number) for number in range(3)][0].parent
+    for number in range(3):
+        portrait(tmp_path / f"photos/{number}.jpg", number)
+    return tmp_path / "photos"
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ def test_every_route_as_each_role(app, team, role):
         refused = client.open(path, method=method, buffered=True).status_code in (401, 403)
         if role == "admin":
             assert not refused, path
-        elif path.startswith(ADMIN_PATHS):
+        elif path.startswith(ADMIN_PATHS) or path.endswith("/forget"):
             assert refused, path
         elif method == "POST" and role == "viewer":
             assert refused == (path not in VIEWER_POSTS), path

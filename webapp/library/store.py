@@ -17,6 +17,7 @@ from webapp.models import db
 
 MIGRATIONS = Path(__file__).parent.parent / "migrations"
 DATABASE_NAME = "library.sqlite"
+LONGEST_WAIT = 300  # seconds, for the write lock; importing labels for a whole large library holds it longest
 PRAGMAS = {
     "journal_mode": "wal",
     "synchronous": "full",  # an acknowledged decision survives a power cut
@@ -56,7 +57,7 @@ def open_library(root: Path, given_models: Path | None = None) -> Library:
     """Create the library if need be, bring its schema up to date, and point the models at it."""
     library = Library(root.expanduser().resolve(), given_models and given_models.expanduser().resolve())
     library.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    db.init(str(library.database), pragmas=PRAGMAS, timeout=60)
+    db.init(str(library.database), pragmas=PRAGMAS, timeout=LONGEST_WAIT)
     with FileLock(library.root / "open.lock"):
         migrate(library)
     if library.root.stat().st_mode & 0o077 and os.access(library.root, os.W_OK):

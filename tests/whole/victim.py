@@ -1,0 +1,70 @@
+"""Does one kind of work over and over, and makes decisions beside it, until it is killed.
+
+Usage: victim.py LIBRARY WORK FOLDER. It prints the id of each history entry once that is acknowledged.
+"""
+
+import sys
+import threading
+from itertools import count
+from pathlib import Path
+
+from facecore.training import finish
+from webapp.formats import readers
+from webapp.library import history, importing, label_matching, marking, naming, scanner, training
+from webapp.library.store import open_library
+from webapp.models import Embedding, Face, Person, Photo
+
+QUICK_TRAINING = {"rounds": 0, "epochs": 2}
+
+
+def scan_to_the_end(library):
+    for _ in scanner.run(library):
+        pass
+
+
+def scanning(library, folder):
+    from tests.builders import portrait, scan
+
+    for _ in range(6):
+        variant = len(list(folder.glob("*.jpg")))
+        portrait(folder / "next.part", variant, format="JPEG").rename(folder / f"{variant}.jpg")
+    scan(library, folder)
+
+
+def grouping(library, folder):
+    Face.update(guess=None, grouped=False).where(Face.id.in_(Embedding.select(Embedding.face))).execute()
+    scan_to_the_end(library)
+
+
+def learning(library, folder):
+    finish(training.train(library, "window", QUICK_TRAINING))
+
+
+def importing_labels(library, folder):
+    importing.import_labels(label_matching.match(readers.read_path(folder / "labels.json"), folder), "labels.json")
+    history.undo()
+
+
+def merging(library, folder):
+    first, second = (Person.get(Person.name == name).id for name in ("Ann", "Bob"))
+    naming.merge([first, second], first)
+    history.undo()
+
+
+WORK = {work.__name__: work for work in (scanning, grouping, learning, importing_labels, merging)}
+
+
+def decide(account_id):
+    history.act_as(actor := history.Actor(account_id))
+    photo = Photo.get(Photo.look == "notepad")
+    for step in count():
+        marking.delete(Face.get_by_id(marking.add_by_box(photo, (10, 10, 40 + step % 50, 50))))
+        print(actor.decided.id, flush=True)
+        threading.Event().wait(0.02)
+
+
+if __name__ == "__main__":
+    library = open_library(Path(sys.argv[1]), Path(sys.argv[3]))
+    threading.Thread(target=decide, args=[1], daemon=True).start()
+    while True:
+        WORK[sys.argv[2]](library, Path(sys.argv[3]))
