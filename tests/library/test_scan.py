@@ -101,6 +101,15 @@ def test_a_relocated_folder_comes_back_without_being_read(library, photos):
     assert {photo.availability for photo in Photo.select()} == {"online"}
 
 
+def test_deleted_photos_can_be_hidden_together(library, client, photos):
+    scan(library, photos)
+    (photos / "a.jpg").unlink()
+    scan(library)
+    assert "2 photos, 1 offline" in client.get("/folders").text
+    client.post("/folders/1/hide-offline")
+    assert shown() == ["trip/b.jpg", "trip/day/c.jpg"]
+
+
 def test_two_tabs_share_a_scan_and_do_no_photo_twice(library, photos, monkeypatch):
     jobs, submit = [], scanning.LOCAL.submit
     monkeypatch.setattr(scanning.LOCAL, "submit", lambda work, job: (jobs.append(job), submit(work, job))[1])

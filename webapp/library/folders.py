@@ -12,7 +12,7 @@ from peewee import ModelSelect, fn
 from webapp.errors import UserError
 from webapp.formats.filenames import Kind, is_clutter_folder, kind_of
 from webapp.library import previews, walk
-from webapp.library.photos import files_with_paths
+from webapp.library.photos import files_with_paths, set_hidden
 from webapp.library.store import Library
 from webapp.models import Directory, Face, File, Folder, Photo, db, listed
 from webapp.words import counted, readable
@@ -87,6 +87,12 @@ def relocate(folder: Folder, path: Path | str) -> None:
             taken = Directory.select().where(Directory.real_path == real_path, Directory.id != directory.id).exists()
             directory.real_path, directory.due = f"gone:{directory.id}" if taken else real_path, True
             directory.save()
+
+
+def hide_offline(folder: Folder) -> None:
+    """Put away the photos whose files have been deleted from a folder."""
+    gone = File.select(File.photo).join(Directory).where(Directory.folder == folder, File.reachable == 0)
+    set_hidden(Photo.select(Photo.id).where(Photo.id.in_(gone), Photo.availability == "offline").scalars(), True)
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,13 @@ def relocate(folder_id: int) -> Response:
     return done("Looking in the new place.")
 
 
+@blueprint.post("/<int:folder_id>/hide-offline")
+@requires("admin")
+def hide_offline(folder_id: int) -> Response:
+    folders.hide_offline(fetch(Folder, folder_id))
+    return done("They are hidden already.")
+
+
 @blueprint.get("/<int:folder_id>/remove")
 @requires("admin")
 def ask_to_remove(folder_id: int) -> str:
