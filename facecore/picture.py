@@ -45,7 +45,7 @@ class Picture:
     def resized(self, scale: float) -> Image.Image:
         """The whole photo at `scale` times its full size."""
         size = max(1, round(self.size[0] * scale)), max(1, round(self.size[1] * scale))
-        return self.at_least(scale).resize(size, Image.Resampling.BILINEAR, reducing_gap=1.0)
+        return self.at_least(scale).resize(size, Image.Resampling.BILINEAR, reducing_gap=2.0)
 
     def roughly(self, scale: float) -> Image.Image:
         """Like `resized`, to within a pixel: much faster where a copy at hand is a whole multiple of that size."""

@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from peewee import (
     SQL,
@@ -60,6 +60,21 @@ class Table(Model):
         database = db
         legacy_table_names = False
         only_save_dirty = True
+
+    # Building a query costs peewee more than running it costs SQLite, so the scan's inner loop uses these two.
+
+    @classmethod
+    def first_where(cls, condition: str, *values: Any) -> Self | None:
+        """`get_or_none` for a condition in SQL."""
+        return next(iter(cls.raw(f"SELECT * FROM {cls._meta.table_name} WHERE {condition} LIMIT 1", *values)), None)
+
+    @classmethod
+    def add_row(cls, **values: Any) -> int:
+        """`insert(...).execute()`: the new row's id."""
+        fields = [cls._meta.fields[name] for name in values]
+        columns, marks = ", ".join(field.column_name for field in fields), ", ".join("?" * len(fields))
+        stored = [field.db_value(values[field.name]) for field in fields]
+        return int(db.execute_sql(f"INSERT INTO {cls._meta.table_name} ({columns}) VALUES ({marks})", stored).lastrowid)
 
 
 class Setting(Table):

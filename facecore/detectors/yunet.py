@@ -98,7 +98,7 @@ class YuNet:
         seen = _joined(seen, far) if far else seen
         heights = seen.boxes[:, 3]
         noticed = (seen.scores >= 0.5) & (heights * scale < SMALL_FACE) & (heights > BYSTANDER * self._largest(seen))
-        if noticed.any() or (seen.scores >= self.threshold).sum() >= CROWD:
+        if (scale < 1 and noticed.any()) or (seen.scores >= self.threshold).sum() >= CROWD:
             scale = min(2 * scale, LARGEST_SCALE)
             seen = _joined(seen, self._scan(picture, scale))
         return seen, min(scale, 1)

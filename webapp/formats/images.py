@@ -15,7 +15,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from facecore.picture import Picture
 from webapp.errors import UserError
-from webapp.formats import dates, picasa, xmp
+from webapp.formats import dates, picasa, progressive, xmp
 from webapp.formats.colour import to_srgb
 from webapp.formats.filenames import picasa_file_of, sidecar_of
 from webapp.formats.labels import BadLabels, FaceLabel
@@ -124,7 +124,11 @@ class _Decoder:
     def __call__(self, scale: float) -> Image.Image:
         if self._largest:
             return self._largest
-        with _opened(self._source) as image:
+        with _opened(self._source) as whole:
+            image = whole
+            if whole.info.get("progressive") and scale <= progressive.COARSE_SCALE:
+                content = self._source.read_bytes() if isinstance(self._source, Path) else self._source
+                image = Image.open(BytesIO(progressive.coarse_part(content)), formats=["JPEG"])
             capped = image.format in _JPEGS and image.width * image.height > MAX_JPEG_DECODE and scale > 0.25
             scale = 0.5 if capped else scale
             image.draft(None, (max(1, int(image.width * scale)), max(1, int(image.height * scale))))

@@ -2,6 +2,8 @@
 
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -38,6 +40,15 @@ def _prepared_networks() -> Path:
     return user_cache_path("facealbum", appauthor=False, ensure_exists=True)
 
 
+@contextmanager
+def _loading(method: Method) -> Iterator[None]:
+    """A network that cannot be loaded stops the scan; any other error would be blamed on each photo in turn."""
+    try:
+        yield
+    except Exception as error:  # onnxruntime's errors share no base class
+        raise UserError(f"{method.name} could not be loaded: {error}") from error
+
+
 @lru_cache(maxsize=4)
 def load_detector(method: Method) -> Detector:
     if method.trained:
@@ -49,7 +60,8 @@ def load_detector(method: Method) -> Detector:
     if method.network:
         from facecore.detectors.yunet import YuNet
 
-        return YuNet(method.network, _prepared_networks())
+        with _loading(method):
+            return YuNet(method.network, _prepared_networks())
     from facecore.detectors.window import WindowDetector
 
     return WindowDetector.starter()
@@ -74,7 +86,8 @@ def load_embedder(method: Method) -> Embedder:
     if method.network:
         from facecore.embedders.sface import SFace
 
-        return SFace(method.network, _prepared_networks())
+        with _loading(method):
+            return SFace(method.network, _prepared_networks())
     from facecore.embedders.eigenfaces import Eigenfaces
 
     return Eigenfaces()

@@ -88,7 +88,7 @@ def merge_found(photo: Photo, found: Found, changes: Changes | None = None) -> N
 def add_found(photo: Photo, found: Found) -> None:
     """`merge_found` for a photo without faces, at a fraction of the cost."""
     for index in range(len(found.detections)):
-        face_id = Face.insert(photo=photo, **detection_columns(found, index)).execute()
+        face_id = Face.add_row(photo=photo, **detection_columns(found, index))
         if index < len(found.descriptions.vectors):
             _store_description(face_id, found, index)
 

@@ -17,17 +17,15 @@ from webapp.library.store import Library
 from webapp.library.workers import CrashError
 from webapp.models import Face, File, Likeness, NotPerson, Photo, SeenLabel, Table, db
 
-TO_READ = ("new", "edited")
-
 
 def store_file(library: Library, job: FileJob, finding: Finding) -> None:
-    file = File.get_or_none(File.id == job.file_id, File.state.in_(TO_READ))
+    file = File.first_where("id = ? AND state IN ('new', 'edited')", job.file_id)
     if file is None:
         return
     previous = file.photo if job.previous else None
     if job.previous and (previous is None or (previous.digest, previous.turn) != job.previous.identity):
         return  # the photo moved on meanwhile, so the file stays in the queue
-    photo = Photo.get_or_none(Photo.digest == finding.digest)
+    photo = Photo.first_where("digest = ?", finding.digest)
     if photo and photo != previous:
         if photo.turn != finding.turn:
             return
@@ -40,9 +38,10 @@ def store_file(library: Library, job: FileJob, finding: Finding) -> None:
         return
     else:
         photo = _add_photo(library, finding)
-    File.update(photo=photo, state="read", problem=None, length=finding.length, modified_ns=finding.modified_ns).where(
-        File.id == file.id
-    ).execute()
+    db.execute_sql(
+        "UPDATE file SET photo_id = ?, state = 'read', problem = NULL, length = ?, modified_ns = ? WHERE id = ?",
+        (photo.id, finding.length, finding.modified_ns, file.id),
+    )
     if finding.labels:
         importing.absorb(photo, finding.labels)
 
@@ -71,8 +70,9 @@ def _photo_columns(finding: Finding) -> dict[str, Any]:
 def _add_photo(library: Library, finding: Finding) -> Photo:
     assert finding.found
     detector = finding.found.engine.detector.signature
-    photo = Photo.create(**_photo_columns(finding), taken_at=finding.taken_at, detector=detector)
-    Likeness.insert(photo=photo, pixels=finding.likeness).execute()
+    columns = _photo_columns(finding) | {"taken_at": finding.taken_at, "detector": detector}
+    photo = Photo(id=Photo.add_row(**columns), **columns)
+    Likeness.add_row(photo=photo, pixels=finding.likeness)
     faces.add_found(photo, finding.found)
     previews.keep(previews.thumbnail_path(library, photo), finding.thumbnail)
     _keep_crops(library, photo, finding.found)
@@ -87,7 +87,7 @@ def _keep_crops(library: Library, photo: Photo, found: Found) -> None:
 def _lost_photo(finding: Finding) -> Photo | None:
     """An offline photo with these very pixels: its file was moved and its metadata edited."""
     look = _photo_columns(finding)["look"]
-    return Photo.get_or_none(Photo.look == look, Photo.availability == "offline")
+    return Photo.first_where("look = ? AND availability = 'offline'", look)
 
 
 def _follow_edit(library: Library, photo: Photo, file: File, finding: Finding) -> Photo:

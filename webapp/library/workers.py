@@ -1,10 +1,13 @@
 """Running one function over many photos on every core, in processes, so that a crashing decoder takes only itself."""
 
+import atexit
+import os
+import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from itertools import islice
-from time import monotonic
+from time import monotonic, sleep
 from typing import TypeVar
 
 Job = TypeVar("Job")
@@ -14,6 +17,8 @@ BATCH_SECONDS = 0.25  # results are stored together, in one transaction
 JOBS_PER_WORKER = 6  # enough that no worker idles while a batch is stored
 IDLE_SECONDS = 30
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# glibc would give each large buffer back to the system, and every photo would pay to have its pages mapped anew.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": "128000000", "MALLOC_TRIM_THRESHOLD_": "256000000"}
 
 
 class CrashError(Exception):
@@ -41,7 +46,14 @@ class Workers:
                     return self._executor.submit(function, job)
             except BrokenExecutor:
                 pass
-            executor: Executor = loky.ProcessPoolExecutor(self.count(), timeout=IDLE_SECONDS, env=_ONE_THREAD)
+            executor: Executor = loky.ProcessPoolExecutor(
+                self.count(),
+                timeout=IDLE_SECONDS,
+                env=_ONE_THREAD | _KEEP_MEMORY,
+                initializer=_settle_in,
+                initargs=(os.getpid(),),
+            )
+            atexit.register(executor.shutdown)  # while the interpreter is still whole
             self._executor = executor
             return executor.submit(function, job)
 
@@ -79,6 +91,19 @@ class Workers:
             if _broke(future):
                 return CrashError()
         return future.exception() or future.result()
+
+
+def _settle_in(parent: int) -> None:
+    """A worker leaves Ctrl+C to its parent, and ends soon after it however it ended."""
+
+    def follow_parent() -> None:
+        while os.getppid() == parent:
+            sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # elsewhere the parent's id neither changes nor need be the one that started the pool
+        threading.Thread(target=follow_parent, daemon=True).start()
 
 
 def _broke(future: Future[Result]) -> bool:

@@ -1,0 +1,25 @@
+"""A progressive JPEG holds coarse scans first, so a small copy needs only its beginning."""
+
+import re
+
+COARSE_SCALE = 1 / 4  # at this size a block of 8 x 8 pixels shows little but its first three coefficients
+_COEFFICIENTS = frozenset(range(3))
+_START_OF_FRAME, _START_OF_SCAN, _END = 0xC2, 0xDA, b"\xff\xd9"
+_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd8\xff]")  # restart markers and stuffed bytes belong to a scan's data
+
+
+def coarse_part(jpeg: bytes) -> bytes:
+    """The file up to the scan that completes its coarse picture; all of it if it is cut short or laid out oddly."""
+    lacking: dict[int, frozenset[int]] = {}
+    at = 0
+    while marker := _MARKER.search(jpeg, at):
+        if lacking and not any(lacking.values()):
+            return jpeg[: marker.start()] + _END if jpeg.rfind(_END) >= marker.start() else jpeg
+        at = marker.end() + int.from_bytes(jpeg[marker.end() : marker.end() + 2])
+        kind, body = marker[0][1], jpeg[marker.end() + 2 : at]
+        if kind == _START_OF_FRAME:
+            lacking = dict.fromkeys(body[6::3], _COEFFICIENTS)
+        elif kind == _START_OF_SCAN and len(body) >= 6:
+            for component in lacking.keys() & body[1:-3:2]:
+                lacking[component] -= set(range(body[-3], body[-2] + 1))
+    return jpeg
