@@ -16,7 +16,7 @@ from webapp.library.lab.work import Work
 SCORED_PHOTOS = 40
 TRAINING_PHOTOS = 40
 # From scratch, or the starter's knowledge would hide the setting's effect; small, so that a value takes seconds.
-SMALL_NETWORK = Settings(networks=1, hidden=32, rounds=1, from_starter=False)
+SMALL_NETWORK = Settings(networks=1, hidden=32, epochs=12, rounds=1, from_starter=False)
 
 
 @dataclass(frozen=True)
