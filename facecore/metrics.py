@@ -53,10 +53,6 @@ class Curve:
     def recall_within(self, false_per_photo: float) -> float:
         return float(self.recall[self.false_per_photo <= false_per_photo].max())
 
-    def mean_recall(self, most_false: float = 1.0) -> float:
-        """One figure to rank detectors by: the recall averaged over 0 to `most_false` false boxes per photo."""
-        return float(np.mean([self.recall_within(allowed) for allowed in np.linspace(0, most_false, 21)]))
-
 
 def detection_curve(photos: Sequence[Matches]) -> Curve:
     faces = np.concatenate([[], *(photo.face_scores for photo in photos)])
