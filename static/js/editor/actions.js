@@ -1,0 +1,98 @@
+// What the page's buttons do. Each has a data-action, and those in a face's row or tag act on that face.
+
+import { post, saved } from "../saving.js";
+import { toast } from "../toast.js";
+import { clicks, deleteFace } from "./edits.js";
+import { faceWithId, faces, select, selection } from "./faces.js";
+import { centreOf } from "./geometry.js";
+import { editing, inThisMode, setEditing } from "./mode.js";
+import { accept, askName, refuse } from "./naming.js";
+import { go, leave, redraw, unfinishedLink, whileBusy } from "./paging.js";
+import { bringIntoView, fit, photo, stage, toStage, view, zoom } from "./viewport.js";
+
+const ZOOM_STEP = 1.5;
+const completed = []; // addresses, so that undoing a completion can return to its photo
+
+const change = (what, fields) => post(`/photos/${photo().id}/${what}`, fields);
+
+/** The stage is out of date until the detector has answered. */
+const detect = (what, fields) => whileBusy(change(what, fields).then(redraw));
+
+function zoomOnSelection(factor) {
+  const { face, point } = selection;
+  zoom(factor, face ? toStage(point === null ? centreOf(face.box) : face.points[point]) : undefined);
+  if (face && point === null) bringIntoView(face.box);
+}
+
+function toggleEditing() {
+  setEditing(!editing());
+  history.replaceState(history.state, "", inThisMode(location.href));
+  redraw();
+}
+
+function goToUnfinished() {
+  setEditing(true);
+  history.replaceState(history.state, "", inThisMode(location.href));
+  return go(unfinishedLink(), { otherwise: () => saved().then(() => toast("No other photo is waiting to be marked.")).then(redraw) });
+}
+
+function complete() {
+  if (stage.ariaBusy === "true") return;
+  if (clicks.length) return toast("Finish the face you have begun, or press Esc.", { error: true });
+  const address = location.href;
+  change("complete", { face: faces.map((face) => face.id ?? "").join() }).then(
+    (response) => response.headers.has("X-Decision") && completed.push([response.headers.get("X-Decision"), address]),
+  );
+  goToUnfinished();
+}
+
+document.addEventListener("album:answered", ({ detail: response }) => {
+  const [label, address] = completed.at(-1) ?? [];
+  if (!label || !response.url.endsWith("/history/undo") || !response.headers.get("X-Message")?.endsWith(label)) return;
+  completed.pop();
+  if (address !== location.href) go(address);
+});
+
+export const actions = {
+  select(face) {
+    select(face);
+    bringIntoView(face.box);
+  },
+  name: askName,
+  accept,
+  refuse,
+  delete: deleteFace,
+  edit: toggleEditing,
+  complete,
+  skip: goToUnfinished,
+  reopen: () => change("reopen"),
+  turnLeft: () => detect("turn", { quarters: 3 }),
+  turnRight: () => detect("turn", { quarters: 1 }),
+  hide: () => post("/photos/hide", { photo: photo().id }),
+  show: () => post("/photos/show", { photo: photo().id }),
+  zoomIn: () => zoomOnSelection(ZOOM_STEP),
+  zoomOut: () => zoomOnSelection(1 / ZOOM_STEP),
+  actualSize: () => zoomOnSelection(1 / view.scale),
+  fit,
+  step: (_, link) => go(link.href),
+  leave: (_, link) => leave(link.href),
+};
+
+document.addEventListener(
+  "click",
+  (event) => {
+    const control = event.target.closest?.("[data-action]");
+    if (!control || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    if (control.dataset.action === "complete" && event.detail > 1) return; // a double click would meet the next photo
+    // After a click, Enter and Space belong to the photo again.
+    if (event.detail) stage.focus({ preventScroll: true, focusVisible: false });
+    const face = faces.find(({ tag }) => tag === control) ?? faceWithId(control.closest("[data-face]")?.dataset.face);
+    if (face || !control.closest("[data-face]")) actions[control.dataset.action](face, control);
+  },
+  { capture: true },
+);
+
+document.querySelector("#redetect form")?.addEventListener("submit", (event) => {
+  detect("redetect", Object.fromEntries(new FormData(event.target)));
+});

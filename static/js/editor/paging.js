@@ -1,0 +1,124 @@
+// Keeping the page as the library has it, and going to another photo without loading a page.
+
+import { copyClock, copyContent, fetchPage } from "../ahead.js";
+import { withdrawOffer } from "../lookalikes.js";
+import { saved } from "../saving.js";
+import { toast } from "../toast.js";
+import { holdKeys, painted } from "../typeahead.js";
+import { takeBack } from "./edits.js";
+import { faces, replaceFaces } from "./faces.js";
+import { editing, inThisMode, setEditing } from "./mode.js";
+import { preload } from "./picture.js";
+import { fit, photo, stage } from "./viewport.js";
+
+const PAUSE_MS = 120; // keys that repeat come faster than this
+const ahead = new Map(); // address to the promise of its page
+let visit = 0;
+let timer;
+let pressed = false;
+
+const linkTo = (selector) => document.querySelector(selector)?.href;
+export const unfinishedLink = () => linkTo("#next-unfinished");
+
+/** The page with its pictures ready: for marking the sharp one, for leafing through only the thumbnail. */
+async function load(url) {
+  const page = await fetchPage(url);
+  const layers = [...(page?.doc.querySelectorAll("#picture image") ?? [])];
+  const loading = layers.map((layer) => preload(layer.getAttribute("href")));
+  await (editing() ? loading.at(-1) : loading[0]);
+  return page;
+}
+
+function loadAhead() {
+  const wanted = [editing() && unfinishedLink(), linkTo("#steps [rel=next]"), linkTo("#steps [rel=prev]")];
+  for (const url of wanted) if (url && !ahead.has(url)) ahead.set(url, load(url));
+}
+
+function show(doc, selectedId) {
+  const picture = doc.getElementById("picture");
+  const same = ["id", "frame", "availability"].every((name) => picture.dataset[name] === photo()[name]);
+  if (!same) document.getElementById("picture").replaceWith(picture.cloneNode(true));
+  copyContent(doc, "rail", "photo-bar", "steps", "details");
+  copyClock(doc);
+  document.title = doc.title;
+  replaceFaces(doc, selectedId);
+  if (same) return;
+  takeBack();
+  fit();
+}
+
+/** Draw the photo's page again, unless that would undo a change that is under way. */
+export async function redraw() {
+  clearTimeout(timer);
+  const during = visit;
+  let queue;
+  const page = await fetchPage(() => ((queue = saved()), location.href));
+  if (!page || during !== visit) return;
+  if (pressed || queue !== saved()) return redrawSoon();
+  if (!page.doc.getElementById("picture")) return location.reload();
+  show(page.doc);
+  loadAhead();
+  proposePoints();
+}
+
+export function redrawSoon() {
+  clearTimeout(timer);
+  timer = setTimeout(redraw, PAUSE_MS);
+}
+
+let proposedFor = "";
+
+/** Outside the queue of decisions, which must not wait for a detector. */
+async function proposePoints() {
+  const lacking = faces.filter((face) => !face.points).map((face) => [face.id, face.box]).join();
+  if (!editing() || !lacking || lacking === proposedFor) return;
+  proposedFor = lacking;
+  const response = await fetch(`/photos/${photo().id}/points`, { method: "POST" }).catch(() => null);
+  if (response?.ok) redraw();
+}
+
+/** Show the photo at this address. Keys and clicks wait until it has been on the screen. */
+export function go(url, { record = true, otherwise = (page) => location.assign(page.url) } = {}) {
+  const work = async () => {
+    const during = ++visit;
+    const page = (await ahead.get(url)) ?? (await load(url));
+    if (during !== visit) return;
+    ahead.clear();
+    if (!page) return toast("The server cannot be reached.", { error: true });
+    if (!page.doc.getElementById("picture")) return otherwise(page);
+    if (record) history.pushState({ steps: (history.state?.steps ?? 0) + 1 }, "", inThisMode(page.url));
+    withdrawOffer();
+    show(page.doc, new URL(page.url).searchParams.get("face"));
+    redrawSoon();
+    await painted();
+  };
+  return whileBusy(work());
+}
+
+export function whileBusy(work) {
+  stage.ariaBusy = true;
+  return holdKeys(work.finally(() => (stage.ariaBusy = false)));
+}
+
+/** Back to the page that led to the first of the photos seen here. */
+export function leave(fallback) {
+  const steps = (history.state?.steps ?? 0) + 1;
+  const cameFromHere = document.referrer.startsWith(location.origin) && history.length > steps;
+  saved().then(() => (cameFromHere ? history.go(-steps) : location.assign(fallback)));
+}
+
+addEventListener("popstate", () => {
+  setEditing(new URLSearchParams(location.search).has("edit"));
+  go(location.href, { record: false });
+});
+// Replacing what is under a pressed pointer would lose its click or its drag.
+addEventListener("pointerdown", () => (pressed = true), { capture: true });
+for (const type of ["pointerup", "pointercancel", "pointerover"]) {
+  addEventListener(type, (event) => (pressed = event.buttons > 0), { capture: true });
+}
+document.addEventListener("album:refresh", (event) => {
+  event.preventDefault();
+  redraw();
+});
+document.addEventListener("album:scanned", ({ detail }) => detail.finished && redrawSoon());
+loadAhead();

@@ -1,0 +1,44 @@
+"""Judging boxes: is this a face or not?"""
+
+from collections.abc import Collection
+
+from webapp.errors import UserError
+from webapp.library.changes import Changes
+from webapp.library.history import decision
+from webapp.models import Face, Person, listed
+from webapp.words import counted
+
+
+def judge(faces: Collection[int], not_faces: Collection[int]) -> None:
+    """Confirm some boxes and reject others, as one decision."""
+    if not set(faces).isdisjoint(not_faces):
+        raise UserError("A box cannot be both confirmed and rejected.")
+    with decision("") as made:
+        restored = Face.select().where(Face.id.in_(listed(faces)), Face.verdict == "rejected").count()
+        confirmed, rejected = confirm_within(made, faces), reject_within(made, not_faces)
+        parts = [
+            f"{'restored' if restored == confirmed else 'confirmed'} {counted(confirmed, 'face')}" if confirmed else "",
+            f"rejected {counted(rejected, 'box', 'boxes')}" if rejected else "",
+        ]
+        made.label = " and ".join(filter(None, parts)).capitalize()
+
+
+def confirm(face_ids: Collection[int]) -> None:
+    """Also rescues doubtful boxes and restores rejected ones."""
+    judge(face_ids, ())
+
+
+def reject(face_ids: Collection[int]) -> None:
+    judge((), face_ids)
+
+
+def confirm_within(made: Changes, face_ids: Collection[int]) -> int:
+    return made.update(Face, Face.id.in_(listed(face_ids)), verdict="confirmed", flagged=False)
+
+
+def reject_within(made: Changes, face_ids: Collection[int]) -> int:
+    """What is no face is nobody's face, so it loses its name, its group and its place as a cover."""
+    chosen = Face.id.in_(listed(face_ids))
+    made.update(Person, Person.cover.in_(listed(face_ids)), cover=None)
+    made.update(Face, chosen, guess=None, grouped=False)
+    return made.update(Face, chosen, verdict="rejected", flagged=False, person=None)

@@ -1,0 +1,117 @@
+"""Which boxes review shows, in what order, and how many are left."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from peewee import ModelSelect, Tuple, fn
+
+from webapp.library import claims
+from webapp.models import Directory, Face, File, Folder, Photo, db, listed
+
+PAGE_SIZE = 60
+DOUBTFUL_SHARE = 20  # of a page, while there are proposals to fill the rest
+MOST_FOLDERS = 300
+WAITING = ("flagged", "doubtful", "proposed")
+DECIDED = ("confirmed", "rejected")
+
+
+@dataclass(frozen=True)
+class Filters:
+    folder: int | None = None  # a directory's id; its subfolders count too
+    detector: str | None = None
+    min_score: float | None = None
+    max_score: float | None = None
+    min_size: float | None = None  # the box's height in pixels
+    max_size: float | None = None
+
+    def conditions(self) -> list[Any]:
+        found = [Face.shown == 1]
+        if self.folder is not None:
+            found.append(Face.photo.in_(_photos_under(self.folder)))
+        if self.detector:
+            found.append(Face.source == self.detector)
+        for column, least, most in (
+            (Face.score, self.min_score, self.max_score),
+            (Face.height, self.min_size, self.max_size),
+        ):
+            found += [] if least is None else [column >= least]
+            found += [] if most is None else [column <= most]
+        return found
+
+
+def _photos_under(directory_id: int) -> ModelSelect[File]:
+    top = Directory.alias()
+    within = (Directory.folder == top.folder) & (fn.substr(Directory.path, 1, fn.length(top.path)) == top.path)
+    whole_folder = (Directory.folder == top.folder) & top.parent.is_null()
+    directories = Directory.select(Directory.id).join(top, on=within | whole_folder).where(top.id == directory_id)
+    return File.select(File.photo).where(File.directory.in_(directories))
+
+
+def folder_choices() -> list[Directory]:
+    """Folders to filter by. Of a very large tree, those nearest the top."""
+    query = Directory.select(Directory, Folder).join(Folder).where(Directory.excluded == 0)
+    nearest = query.order_by(fn.length(Directory.path)).limit(MOST_FOLDERS)
+    return sorted(nearest, key=lambda directory: (directory.folder.path, directory.path))
+
+
+def counts(filters: Filters) -> dict[str, int]:
+    """How many boxes are in each of the waiting and decided states."""
+    by_status = Face.select(Face.status, fn.COUNT(1)).where(*filters.conditions()).group_by(Face.status)
+    found = dict.fromkeys(WAITING + DECIDED, 0) | dict(db.execute(by_status).fetchall())
+    return found | {"flagged": _in_state("flagged", filters).count()}
+
+
+def _in_state(state: str, filters: Filters) -> ModelSelect[Face]:
+    return Face.select(Face.id).where(
+        Face.flagged == 1 if state == "flagged" else Face.status == state, *filters.conditions()
+    )
+
+
+def _ids(query: ModelSelect[Face], limit: int) -> list[int]:
+    return [row[0] for row in db.execute(query.limit(limit))]
+
+
+def with_photos(face_ids: list[int]) -> list[Face]:
+    """The faces in the order given, each with its photo loaded."""
+    found = {face.id: face for face in Face.select(Face, Photo).join(Photo).where(Face.id.in_(listed(face_ids)))}
+    return [found[face_id] for face_id in face_ids if face_id in found]
+
+
+def next_page(states: Collection[str], filters: Filters, skip: Collection[int] = ()) -> list[Face]:
+    """The least certain of the waiting boxes, from photos that are this annotator's from now on.
+
+    Certainty is lowest at the detector's threshold, so a page works outwards from there: down through the
+    doubtful boxes and up through the proposed ones.
+    """
+
+    def waiting(state: str, *order: Any, where: Any = True) -> list[int]:
+        query = _in_state(state, filters).where(where, Face.id.not_in(listed(skip)), claims.free(Face.photo))
+        return _ids(query.order_by(*order), PAGE_SIZE) if state in states else []
+
+    # A doubtful box has no crop in the cache, so it cannot be seen while its photo is offline.
+    online = fn.EXISTS(Photo.select(Photo.id).where(Photo.id == Face.photo, Photo.availability == "online"))
+    while True:
+        flagged = waiting("flagged")
+        doubtful, proposed = waiting("doubtful", Face.score.desc(), where=online), waiting("proposed", Face.score)
+        room = max(DOUBTFUL_SHARE, PAGE_SIZE - len(flagged) - len(proposed))
+        faces = with_photos((flagged + doubtful[:room] + proposed)[:PAGE_SIZE])
+        if claims.claim(face.photo_id for face in faces):
+            return faces
+
+
+def decided_page(state: str, filters: Filters, after: Face | None = None) -> list[Face]:
+    """Confirmed or rejected boxes, the likeliest mistakes first, and those without a score last."""
+    query, lowest_first = _in_state(state, filters), state == "confirmed"
+    found: list[int] = []
+    if after is None or after.score is not None:
+        scored, place = query.where(Face.score.is_null(False)), Tuple(Face.score, Face.id)
+        if after:
+            scored = scored.where(place > (after.score, after.id) if lowest_first else place < (after.score, after.id))
+        order = (Face.score, Face.id) if lowest_first else (Face.score.desc(), Face.id.desc())
+        found = _ids(scored.order_by(*order), PAGE_SIZE)
+    start = after.id if after and after.score is None else 0
+    found += _ids(query.where(Face.score.is_null(), Face.id > start).order_by(Face.id), PAGE_SIZE - len(found))
+    return with_photos(found)

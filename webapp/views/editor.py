@@ -1,0 +1,131 @@
+"""One photo: looking at it, and marking its faces."""
+
+from typing import Any
+
+from flask import Blueprint, Response, redirect, render_template, request, url_for
+from werkzeug.wrappers import Response as BaseResponse
+
+from facecore import alignment
+from webapp.errors import ConflictError, UserError
+from webapp.formats.labels import as_box, as_points
+from webapp.library import claims, marking, methods, photos, previews, redetection, search
+from webapp.models import Face, File, Photo
+from webapp.views.access import may, requires
+from webapp.views.common import as_id, done, fetch, ids, library
+
+blueprint = Blueprint("editor", __name__)
+
+MOST_PATHS = 20
+
+
+def _query() -> str | None:
+    return request.args.get("q", "").strip() or None
+
+
+def _within_search() -> Any:
+    query = _query()
+    return search.condition(query) if query else True
+
+
+@blueprint.get("/photos/<int:photo_id>")
+def show(photo_id: int) -> str:
+    photo, chosen = fetch(Photo, photo_id), request.args.get("face", type=as_id)
+    editing = "edit" in request.args and may("annotator")
+    if editing and not photo.complete:
+        claims.claim([photo.id])
+    return render_template(
+        "editor/photo.html",
+        photo=photo,
+        frame_key=previews.photo_key(photo),
+        faces=marking.faces_shown(photo, also=chosen if may("annotator") else None),
+        files=list(photos.files_with_paths().where(File.photo == photo).order_by(File.id).limit(MOST_PATHS)),
+        neighbours=photos.neighbours(photo, _within_search()),
+        search_text=_query() or "",
+        editing=editing,
+        holder=claims.holder(photo.id),
+        detectors=methods.usable_detectors(library()) if may("annotator") else [],
+        sensitivities=redetection.SENSITIVITIES,
+        proportions=[alignment.BOX_WIDTH, alignment.BOX_HEIGHT, alignment.BOX_ABOVE_EYES],
+        screen_side=previews.SCREEN_SIDE,
+    )
+
+
+@blueprint.get("/photos/unfinished")
+@requires("annotator")
+def unfinished() -> BaseResponse | str:
+    after = Photo.get_or_none(Photo.id == request.args.get("after", 0, type=as_id))
+    photo = marking.next_unfinished(after, _within_search())
+    if photo is None:
+        return render_template("editor/finished.html", search_text=_query() or "")
+    return redirect(url_for(".show", photo_id=photo.id, edit=1, q=_query()))
+
+
+def _geometry(photo: Photo) -> tuple[Any, Any]:
+    """The request's box or its three points; the other is None."""
+    frame = request.form.get("frame")
+    if frame and frame != previews.photo_key(photo):
+        raise ConflictError("Not saved. This photo was turned or changed meanwhile. It now stands as shown.")
+    try:
+        if "points" in request.form:
+            return None, as_points(request.form["points"].split(","))
+        return as_box(request.form.get("box", "").split(",")), None
+    except ValueError as error:
+        raise UserError("Give a box as x,y,width,height, or three points as x,y,x,y,x,y.") from error
+
+
+@blueprint.post("/photos/<int:photo_id>/faces")
+def add_face(photo_id: int) -> Response:
+    photo = fetch(Photo, photo_id)
+    box, points = _geometry(photo)
+    face_id = marking.add_by_points(photo, points) if points else marking.add_by_box(photo, box)
+    response = done()
+    response.headers["X-Face"] = str(face_id)
+    return response
+
+
+@blueprint.post("/faces/<int:face_id>/move")
+def move_face(face_id: int) -> Response:
+    face = fetch(Face, face_id)
+    box, points = _geometry(face.photo)
+    if points:
+        marking.move_points(face, points)
+    else:
+        marking.move_box(face, box)
+    return done()
+
+
+@blueprint.post("/faces/<int:face_id>/delete")
+def delete_face(face_id: int) -> Response:
+    marking.delete(fetch(Face, face_id))
+    return done()
+
+
+@blueprint.post("/photos/<int:photo_id>/points")
+def propose_points(photo_id: int) -> Response:
+    marking.propose_points(library(), fetch(Photo, photo_id))
+    return done()
+
+
+@blueprint.post("/photos/<int:photo_id>/complete")
+def complete(photo_id: int) -> Response:
+    marking.complete(fetch(Photo, photo_id), ids("face"))
+    return done()
+
+
+@blueprint.post("/photos/<int:photo_id>/reopen")
+def reopen(photo_id: int) -> Response:
+    marking.reopen(fetch(Photo, photo_id))
+    return done()
+
+
+@blueprint.post("/photos/<int:photo_id>/turn")
+def turn(photo_id: int) -> Response:
+    redetection.turn(library(), fetch(Photo, photo_id), request.form.get("quarters", 0, type=as_id))
+    return done()
+
+
+@blueprint.post("/photos/<int:photo_id>/redetect")
+def redetect(photo_id: int) -> Response:
+    detector, sensitivity = request.form.get("detector", ""), request.form.get("sensitivity", "normal")
+    redetection.redetect(library(), fetch(Photo, photo_id), detector, sensitivity)
+    return done("Nothing new was found.")

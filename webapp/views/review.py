@@ -1,0 +1,110 @@
+"""Review: pages of boxes to confirm or reject."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from flask import Blueprint, Response, abort, render_template, request, url_for
+
+from webapp.library import lookalikes, previews, review, review_queue
+from webapp.library.engine import DETECTORS
+from webapp.library.review_queue import DECIDED, PAGE_SIZE, WAITING, Filters
+from webapp.models import Face
+from webapp.views.access import requires
+from webapp.views.common import as_id, as_number, done, ids, library
+
+blueprint = Blueprint("review", __name__)
+
+
+@dataclass(frozen=True)
+class Section:
+    """Tiles that share a fate: "confirm", "reject" or "" for none, if left as they are and if marked."""
+
+    kind: str
+    faces: list[Face]
+    unmarked: str
+    marked: str
+
+
+def _filters() -> Filters:
+    ranges = {
+        name: request.args.get(name, type=as_number) for name in ("min_score", "max_score", "min_size", "max_size")
+    }
+    return Filters(request.args.get("folder", type=as_id), request.args.get("detector") or None, **ranges)
+
+
+def _can_be_seen(face: Face) -> bool:
+    return face.photo.availability == "online" or previews.crop_path(library(), face.photo, face.box).exists()
+
+
+def _render(template: str, sections: list[Section], **context: Any) -> str:
+    filled = [section for section in sections if section.faces]
+    return render_template(template, sections=filled, can_be_seen=_can_be_seen, **context)
+
+
+@blueprint.get("/review")
+@requires("annotator")
+def index() -> str:
+    state, filters, next_url = request.args.get("state") or None, _filters(), None
+    chosen = {name: value for name, value in asdict(filters).items() if value is not None}
+    if state in DECIDED:
+        after = Face.get_or_none(Face.id == request.args.get("after", 0, type=as_id))
+        faces = review_queue.decided_page(state, filters, after)
+        sections = [Section(state, faces, "", "reject" if state == "confirmed" else "confirm")]
+        if len(faces) == PAGE_SIZE:
+            next_url = url_for(".index", state=state, after=faces[-1].id, **chosen)
+    elif state in (None, *WAITING):
+        faces = review_queue.next_page([state] if state else WAITING, filters, skip=ids("skip"))
+        sections = [
+            Section("doubtful", [face for face in faces if not face.live], "reject", "confirm"),
+            Section("proposed", [face for face in faces if face.live], "confirm", "reject"),
+        ]
+    else:
+        abort(404, f"Review has these states: {', '.join(WAITING + DECIDED)}.")
+    return _render(
+        "review/index.html",
+        sections,
+        state=state,
+        browsing=state in DECIDED,
+        next_url=next_url,
+        chosen=chosen,
+        counts=review_queue.counts(filters),
+        folders=review_queue.folder_choices(),
+        sources=(*DETECTORS, "drawn", "imported"),
+    )
+
+
+@blueprint.get("/review/offer")
+@requires("annotator")
+def offer() -> str:
+    """What to show once the boxes in `face` have been rejected; empty if nothing looks like them."""
+    found = lookalikes.find(library(), ids("face"))
+    fields: dict[str, Any] = {kind: ",".join(str(face.id) for face in faces) for kind, faces in vars(found).items()}
+    return render_template("review/_offer.html", faces=found.same + found.similar, url=url_for(".alike", **fields))
+
+
+@blueprint.get("/review/alike")
+@requires("annotator")
+def alike() -> str:
+    sections = [
+        Section("same", lookalikes.still_undecided(ids("same")), "reject", ""),
+        Section("similar", lookalikes.still_undecided(ids("similar")), "", "reject"),
+    ]
+    return _render("review/alike.html", sections)
+
+
+@blueprint.post("/review")
+def judge() -> Response:
+    review.judge(ids("confirm"), ids("reject"))
+    return done(refresh=False)
+
+
+@blueprint.post("/faces/confirm")
+def confirm() -> Response:
+    review.confirm(ids("face"))
+    return done()
+
+
+@blueprint.post("/faces/reject")
+def reject() -> Response:
+    review.reject(ids("face"))
+    return done()
