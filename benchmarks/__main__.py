@@ -1,0 +1,84 @@
+import json
+import os
+import shutil
+import sys
+import tempfile
+import time
+import traceback
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from benchmarks import accuracy, detectors, features, indexing, reviewer, scale
+from benchmarks.bench import ROOT, Bench
+
+
+def naming(bench):
+    """The work it takes to name the people in `album`."""
+    _, library = indexing.scanned_album(bench)
+    fixes = bench.score_library("album", library)["fixes"]
+    bench.report("album: fixes", fixes, most=45)
+    reviewer.review(bench, library)
+    if not bench.quick:
+        reviewer.in_batches(bench, fixes)
+
+
+PARTS = {
+    "camera": indexing.camera,
+    "album": indexing.album,
+    "accuracy": accuracy.run,
+    "naming": naming,
+    "pages": scale.pages,
+    "scans": scale.scans,
+    "labels": features.labels,
+    "training": features.training,
+    "detectors": detectors.run,
+}
+ON_REQUEST = ("training", "detectors")  # minutes of training each
+
+
+@click.command(epilog=f"Parts: {', '.join(PARTS)}, or all. Without any, all but {' and '.join(ON_REQUEST)}.")
+@click.argument("parts", metavar="[PART]...", nargs=-1, type=click.Choice([*PARTS, "all"]))
+@click.option("--quick", is_flag=True, help="Fewer photos and only the smaller library, so the figures are rough.")
+@click.option(
+    "--shared",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    envvar="FACEALBUM_SHARED",
+    default=ROOT.parent / "shared",
+    help="The folder with data/, models/ and tools/score.py.",
+)
+@click.option(
+    "--face-recognition",
+    metavar="PYTHON",
+    envvar="FACEALBUM_FACE_RECOGNITION",
+    default=sys.executable if find_spec("face_recognition") else None,
+    help="A Python that has face_recognition, if this one does not.",
+)
+@click.option("--json", "out", type=click.File("w"), help="Also write the figures to this file.")
+def main(parts, quick, shared, face_recognition, out):
+    """Measure Face Album beside its peers. Exits with 1 if a target is missed or a part fails."""
+    chosen = list(PARTS) if "all" in parts else parts or [name for name in PARTS if name not in ON_REQUEST]
+    failed = []
+    with tempfile.TemporaryDirectory(prefix="facealbum-benchmark-") as work:
+        os.environ["XDG_CACHE_HOME"] = str(Path(work, "cache"))
+        bench = Bench(shared, Path(work), quick, face_recognition and shutil.which(face_recognition))
+        print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}")
+        indexing.warm_up(bench)
+        for name in chosen:
+            print(f"\n# {name}", flush=True)
+            started = time.perf_counter()
+            try:
+                PARTS[name](bench)
+            except Exception:
+                traceback.print_exc()
+                failed.append(name)
+            print(f"({time.perf_counter() - started:.0f} s)")
+    if out:
+        json.dump(bench.rows, out, indent=1, default=float)
+    missed = [row for row in bench.rows if not row["met"]]
+    print(f"\nTargets missed: {len(missed)}. Parts that failed: {', '.join(failed) or 'none'}.")
+    sys.exit(bool(missed or failed))
+
+
+main()
