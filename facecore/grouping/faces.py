@@ -21,11 +21,6 @@ class Faces:
     new: Bools  # (n,): grouping has not seen it yet
     decided: Bools  # (n,): the user put it in its group
 
-    @classmethod
-    def unseen(cls, vectors: Floats, quality: Floats, photos: Ints) -> "Faces":
-        count = len(vectors)
-        return cls(vectors, quality, photos, np.full(count, ALONE), np.ones(count, bool), np.zeros(count, bool))
-
 
 @dataclass(frozen=True)
 class Rules:

@@ -30,6 +30,8 @@ class Clusters:
         self.scale, self.album, self.owners = scale, len(labels), owners
         self.sums, self.sizes = weighted_sums(faces, labels), np.bincount(labels)
         self.total_quality = np.bincount(labels, faces.quality)
+        self.total_weight = np.bincount(labels, weights_of(faces.quality))
+        self.sightings = self._sightings(slice(None))
         self.parents = np.arange(len(owners))
         of_owner: dict[int, set[int]] = defaultdict(set)  # the looks of one group share one set
         self.photos = [set() if owner == ALONE else of_owner[owner] for owner in owners.tolist()]
@@ -62,9 +64,12 @@ class Clusters:
         return self.parents
 
     def _margin(self, cosines: Floats, first: Ints | int, second: Ints | int) -> Floats:
-        sizes = self.sizes[first], self.sizes[second]
-        qualities = self.total_quality[first] / sizes[0], self.total_quality[second] / sizes[1]
-        return self.scale.margin(cosines, sizes, qualities, self.album)
+        qualities = self.total_quality[first] / self.sizes[first], self.total_quality[second] / self.sizes[second]
+        return self.scale.margin(cosines, (self.sightings[first], self.sightings[second]), qualities, self.album)
+
+    def _sightings(self, which: slice | int) -> Floats:
+        squared_means = np.vecdot(self.sums[which], self.sums[which]) / self.total_weight[which] ** 2
+        return self.scale.independent(self.sizes[which], squared_means)
 
     def _root(self, cluster: int) -> int:
         while self.parents[cluster] != cluster:
@@ -86,8 +91,9 @@ class Clusters:
             return None
         self.parents[gone] = kept
         if self.owners[kept] == ALONE:  # a look stays put, or one large piece would pull it away from the others
-            for totals in (self.sums, self.sizes, self.total_quality):
+            for totals in (self.sums, self.sizes, self.total_quality, self.total_weight):
                 totals[kept] += totals[gone]
+            self.sightings[kept] = self._sightings(kept)
         self.photos[kept] |= self.photos[gone]
         if gone in self.refused:
             self.refused[kept] += self.refused.pop(gone)

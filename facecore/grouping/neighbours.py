@@ -14,7 +14,7 @@ Work = Generator[float, None, Result]
 FEW_PAIRS = 10_000_000  # numpy compares these in less time than faiss takes to import
 EXACT_PAIRS = 500_000_000
 PAIRS_PER_BLOCK = 20_000_000
-VECTORS_PER_CELL, CELLS_SEARCHED = 130, 12
+VECTORS_PER_CELL, CELLS_SEARCHED = 200, 24
 
 
 def result_of(work: Work[Result]) -> Result:
@@ -49,9 +49,9 @@ def nearest(queries: Floats, known: Floats, count: int) -> Work[tuple[Ints, Ints
         found = np.argpartition(everything, -count, axis=1)[:, -count:]
         cosines = np.take_along_axis(everything, found, axis=1)
     else:
-        exact = pairs <= EXACT_PAIRS or len(known) < 4 * VECTORS_PER_CELL * CELLS_SEARCHED
-        index = _index(known, exact)
-        step = 1 + PAIRS_PER_BLOCK // (len(known) if exact else 4 * VECTORS_PER_CELL * CELLS_SEARCHED)
+        exact = pairs <= EXACT_PAIRS or len(known) < VECTORS_PER_CELL * CELLS_SEARCHED
+        index = yield from _index(known, exact)
+        step = 1 + PAIRS_PER_BLOCK // (len(known) if exact else VECTORS_PER_CELL * CELLS_SEARCHED)
         found, cosines = np.empty((len(queries), count), np.intp), np.empty((len(queries), count), np.float32)
         for start in range(0, len(queries), step):
             yield start / len(queries)
@@ -61,16 +61,18 @@ def nearest(queries: Floats, known: Floats, count: int) -> Work[tuple[Ints, Ints
     return rows, found[rows, columns], cosines[rows, columns]
 
 
-def _index(known: Floats, exact: bool) -> Any:
+def _index(known: Floats, exact: bool) -> Work[Any]:
     import faiss
 
     size = known.shape[1]
-    if exact:
-        index = faiss.IndexFlatIP(size)
-    else:
-        cells = len(known) // VECTORS_PER_CELL
-        index = faiss.IndexIVFFlat(faiss.IndexFlatIP(size), size, cells, faiss.METRIC_INNER_PRODUCT)
-        index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 4, 40, CELLS_SEARCHED
+    # In cells, candidates are found by 4-bit codes and then ranked by their true cosines.
+    layout = "Flat" if exact else f"IVF{len(known) // VECTORS_PER_CELL},PQ{size // 2}x4fs,RFlat"
+    index = faiss.index_factory(size, layout, faiss.METRIC_INNER_PRODUCT)
+    if not exact:
+        cells = faiss.extract_index_ivf(index)
+        cells.cp.niter, cells.cp.max_points_per_centroid, cells.nprobe = 4, 40, CELLS_SEARCHED
+        yield 0
         index.train(known)
+        yield 0
     index.add(known)
     return index

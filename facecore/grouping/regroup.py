@@ -27,11 +27,14 @@ def group_faces(faces: Faces, rules: Rules, scale: Scale) -> Work[Ints]:
 
     labels = yield from between(0, 0.7, _first_clusters(faces, placed, owned, scale))
     labels = yield from between(0.7, 0.9, _joined(faces, labels, owner_of_face, faces.new, rules, scale))
+    yield 0.9
     touched = np.isin(labels, labels[faces.new])
     labels = _by_look(faces, labels, np.where(touched & np.isin(labels, labels[owned]), labels, ALONE), scale)
     insecure = touched & ~pinned & (_fit(faces, labels, scale) < SECURE)
-    labels = _set_apart(labels, insecure | _intruders(faces, labels, owner_of_face, rules, scale))
-    labels = yield from between(0.9, 1, _joined(faces, labels, owner_of_face, touched, rules, scale))
+    leaving = insecure | _intruders(faces, labels, owner_of_face, rules, scale)
+    changed = np.isin(labels, labels[leaving]) | (touched & owned)
+    labels = _set_apart(labels, leaving)
+    labels = yield from between(0.9, 1, _joined(faces, labels, owner_of_face, changed, rules, scale))
     labels = _set_apart(labels, _intruders(faces, labels, owner_of_face, rules, scale))
     return _numbered(labels, _owners(labels, owner_of_face), faces.groups, rules)
 

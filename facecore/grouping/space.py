@@ -16,6 +16,7 @@ SFACE_MEAN = Path(__file__).with_name("sface_mean.npy")
 MEAN_SAMPLE = 2000
 MEAN_PRIOR = 50  # an album's own mean face counts for half once it shows this many people
 SMALL_ALBUM = 2000  # faces
+LONG_BURST = 5  # photos
 STEADY_SIZE, FAMILIAR_SIZE = 10, 50  # faces, past which a group's size changes the bar no more
 
 
@@ -50,6 +51,15 @@ class Scale:
             + 0.2 * np.log(max(album / SMALL_ALBUM, 1))  # the more people, the more lookalikes
         )
         return np.asarray((cosines - self.join) / self.spread - bar)
+
+    def independent(self, sizes: Any, squared_means: Any) -> Floats:
+        """How many separate sightings groups are worth, from the squared lengths of their mean vectors.
+
+        The faces of a burst are nearly one vector, and tell little more than one of them does.
+        """
+        usual = self.join + self.spread  # the cosine between two sightings of one person
+        sightings = (1 - usual) / np.maximum(squared_means - usual, 1e-3)
+        return np.asarray(np.clip(sightings, np.maximum(sizes / LONG_BURST, 1), sizes))
 
 
 SFACE = Scale(centred, join=0.41, spread=0.1)

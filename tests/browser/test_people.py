@@ -1,11 +1,18 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.crowd import add_faces, crowd, group_of
-from webapp.library import naming
+from webapp.library import methods, naming
 from webapp.library.naming import Who
 from webapp.models import Face, Person
+
+
+@pytest.fixture(autouse=True)
+def _described_by_the_model_in_use(library):
+    """Or the scan that follows a decision would throw the made-up descriptions away."""
+    methods.apply(library)
 
 
 def named(faces, name):
@@ -76,7 +83,7 @@ def test_a_persons_faces_are_sorted_out_by_touch(library, open_page):
     page.get_by_role("button", name="Not this person").tap()
     expect(guessed).to_have_count(6)
     guessed.first.tap()
-    page.get_by_role("button", name="Move").tap()
+    page.get_by_role("button", name="Move…").tap()
     page.get_by_role("option", name="Bob").tap()
     expect(guessed).to_have_count(5)
     assert Person.get_by_id(group_of(*bob)).face_count == 4

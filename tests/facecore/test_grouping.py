@@ -64,6 +64,13 @@ def test_faces_that_resemble_two_people_do_not_bridge_them(quality):
     assert grouping_scores(people, groups[:40]).fixes == 0
 
 
+def test_two_bursts_join_as_readily_as_two_single_photos():
+    (first, other), noise = album([1, 1])[0], 0.02 * np.random.default_rng(1).normal(size=(8, 128))
+    other = unit(other - (other @ first) * first)
+    bursts = unit(np.repeat([first, 0.48 * first + np.sqrt(1 - 0.48**2) * other], 4, axis=0) + noise)
+    assert len(set(grouped(unseen(bursts)))) == 1
+
+
 def test_twins_in_the_same_photos_are_never_one_person():
     groups = grouped(unseen(album([20])[0], photos=np.arange(20) // 2))
     assert (groups[::2] != groups[1::2]).all()

@@ -38,8 +38,7 @@ class Gallery:
         self.vectors, self.groups = vectors, np.full(len(vectors), ALONE)
         self.members: dict[int, Ints] = {}
         self._revisions: set[tuple[int, int]] = set()
-        self._looks: dict[int, Looks] = {}
-        self._all_looks: Looks | None = None
+        self._looks, self._to_look_at = self._lone(np.empty(0, np.intp)), set[int]()
         self._resemblances, self._to_compare = Resemblances(), [-self.face_ids]
         self._index_rows()
 
@@ -88,25 +87,25 @@ class Gallery:
         self.groups[np.isin(self.groups, list(people))] = ALONE
         for person in people:
             self.members.pop(person, None)
-            self._looks.pop(person, None)
         found = whole_numbers(Face.select(Face.id, Face.group, Face.photo).where(Face.group.in_(listed(people))), 3)
         rows = self.rows_of(found[:, 0])
         rows, (_, groups, photos) = rows[rows >= 0], found[rows >= 0].T
         self.groups[rows], self.photos[rows] = groups, photos
         self.members |= {person: rows[members] for person, members in members_of(groups).items()}
         moved = self.face_ids[(before == ALONE) != (self.groups == ALONE)]
-        self._all_looks, self._to_compare = None, [np.unique(np.concatenate([*self._to_compare, list(people), -moved]))]
+        self._to_look_at |= people
+        self._to_compare = [np.unique(np.concatenate([*self._to_compare, list(people), -moved]))]
 
     def _lone(self, rows: Ints) -> Looks:
         return Looks(-self.face_ids[rows], self.vectors[rows], np.ones(len(rows), np.intp), self.quality[rows])
 
     def looks(self) -> Looks:
         """The looks of every group."""
-        if self._all_looks is None:
-            for person in self.members.keys() - self._looks.keys():
-                self._looks[person] = looks_of(person, *self.described(self.members[person]), self.scale)
-            self._all_looks = Looks.joined([self._lone(np.empty(0, np.intp)), *self._looks.values()])
-        return self._all_looks
+        if stale := self._to_look_at:
+            fresh = [looks_of(one, *self.described(self.members[one]), self.scale) for one in stale & set(self.members)]
+            self._looks = Looks.joined([self._looks[~np.isin(self._looks.owners, list(stale))], *fresh])
+            self._to_look_at = set()
+        return self._looks
 
     def resemblances(self) -> Resemblances:
         """Pairs of groups, and of a group and a lone face, which goes by minus its id."""

@@ -55,18 +55,6 @@ def lone_faces() -> ModelSelect[Face]:
     return query.order_by(Face.photo.desc(), Face.id.desc())
 
 
-def companions(person: Person, limit: int) -> list[tuple[Person, int]]:
-    """The named people who share most photos with this one, and how many."""
-    query = """
-        SELECT other.group_id, count(DISTINCT other.photo_id) AS shared
-        FROM face JOIN face AS other USING (photo_id) JOIN person ON person.id = other.group_id
-        WHERE face.group_id = ?1 AND +other.group_id != ?1 AND name IS NOT NULL AND NOT hidden
-        GROUP BY +other.group_id ORDER BY shared DESC, 1 LIMIT ?2"""
-    shared = db.execute_sql(query, (person.id, limit)).fetchall()
-    found = by_id(row[0] for row in shared)
-    return [(found[other], count) for other, count in shared]
-
-
 def in_photo(person: Person) -> object:
     """The condition on `Photo` that this person is in it."""
     return Photo.id.in_(Face.select(Face.photo).where(Face.group == person))

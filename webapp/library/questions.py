@@ -50,7 +50,8 @@ def _pairs(known: Gallery, names: dict[int, str | None]) -> Iterator[Pair]:
         if names[group] and names[other] and margin <= 0:
             continue
         if not _objected_to(known, group, other):
-            yield Pair(*sorted((group, other), key=lambda one: (not names[one], -len(known.members[one]))), settles)
+            first, second = sorted((group, other), key=lambda one: (not names[one], -len(known.members[one])))
+            yield Pair(first, second, settles)
 
 
 def _objected_to(known: Gallery, group: int, other: int) -> bool:

@@ -1,4 +1,4 @@
-"""What the face vectors suggest: names, look-alikes, and the order in which to check a person's faces."""
+"""What the gallery suggests: names, look-alikes, companions, and the order in which to check a person's faces."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -80,6 +80,18 @@ def similar_faces(face: Face, limit: int) -> list[Face]:
     usable = Face.select(Face.id).where(Face.id.in_(listed(ids)), Face.live + Face.shown + Face.described == 3)
     allowed = {row[0] for row in db.execute(usable)} - {face.id}
     return people.faces_by_id([other for other in dict.fromkeys(ids.tolist()) if other in allowed][:limit])
+
+
+def companions(person_id: int, limit: int) -> list[tuple[Person, int]]:
+    """The named people who are most often in this one's photos, and how often."""
+    with gallery() as known:
+        beside = known.groups[np.isin(known.photos, known.photos[known.members.get(person_id, [])], kind="table")]
+    others, counts = np.unique(beside[(beside > 0) & (beside != person_id)], return_counts=True)
+    shared = dict(zip(others.tolist(), counts.tolist(), strict=True))
+    named = db.execute(people.named().select(Person.id).where(Person.id.in_(listed(shared))).order_by(Person.id))
+    closest = sorted((row[0] for row in named), key=lambda other: -shared[other])[:limit]
+    found = people.by_id(closest)
+    return [(found[other], shared[other]) for other in closest]
 
 
 def _least_alike_first(person_id: int) -> Ints:

@@ -18,7 +18,7 @@ from webapp.views.photos import photo_page
 blueprint = Blueprint("people", __name__, url_prefix="/people")
 
 Item = TypeVar("Item")
-PER_PAGE = 120
+PER_PAGE = 96
 COMPANIONS = 8
 SPLIT_SAMPLE = 15, 25  # faces farthest from the cut, and nearest
 
@@ -32,11 +32,11 @@ class Stretch(Generic[Item]):
     next_url: str | None
 
 
-def stretch(total: int, take: Callable[[int, int], list[Item]], **address: str) -> Stretch[Item]:
+def stretch(total: int, take: Callable[[int, int], list[Item]], kind: str = "") -> Stretch[Item]:
     """The items from the request's `start`; `take` gets where to start and end."""
     start = min(request.args.get("start", 0, type=as_id), total) if wants_fragment() else 0
     end = start + PER_PAGE
-    rest = url_for(str(request.endpoint), **request.view_args or {}, **address, start=end) if end < total else None
+    rest = f"{request.path}?kind={kind}&start={end}" if end < total else None
     return Stretch(take(start, end), total, rest)
 
 
@@ -70,11 +70,12 @@ def of_person(view: Callable[[Person], ResponseReturnValue]) -> Callable[[int], 
 
 
 def _profile(person: Person) -> dict[str, object]:
+    companions = suggestions.companions(person.id, COMPANIONS)
     return {
         "person": person,
         "term": term_for(person),
         "years": people.photos_by_year(person),
-        "companions": [(other, shared, term_for(other)) for other, shared in people.companions(person, COMPANIONS)],
+        "companions": [(other, shared, term_for(other)) for other, shared in companions],
     }
 
 
