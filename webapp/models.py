@@ -199,6 +199,7 @@ class Face(Table):
     score = FloatField(null=True)
     doubtful = BooleanField()
     verdict = TextField(null=True)  # decided: confirmed or rejected
+    left_out = BooleanField()  # decided: seen in review while doubtful, and neither rescued nor rejected
     flagged = BooleanField()  # the picture changed after the verdict
     forgotten = BooleanField()  # decided: never to be described or grouped again
     person = ForeignKeyField(Person, null=True, backref="+")  # decided

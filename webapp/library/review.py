@@ -9,18 +9,24 @@ from webapp.models import Face, Person, listed
 from webapp.words import counted
 
 
-def judge(faces: Collection[int], not_faces: Collection[int]) -> None:
-    """Confirm some boxes and reject others, as one decision."""
+def judge(faces: Collection[int], not_faces: Collection[int], left_out: Collection[int] = ()) -> None:
+    """Confirm some boxes, reject others and leave doubtful ones out, as one decision.
+
+    Many doubtful boxes are real faces, too dim or small to want. Leaving one out only stops review from asking
+    again: unlike a rejection, it teaches no detector, and a better one may still propose the face.
+    """
     if not set(faces).isdisjoint(not_faces):
         raise UserError("A box cannot be both confirmed and rejected.")
     with decision("") as made:
         restored = Face.select().where(Face.id.in_(listed(faces)), Face.verdict == "rejected").count()
         confirmed, rejected = confirm_within(made, faces), reject_within(made, not_faces)
+        passed = made.update(Face, Face.id.in_(listed(left_out)) & (Face.live + 0 == 0), left_out=True, flagged=False)
         parts = [
             f"{'restored' if restored == confirmed else 'confirmed'} {counted(confirmed, 'face')}" if confirmed else "",
             f"rejected {counted(rejected, 'box', 'boxes')}" if rejected else "",
+            f"left out {counted(passed, 'doubtful box', 'doubtful boxes')}" if passed else "",
         ]
-        made.label = " and ".join(filter(None, parts)).capitalize()
+        made.label = ", ".join(filter(None, parts)).capitalize()
 
 
 def confirm(face_ids: Collection[int]) -> None:

@@ -15,7 +15,7 @@ PAGE_SIZE = 60
 DOUBTFUL_SHARE = 20  # of a page, while there are proposals to fill the rest
 MOST_FOLDERS = 300
 WAITING = ("flagged", "doubtful", "proposed")
-DECIDED = ("confirmed", "rejected")
+DECIDED = ("confirmed", "left_out", "rejected")
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,17 @@ def counts(filters: Filters) -> dict[str, int]:
     """How many boxes are in each of the waiting and decided states."""
     by_status = Face.select(Face.status, fn.COUNT(1)).where(*filters.conditions()).group_by(Face.status)
     found = dict.fromkeys(WAITING + DECIDED, 0) | dict(db.execute(by_status).fetchall())
-    return found | {"flagged": _in_state("flagged", filters).count()}
+    found |= {state: _in_state(state, filters).count() for state in ("flagged", "left_out")}
+    return found | {"doubtful": found["doubtful"] - found["left_out"]}
 
 
 def _in_state(state: str, filters: Filters) -> ModelSelect[Face]:
-    return Face.select(Face.id).where(
-        Face.flagged == 1 if state == "flagged" else Face.status == state, *filters.conditions()
-    )
+    unlike_a_status = {
+        "flagged": Face.flagged == 1,
+        "doubtful": (Face.status == "doubtful") & (Face.left_out == 0),
+        "left_out": (Face.status == "doubtful") & (Face.left_out == 1),
+    }
+    return Face.select(Face.id).where(unlike_a_status.get(state, Face.status == state), *filters.conditions())
 
 
 def _ids(query: ModelSelect[Face], limit: int) -> list[int]:
@@ -103,7 +107,7 @@ def next_page(states: Collection[str], filters: Filters, skip: Collection[int] =
 
 
 def decided_page(state: str, filters: Filters, after: Face | None = None) -> list[Face]:
-    """Confirmed or rejected boxes, the likeliest mistakes first, and those without a score last."""
+    """Boxes that have been through review, the likeliest mistakes first, and those without a score last."""
     query, lowest_first = _in_state(state, filters), state == "confirmed"
     found: list[int] = []
     if after is None or after.score is not None:

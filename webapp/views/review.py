@@ -17,7 +17,7 @@ blueprint = Blueprint("review", __name__)
 
 @dataclass(frozen=True)
 class Section:
-    """Tiles that share a fate: "confirm", "reject" or "" for none, if left as they are and if marked."""
+    """Tiles that share a fate: "confirm", "reject", "leave_out" or "" for none, if left as they are and if marked."""
 
     kind: str
     faces: list[Face]
@@ -55,7 +55,7 @@ def index() -> str:
     elif state in (None, *WAITING):
         faces = review_queue.next_page([state] if state else WAITING, filters, skip=ids("skip"))
         sections = [
-            Section("doubtful", [face for face in faces if not face.live], "reject", "confirm"),
+            Section("doubtful", [face for face in faces if not face.live], "leave_out", "confirm"),
             Section("proposed", [face for face in faces if face.live], "confirm", "reject"),
         ]
     else:
@@ -94,7 +94,7 @@ def alike() -> str:
 
 @blueprint.post("/review")
 def judge() -> Response:
-    review.judge(ids("confirm"), ids("reject"))
+    review.judge(ids("confirm"), ids("reject"), ids("leave_out"))
     return done(refresh=False)
 
 

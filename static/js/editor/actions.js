@@ -24,6 +24,11 @@ function zoomOnSelection(factor) {
   if (face && point === null) bringIntoView(face.box);
 }
 
+function showBoxes(shown) {
+  document.getElementById("boxes").ariaPressed = localStorage.boxes = shown;
+}
+showBoxes(localStorage.boxes !== "false");
+
 function toggleEditing() {
   setEditing(!editing());
   history.replaceState(history.state, "", inThisMode(location.href));
@@ -70,6 +75,7 @@ export const actions = {
   turnRight: () => detect("turn", { quarters: 1 }),
   hide: () => post("/photos/hide", { photo: photo().id }),
   show: () => post("/photos/show", { photo: photo().id }),
+  boxes: () => showBoxes(localStorage.boxes === "false"),
   zoomIn: () => zoomOnSelection(ZOOM_STEP),
   zoomOut: () => zoomOnSelection(1 / ZOOM_STEP),
   actualSize: () => zoomOnSelection(1 / view.scale),

@@ -49,6 +49,7 @@ export function draw(face) {
     for (const path of shape.querySelectorAll(`.${name}`)) path.setAttribute("d", dots(drawn));
   }
   for (const [name, value] of Object.entries({ x: x + width / 2, y: y + height, width })) tag.style.setProperty(`--${name}`, value);
+  shape.style.setProperty("--width", width);
   if (face === selection.face) stage.dispatchEvent(new Event("editor:selection"));
 }
 

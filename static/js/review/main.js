@@ -8,7 +8,7 @@ import { focused } from "../selection.js";
 import { toast } from "../toast.js";
 import { holdKeys, painted } from "../typeahead.js";
 import { closePeek } from "./peek.js";
-import { fateOf, fit, idOf, picturesLoaded, replaceSheet, scrollToUnseen, settle, sheet, showFates, tiles, withFate } from "./sheet.js";
+import { byFate, fateOf, fit, idOf, picturesLoaded, replaceSheet, scrollToUnseen, settle, sheet, showFates, tiles } from "./sheet.js";
 
 const RECOUNT_MS = 400;
 const { mode } = document.getElementById("actions").dataset; // "queue", "browse" or "once"
@@ -69,17 +69,15 @@ function advance() {
 
 const leave = () => (document.referrer.startsWith(location.origin) && history.length > 1 ? history.back() : location.assign("/review"));
 
-function send(confirmed, rejected) {
-  post("/review", { confirm: confirmed.map(idOf).join(), reject: rejected.map(idOf).join() });
-  // Boxes that the user picked out come before those that were rejected by default.
-  if (mode !== "once") offerLookAlikes(rejected.map(idOf).reverse());
+function send(fates) {
+  post("/review", Object.fromEntries(Object.entries(fates).map(([fate, group]) => [fate, group.map(idOf).join()])));
+  if (mode !== "once" && fates.reject) offerLookAlikes(fates.reject.map(idOf));
 }
 
 function decidePage() {
   if (sheet().ariaBusy === "true" || closePeek()) return;
   if (mode !== "browse" && scrollToUnseen()) return holdKeys(painted());
-  const [confirmed, rejected] = [withFate("confirm"), withFate("reject")];
-  if (confirmed.length || rejected.length) send(confirmed, rejected);
+  if (tiles().some(fateOf)) send(byFate(tiles()));
   else if (mode === "browse") return sheet().querySelector("[rel=next]")?.click();
   const arrival = advance();
   for (const tile of tiles()) {
@@ -94,7 +92,7 @@ function decideOne(fate) {
   const tile = focused()?.parentElement ?? all[0];
   if (!tile || sheet().ariaBusy === "true") return;
   tile.querySelector("input").focus();
-  send(fate === "confirm" ? [tile] : [], fate === "reject" ? [tile] : []);
+  send({ [fate]: [tile] });
   const following = all[all.indexOf(tile) + 1] ?? all.find((other) => other !== tile);
   if (following) {
     following.querySelector("input").focus({ focusVisible: true });

@@ -1,5 +1,6 @@
 // The tiles on the screen: what will become of each, and whether they have all been in view.
 
+const FATES = ["confirm", "reject", "leave_out"];
 const TILE_SIZES = { largest: 152, smallest: 56, step: 4 };
 let seenToTheEnd = false;
 
@@ -7,14 +8,18 @@ export const sheet = () => document.getElementById("sheet");
 export const tiles = () => [...sheet().querySelectorAll(".face-tile:has(input)")];
 export const idOf = (tile) => tile.dataset.face;
 
-/** "confirm", "reject" or "". A box whose crop did not load is not judged by default. */
+/** "confirm", "reject", "leave_out" or "". A box whose crop did not load is not judged by default. */
 export function fateOf(tile) {
   if (tile.querySelector("input").checked) return tile.dataset.marked;
   const picture = tile.querySelector("img");
   return picture.complete && !picture.naturalWidth ? "" : tile.dataset.unmarked;
 }
 
-export const withFate = (fate) => tiles().filter((tile) => fateOf(tile) === fate);
+/** The tiles of each fate that any has. */
+export function byFate(all) {
+  const groups = FATES.map((fate) => [fate, all.filter((tile) => fateOf(tile) === fate)]);
+  return Object.fromEntries(groups.filter(([, group]) => group.length));
+}
 
 export const picturesLoaded = (root) => Promise.allSettled([...root.querySelectorAll("img")].map((img) => img.decode()));
 
@@ -22,8 +27,8 @@ export const picturesLoaded = (root) => Promise.allSettled([...root.querySelecto
 export function showFates() {
   for (const tile of tiles()) tile.dataset.fate = fateOf(tile);
   const button = document.getElementById("decide");
-  const [faces, others] = [withFate("confirm").length, withFate("reject").length];
-  const parts = [faces && `${button.dataset.verb} ${faces}`, others && `reject ${others}`].filter(Boolean);
+  const verbs = { confirm: button.dataset.verb, reject: "reject", leave_out: "leave out" };
+  const parts = Object.entries(byFate(tiles())).map(([fate, group]) => `${verbs[fate]} ${group.length}`);
   button.querySelector("span").textContent = parts.join(", ") || button.dataset.idle;
   document.getElementById("actions").classList.toggle("idle", !sheet().querySelector(".face-tile"));
 }
