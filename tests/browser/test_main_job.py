@@ -1,0 +1,99 @@
+import json
+import re
+import shutil
+from collections import defaultdict
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.builders import portrait
+from tests.support import DATA, needs_photos
+from webapp.library import accounts
+from webapp.models import Face, File, Person, Photo
+
+
+@pytest.fixture
+def three_people(tmp_path):
+    """A subfolder for each, with 9, 7 and 5 photos."""
+    truth, by_person = json.loads((DATA / "posed/truth.json").read_text()), defaultdict(list)
+    names = {image["id"]: image["file_name"] for image in truth["images"]}
+    for face in truth["annotations"]:
+        by_person[face["attributes"]["person"]].append(names[face["image_id"]])
+    for count, files in zip((9, 7, 5), sorted(by_person.values(), key=len, reverse=True), strict=False):
+        (folder := tmp_path / f"Pictures/{count}").mkdir(parents=True)
+        for name in files[:count]:
+            shutil.copyfile(DATA / "posed/photos" / name, folder / name)
+    return tmp_path / "Pictures"
+
+
+@needs_photos
+@pytest.mark.networks
+def test_from_a_folder_to_everyone_with_a_name(app, page, three_people):
+    app.extensions["scanner"].ready = False
+    (three_people / "broken.jpg").write_text("not a photo")
+    page.goto("/")
+    page.get_by_label("Folder", exact=True).fill(str(three_people.parent))
+    page.get_by_role("button", name="Open").click()
+    page.get_by_role("button", name="Pictures").click()
+    expect(page.locator("#picker")).to_contain_text("3 subfolders")
+    page.get_by_role("button", name="Add this folder").click()
+
+    expect(page.locator("#scan progress")).to_be_visible()
+    expect(page.locator(".photo-tile")).to_have_count(21)
+    expect(page.locator("#scan progress")).to_have_count(0)
+    page.get_by_role("link", name="Folders").click()
+    expect(page.locator("#unreadable")).to_contain_text("Not an image")
+
+    page.goto("/review?state=proposed")
+    page.locator(".face-tile").first.click()
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast")).to_contain_text(re.compile("rejected 1", re.IGNORECASE))
+    rejected = Face.get(Face.verdict == "rejected")
+
+    page.get_by_role("link", name="People", exact=True).click()
+    page.get_by_role("link", name="Name 3 groups").click()
+    for name, left in (("Ann", "3 groups"), ("Bob", "2 groups"), ("Annie", "1 group")):
+        expect(page.locator(".page-head")).to_contain_text(left)
+        page.get_by_role("combobox", name=re.compile("name", re.IGNORECASE)).fill(name)
+        page.keyboard.press("Enter")
+    expect(page.get_by_text("No group is waiting")).to_be_visible()
+
+    page.goto("/people")
+    page.locator("[data-name=Annie]").drag_to(page.locator("[data-name=Ann]"))
+    expect(page.locator(".person-card")).to_have_count(2)
+    assert [person.name for person in Person.select().where(Person.face_count > 0).order_by(Person.name)] == [
+        "Ann",
+        "Bob",
+    ]
+
+    page.keyboard.press("/")
+    page.keyboard.type("an")
+    expect(page.get_by_role("option")).to_have_count(1)
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile(r"/search\?q=Ann$"))
+    theirs = {file.photo_id for file in File.select() if file.directory.path in ("9/", "5/")} - {rejected.photo_id}
+    expect(page.locator(".photo-tile")).to_have_count(len(theirs))
+    links = [tile.get_attribute("href") for tile in page.locator(".photo-tile").all()]
+    assert {int(re.search(r"\d+", link)[0]) for link in links} == theirs
+
+
+def test_chosen_files_are_copied_in_and_scanned(page, tmp_path):
+    (tmp_path / "notes.jpg").write_text("not a photo")
+    page.goto("/")
+    page.locator("#upload").set_input_files([portrait(tmp_path / "a.jpg"), tmp_path / "notes.jpg"])
+    expect(page.locator("#upload-status")).to_contain_text("notes.jpg: Not an image")
+    page.get_by_role("link", name="See the photos").click()
+    expect(page.locator(".photo-tile")).to_have_count(1)
+    assert Photo.get().face_count
+
+
+def test_signing_in_and_out(page, library):
+    accounts.create("Ann", "correct horse", "admin")
+    page.goto("/settings")
+    page.get_by_label("Name").fill("ann")
+    page.get_by_label("Password").fill("correct horse")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_role("button", name="Sign in")).to_be_visible()
+    assert page.goto("/photos").url.endswith("/sign-in?next=/photos")
