@@ -34,7 +34,8 @@ def generate(folder, photos, models, seed=0):
     _write_files(folder, counts)
     library = open_library(folder / "library", models)
     folders.add(library, folder / "photos")
-    engine = methods.apply(library)
+    methods.get_ready(library)
+    engine = methods.current(library)
     for _ in walk.walk(library):
         pass
     photo_of = np.repeat(np.arange(photos), counts)

@@ -56,7 +56,7 @@ def serving(bench, library, *folders):
             server.start_seconds = time.perf_counter() - started
             yield server
         finally:
-            process.send_signal(2)  # as Ctrl+C does, so that it takes its workers along
+            process.terminate()
 
 
 @contextmanager
