@@ -9,6 +9,7 @@ from skimage import data
 
 from facecore.geometry import iou
 from webapp.cli import main
+from webapp.formats.images import open_photo
 from webapp.library import faces, folders, methods, scanner
 from webapp.library.names import name_columns
 from webapp.models import Directory, Face, File, Folder, Person, Photo, db
@@ -64,6 +65,14 @@ def make_photo(name=None, folder="/nowhere", subfolder="", **columns):
     name = name or f"{number}.jpg"
     File.insert(directory=parent, name=name, length=1, modified_ns=1, state="read", photo=photo_id).execute()
     return Photo.get_by_id(photo_id)
+
+
+def photo_on_disk(path, **columns):
+    """A photo with pixels but no faces, without the cost of a scan."""
+    width, height = open_photo(path).picture.size
+    photo = make_photo(path.name, str(path.parent), width=width, height=height, **columns)
+    File.update(length=path.stat().st_size, modified_ns=path.stat().st_mtime_ns).where(File.photo == photo).execute()
+    return photo
 
 
 def make_face(photo, box=(100, 100, 60, 80), vector=None, **columns):

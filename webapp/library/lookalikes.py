@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import product
 from typing import Any
 
 import numpy as np
+from peewee import fn
 from PIL import Image
 
 from facecore.arrays import Floats
@@ -13,16 +15,18 @@ from facecore.gradients import patch_histograms
 from webapp.errors import UserError
 from webapp.library import claims, previews
 from webapp.library.faces import vectors_of
+from webapp.library.gallery import gallery
 from webapp.library.review_queue import PAGE_SIZE, with_photos
 from webapp.library.store import Library
-from webapp.models import Embedding, Face, db, listed
+from webapp.models import Face, db, listed
 
 # An embedding cannot tell a poster from the person on it, so only the crops decide what is the same picture.
 SAME_PICTURE = 0.82  # correlation of gradient histograms; 99% of pairs of two portraits of one person stay below
 SAME_SUBJECT = 0.6  # cosine of embeddings, well above that of strangers with either embedder
 PATCH = 32
-NEIGHBOURS = 80  # crops compared without a hint from an embedding; each may cost decoding a photo
-ROWS_AT_ONCE = 5000
+NEAR_PHOTOS = 200
+NEIGHBOURS = 60  # doubtful boxes, and as many proposed, among those photos; each may cost decoding one
+SHORTLIST = 1000
 
 
 @dataclass(frozen=True)
@@ -42,39 +46,38 @@ def find(library: Library, rejected_ids: list[int]) -> LookAlikes:
     return LookAlikes(same, similar[: PAGE_SIZE - len(same)])
 
 
-def _open() -> Any:
-    return (Face.shown == 1) & claims.free(Face.photo)
+def _undecided() -> Any:
+    return Face.verdict.is_null() & (Face.shown == 1) & claims.free(Face.photo)
 
 
 def _by_embedding(rejected: list[Face]) -> list[int]:
     described, wanted = vectors_of([face.id for face in rejected])
     if not described:
         return []
-    proposed = (
-        Embedding.select(Embedding.face, Embedding.vector).join(Face).where(Face.live == 1, Face.verdict.is_null())
-    )
-    cursor = db.execute(proposed.where(_open()))
-    found: list[tuple[float, int]] = []
-    while rows := cursor.fetchmany(ROWS_AT_ONCE):
-        vectors = np.frombuffer(b"".join(row[1] for row in rows), "<f4").reshape(len(rows), -1)
-        cosines = (vectors @ wanted.T).max(axis=1)
-        found += [(cosines[index], rows[index][0]) for index in np.flatnonzero(cosines >= SAME_SUBJECT)]
-    return [face_id for _, face_id in sorted(found, reverse=True)[:PAGE_SIZE]]
+    with gallery() as known:
+        rows = known.rows_of(described)
+        closeness = (known.vectors @ known.vectors[rows[rows >= 0]].T).max(axis=1, initial=-1)
+        count = min(SHORTLIST, len(closeness))
+        shortlist = known.face_ids[np.argpartition(closeness, -count)[-count:]]
+    undecided = Face.select(Face.id).where(Face.id.in_(listed(shortlist)), _undecided())
+    # The gallery's space is fitted to the library, so the bar is set on the embeddings as they are stored.
+    ids, vectors = vectors_of([row[0] for row in db.execute(undecided)])
+    cosines = (vectors @ wanted.T).max(axis=1) if ids else np.empty(0)
+    return [ids[index] for index in np.argsort(-cosines)[:PAGE_SIZE] if cosines[index] >= SAME_SUBJECT]
 
 
 def _near(rejected: list[Face]) -> list[int]:
     """Undecided boxes from the files read just before and after, which show the same places.
 
-    Doubtful boxes have no embedding, so this is how they are found, and how they find others.
+    This finds what embeddings miss: doubtful boxes have none, and those of a mere pattern are erratic.
     """
-    found: list[int] = []
-    for face in rejected:
-        each_way = max(1, NEIGHBOURS // (2 * len(rejected)))
-        unseen_by_embedding = Face.described == 0 if face.described else True
-        undecided = Face.select(Face.id).where(Face.verdict.is_null(), _open(), unseen_by_embedding)
-        before = undecided.where(Face.photo <= face.photo_id).order_by(Face.photo.desc())
-        after = undecided.where(Face.photo > face.photo_id).order_by(Face.photo)
-        found += [row[0] for query in (before, after) for row in db.execute(query.limit(each_way))]
+    photo_ids, found = sorted({face.photo_id for face in rejected}), []
+    for photo_id, live in product(photo_ids, (0, 1)):
+        near = Face.photo.between(photo_id - NEAR_PHOTOS, photo_id + NEAR_PHOTOS)
+        query = (
+            Face.select(Face.id).where(near, Face.live == live, _undecided()).order_by(fn.ABS(Face.photo - photo_id))
+        )
+        found += [row[0] for row in db.execute(query.limit(max(1, NEIGHBOURS // len(photo_ids))))]
     return found
 
 

@@ -51,10 +51,9 @@ def _refuse_if_changed(photo: Photo) -> None:
 
 
 def _take(photo: Photo, found: examine.Found, made: Decision) -> str:
-    """Store what was found, and say how many faces that leaves. A complete photo is reopened only by a new box."""
-    was_complete = Photo.get_by_id(photo.id).complete
-    made.update(Photo, Photo.id == photo.id, complete=False)
-    faces.merge_found(Photo.get_by_id(photo.id), found, made)
-    if was_complete and not Face.select().where(Face.photo == photo, Face.verdict.is_null()).exists():
-        made.update(Photo, Photo.id == photo.id, complete=True)
+    """Store what was found, and say how many faces that leaves. A new face reopens a complete photo."""
+    was_complete, photo.complete = Photo.get_by_id(photo.id).complete, False
+    faces.merge_found(photo, found, made)
+    if was_complete and Face.select().where(Face.photo == photo, Face.status == "proposed").exists():
+        made.update(Photo, Photo.id == photo.id, complete=False)
     return counted(Photo.get_by_id(photo.id).face_count, "face")

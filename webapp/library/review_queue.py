@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from peewee import ModelSelect, Tuple, fn
@@ -27,10 +28,20 @@ class Filters:
     min_size: float | None = None  # the box's height in pixels
     max_size: float | None = None
 
+    @cached_property
+    def _directories(self) -> list[int] | None:
+        """The folder and its subfolders; None if that rules nothing out."""
+        top = Directory.get_or_none(Directory.id == self.folder)
+        if top is None:
+            return None if self.folder is None else []
+        everywhere = list(Directory.select(Directory.id, Directory.folder, Directory.path).tuples())
+        inside = [row[0] for row in everywhere if row[1] == top.folder_id and row[2].startswith(top.path)]
+        return inside if len(inside) < len(everywhere) else None
+
     def conditions(self) -> list[Any]:
         found = [Face.shown == 1]
-        if self.folder is not None:
-            found.append(Face.photo.in_(_photos_under(self.folder)))
+        if self._directories is not None:
+            found.append(Face.photo.in_(File.select(File.photo).where(File.directory.in_(listed(self._directories)))))
         if self.detector:
             found.append(Face.source == self.detector)
         for column, least, most in (
@@ -42,27 +53,16 @@ class Filters:
         return found
 
 
-def _photos_under(directory_id: int) -> ModelSelect[File]:
-    top = Directory.alias()
-    within = (Directory.folder == top.folder) & (fn.substr(Directory.path, 1, fn.length(top.path)) == top.path)
-    whole_folder = (Directory.folder == top.folder) & top.parent.is_null()
-    directories = Directory.select(Directory.id).join(top, on=within | whole_folder).where(top.id == directory_id)
-    return File.select(File.photo).where(File.directory.in_(directories))
-
-
-def folder_choices() -> list[Directory]:
-    """Folders to filter by. Of a very large tree, those nearest the top."""
-    query = Directory.select(Directory, Folder).join(Folder).where(Directory.excluded == 0)
-    nearest = query.order_by(fn.length(Directory.path)).limit(MOST_FOLDERS)
-    return sorted(nearest, key=lambda directory: (directory.folder.path, directory.path))
+def folder_choices() -> list[tuple[str, int]]:
+    """The path and id of each folder to filter by. Of a very large tree, those nearest the top."""
+    query = Directory.select(Folder.path, Directory.path, Directory.id).join(Folder).where(Directory.excluded == 0)
+    nearest = query.order_by(fn.length(Directory.path)).limit(MOST_FOLDERS).tuples()
+    return sorted((f"{top}/{below}", directory_id) for top, below, directory_id in nearest)
 
 
 def counts(filters: Filters) -> dict[str, int]:
     """How many boxes are in each of the waiting and decided states."""
-    by_status = Face.select(Face.status, fn.COUNT(1)).where(*filters.conditions()).group_by(Face.status)
-    found = dict.fromkeys(WAITING + DECIDED, 0) | dict(db.execute(by_status).fetchall())
-    found |= {state: _in_state(state, filters).count() for state in ("flagged", "left_out")}
-    return found | {"doubtful": found["doubtful"] - found["left_out"]}
+    return {state: _in_state(state, filters).count() for state in WAITING + DECIDED}
 
 
 def _in_state(state: str, filters: Filters) -> ModelSelect[Face]:
