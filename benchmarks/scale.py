@@ -3,12 +3,12 @@
 import shutil
 import sqlite3
 from contextlib import closing
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import numpy as np
 
 from benchmarks.generated import generate
-from benchmarks.server import p95, serving
+from benchmarks.server import serving
 from facecore.metrics import grouping_scores
 
 SMALL, LARGE = 10_000, 100_000
@@ -84,9 +84,11 @@ def _time_pages(bench, server, size):
     for page in PAGES:
         limits = {"photo": size, "face": 2 * size, "person": size // 20}
         draws = [{name: random.integers(4, limit) for name, limit in limits.items()} for _ in range(SAMPLES + 1)]
-        (first, body), *rest = (server.ask(page.format(regular=REGULAR, **draw)) for draw in draws)
-        note = f"first {1000 * first:.0f} ms, {len(body) / 1000:.0f} kB"
-        bench.report(f"{size:,}: {page[:46]}", p95([seconds for seconds, _ in rest]), "ms p95", most=100, note=note)
+        requests = [(page.format(regular=REGULAR, **draw),) for draw in draws]
+        first, body = server.ask(*requests[0])
+        wait, cpu = server.ask_all(requests[1:])
+        note = f"{cpu}, {len(body) / 1000:.0f} kB, first {1000 * first:.0f} ms"
+        bench.report(f"{size:,}: {unquote(page)[:48]}", wait, "ms p95", most=100, note=note)
 
 
 def _time_decisions(bench, server, size, library):
@@ -106,8 +108,8 @@ def _time_decisions(bench, server, size, library):
         "redo": lambda: ("/history/redo", {}),
     }
     for name, request in decisions.items():
-        waits = [server.ask(*request())[0] for _ in range(SAMPLES)]
-        bench.report(f"{size:,}: {name}", p95(waits), "ms p95", most=50)
+        wait, cpu = server.ask_all(request() for _ in range(SAMPLES))
+        bench.report(f"{size:,}: {name}", wait, "ms p95", most=50, note=cpu)
     bench.report(f"{size:,}: describing and grouping after those", sum(server.finish_scan()), "s")
 
 

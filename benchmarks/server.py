@@ -10,12 +10,15 @@ from dataclasses import dataclass
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
+import psutil
+
 from benchmarks.bench import ROOT
 
 
 @dataclass
 class Server:
     address: str
+    process: psutil.Process
     start_seconds: float = 0.0
 
     def ask(self, path, form=None, *, body=None, content_type=None, fragment=False):
@@ -31,6 +34,12 @@ class Server:
         with urlopen(Request(self.address + path, body, headers), timeout=600) as response:
             answer = response.read()
         return time.perf_counter() - started, answer
+
+    def ask_all(self, requests):
+        """The 95th percentile in milliseconds, and a note of the server's own time, which a busy machine blurs less."""
+        before = sum(self.process.cpu_times()[:2])
+        waits = [self.ask(*request)[0] for request in requests]
+        return p95(waits), f"{1000 * (sum(self.process.cpu_times()[:2]) - before) / len(waits):.0f} CPU ms"
 
     def finish_scan(self):
         """Ask for slices, as an open page does. Returns the seconds that each took."""
@@ -51,7 +60,7 @@ def serving(bench, library, *folders):
     command = bench.command(library, "serve", *folders, "--port", "0", "--no-open")
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
         try:
-            server = Server(re.search(r"http://[\d.:]+", process.stdout.readline())[0])
+            server = Server(re.search(r"http://[\d.:]+", process.stdout.readline())[0], psutil.Process(process.pid))
             server.ask("/")
             server.start_seconds = time.perf_counter() - started
             yield server

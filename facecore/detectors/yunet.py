@@ -181,7 +181,7 @@ def _distinct(faces: Detections) -> Detections:
     """Best first, without repeats and without parts of a better face, which a finer scan sees in a close-up."""
     faces = faces[suppress_overlaps(faces.boxes, faces.scores)]
     inside = intersections(faces.boxes, faces.boxes) > 0.8 * areas(faces.boxes)[:, None]
-    return faces[~np.tril(inside, -1).any(axis=1)]
+    return faces[np.flatnonzero(~np.tril(inside, -1).any(axis=1))]
 
 
 def _refined(five: Floats, tiles: Pixels, matrices: Floats) -> Floats:
@@ -190,4 +190,4 @@ def _refined(five: Floats, tiles: Pixels, matrices: Floats) -> Floats:
     in_tiles = np.linalg.solve(matrices[..., :2], three.swapaxes(1, 2) - matrices[..., 2:]).swapaxes(1, 2)
     grey = (tiles @ np.array([0.299, 0.587, 0.114], np.float32)).astype(np.uint8)
     sharper = mapped(matrices, LandmarkRegressor.starter().refined(grey, in_tiles[:, MIRRORED_THREE]))
-    return five + FIVE_FROM_THREE @ (sharper[:, MIRRORED_THREE] - three)
+    return np.asarray(five + FIVE_FROM_THREE @ (sharper[:, MIRRORED_THREE] - three))

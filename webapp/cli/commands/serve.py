@@ -1,6 +1,7 @@
 import errno
 import logging
 import os
+import signal
 import sys
 import webbrowser
 from pathlib import Path
@@ -68,6 +69,7 @@ def command(paths: tuple[Path, ...], host: str, port: int, proxy: str | None, op
     click.echo(f"Face Album is at {address} (library: {click.format_filename(library.root)}). Ctrl+C stops it.")
     if open_browser or (open_browser is None and _on_a_desktop()):
         webbrowser.open(address)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as on Ctrl+C, workers included
     server.run()
 
 

@@ -1,0 +1,52 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.builders import portrait, scan
+from tests.support import ROOT
+from webapp.errors import UserError
+from webapp.library.workers import LOCAL
+from webapp.models import File
+
+BUSY_PARENT = """
+import time
+from webapp.library.workers import LOCAL
+for batch in LOCAL.run(time.sleep, [0.2] * 1000):
+    if batch:
+        print("working", flush=True)
+"""
+
+
+@pytest.fixture
+def busy_parent():
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", BUSY_PARENT], cwd=ROOT, start_new_session=True, **pipes) as parent:
+        assert parent.stdout.readline() == "working\n"
+        yield parent
+        parent.kill()
+
+
+def test_workers_end_with_a_killed_parent(busy_parent):
+    busy_parent.kill()
+    busy_parent.communicate(timeout=60)  # returns once no process holds the pipes any more
+    assert busy_parent.returncode == -signal.SIGKILL
+
+
+def test_results_keep_the_order_of_the_jobs():
+    outcomes = [pair for batch in LOCAL.run(int, ["3", "x", *"1234567890" * 3]) for pair in batch]
+    assert isinstance(outcomes.pop(1)[1], ValueError)
+    assert [result for _, result in outcomes] == [3, *map(int, "1234567890" * 3)]
+
+
+@pytest.mark.networks
+def test_a_network_that_cannot_be_loaded_blames_no_photo(library, tmp_path, monkeypatch):
+    blocked = tmp_path / "a file where the cache should be"
+    blocked.touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", os.fspath(blocked))
+    monkeypatch.setattr(LOCAL, "_executor", None)  # new workers, which see that setting
+    with pytest.raises(UserError, match="yunet could not be loaded"):
+        scan(library, portrait(tmp_path / "photos" / "one.jpg").parent)
+    assert [file.state for file in File.select()] == ["new"]
