@@ -38,5 +38,6 @@ def claim(photo_ids: Iterable[int]) -> bool:
             return False
         Claim.delete().where(Claim.until <= datetime.now()).execute()
         until = datetime.now() + CLAIM_LASTS
-        Claim.replace_many([{"photo": photo, "account": account_id, "until": until} for photo in photo_ids]).execute()
+        rows = [{"photo": photo, "account": account_id, "until": until} for photo in photo_ids]
+        Claim.insert_many(rows).on_conflict_replace().execute()
     return True

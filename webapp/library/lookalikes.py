@@ -89,7 +89,7 @@ def _patterns(library: Library, faces: list[Face]) -> Floats:
             crop = Image.open(BytesIO(previews.crop(library, face)))
         except UserError:
             continue
-        patches[index] = crop.convert("L").resize((PATCH, PATCH), Image.Resampling.BILINEAR)
+        patches[index] = np.asarray(crop.convert("L").resize((PATCH, PATCH), Image.Resampling.BILINEAR))
     histograms = patch_histograms(patches)[:-1]
     return unit(histograms - histograms.mean(axis=1, keepdims=True))
 

@@ -34,7 +34,7 @@ class Filters:
         top = Directory.get_or_none(Directory.id == self.folder)
         if top is None:
             return None if self.folder is None else []
-        everywhere = list(Directory.select(Directory.id, Directory.folder, Directory.path).tuples())
+        everywhere: list[Any] = list(Directory.select(Directory.id, Directory.folder, Directory.path).tuples())
         inside = [row[0] for row in everywhere if row[1] == top.folder_id and row[2].startswith(top.path)]
         return inside if len(inside) < len(everywhere) else None
 
@@ -56,7 +56,7 @@ class Filters:
 def folder_choices() -> list[tuple[str, int]]:
     """The path and id of each folder to filter by. Of a very large tree, those nearest the top."""
     query = Directory.select(Folder.path, Directory.path, Directory.id).join(Folder).where(Directory.excluded == 0)
-    nearest = query.order_by(fn.length(Directory.path)).limit(MOST_FOLDERS).tuples()
+    nearest: Any = query.order_by(fn.length(Directory.path)).limit(MOST_FOLDERS).tuples()
     return sorted((f"{top}/{below}", directory_id) for top, below, directory_id in nearest)
 
 

@@ -13,7 +13,7 @@ const proportions = JSON.parse(stage.dataset.proportions);
 export const clicks = [];
 
 /** A refused change is drawn over with what the library holds. */
-async function send(url, fields) {
+export async function send(url, fields) {
   const response = await post(url, fields);
   if (!response.ok) refresh();
   return response;

@@ -57,7 +57,8 @@ onKey("n", () => actions.name());
 onKey("y", onSelected(actions.accept));
 onKey("x", onSelected(actions.refuse));
 onKey("Delete Backspace", () => takeBack(1) || onSelected(actions.delete)());
-onKey("Enter", () => editing() && actions.complete());
+// The Enter that gives a name must not go on to complete the photo if it is held a little long.
+onKey("Enter", ({ repeat }) => editing() && (repeat || actions.complete()));
 
 onKey("Escape", () => {
   if (cancelGesture() || takeBack()) return;

@@ -1,7 +1,6 @@
 // Naming a face where it is.
 
-import { post } from "../saving.js";
-import { withId } from "./edits.js";
+import { send, withId } from "./edits.js";
 import { faces, select, selection } from "./faces.js";
 import { bringIntoView, stage, stageSize, toStage } from "./viewport.js";
 
@@ -46,18 +45,18 @@ function give(face, name, who) {
   face.tag.textContent = name;
   close();
   select(null);
-  withId(face, (id) => post("/faces/name", { face: id, ...who }));
+  withId(face, (id) => send("/faces/name", { face: id, ...who }));
 }
 
 /** Accept the guessed name, or if there is none confirm that the box is a face. */
 export function accept(face) {
   const { guess, name } = face.shape.dataset;
   if (guess) give(face, name, { person: guess });
-  else withId(face, (id) => post("/faces/confirm", { face: id }));
+  else withId(face, (id) => send("/faces/confirm", { face: id }));
 }
 
 export function refuse(face) {
-  if (face.shape.dataset.name) withId(face, (id) => post("/faces/remove", { face: id }));
+  if (face.shape.dataset.name) withId(face, (id) => send("/faces/remove", { face: id }));
 }
 
 form?.addEventListener("submit", (event) => {

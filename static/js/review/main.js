@@ -78,7 +78,7 @@ function decidePage() {
   if (sheet().ariaBusy === "true" || closePeek()) return;
   if (mode !== "browse" && scrollToUnseen()) return holdKeys(painted());
   if (tiles().some(fateOf)) send(byFate(tiles()));
-  else if (mode === "browse") return sheet().querySelector("[rel=next]")?.click();
+  else if (mode === "browse") return saved().then(() => location.assign(sheet().querySelector("[rel=next]")?.href ?? "/review"));
   const arrival = advance();
   for (const tile of tiles()) {
     if (mode === "queue" && !fateOf(tile)) passed.add(idOf(tile));
