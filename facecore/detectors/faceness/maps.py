@@ -16,7 +16,7 @@ from facecore.geometry import areas, intersections
 
 BATCH_VALUES = 200_000  # windows are judged in batches that fit the processor's cache
 # Colour only tips the odds, so that no light and no skin can rule a face out.
-COLOUR_FLOOR = 0.1
+COLOUR_FLOOR = 0.2
 COLOUR_POWER = 2.0
 NO_COLOUR = 0.5  # what a grey photo counts as, on the scale where typical skin is 1
 SKIN_REACH = (0.45, 0.6)  # outer-eye distances from a window's middle
