@@ -2,16 +2,12 @@
 
 from peewee import fn
 
-from webapp.models import Face, Folder, Person, Photo, db
+from webapp.models import Folder, Person, Photo, db
 from webapp.words import counted
 
 
 def has_folders() -> bool:
     return bool(Folder.select().exists())
-
-
-def faces_to_review() -> int:
-    return int(Face.select().where(Face.status == "proposed", Face.shown == 1).count())
 
 
 def unnamed_groups() -> int:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import xxhash
-from peewee import fn
+from peewee import JOIN
 
 from facecore.picture import Picture
 from webapp.files import replacing
@@ -68,7 +68,7 @@ def cover_face(person: Person) -> Face | None:
     first = Face.select().where(Face.id.in_(theirs.select(Face.id).order_by(Face.photo).limit(COVER_CANDIDATES)))
     quality = fn.COALESCE(Embedding.select(Embedding.quality).where(Embedding.face == Face.id), 0.5)
     clearness = fn.MIN(Face.height, rendering.CROP_SIDE) * fn.COALESCE(Face.score, 0.8) * quality
-    clearest = first.order_by(clearness.desc(), Face.id)
+    clearest = first.join(Embedding, JOIN.LEFT_OUTER).order_by(Embedding.quality.desc(), Face.height.desc(), Face.id)
     return theirs.where(Face.id == person.cover_id).get_or_none() or clearest.get_or_none()
 
 

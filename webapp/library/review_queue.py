@@ -65,6 +65,10 @@ def counts(filters: Filters) -> dict[str, int]:
     return {state: _in_state(state, filters).count() for state in WAITING + DECIDED}
 
 
+def left_to_do() -> int:
+    return sum(_in_state(state, Filters()).count() for state in WAITING)
+
+
 def _in_state(state: str, filters: Filters) -> ModelSelect[Face]:
     unlike_a_status = {
         "flagged": Face.flagged == 1,

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from flask import Blueprint, Response, g, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response as BaseResponse
 
-from webapp.library import history, overview, scan
+from webapp.library import history, overview, review_queue, scan
 from webapp.library import scanner as scanning
 from webapp.views.access import may
 from webapp.views.common import scanner
@@ -50,7 +50,7 @@ def page_frame() -> Frame:
     status = scanning.status()
     return Frame(
         clock=g.clock if "clock" in g else history.clock(),
-        to_review=overview.faces_to_review(),
+        to_review=review_queue.left_to_do(),
         other_places=_other_places(),
         scan=status,
         scan_due=status is not None or scanner().should_look_again(),
