@@ -48,7 +48,7 @@ def accuracy(bench, title, detector, name, least=None, most=None):
 
 def starter(bench):
     detector = window.WindowDetector.starter()
-    for name, least, most in (("cmu", 0.85, 0.5), ("news", 0.78, 0.3), ("events", None, None), ("posed", 0.9, None)):
+    for name, least, most in (("cmu", 0.85, 0.5), ("news", 0.78, 0.3), ("posed", 0.9, None)):
         accuracy(bench, "window starter", detector, name, least, most)
     _, false = curve(bench, detector, photos(bench, "scenes")[::LEFT_OUT_EVERY]).at(detector.threshold)
     bench.report("window starter, scenes left out: false boxes", false, "a photo", most=0.1)
@@ -90,13 +90,17 @@ def training_time(bench):
 
 
 def recipes(bench):
-    """`window` trained from nothing on the same photos, in each way."""
+    """`window` trained from nothing on the same photos, in each way. A third of `cmu`, as the published scan is slow."""
     examples, tuned = photos(bench, "news-train")[:TRAINING_PHOTOS], window.Settings(from_starter=False)
     published = finish(window.train(examples, window.PUBLISHED))
-    accuracy(bench, "published", published, "cmu")
-    merging = replace(published, settings=replace(published.settings, merge=True))
-    accuracy(bench, "published, overlaps merged", merging, "cmu")
-    for rounds in (0, tuned.rounds):
-        detector = finish(window.train(examples, replace(tuned, rounds=rounds)))
-        for name in ("cmu", "news"):
-            accuracy(bench, f"defaults, {rounds} bootstrapping rounds", detector, name)
+    detectors = {
+        "published": published,
+        "published, merged": replace(published, settings=replace(published.settings, merge=True)),
+        "defaults, no bootstrapping": finish(window.train(examples, replace(tuned, rounds=0))),
+        "defaults": finish(window.train(examples, tuned)),
+    }
+    for title, detector in detectors.items():
+        whole = detection_curve([match(e.boxes, *detector.find(e.open())) for e in photos(bench, "cmu")[::3]])
+        recall, false = whole.at(detector.threshold)
+        note = f"{false:.2f} false per photo; {whole.recall_within(0.5):.3f} at 0.5"
+        bench.report(f"window, {title}: recall on cmu", recall, note=note)

@@ -15,7 +15,7 @@ from facecore.arrays import Floats, Ints, Pixels
 from facecore.gradients import CELL, PATCH_DIRECTIONS, patch_histograms
 from facecore.patches import Stack, blurred, boxes_of, chips, degraded, spots_of
 from facecore.picture import Picture
-from facecore.training import Arrays, Example, Progress, Training, finish, load_arrays
+from facecore.training import Arrays, Example, Progress, Training, load_arrays
 
 STARTER = Path(__file__).with_name("landmarks.npz")
 CHIP, CHIP_FACE = 96, 52  # pixels: the square cut around a face, and the face's height in it
@@ -43,11 +43,6 @@ class LandmarkRegressor:
     def untrained(cls) -> "LandmarkRegressor":
         """Puts the points where a frontal face usually has them."""
         return cls(np.zeros((len(SPANS), INPUTS, 6), np.float32))
-
-    @classmethod
-    def adapted(cls, examples: Sequence[Example], seed: int = 0) -> "LandmarkRegressor":
-        """The starter, sharpened on the examples' known points."""
-        return finish(cls.starter().adapting(examples, seed))
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "LandmarkRegressor":

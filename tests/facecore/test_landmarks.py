@@ -5,7 +5,7 @@ from skimage import data
 
 from facecore.landmarks import LandmarkRegressor
 from facecore.picture import Picture
-from facecore.training import Example
+from facecore.training import Example, finish
 
 BOX = np.array([[180.0, 64, 88, 112]])
 POINTS = np.array([[[195.0, 101], [255, 104], [225, 126]]])
@@ -26,14 +26,14 @@ def test_the_points_follow_a_tilted_face(degrees):
 
 def test_clicked_points_teach_it():
     picture, habit = Picture.of(data.astronaut()), POINTS + np.array([[0, 0], [0, 0], [0, 9]])
-    taught = LandmarkRegressor.adapted([Example(lambda: picture, BOX, habit)] * 10)
+    taught = finish(LandmarkRegressor.starter().adapting([Example(lambda: picture, BOX, habit)] * 10))
     before, after = (model.points_in(picture, BOX) for model in (LandmarkRegressor.starter(), taught))
     assert error(after, habit) < error(before, habit) / 2
 
 
 def test_without_enough_points_it_stays_the_starter():
     unknown = Example(lambda: Picture.of(data.astronaut()), BOX, np.full((1, 3, 2), np.nan))
-    assert LandmarkRegressor.adapted([unknown] * 20) is LandmarkRegressor.starter()
+    assert finish(LandmarkRegressor.starter().adapting([unknown] * 20)) is LandmarkRegressor.starter()
 
 
 def test_boxes_without_a_face_or_over_the_edge_get_points_near_them():

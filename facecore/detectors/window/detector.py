@@ -25,6 +25,7 @@ STARTER = Path(__file__).with_name("starter.npz")
 WORTH_A_LOOK = -2.0  # log-odds
 DOUBTFUL = 0.3  # of the threshold: lower scores are dropped
 MOST_WINDOWS = 2000  # that are merged, so that a badly trained model still answers quickly
+MOST_FACES = 500  # in one photo
 SAME_FACE, INSIDE = 0.4, 0.6  # IoU; share of the smaller box
 # The second look: across, down and log size, in tenths of a face.
 GLANCES = np.array([[0, 0, 0], [0.3, 0.3, 0.5], [-0.3, 0.3, -0.5], [0.3, -0.3, -0.5], [-0.3, -0.3, 0.5]])
@@ -70,7 +71,7 @@ class WindowDetector:
         save_arrays(path, arrays | {"hardest": self.hardest})
 
     def detect(self, picture: Picture) -> Detections:
-        boxes, scores = self.find(picture)
+        boxes, scores = (column[:MOST_FACES] for column in self.find(picture))
         return Detections(boxes, scores, self.points_in(picture, boxes))
 
     def points_in(self, picture: Picture, boxes: Floats) -> Floats:
