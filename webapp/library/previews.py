@@ -66,8 +66,6 @@ def cover_face(person: Person) -> Face | None:
     """The face that the user chose while it is still theirs, else the clearest of their first few."""
     theirs = Face.select().where(Face.group == person)
     first = Face.select().where(Face.id.in_(theirs.select(Face.id).order_by(Face.photo).limit(COVER_CANDIDATES)))
-    quality = fn.COALESCE(Embedding.select(Embedding.quality).where(Embedding.face == Face.id), 0.5)
-    clearness = fn.MIN(Face.height, rendering.CROP_SIDE) * fn.COALESCE(Face.score, 0.8) * quality
     clearest = first.join(Embedding, JOIN.LEFT_OUTER).order_by(Embedding.quality.desc(), Face.height.desc(), Face.id)
     return theirs.where(Face.id == person.cover_id).get_or_none() or clearest.get_or_none()
 
