@@ -35,6 +35,8 @@ def landmarks(bench):
     """The landmark regressor learned from these very faces, so the error is lower than it will be on others."""
     import cv2
 
+    cv2.setNumThreads(1)
+
     scores = bench.score_library("landmarks", add(bench, bench.photos("landmarks"))[1])
     bench.report("landmarks: error, on faces it learned from", scores["landmark_error"], most=0.06)
     files = {name: bench.models / network.file_name for name, network in NETWORKS.items()}

@@ -122,7 +122,7 @@ def _in_browser(bench, name, folder, add_seconds):
     library, finished, waits = bench.work / f"{name}-in-browser", Event(), []
 
     def browse(server):
-        while not finished.wait(0.3):
+        while not finished.wait(0.7):
             waits.append(server.ask(PAGES[len(waits) % len(PAGES)])[0])
 
     with browser_page() as page, ThreadPoolExecutor() as beside:

@@ -62,7 +62,7 @@ class Gallery:
 
     def catch_up(self) -> None:
         # Revisions are read first, so that a change made meanwhile is noticed next time.
-        revisions = set(db.execute_sql("SELECT id, revision FROM person WHERE face_count > 0"))
+        revisions = set(db.execute_sql("SELECT id, revision FROM person WHERE +face_count > 0"))
         changed = {person for person, _ in revisions ^ self._revisions}
         self._append()
         if changed:

@@ -66,7 +66,8 @@ def counts(filters: Filters) -> dict[str, int]:
 
 
 def left_to_do() -> int:
-    return sum(_in_state(state, Filters()).count() for state in WAITING)
+    """Exact below 1,000. Every page shows it, and counting 100,000 faces would take longer than most pages do."""
+    return sum(_in_state(state, Filters()).limit(1000).count() for state in WAITING)
 
 
 def _in_state(state: str, filters: Filters) -> ModelSelect[Face]:
