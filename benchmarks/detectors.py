@@ -90,7 +90,7 @@ def training_time(bench):
 
 
 def recipes(bench):
-    """`window` trained from nothing on the same photos, in each way. A third of `cmu`, as the published scan is slow."""
+    """`window` trained from nothing on the same photos, in each way. A third of `cmu`: the published scan is slow."""
     examples, tuned = photos(bench, "news-train")[:TRAINING_PHOTOS], window.Settings(from_starter=False)
     published = finish(window.train(examples, window.PUBLISHED))
     detectors = {

@@ -1,3 +1,4 @@
+from filelock import FileLock
 from playwright.sync_api import expect
 
 from tests.annotated import annotate
@@ -23,4 +24,5 @@ def test_train_watch_cancel_and_switch(page, library, tmp_path):
     expect(page.locator("#progress .key.validation")).to_be_visible()
     page.get_by_role("button", name="Cancel").click()
     expect(page.locator("#toast")).to_contain_text("cancelled")
-    assert len(versions.listed()) == 1
+    with FileLock(library.root / "training.lock", timeout=60):  # free once the server has stopped training
+        assert len(versions.listed()) == 1

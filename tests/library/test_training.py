@@ -140,11 +140,11 @@ def test_bad_settings_are_refused(changes):
         recipes.settings_for("window", False, changes)
 
 
-@pytest.mark.parametrize("kind", ["window", "faceness"])
-def test_the_command_trains_and_reports(library, photos, kind):
-    result = run(library, "train", kind)
+@pytest.mark.parametrize(("kind", "options"), [("window", []), ("faceness", ["--set", "start_level=7"])])
+def test_the_command_trains_and_reports(library, photos, kind, options):
+    result = run(library, "train", kind, *options)
     assert result.exit_code == 0 and "4 held-out photos" in result.output and "is now in use" in result.output
-    assert versions.in_use(kind).details["losses"] or kind == "faceness"
+    assert versions.in_use(kind).details["photos"] == 16
 
 
 @pytest.mark.parametrize("kind", ["window", "faceness"])

@@ -16,6 +16,7 @@ from facecore.training import Example, Training, on_every_core
 CHIP, CHIP_FACE = 64, 34  # pixels: the square kept around each face, and the face's height in it
 SMALLEST_FACE = 16  # pixels; a smaller one teaches nothing
 BACKDROP_PIXELS = 250_000
+MOST_BACKDROPS = 200  # scanning them in every round is most of a training's time
 TILT = np.radians(9)
 
 
@@ -46,22 +47,30 @@ class Material:
     backdrops: list[Backdrop]
 
 
-def read(examples: Sequence[Example]) -> Training[Material]:
-    """Open each photo once, and keep only what training needs of it."""
-    parts = yield from on_every_core("Reading photos", _material_of, examples)
+def read(examples: Sequence[Example], most_backdrops: int = MOST_BACKDROPS) -> Training[Material]:
+    """Open each photo once, and keep only what training needs of it. Completed photos become backdrops first."""
+    chosen = set(sorted(range(len(examples)), key=lambda index: not examples[index].complete)[:most_backdrops])
+    parts = yield from on_every_core(
+        "Reading photos", lambda index: _material_of(examples[index], index in chosen), range(len(examples))
+    )
     faces, rejected = np.concatenate([part.faces for part in parts]), np.concatenate([part.rejected for part in parts])
     return Material(faces, rejected, [backdrop for part in parts for backdrop in part.backdrops])
 
 
-def _material_of(example: Example) -> Material:
+def _material_of(example: Example, as_backdrop: bool) -> Material:
     picture, spots = example.open(), spots_of(example.boxes)
+    backdrops = [_backdrop(picture, example)] if as_backdrop else []
+    faces = chips(picture, spots[spots[:, 2] >= SMALLEST_FACE], CHIP, CHIP_FACE)
+    return Material(faces, chips(picture, spots_of(example.rejected), CHIP, CHIP_FACE), backdrops)
+
+
+def _backdrop(picture: Picture, example: Example) -> Backdrop:
     scale = min(1, (BACKDROP_PIXELS / np.prod(picture.size)) ** 0.5)
     grey, boxes = np.asarray(picture.resized(scale).convert("L")), example.boxes * scale
     if not example.complete:
         # It may have faces that nobody marked. The rest is worth having: on faces alone, the networks grow credulous.
         boxes = np.vstack([boxes, WindowDetector.starter().find(Picture.of(grey))[0]])
-    faces = chips(picture, spots[spots[:, 2] >= SMALLEST_FACE], CHIP, CHIP_FACE)
-    return Material(faces, chips(picture, spots_of(example.rejected), CHIP, CHIP_FACE), [Backdrop(grey, boxes)])
+    return Backdrop(grey, boxes)
 
 
 def jittered(
