@@ -34,6 +34,12 @@ def true_people(truth_file):
     return people, Counter(label["attributes"]["person"] for label in truth["annotations"])
 
 
+def _text(response, status):
+    if response.status_code != status:
+        raise RuntimeError(f"{response.request.path} answered {response.status_code}: {response.text}")
+    return response.text
+
+
 def _numbers(pattern, html):
     return [int(number) for number in re.findall(pattern, html)]
 
@@ -66,10 +72,11 @@ class Reviewer:
         right = [self.people.get(face) == name for face, name in db.execute(named.where(Person.name.is_null(False)))]
         return sum(right) / sum(self.wanted.values()), right.count(False)
 
+    def get(self, url):
+        return _text(self.client.get(url, follow_redirects=True), 200)
+
     def post(self, url, **fields):
-        response = self.client.post(url, data=fields)
-        if response.status_code != 204:
-            raise RuntimeError(f"{url} answered {response.status_code}: {response.text}")
+        _text(self.client.post(url, data=fields), 204)
         list(grouping.group_new_faces(self.library))  # as the open page would
 
     def mostly(self, face_ids):
@@ -78,7 +85,7 @@ class Reviewer:
     def name_groups(self):
         skipped = 0
         while len(self.named) < len(self.wanted) or self.progress()[0] < GOAL:
-            page = self.client.get(f"/people/who?skip={skipped}").text
+            page = self.get(f"/people/who?skip={skipped}")
             if not (group := _numbers(r'hx-post="/people/(\d+)/name"', page)):
                 return
             shown = _crops(page)
@@ -94,13 +101,13 @@ class Reviewer:
     def check_people(self):
         """Look over the first screen of each person's page."""
         for name, person in self.named.items():
-            shown = _crops(self.client.get(f"/people/{person}").text)[:24]
+            shown = _crops(self.get(f"/people/{person}"))[:24]
             if wrong := [face for face in shown if self.people.get(face) != name]:
                 self.post("/faces/remove", face=wrong, person=person)
                 self.decisions["faces picked out"] += len(wrong)
 
     def answer_question(self):
-        page = self.client.get("/people/same").text
+        page = self.get("/people/same")
         if 'id="pair"' in page:
             first, second = (self.mostly(_crops(side)) for side in page.split('<section class="card')[1:])
             yes, no, _ = re.findall(r'data-post="([^"]+)"', page)

@@ -10,7 +10,7 @@ from facecore.grouping.space import Scale
 
 WORTH_ASKING, FOR_A_LONE_FACE = -1.0, -0.7  # margins; lone faces are many, and each settles little
 GROUPS_PER_LOOK, FACES_PER_LOOK, GROUPS_PER_FACE = 8, 60, 3
-PAIR = np.dtype([("group", np.int64), ("other", np.int64), ("margin", np.float32), ("faces", np.int64)])
+PAIR = np.dtype([("group", np.int64), ("other", np.int64), ("margin", np.float32)])
 
 
 def chance(margins: Floats) -> Floats:
@@ -22,7 +22,7 @@ class Resemblances:
     """Pairs of owners. An owner is a group's number, or for a lone face any negative number of its own."""
 
     def __init__(self) -> None:
-        self.pairs = np.empty(0, PAIR)  # "faces" is the size of the smaller look
+        self.pairs = np.empty(0, PAIR)
 
     def update(self, looks: Looks, changed: Ints, scale: Scale, album: int) -> None:
         """Given the looks of all owners, compare again only the owners that changed, appeared or went."""
@@ -37,21 +37,17 @@ class Resemblances:
             rows, columns, cosines = result_of(nearest(asking.centres, known.centres, count))
             sizes, owners = (asking.sizes[rows], known.sizes[columns]), (asking.owners[rows], known.owners[columns])
             pairs = np.empty(len(rows), PAIR)
-            pairs["group"], pairs["other"], pairs["faces"] = (
-                np.maximum(*owners),
-                np.minimum(*owners),
-                np.minimum(*sizes),
-            )
+            pairs["group"], pairs["other"] = np.maximum(*owners), np.minimum(*owners)
             pairs["margin"] = scale.margin(cosines, sizes, (asking.qualities[rows], known.qualities[columns]), album)
             least = np.where(pairs["other"] < 0, FOR_A_LONE_FACE, WORTH_ASKING)
             found.append(pairs[(pairs["margin"] > least) & (pairs["group"] != pairs["other"])])
         pairs = np.concatenate(found)
-        self.pairs = pairs[np.argsort(-chance(pairs["margin"]) * pairs["faces"], kind="stable")]
+        self.pairs = pairs[np.argsort(-pairs["margin"], kind="stable")]
 
-    def ranked(self, *, lone: bool) -> list[tuple[int, int, float, float]]:
-        """(group, other, margin, faces that an answer is expected to settle), most faces first."""
+    def ranked(self, *, lone: bool) -> list[tuple[int, int, float]]:
+        """(group, other, the chance that they are one person), likeliest first; `other` is a lone face or a group."""
         pairs = self.pairs[(self.pairs["other"] < 0) == lone]
-        columns = pairs["group"], pairs["other"], pairs["margin"], chance(pairs["margin"]) * pairs["faces"]
+        columns = pairs["group"], pairs["other"], chance(pairs["margin"])
         return list(zip(*(column.tolist() for column in columns), strict=True))
 
 

@@ -17,10 +17,12 @@ function on(type, selector, handler) {
 
 // A key that is held or struck twice must not answer the next question unseen.
 let answering = false;
+let patience;
 async function answer(url, fields) {
   if (answering) return;
   answering = true;
-  if (!(await post(url, fields)).ok) answering = false;
+  const response = await post(url, fields);
+  patience = setTimeout(() => (answering = false), response.ok ? 5000 : 0); // in case the page is never redrawn
 }
 
 on("click", "[data-post]", (button) => {
@@ -53,6 +55,7 @@ document.addEventListener("album:answered", ({ detail: response }) => {
 });
 document.addEventListener("album:refreshed", () => {
   answering = false;
+  clearTimeout(patience);
   selectionChanged();
   if (nameBox()) nameBox().focus();
   else if (place >= 0) (boxes()[place] ?? boxes().at(-1))?.focus();

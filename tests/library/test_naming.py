@@ -62,6 +62,23 @@ def test_naming_a_face_takes_that_guess_off_its_neighbour_but_allows_a_mirror(li
     assert group_of(*ann, *beside) == person
 
 
+def test_a_new_name_for_one_face_goes_to_its_unnamed_group(library):
+    ann, other = crowd(library, 4, 4)
+    naming.introduce(ann[0], Who(name="Ann"))
+    naming.introduce(ann[1], Who(name="Bob"))
+    naming.introduce(other[0], Who(name="Ann"))
+    assert (name_of(ann[0], *ann[2:], other[0]), name_of(ann[1]), name_of(*other[1:])) == ("Ann", "Bob", None)
+
+
+def test_a_page_of_a_group_since_merged_cannot_rename_or_forget_the_person(library):
+    ann, other = crowd(library, 4, 3)
+    stale = group_of(*other)
+    naming.merge([stale, naming.name_group(group_of(*ann), Who(name="Ann")).id])
+    for decide in (lambda: naming.name_group(stale, Who(name="Bob")), lambda: forgetting.forget(stale)):
+        with pytest.raises(ConflictError, match="part of Ann"):
+            decide()
+
+
 def test_a_split_survives_new_photos(library):
     (twins,) = crowd(library, 10)
     old = group_of(*twins)

@@ -33,6 +33,13 @@ def test_questions_come_largest_first_and_never_twice(library, sure):
     assert asked() == small
 
 
+def test_one_named_face_makes_the_rest_of_its_group_the_first_question(library):
+    ann, other = crowd(library, 9, 8)
+    apart(other, 4)
+    person = naming.name_faces(ann[:1], Who(name="Ann"))
+    assert asked() == {person.id, group_of(*ann[1:])}
+
+
 def test_people_who_share_photos_or_are_hidden_are_not_asked_about(library):
     twins, stranger = crowd(library, 6, 6)
     apart(twins, 3)

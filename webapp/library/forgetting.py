@@ -14,7 +14,7 @@ _WITH_MERGED = """
 def forget(person_id: int) -> None:
     """Their boxes stay, nameless, so that no scan finds, describes and groups those faces again."""
     with db.atomic():
-        selves = {row[0] for row in db.execute_sql(_WITH_MERGED, (naming.current(person_id).id,))}
+        selves = {row[0] for row in db.execute_sql(_WITH_MERGED, (naming.as_shown(person_id).id,))}
         them = listed(selves)
         theirs = Face.person.in_(them) | (Face.guess.in_(them) & Face.person.is_null())
         faces = {row[0] for row in db.execute(Face.select(Face.id).where(theirs))}

@@ -46,6 +46,13 @@ def current(person_id: int) -> Person:
     return person
 
 
+def as_shown(person_id: int) -> Person:
+    """`current`, for a decision that must not fall on the named person who has absorbed this group meanwhile."""
+    if (person := current(person_id)).id != person_id and person.name:
+        raise ConflictError(f"Not saved. This group has become part of {person.name} meanwhile.")
+    return person
+
+
 def _among(face_ids: Iterable[int]) -> object:
     return Face.id.in_(listed(face_ids))
 
@@ -99,6 +106,14 @@ def name_faces(face_ids: Iterable[int], who: Who) -> Person:
     return person
 
 
+def introduce(face_id: int, who: Who) -> Person:
+    """Name one face. If the name is new and the face is in an unnamed group, the name is the whole group's."""
+    group = Person.get_or_none(Person.id == Face.select(Face.group).where(Face.id == face_id))
+    if group and not group.name and not group.hidden and not who.existing():
+        return name_group(group.id, who, seen=[face_id])
+    return name_faces([face_id], who)
+
+
 def remove_faces(face_ids: Iterable[int], person_id: int | None = None) -> None:
     """Say that faces are not this person, or else not whoever each is now taken for."""
     with decision("") as made:
@@ -120,8 +135,8 @@ def answer_suggestions(suggested: Mapping[int, int], right: Iterable[int]) -> No
             theirs, person = [face for face in faces if suggested[face] == person_id], current(person_id)
             _refuse(made, [face for face in theirs if face in refused], person.id)
             _place_alone(made, [face for face in theirs if face not in refused], person.id)
-        turned_down = f" and turned down {len(refused)}" if refused else ""
-        made.label = f"Confirmed {counted(len(faces) - len(refused), 'face')}{turned_down}"
+        counts = {"confirmed": len(faces) - len(refused), "turned down": len(refused)}
+        made.label = " and ".join(f"{verb} {counted(n, 'face')}" for verb, n in counts.items() if n).capitalize()
 
 
 def name_group(person_id: int, who: Who, seen: Iterable[int] = (), wrong: Iterable[int] = ()) -> Person:
@@ -130,7 +145,7 @@ def name_group(person_id: int, who: Who, seen: Iterable[int] = (), wrong: Iterab
     The faces that were `seen` are confirmed, and those that are `wrong` removed; the others remain guesses.
     """
     with decision("") as made:
-        person = current(person_id)
+        person = as_shown(person_id)
         other = person if person in who.bearers() else who.existing()
         _refuse(made, _members(wrong, person.id), person.id)
         if other and other != person:
@@ -256,7 +271,7 @@ def set_cover(person_id: int, face_id: int) -> None:
 def set_hidden(person_ids: Iterable[int], hidden: bool) -> None:
     """A hidden person keeps their faces, and gains new ones, but is neither listed nor asked about."""
     with decision("") as made:
-        persons = [current(person_id) for person_id in dict.fromkeys(person_ids)]
+        persons = [as_shown(person_id) for person_id in dict.fromkeys(person_ids)]
         for person in persons if hidden else ():
             _anchor(made, person)
         made.update(Person, Person.id.in_(listed(person.id for person in persons)), hidden=hidden)

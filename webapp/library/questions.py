@@ -21,7 +21,7 @@ class Pair:
 
     first: int
     second: int
-    settles: float
+    settles: float  # the faces that an answer is expected to place
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,17 @@ def next_question() -> Pair | Sheet | None:
 
 def _pairs(known: Gallery, names: dict[int, str | None]) -> Iterator[Pair]:
     answered = set(db.execute(Different.select(Different.first, Different.second)))
-    for group, other, margin, settles in known.resemblances().ranked(lone=False):
+    pairs = []
+    for group, other, chance in known.resemblances().ranked(lone=False):
         if group not in names or other not in names or (other, group) in answered:
             continue
         # Two names are an answer already, unless the faces say otherwise as clearly as for an automatic join.
-        if names[group] and names[other] and margin <= 0:
+        if names[group] and names[other] and chance <= 0.5:
             continue
-        if not _objected_to(known, group, other):
-            first, second = sorted((group, other), key=lambda one: (not names[one], -len(known.members[one])))
-            yield Pair(first, second, settles)
+        first, second = sorted((group, other), key=lambda one: (not names[one], -len(known.members[one])))
+        pairs.append(Pair(first, second, chance * len(known.members[second])))
+    pairs.sort(key=lambda pair: -pair.settles)
+    return (pair for pair in pairs if not _objected_to(known, pair.first, pair.second))
 
 
 def _objected_to(known: Gallery, group: int, other: int) -> bool:
@@ -64,7 +66,7 @@ def _objected_to(known: Gallery, group: int, other: int) -> bool:
 
 def _sheet(known: Gallery, names: dict[int, str | None]) -> Sheet | None:
     ranked = known.resemblances().ranked(lone=True)
-    candidates = ((-other, person, settles) for person, other, _, settles in ranked if names.get(person))
+    candidates = ((-other, person, chance) for person, other, chance in ranked if names.get(person))
     suggested: dict[int, int] = {}
     chances: dict[int, float] = {}
     while len(suggested) < FACES_PER_SHEET and (batch := list(islice(candidates, CHECKED_AT_ONCE))):
@@ -73,10 +75,10 @@ def _sheet(known: Gallery, names: dict[int, str | None]) -> Sheet | None:
         photo_of = dict(db.execute(waiting.order_by()))
         refused = set(db.execute(NotPerson.select(NotPerson.face, NotPerson.person).where(NotPerson.face.in_(faces))))
         present = set(db.execute(Face.select(Face.photo, Face.group).where(Face.photo.in_(listed(photo_of.values())))))
-        for face, person, settles in batch:
+        for face, person, chance in batch:
             is_open = face in photo_of and face not in suggested and (face, person) not in refused
             if is_open and (photo_of[face], person) not in present and len(suggested) < FACES_PER_SHEET:
-                suggested[face], chances[face] = person, settles
+                suggested[face], chances[face] = person, chance
                 present.add((photo_of[face], person))
     probable = {face for face, chance in chances.items() if chance > 0.5}
     return Sheet(suggested, probable, sum(chances.values())) if suggested else None

@@ -10,7 +10,7 @@ from facecore.arrays import Ints
 from facecore.grouping.looks import proposed_split, typicality
 from facecore.grouping.resemblances import likeliest
 from webapp.library import people
-from webapp.library.gallery import REPLACED, gallery, whole_numbers
+from webapp.library.gallery import REPLACED, gallery
 from webapp.library.names import name_key, search_key
 from webapp.models import Different, Face, NotPerson, Person, db, listed
 
@@ -94,20 +94,26 @@ def companions(person_id: int, limit: int) -> list[tuple[Person, int]]:
     return [(found[other], shared[other]) for other in closest]
 
 
+def _face_ids(where: object) -> Ints:
+    # As one text, because fetching 10,000 rows would be most of a page's time.
+    text = db.execute(Face.select(fn.GROUP_CONCAT(Face.id)).where(where)).fetchone()[0]
+    return np.fromstring(text or "", np.int64, sep=",")
+
+
 def _least_alike_first(person_id: int) -> Ints:
-    """A row for each face of a group: its id, and whether the user has confirmed it."""
-    found = whole_numbers(Face.select(Face.id, Face.person.is_null(False)).where(Face.group == person_id), 2)
+    found = _face_ids(Face.group == person_id)
     with gallery() as known:
-        rows, fit = known.rows_of(found[:, 0]), np.full(len(found), -1.0)
+        rows, fit = known.rows_of(found), np.full(len(found), -1.0)
         if (rows >= 0).any():
             fit[rows >= 0] = typicality(*known.described(rows[rows >= 0]))
-    return found[np.lexsort((found[:, 0], fit))]
+    return found[np.lexsort((found, fit))]
 
 
 def guessed_and_confirmed(person_id: int) -> tuple[list[int], list[int]]:
     """The ids of a group's faces, those least like the others first."""
-    ids, confirmed = _least_alike_first(person_id).T
-    return ids[confirmed == 0].tolist(), ids[confirmed == 1].tolist()
+    ids = _least_alike_first(person_id)
+    confirmed = np.isin(ids, _face_ids(Face.person == person_id))
+    return ids[~confirmed].tolist(), ids[confirmed].tolist()
 
 
 def both_ends(face_ids: list[int], first: int, last: int) -> list[int]:
@@ -116,11 +122,11 @@ def both_ends(face_ids: list[int], first: int, last: int) -> list[int]:
 
 def faces_to_name_by(person_id: int) -> list[Face]:
     """The faces that show best who a group is, and then those that are most likely someone else."""
-    return people.faces_by_id(both_ends(_least_alike_first(person_id)[::-1, 0].tolist(), TYPICAL, DOUBTFUL))
+    return people.faces_by_id(both_ends(_least_alike_first(person_id)[::-1].tolist(), TYPICAL, DOUBTFUL))
 
 
 def faces_to_compare(person_id: int) -> list[Face]:
-    return people.faces_by_id(_least_alike_first(person_id)[::-1, 0][:TYPICAL].tolist())
+    return people.faces_by_id(_least_alike_first(person_id)[::-1][:TYPICAL].tolist())
 
 
 def proposed_cut(person_id: int) -> tuple[list[int], list[int]]:

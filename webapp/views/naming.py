@@ -70,7 +70,10 @@ def complete() -> str:
 
 @blueprint.post("/faces/name")
 def name_faces() -> Response:
-    naming.name_faces(ids("face"), who_was_given())
+    if len(faces := ids("face")) == 1 and "moving" not in request.args:
+        naming.introduce(faces[0], who_was_given())
+    else:
+        naming.name_faces(faces, who_was_given())
     return done()
 
 

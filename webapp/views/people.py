@@ -130,7 +130,7 @@ def who_was_given() -> naming.Who:
 
 @blueprint.post("/<int:person_id>/name")
 def name(person_id: int) -> ResponseReturnValue:
-    group, who = naming.current(fetch(Person, person_id).id), who_was_given()
+    group, who = naming.as_shown(fetch(Person, person_id).id), who_was_given()
     if (bearers := who.bearers()) and group not in bearers:
         return render_template("people/_name_in_use.html", bearers=bearers)
     naming.name_group(group.id, who, seen=ids("seen"), wrong=ids("face"))
