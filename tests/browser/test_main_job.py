@@ -53,7 +53,7 @@ def test_from_a_folder_to_everyone_with_a_name(app, page, three_people):
     page.get_by_role("link", name="People", exact=True).click()
     page.get_by_role("link", name="Name 3 groups").click()
     for name, left in (("Ann", "3 groups"), ("Bob", "2 groups"), ("Annie", "1 group")):
-        expect(page.locator(".page-head")).to_contain_text(left)
+        expect(page.locator("main .page-head")).to_contain_text(left)
         page.get_by_role("combobox", name=re.compile("name", re.IGNORECASE)).fill(name)
         page.keyboard.press("Enter")
     expect(page.get_by_text("No group is waiting")).to_be_visible()

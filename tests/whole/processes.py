@@ -47,7 +47,7 @@ class Visitor:
         with self._opener.open(self.address + path, timeout=120) as response:
             return response.read()
 
-    def post(self, path, **fields):
+    def post(self, path, /, **fields):
         """The answer's headers."""
         with self._opener.open(Request(self.address + path, urlencode(fields).encode()), timeout=120) as response:
             assert b"has stopped" not in (body := response.read()), body
