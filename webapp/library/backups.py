@@ -11,6 +11,7 @@ from datetime import datetime
 from pathlib import Path
 
 from peewee import DatabaseError, SqliteDatabase, fn
+from playhouse.shortcuts import model_to_dict
 
 from webapp.errors import UserError, storage_problem
 from webapp.files import replacing
@@ -116,17 +117,17 @@ def _move_files(scratch: Path, library: Library) -> None:
 
 def _carry_over(database: Path) -> None:
     """Give the restored database what must not go back in time: who may sign in, used ids, and the clock."""
-    accounts, clock = list(Account.select().dicts()), history.clock()
+    accounts = [model_to_dict(account, exclude=[Account.id]) for account in Account.select()]
+    clock = history.clock()
     last_ids = db.execute_sql("SELECT seq, name FROM sqlite_sequence").fetchall()
     with closing(SqliteDatabase(str(database))) as restored, restored.atomic():
         if accounts:
             Account.update(active=False, token=Account.id.concat(" restored")).execute(restored)
         for account in accounts:
-            del account["id"]
             Account.insert(account).on_conflict(conflict_target=[Account.name_key], update=account).execute(restored)
         for last_id in last_ids:
             restored.execute_sql("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", last_id)
         tick = max(clock, Entry.select(fn.MAX(Entry.tick)).scalar(restored) or 0) + 1
         Entry.insert(label="Restored a backup", state="fixed", tick=tick).execute(restored)
-        Setting.replace(key=settings.RESTORED_AT, value=tick).execute(restored)
+        Setting.insert(key=settings.RESTORED_AT, value=tick).on_conflict_replace().execute(restored)
         Setting.delete().where(Setting.key.in_(["scan_owner", "scan_status"])).execute(restored)

@@ -40,8 +40,10 @@ class Counts:
 
 
 def counts() -> Counts:
-    faces = (Face.select().where(Face.status == status, Face.shown == 1) for status in ("confirmed", "rejected"))
-    return Counts(*(query.count() for query in (*faces, Photo.select().where(Photo.shown == 1, Photo.complete == 1))))
+    faces, rejected = (
+        Face.select().where(Face.status == status, Face.shown == 1).count() for status in ("confirmed", "rejected")
+    )
+    return Counts(faces, rejected, Photo.select().where(Photo.shown == 1, Photo.complete == 1).count())
 
 
 def annotated() -> Split:

@@ -111,7 +111,7 @@ def _follow_edit(library: Library, photo: Photo, file: File, finding: Finding) -
     elif orientation != 1:
         columns["redetect"] = not photo.complete  # faces that lay on their side can now be found
     Photo.update(**columns).where(Photo.id == photo.id).execute()
-    Likeness.replace(photo=photo, pixels=finding.likeness).execute()
+    Likeness.update(pixels=finding.likeness).where(Likeness.photo == photo).execute()
     photo = Photo.get_by_id(photo.id)
     previews.keep(previews.thumbnail_path(library, photo), finding.thumbnail)
     if finding.found:
@@ -122,6 +122,7 @@ def _follow_edit(library: Library, photo: Photo, file: File, finding: Finding) -
 def _copy_photo(photo: Photo, digest: str) -> Photo:
     """One of several identical files was edited: it becomes a photo of its own, with the same labels."""
     copy_id = _copy_row(photo, digest=digest)
+    _copy_row(Likeness.get_by_id(photo.id), photo=copy_id)
     for face in list(Face.select().where(Face.photo == photo)):
         face_id = _copy_row(face, photo=copy_id)
         for answer in list(NotPerson.select().where(NotPerson.face == face)):

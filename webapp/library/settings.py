@@ -17,4 +17,4 @@ def put(key: str, value: Any) -> None:
     if value is None:
         Setting.delete().where(Setting.key == key).execute()
     elif get(key) != value:
-        Setting.replace(key=key, value=value).execute()
+        Setting.insert(key=key, value=value).on_conflict_replace().execute()

@@ -98,7 +98,8 @@ class WindowDetector:
 
     def scan(self, pyramid: Pyramid, candidates: Floats | None = None) -> tuple[Floats, Floats]:
         """The most face-like windows' spots (n, 3), best first, and the networks' outputs (n, 4) for them."""
-        spots, outputs = [np.empty((0, 3))], [np.empty((0, 4), np.float32)]
+        spots: list[Floats] = [np.empty((0, 3))]
+        outputs: list[Floats] = [np.empty((0, 4), np.float32)]
         for batch, windows in self._windows(pyramid, candidates):
             spots.append(batch)
             outputs.append(self.vote(windows))

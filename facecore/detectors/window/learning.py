@@ -195,7 +195,7 @@ def _samples(course: _Course, material: Material, random: np.random.Generator) -
         windows, offsets[batch] = jittered(chips, which[batch], course.size, course.face, course.reach, random)
         described[batch] = course.describe(degraded(windows, random))
     for start in range(0, len(non_faces), BATCH):
-        windows = turned_over(non_faces[start : start + BATCH], random).astype(np.float32)
+        windows = turned_over(non_faces[start : start + BATCH].astype(np.float32), random)
         described[len(which) + start :][:BATCH] = course.describe(degraded(windows, random))
     is_face = np.pad(which < len(material.faces), (0, len(non_faces)))
     sources = np.concatenate([which, np.arange(len(non_faces))])

@@ -32,7 +32,7 @@ class Backdrop:
         size = np.maximum(np.round(np.array(self.grey.shape[::-1]) * random.uniform(0.8, 1.1)), 1).astype(int)
         pixels = np.asarray(Image.fromarray(self.grey).resize(tuple(size), Image.Resampling.BICUBIC))
         boxes = self.boxes * np.tile(size / self.grey.shape[::-1], 2)
-        for axis in np.flatnonzero(random.random(2) < (0.5, 0.25)):
+        for axis in np.flatnonzero(random.random(2) < (0.5, 0.25)).tolist():
             pixels = np.flip(pixels, 1 - axis)
             boxes[:, axis] = size[axis] - boxes[:, axis] - boxes[:, axis + 2]
         if random.random() < 0.2:

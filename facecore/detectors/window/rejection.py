@@ -56,7 +56,7 @@ class Rejection:
         parts = (np.ascontiguousarray(roles) @ cells.reshape(-1, MAP_DIRECTIONS).T).reshape(
             ROWS, COLUMNS, height, width
         )
-        rows = sum(parts[row, :, row : height - ROWS + row + 1] for row in range(ROWS))
+        rows = np.asarray(sum(parts[row, :, row : height - ROWS + row + 1] for row in range(ROWS)))
         return np.asarray(sum(rows[column, :, column : width - COLUMNS + column + 1] for column in range(COLUMNS)))
 
 

@@ -30,7 +30,7 @@ def command(paths: tuple[Path, ...], host: str, port: int, proxy: str | None, op
 
     While a page is open, it catches up with new files in all of the library's folders.
     """
-    from waitress import create_server
+    from waitress.server import create_server
 
     from webapp.app import create_app
     from webapp.views.security import is_loopback
