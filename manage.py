@@ -21,7 +21,7 @@ def install(target: str, stamp: Path) -> None:
     if not PYTHON.exists():
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     pip = (
-        [os.environ["UV"], "pip", "install", "--python", str(PYTHON)]
+        [os.environ["UV"], "pip", "install", "--compile-bytecode", "--python", str(PYTHON)]
         if "UV" in os.environ
         else [str(PYTHON), "-m", "pip", "install"]
     )

@@ -17,11 +17,12 @@ from benchmarks.bench import ROOT, Bench
 def naming(bench):
     """The work it takes to name the people in `album`."""
     _, library = indexing.scanned_album(bench)
-    fixes = bench.score_library("album", library)["fixes"]
-    bench.report("album: fixes", fixes, most=45)
+    scores = bench.score_library("album", library)
+    bench.report("album: fixes", scores["fixes"], most=45)
+    bench.report("album: faces in a wrong group", scores["faces_in_wrong_group"], most=8)
     reviewer.review(bench, library)
     if not bench.quick:
-        reviewer.in_batches(bench, fixes)
+        reviewer.in_batches(bench, scores["fixes"])
 
 
 PARTS = {
@@ -29,6 +30,7 @@ PARTS = {
     "album": indexing.album,
     "accuracy": accuracy.run,
     "naming": naming,
+    "fallback": accuracy.without_networks,
     "pages": scale.pages,
     "scans": scale.scans,
     "labels": features.labels,

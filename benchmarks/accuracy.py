@@ -27,8 +27,19 @@ def run(bench):
         bench.report(f"{name}: recall", ours["recall"], least=least, note=theirs)
         bench.report(f"{name}: false boxes per photo", ours["false_per_photo"], most=most)
     posed = bench.score_library("posed", add(bench, bench.photos("posed"))[1])
-    bench.report("posed: fixes", posed["fixes"], note=in_words(posed))
+    bench.report("posed: fixes", posed["fixes"], most=2, note=in_words(posed))
     landmarks(bench)
+
+
+def without_networks(bench):
+    """The built-in detector and embedder, which are all there is without the two model files."""
+    targets = {"posed": {"recall": 0.9, "bcubed_f": 0.85}, "album": {"bcubed_precision": 0.95, "bcubed_recall": 0.3}}
+    for name, wanted in targets.items():
+        library = bench.work / f"built-in-{name}"
+        cost = bench.run(library, "add", bench.photos(name), "--detector", "window", "--embedder", "eigenfaces")
+        scores = bench.score_library(name, library)
+        for figure, least in wanted.items():
+            bench.report(f"{name}, built in: {figure}", scores[figure], least=least, note=f"{cost.seconds:.0f} s")
 
 
 def landmarks(bench):

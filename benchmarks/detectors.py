@@ -10,7 +10,7 @@ from skimage.feature import Cascade
 from facecore.detectors import faceness, window
 from facecore.metrics import detection_curve, match
 from facecore.picture import Picture
-from facecore.training import finish
+from facecore.work import finish
 from scripts.train_starter import LEFT_OUT_EVERY, labelled
 
 TRAINING_PHOTOS, TIMED_PHOTOS = 200, 20

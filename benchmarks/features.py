@@ -16,8 +16,19 @@ def labels(bench):
         commands = {
             "export coco": ("export", "coco", exported),
             "export csv": ("export", "csv", exported.with_suffix(".csv")),
+            "export dlib": ("export", "dlib", exported.with_suffix(".xml")),
+            "export voc": ("export", "voc", exported.with_suffix(".voc.zip")),
+            "export yolo": ("export", "yolo", exported.with_suffix(".yolo.zip")),
+            "export crops of one guest": (
+                "export",
+                "crops",
+                exported.with_suffix(".crops.zip"),
+                "--search",
+                "person:9",
+            ),
             "search": ("search", "person:1"),
             "backup": ("backup", exported.with_suffix(".zip")),
+            "restore": ("restore", exported.with_suffix(".zip")),
         }
         for name, arguments in commands.items():
             cost = bench.run(library, *arguments)
@@ -30,6 +41,7 @@ def labels(bench):
                 "undo of that import": lambda: server.ask("/history/undo", {}),
                 "import coco, upload and preview": lambda: _upload(server, exported),  # noqa: B023
                 "export coco, page": lambda: server.ask("/labels/export?format=coco"),
+                "zip of one guest's photos": lambda: server.ask("/search/photos.zip?q=person:9"),
                 "merging two regulars": lambda: server.ask("/people/merge", {"person": [1, 2], "into": 1}),
                 "undo of that merge": lambda: server.ask("/history/undo", {}),
             }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facecore.arrays import Floats, Ints, Pixels
+from facecore.arrays import Floats, Ints, Pixels, unit
 
 COMPONENTS = 20
 
@@ -36,4 +36,4 @@ def spectral_groups(similarity: Floats, count: int) -> Ints:
     """k-means on the leading eigenvectors of the normalised similarities (Ng, Jordan and Weiss, 2002)."""
     roots = np.sqrt(similarity.sum(axis=1))
     leading = np.linalg.eigh(similarity / np.outer(roots, roots))[1][:, -count:]
-    return kmeans_groups(leading / np.maximum(np.linalg.norm(leading, axis=1, keepdims=True), 1e-12), count)
+    return kmeans_groups(unit(leading), count)

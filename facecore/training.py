@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from facecore.arrays import Floats
 from facecore.picture import Picture
+from facecore.work import relayed
 
 Model = TypeVar("Model")
 Item = TypeVar("Item")
@@ -44,28 +44,6 @@ Training = Generator[Progress, None, Model]
 
 class TooLittleDataError(ValueError):
     """The examples cannot train this model. The text says what to annotate."""
-
-
-def finish(training: Training[Model], report: Callable[[Progress], object] = lambda progress: None) -> Model:
-    """Run a training to its end."""
-    while True:
-        try:
-            report(next(training))
-        except StopIteration as end:
-            model: Model = end.value
-            return model
-
-
-def relayed(training: Training[Model], relay: Callable[[Progress], Progress]) -> Training[Model]:
-    """The same training, with each report passed through `relay`."""
-    with closing(training):
-        while True:
-            try:
-                step = next(training)
-            except StopIteration as end:
-                model: Model = end.value
-                return model
-            yield relay(step)
 
 
 def within(start: float, end: float, training: Training[Model]) -> Training[Model]:

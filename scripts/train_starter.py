@@ -21,7 +21,8 @@ from facecore.detectors.window.learning import bootstrap
 from facecore.detectors.window.material import CHIP, CHIP_FACE, read
 from facecore.patches import boxes_of, chips, spots_of
 from facecore.picture import Picture
-from facecore.training import Example, finish, save_arrays
+from facecore.training import Example, save_arrays
+from facecore.work import finish
 
 SETTINGS = Settings(rounds=6, from_starter=False)
 LEFT_OUT_EVERY = 5  # these scenes measure false boxes, and are never trained on

@@ -1,7 +1,7 @@
 """A library with something for every page of the Lab."""
 
 from facecore.detectors.faceness import Settings, train
-from facecore.training import finish
+from facecore.work import finish
 from tests.annotated import annotate
 from tests.builders import make_person
 from tests.collages import SIDE, examples

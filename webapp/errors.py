@@ -11,6 +11,11 @@ class ConflictError(UserError):
     """The thing changed since the user last saw it."""
 
 
+def explained(error: BaseException) -> str | None:
+    """What to tell the user, or None for an error that is a fault of the program."""
+    return str(error) if isinstance(error, UserError) else storage_problem(error)
+
+
 def storage_problem(error: BaseException) -> str | None:
     """Plain words for an error that the disk caused, or None for any other."""
     # peewee and sqlite3 each have classes for these, so the message is what they have in common.

@@ -10,12 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from facecore.arrays import Bools, Floats
+from facecore.arrays import Bools, Floats, probability
 from facecore.detections import Detections
 from facecore.detectors import Detector
 from facecore.detectors.window import WindowDetector
 from facecore.detectors.window.features import describe
-from facecore.detectors.window.network import probability
 from facecore.geometry import pair_up
 from facecore.patches import chips, spots_of
 from facecore.picture import Picture

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from facecore.arrays import Floats
+from facecore.arrays import Floats, unit
 from facecore.detections import Detections
 from facecore.embedders import Descriptions
-from facecore.embedders.face_space import unit
 from facecore.embedders.texture import aligned, texture
 from facecore.picture import Picture
 from facecore.training import Arrays, load_arrays

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facecore.arrays import Floats, Ints
+from facecore.arrays import Floats, Ints, unit
 
 SAMPLE = 3000  # faces that the space is learned from, and as many named ones
 NEIGHBOURS = 8
@@ -15,10 +15,6 @@ SCATTER_PRIOR = 4000  # likewise for pairs of neighbours
 NAME_WEIGHT = 2.0  # a name is surer than a neighbour
 ROUNDS = 2
 BATCH = 2048
-
-
-def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9), np.float32)
 
 
 @dataclass(frozen=True)

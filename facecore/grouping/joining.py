@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from facecore.arrays import Bools, Floats, Ints
-from facecore.embedders.face_space import unit
+from facecore.arrays import Bools, Floats, Ints, unit
 from facecore.grouping.faces import ALONE, Faces, Rules, outweighs
 from facecore.grouping.looks import weights_of
-from facecore.grouping.neighbours import Work, between, nearest
+from facecore.grouping.neighbours import nearest
 from facecore.grouping.space import Scale
+from facecore.work import Work, between
 
 CANDIDATES = 6
 MOST_ROUNDS = 6

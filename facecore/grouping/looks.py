@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facecore.arrays import Bools, Floats, Ints
-from facecore.embedders.face_space import unit
+from facecore.arrays import Bools, Floats, Ints, unit
 from facecore.grouping.space import Scale
 from facecore.grouping.spectral import graph_of, weakest_cuts
 

@@ -1,39 +1,16 @@
 """Nearest neighbours by cosine, a block at a time, so that no dense matrix of a large album is ever held."""
 
-from collections.abc import Generator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from facecore.arrays import Floats, Ints
-
-Result = TypeVar("Result")
-# Long work is a generator: it yields the fraction done several times a second, and returns its result.
-Work = Generator[float, None, Result]
+from facecore.work import Work
 
 FEW_PAIRS = 10_000_000  # numpy compares these in less time than faiss takes to import
 EXACT_PAIRS = 500_000_000
 PAIRS_PER_BLOCK = 20_000_000
 VECTORS_PER_CELL, CELLS_SEARCHED = 200, 24
-
-
-def result_of(work: Work[Result]) -> Result:
-    while True:
-        try:
-            next(work)
-        except StopIteration as end:
-            result: Result = end.value
-            return result
-
-
-def between(start: float, end: float, work: Work[Result]) -> Work[Result]:
-    """Do `work` as the part of a longer one that lies between two fractions."""
-    try:
-        while True:
-            yield start + (end - start) * next(work)
-    except StopIteration as finished:
-        result: Result = finished.value
-        return result
 
 
 def nearest(queries: Floats, known: Floats, count: int) -> Work[tuple[Ints, Ints, Floats]]:

@@ -6,9 +6,10 @@ from facecore.arrays import Bools, Floats, Ints
 from facecore.grouping.faces import ALONE, Faces, Rules, members_of
 from facecore.grouping.joining import Clusters, weighted_sums
 from facecore.grouping.looks import MOST_LOOKS, look_labels, weights_of, without_itself
-from facecore.grouping.neighbours import Work, between, nearest
+from facecore.grouping.neighbours import nearest
 from facecore.grouping.space import Scale
 from facecore.grouping.spectral import graph_of, pieces
+from facecore.work import Work, between
 
 NEIGHBOURS = 15
 CLEAR = 0.35  # the quality below which a face gets no links, so that it bridges nothing

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from facecore.arrays import Floats, Ints
-from facecore.embedders.face_space import unit
+from facecore.arrays import Floats, Ints, unit
 from facecore.grouping.looks import Looks, weights_of
-from facecore.grouping.neighbours import nearest, result_of
+from facecore.grouping.neighbours import nearest
 from facecore.grouping.space import Scale
+from facecore.work import finish
 
 WORTH_ASKING, FOR_A_LONE_FACE = -1.0, -0.7  # margins; lone faces are many, and each settles little
 GROUPS_PER_LOOK, FACES_PER_LOOK, GROUPS_PER_FACE = 8, 60, 3
@@ -34,7 +34,7 @@ class Resemblances:
             (changed_groups, looks[~stale & lone], FACES_PER_LOOK),
             (looks[stale & lone], groups, GROUPS_PER_FACE),
         ):
-            rows, columns, cosines = result_of(nearest(asking.centres, known.centres, count))
+            rows, columns, cosines = finish(nearest(asking.centres, known.centres, count))
             sizes, owners = (asking.sizes[rows], known.sizes[columns]), (asking.owners[rows], known.owners[columns])
             pairs = np.empty(len(rows), PAIR)
             pairs["group"], pairs["other"] = np.maximum(*owners), np.minimum(*owners)

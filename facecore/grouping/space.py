@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from facecore.arrays import Floats, Ints
-from facecore.embedders.face_space import face_space, unit
+from facecore.arrays import Floats, Ints, unit
+from facecore.embedders.face_space import face_space
 
 Projection = Callable[[Floats], Floats]
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from facecore.arrays import Bools, Floats, Ints
-from facecore.grouping.neighbours import Work
+from facecore.work import Work
 
 WEAK_CUT = 0.25  # a piece is cut while this little holds its two sides together; a clique's best cut is about 1
 WALK_STEPS = 40

@@ -4,9 +4,10 @@ from PIL import ImageFilter, ImageOps
 
 from facecore import baselines
 from facecore.alignment import boxes_from_points, points_from_boxes
+from facecore.arrays import unit
 from facecore.detections import Detections
 from facecore.embedders.eigenfaces import DIMENSIONS, Eigenfaces
-from facecore.embedders.face_space import face_space, unit
+from facecore.embedders.face_space import face_space
 from facecore.metrics import grouping_scores
 from facecore.picture import Picture
 from tests.builders import ASTRONAUT_POINTS, astronaut

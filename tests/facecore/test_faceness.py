@@ -8,7 +8,8 @@ from facecore.detectors.faceness import PUBLISHED, FacenessDetector, Settings, t
 from facecore.detectors.faceness.colour import chroma, has_colour
 from facecore.metrics import detection_curve, match
 from facecore.picture import Picture
-from facecore.training import TooLittleDataError, finish
+from facecore.training import TooLittleDataError
+from facecore.work import finish
 from tests.builders import astronaut
 from tests.collages import SIDE, collage, examples
 

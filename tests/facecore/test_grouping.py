@@ -3,15 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from facecore.embedders.face_space import unit
+from facecore.arrays import unit
 from facecore.grouping import neighbours
 from facecore.grouping.faces import ALONE, Faces, Rules
 from facecore.grouping.looks import looks_of, proposed_split, typicality
-from facecore.grouping.neighbours import nearest, result_of
+from facecore.grouping.neighbours import nearest
 from facecore.grouping.regroup import group_faces
 from facecore.grouping.space import SFACE, SFACE_MEAN
 from facecore.grouping.spectral import graph_of, pieces
 from facecore.metrics import grouping_scores
+from facecore.work import finish
 
 
 def album(sizes, noise=0.7, seed=0):
@@ -29,7 +30,7 @@ def unseen(vectors, photos=None, quality=0.8):
 
 
 def grouped(faces, rules=None):
-    groups = result_of(group_faces(faces, rules or Rules(), SFACE))
+    groups = finish(group_faces(faces, rules or Rules(), SFACE))
     return np.where(groups < ALONE, max(faces.groups.max(), 0) - groups, groups)
 
 
@@ -53,7 +54,7 @@ def test_a_graph_is_cut_at_its_weak_links_only():
     first, second = np.nonzero((clique[:, None] == clique) & ~np.eye(60, dtype=bool))
     bridges = np.arange(9, 59, 10)
     graph = graph_of(np.append(first, bridges), np.append(second, bridges + 1), np.ones(len(first) + 5), 61)
-    assert grouping_scores(np.append(clique, 6), result_of(pieces(graph))).fixes == 0
+    assert grouping_scores(np.append(clique, 6), finish(pieces(graph))).fixes == 0
 
 
 @pytest.mark.parametrize("quality", [0.1, 0.9])
@@ -140,6 +141,6 @@ def test_large_searches_go_in_slices_and_find_the_same_people(monkeypatch, exact
     monkeypatch.setattr(neighbours, "EXACT_PAIRS", exact_pairs)
     vectors, people = album([10] * 700)
     assert len(list(nearest(vectors[:4000], vectors, 5))) > 1
-    rows, columns, _ = result_of(nearest(vectors[:4000], vectors, 5))
+    rows, columns, _ = finish(nearest(vectors[:4000], vectors, 5))
     assert len(rows) == 20_000
     assert (people[rows] == people[columns]).mean() > 0.98

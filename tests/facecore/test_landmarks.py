@@ -5,7 +5,8 @@ from skimage import data
 
 from facecore.landmarks import LandmarkRegressor
 from facecore.picture import Picture
-from facecore.training import Example, finish
+from facecore.training import Example
+from facecore.work import finish
 
 BOX = np.array([[180.0, 64, 88, 112]])
 POINTS = np.array([[[195.0, 101], [255, 104], [225, 126]]])

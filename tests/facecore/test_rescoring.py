@@ -6,7 +6,8 @@ import pytest
 from facecore.alignment import points_from_boxes
 from facecore.detections import Detections
 from facecore.detectors import rescoring
-from facecore.training import TooLittleDataError, finish
+from facecore.training import TooLittleDataError
+from facecore.work import finish
 from tests.collages import examples
 
 CORNER = np.array([[0.0, 0, 16, 20]])

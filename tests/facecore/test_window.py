@@ -24,7 +24,8 @@ from facecore.geometry import iou
 from facecore.gradients import cell_map
 from facecore.metrics import detection_curve, match
 from facecore.picture import Picture
-from facecore.training import TooLittleDataError, finish
+from facecore.training import TooLittleDataError
+from facecore.work import finish
 from tests.collages import examples
 from tests.support import ROOT
 

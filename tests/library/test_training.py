@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from facecore.detectors.window import PUBLISHED, WindowDetector
-from facecore.training import finish, load_arrays
+from facecore.training import load_arrays
+from facecore.work import finish
 from tests.annotated import QUICK, annotate
 from tests.builders import make_face, run
 from webapp.errors import ConflictError, UserError

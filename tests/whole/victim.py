@@ -8,7 +8,7 @@ import threading
 from itertools import count
 from pathlib import Path
 
-from facecore.training import finish
+from facecore.work import finish
 from webapp.formats import readers
 from webapp.library import history, importing, label_matching, marking, naming, scanner, training
 from webapp.library.store import open_library

@@ -9,7 +9,7 @@ import click
 from platformdirs import user_data_path
 
 from webapp.cli import commands
-from webapp.errors import UserError, storage_problem
+from webapp.errors import explained
 from webapp.words import readable
 
 
@@ -30,7 +30,7 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly on this
         except Exception as error:
-            message = str(error) if isinstance(error, UserError) else storage_problem(error)
+            message = explained(error)
             if not message and isinstance(error, OSError) and error.strerror:
                 message = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
             if not message:

@@ -1,5 +1,6 @@
 """The work on one photo. It runs in worker processes, here or on a cluster, and never touches the database."""
 
+import hashlib
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -80,11 +81,8 @@ class PhotoJob:
 
 
 def digest_of(path: Path) -> str:
-    digest = xxhash.xxh3_128()
     with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
 def examine_file(job: FileJob) -> Finding:

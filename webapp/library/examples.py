@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from peewee import fn
 
-from facecore.arrays import Floats
 from facecore.detectors import Detector
 from facecore.geometry import iou
 from facecore.metrics import SAME_FACE_IOU, Matches, match
@@ -15,7 +14,8 @@ from facecore.picture import Picture
 from facecore.training import Example
 from webapp.formats.images import open_photo
 from webapp.library import photos
-from webapp.models import Face, File, Photo, listed
+from webapp.library.faces import boxes_of
+from webapp.models import Face, Photo, listed
 
 MOST_PHOTOS = 1000
 HELD_OUT_EVERY, LEAST_HELD_OUT = 5, 2
@@ -62,7 +62,7 @@ def annotated() -> Split:
 
     split = Split([], [])
     for photo in sorted(chosen, key=lambda photo: photo.digest):
-        if photo.id in files and _is_unchanged(files[photo.id]):
+        if photo.id in files and photos.is_as_read(files[photo.id]):
             side = split.training if int(photo.digest[-8:], 16) % HELD_OUT_EVERY else split.held_out
             side.append(_example(photo, files[photo.id].path, faces[photo.id]))
     _top_up(split)
@@ -77,18 +77,10 @@ def judge(detector: Detector, example: Example) -> Matches:
     return Matches(matches.face_scores, matches.scores, matches.false & known)
 
 
-def _is_unchanged(file: File) -> bool:
-    try:
-        status = file.path.stat()
-    except OSError:
-        return False
-    return (status.st_size, status.st_mtime_ns) == (file.length, file.modified_ns)
-
-
 def _example(photo: Photo, path: Path, faces: list[Face]) -> PhotoExample:
     # A forgotten person is not learned from, neither as a face nor as background.
     confirmed = [face for face in faces if face.verdict == "confirmed" and not face.forgotten]
-    boxes, rejected = _boxes(confirmed), _boxes([face for face in faces if face.verdict == "rejected"])
+    boxes, rejected = boxes_of(confirmed), boxes_of([face for face in faces if face.verdict == "rejected"])
     points = [face.points if face.clicked and face.points else np.full((3, 2), np.nan) for face in confirmed]
     return PhotoExample(
         open=partial(_open, path, photo.turn),
@@ -103,10 +95,6 @@ def _example(photo: Photo, path: Path, faces: list[Face]) -> PhotoExample:
 
 def _open(path: Path, turn: int) -> Picture:
     return open_photo(path, turn).picture
-
-
-def _boxes(faces: list[Face]) -> Floats:
-    return np.array([face.box for face in faces], float).reshape(-1, 4)
 
 
 def _top_up(split: Split) -> None:

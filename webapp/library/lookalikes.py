@@ -9,8 +9,7 @@ import numpy as np
 from peewee import fn
 from PIL import Image
 
-from facecore.arrays import Floats
-from facecore.embedders.face_space import unit
+from facecore.arrays import Floats, unit
 from facecore.gradients import patch_histograms
 from webapp.errors import UserError
 from webapp.library import claims, previews

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from webapp.formats.filenames import fold, without_extension
+from webapp.library.photos import BEST_FILE_LAST
 from webapp.models import Directory, File, Folder, db
 
 
@@ -25,7 +26,7 @@ def _places() -> list[Place]:
     """Every file that holds a photo. Of a photo's files, the one that stands for it comes last."""
     folders = {folder.id: Path(folder.path).as_posix() for folder in Folder.select()}
     files = File.select(File.photo, Directory.folder, Directory.path, File.name).join(Directory)
-    ranked = files.where(File.photo.is_null(False)).order_by(File.reachable, File.state == "read", File.id.desc())
+    ranked = files.where(File.photo.is_null(False)).order_by(*BEST_FILE_LAST)
     return [Place(photo, folders[folder], os.fsdecode(path + name)) for photo, folder, path, name in db.execute(ranked)]
 
 

@@ -13,6 +13,8 @@ from webapp.library.history import decision
 from webapp.models import Directory, File, Folder, Photo, listed
 from webapp.words import counted
 
+BEST_FILE_LAST = (File.reachable, File.state == "read", File.id.desc())
+
 
 class OfflineError(UserError):
     """No file that holds the photo can be reached."""
@@ -26,7 +28,7 @@ def files_with_paths() -> ModelSelect[File]:
 def best_files(photo_ids: Iterable[int]) -> dict[int, File]:
     """For each photo that has any, the file that stands for it: a reachable one, the first that was found."""
     files = files_with_paths().where(File.photo.in_(listed(photo_ids)))
-    ranked = files.order_by(File.reachable, File.state == "read", File.id.desc())
+    ranked = files.order_by(*BEST_FILE_LAST)
     return {file.photo_id: file for file in ranked if file.photo_id}
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+SLICE_SECONDS = 1.0  # of a long operation, in one request from the browser
+
 
 @dataclass(frozen=True)
 class Progress:

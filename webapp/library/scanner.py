@@ -9,11 +9,10 @@ from dataclasses import asdict, dataclass
 from filelock import FileLock, Timeout
 
 from webapp.library import folders, methods, scan, settings
-from webapp.library.progress import Progress
+from webapp.library.progress import SLICE_SECONDS, Progress
 from webapp.library.store import Library
 from webapp.library.workers import LOCAL, Workers
 
-SLICE_SECONDS = 1.0
 PAUSE_SECONDS = 15  # after this long without a slice, a scan starts afresh from what the library says is left
 LOOK_AGAIN_SECONDS = 600
 

@@ -16,7 +16,7 @@ from webapp.formats.images import OpenedPhoto, open_photo
 from webapp.formats.labels import FaceLabel
 from webapp.formats.orientation import to_stored
 from webapp.library import importing
-from webapp.library.photos import OfflineError, files_with_paths, open_original
+from webapp.library.photos import OfflineError, files_with_paths, is_as_read, open_original
 from webapp.models import Directory, Face, File, Person, Photo, SeenLabel, db
 
 
@@ -56,9 +56,8 @@ def write_beside(photo: Photo, tally: Tally, *, lightroom: bool = False, under: 
 
 
 def _write(photo: Photo, file: File, tally: Tally, lightroom: bool) -> None:
-    status = file.path.stat()
-    if (status.st_size, status.st_mtime_ns) != (file.length, file.modified_ns):
-        raise OfflineError("The file has changed since the last scan.")
+    if not is_as_read(file):
+        raise OfflineError("The file is offline, or has changed since the last scan.")
     opened = open_photo(file.path, photo.turn)
     if opened.picture.size != (photo.width, photo.height):
         raise OfflineError("Its sidecar has changed since the last scan.")

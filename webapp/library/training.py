@@ -9,7 +9,8 @@ from filelock import FileLock, Timeout
 
 from facecore.detectors import Detector
 from facecore.metrics import Matches
-from facecore.training import Example, Progress, TooLittleDataError, Training, on_every_core, relayed, within
+from facecore.training import Example, Progress, TooLittleDataError, Training, on_every_core, within
+from facecore.work import relayed
 from webapp.errors import ConflictError, UserError
 from webapp.library import examples, recipes, versions
 from webapp.library.store import Library

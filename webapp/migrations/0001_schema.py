@@ -45,6 +45,7 @@ TABLES = [
         flagged INTEGER NOT NULL DEFAULT 0, forgotten INTEGER NOT NULL DEFAULT 0,
         person_id INTEGER REFERENCES person, guess_id INTEGER REFERENCES person ON DELETE SET NULL,
         grouped INTEGER NOT NULL DEFAULT 0, described INTEGER NOT NULL DEFAULT 0, shown INTEGER NOT NULL DEFAULT 1,
+        left_out INTEGER NOT NULL DEFAULT 0,
         status TEXT GENERATED ALWAYS AS (
             coalesce(verdict, CASE WHEN doubtful THEN 'doubtful' ELSE 'proposed' END)) STORED,
         live INTEGER GENERATED ALWAYS AS (status = 'proposed' OR status = 'confirmed') STORED,
@@ -106,7 +107,7 @@ INDEXES = {
     "face_group": "face (group_id, photo_id)",
     "face_person": "face (person_id) WHERE person_id IS NOT NULL",
     "face_guess": "face (guess_id) WHERE guess_id IS NOT NULL",
-    "face_status": "face (status, shown, score)",
+    "face_status": "face (status, shown, score, left_out, source, height, photo_id)",
     "face_flagged": "face (flagged, shown) WHERE flagged = 1",
     "face_awaits": "face (awaits, photo_id) WHERE awaits IS NOT NULL",
     "not_person_person": "not_person (person_id)",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from flask import Flask, Response, abort, current_app, g, redirect, request, url_for
-from flask_login import LoginManager, current_user
+from flask_login import LoginManager, UserMixin, current_user
 from werkzeug.exceptions import Unauthorized
 from werkzeug.wrappers import Response as BaseResponse
 
@@ -17,11 +17,8 @@ View = TypeVar("View", bound=Callable[..., Any])
 ANYONE = "anyone"
 
 
-class SignedIn:
+class SignedIn(UserMixin):  # type: ignore[misc]
     """An account as Flask-Login wants it."""
-
-    is_authenticated = is_active = True
-    is_anonymous = False
 
     def __init__(self, account: Account) -> None:
         self.account = account

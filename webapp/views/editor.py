@@ -23,8 +23,7 @@ def _query() -> str | None:
 
 
 def _within_search() -> Any:
-    query = _query()
-    return search.condition(query) if query else True
+    return search.condition(_query() or "")
 
 
 @blueprint.get("/photos/<int:photo_id>")

@@ -9,6 +9,7 @@ from werkzeug.wrappers import Response as BaseResponse
 from webapp.errors import UserError
 from webapp.formats import readers
 from webapp.library import exporting, importing, label_matching, label_uploads, sidecars
+from webapp.library.progress import SLICE_SECONDS
 from webapp.library.search import condition
 from webapp.models import Photo
 from webapp.views.access import requires
@@ -17,12 +18,10 @@ from webapp.views.common import as_id, done, download, library
 blueprint = Blueprint("labels", __name__, url_prefix="/labels")
 
 LISTED = 50  # names or problems on a page
-SLICE_SECONDS = 1.0
 
 
 def _chosen() -> Any:
-    query = request.values.get("q", "").strip()
-    return condition(query) if query else True
+    return condition(request.values.get("q", ""))
 
 
 def _options() -> dict[str, bool]:

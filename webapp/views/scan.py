@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response, render_template
 
-from webapp.errors import UserError, storage_problem
+from webapp.errors import explained
 from webapp.library import scanner as scanning
 from webapp.views.access import requires
 from webapp.views.common import done, scanner
@@ -16,7 +16,7 @@ def advance() -> Response:
     try:
         worked = scanner().advance()
     except Exception as error:
-        problem = str(error) if isinstance(error, UserError) else storage_problem(error)
+        problem = explained(error)
         if not problem:
             raise
         return Response(render_template("scan/_status.html", scan_problem=problem), headers={"X-Scan": "stopped"})

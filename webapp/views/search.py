@@ -3,8 +3,7 @@
 from flask import Blueprint, Response, render_template, request
 
 from webapp.formats.output import zipped
-from webapp.library import overview, photos, search
-from webapp.models import Person, listed
+from webapp.library import overview, people, photos, search
 from webapp.views.common import download, wants_fragment
 from webapp.views.photos import photo_page
 
@@ -30,7 +29,7 @@ def results() -> str | tuple[str, int]:
         search_text=query,
         page=page,
         total=photos.timeline(found.where).count() if page.next_url or "after" in request.args else len(page.photos),
-        people=list(Person.select().where(Person.id.in_(listed(found.people[:PEOPLE_SHOWN])))),
+        people=people.by_id(found.people[:PEOPLE_SHOWN]).values(),
         unnamed=overview.unnamed_groups(),
     )
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from flask import Blueprint, Response, render_template, request, stream_with_context, url_for
 
 from facecore.training import Progress, Training
-from webapp.errors import UserError, storage_problem
+from webapp.errors import explained
 from webapp.library import examples, methods, recipes, training, versions
 from webapp.models import Version
 from webapp.views.access import requires
@@ -79,7 +79,7 @@ def _reports(step: Progress, steps: Training[Version]) -> Iterator[dict[str, str
     except StopIteration as end:
         yield {"done": training.outcome(end.value), "address": url_for(".index", kind=end.value.kind)}
     except Exception as error:
-        if not (message := str(error) if isinstance(error, UserError) else storage_problem(error)):
+        if not (message := explained(error)):
             raise
         yield {"error": readable(message)}
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facecore.arrays import Floats, Ints
+from facecore.arrays import Floats, Ints, probability
 from facecore.detectors.faceness.histograms import Histograms
 from facecore.detectors.faceness.pyramid import Level
 from facecore.detectors.faceness.settings import Settings
@@ -17,10 +17,6 @@ SIEVE_LEAST = 200
 SHRINKAGE = 0.1  # of a covariance towards the identity, so that few faces still give a sane one
 STRANGE = 4.0  # standard deviations of the faces along one axis
 PENALTY = 0.01  # scikit-learn's C
-
-
-def probability(log_odds: Floats) -> Floats:
-    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
 
 
 def scaled(windows: Floats, settings: Settings) -> Floats:

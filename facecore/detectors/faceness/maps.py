@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image
 
 from facecore.alignment import boxes_from_points
-from facecore.arrays import Floats, Ints
+from facecore.arrays import Floats, Ints, probability
 from facecore.detections import Detections
 from facecore.detectors.faceness.colour import SHRINK, ColourModel
-from facecore.detectors.faceness.fit import Fit, probability
+from facecore.detectors.faceness.fit import Fit
 from facecore.detectors.faceness.pyramid import points_of, pyramid
 from facecore.geometry import areas, intersections
 

@@ -8,10 +8,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from facecore.arrays import Floats, Ints, Pixels
+from facecore.arrays import Floats, Ints, Pixels, probability
 from facecore.detections import Detections
 from facecore.detectors.window.features import BATCH, describe
-from facecore.detectors.window.network import Network, probability
+from facecore.detectors.window.network import Network
 from facecore.detectors.window.pyramid import Pyramid, moved
 from facecore.detectors.window.rejection import Rejection
 from facecore.detectors.window.settings import Settings

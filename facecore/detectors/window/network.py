@@ -112,7 +112,3 @@ class Network:
         misses = (outputs[:, 1:] - samples.offsets[batch]) * is_face[:, None]
         loss = losses.mean() + OFFSET_WEIGHT / 2 * (misses**2).sum(axis=1).mean()
         return float(loss), np.column_stack([errors, OFFSET_WEIGHT * misses]) / len(batch)
-
-
-def probability(log_odds: Floats) -> Floats:
-    return np.asarray((1 + np.tanh(log_odds.astype(float) / 2)) / 2)

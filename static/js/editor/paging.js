@@ -61,7 +61,7 @@ export async function redraw() {
   proposePoints();
 }
 
-export function redrawSoon() {
+function redrawSoon() {
   clearTimeout(timer);
   timer = setTimeout(redraw, PAUSE_MS);
 }

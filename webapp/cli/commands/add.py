@@ -9,8 +9,6 @@ from webapp.library.engine import DETECTORS, EMBEDDERS
 from webapp.library.workers import LOCAL
 from webapp.words import readable
 
-UNREADABLE_SHOWN = 50
-
 
 @click.command("add")
 @click.argument("paths", metavar="FOLDER...", nargs=-1, type=click.Path(path_type=Path))
@@ -38,10 +36,8 @@ def command(paths: tuple[Path, ...], detector: str | None, embedder: str | None,
 
 
 def _report() -> None:
-    for file in folders.unreadable_files().limit(UNREADABLE_SHOWN):
-        click.echo(f"{readable(file.path)}: {file.problem}", err=True)
-    for directory in folders.closed_directories():
-        click.echo(f"{readable(Path(directory.folder.path, directory.path))}: {directory.problem}.", err=True)
+    common.list_problems((str(file.path), f"{file.problem}") for file in folders.unreadable_files())
+    common.list_problems((f"{one.folder.path}/{one.path}", f"{one.problem}.") for one in folders.closed_directories())
     for summary in folders.summaries():
         click.echo(f"{readable(summary.folder.path)}: {summary.in_words()}")
     click.echo(overview.in_a_sentence())

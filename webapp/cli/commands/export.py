@@ -5,7 +5,7 @@ import click
 from tqdm import tqdm
 
 from webapp.cli import common
-from webapp.library import exporting, sidecars
+from webapp.library import exporting, search, sidecars
 from webapp.words import counted, readable
 
 
@@ -26,11 +26,7 @@ def command(name: str, out: Path | None, confirmed: bool, query: str | None, lig
     the photos.
     """
     common.library()
-    where: Any = True
-    if query:
-        from webapp.library.search import condition
-
-        where = condition(query)
+    where = search.condition(query or "")
     if name == "xmp" and (out is None or sidecars.holds_photos(out)):
         _write_sidecars(where, out and out.resolve(), lightroom)
     elif out is None:

@@ -14,7 +14,6 @@ from webapp.errors import UserError
 from webapp.library import accounts, folders
 
 THREADS = 16  # a scan slice or a training run holds one each, while pages go on
-LARGEST_REQUEST = 4_000_000_000  # a backup to restore; each view has its own, lower limit
 
 
 @click.command("serve")
@@ -34,6 +33,7 @@ def command(paths: tuple[Path, ...], host: str, port: int, proxy: str | None, op
 
     from webapp.app import create_app
     from webapp.views.security import is_loopback
+    from webapp.views.settings import LARGEST_BACKUP
 
     library = common.library()
     if (proxy or not is_loopback(host)) and not accounts.exist():
@@ -55,7 +55,7 @@ def command(paths: tuple[Path, ...], host: str, port: int, proxy: str | None, op
             host=host,
             port=port,
             threads=THREADS,
-            max_request_body_size=LARGEST_REQUEST,
+            max_request_body_size=LARGEST_BACKUP,  # each view has its own, lower limit
             ident="facealbum",
             **options,
         )

@@ -1,7 +1,8 @@
 import click
 from tqdm import tqdm
 
-from facecore.training import Progress, finish
+from facecore.training import Progress
+from facecore.work import finish
 from webapp.cli import common
 from webapp.library import training, versions
 from webapp.models import Version

@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from facecore.detectors.window import ALGORITHMS, Settings, WindowDetector, train
-from facecore.training import TooLittleDataError, finish
+from facecore.training import TooLittleDataError
+from facecore.work import finish
 from webapp.errors import UserError
 from webapp.library import examples, previews
 from webapp.library.lab.contenders import Contender, highest_score, scanning

@@ -6,10 +6,10 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
+from webapp.library.progress import SLICE_SECONDS
 from webapp.library.store import Library
 
 Result = TypeVar("Result")
-SLICE_SECONDS = 1.0
 MOST_REMEMBERED = 4000  # several times what the largest experiment needs
 
 _remembered: OrderedDict[Hashable, Any] = OrderedDict()

@@ -27,7 +27,7 @@ def understand(query: str) -> Search:
     """An empty query matches every photo. Raises `QueryError`."""
     query = query.encode(errors="replace").decode()
     if not query.strip():
-        return Search(Photo.id > 0)
+        return Search(True)
     # "Tom and Jerry" may be somebody's name.
     whole = _called(query) if len(query) <= LONGEST_QUERY else []
     return _showing(whole) if whole else _evaluate(parse(query))
