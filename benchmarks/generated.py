@@ -14,8 +14,10 @@ import numpy as np
 from PIL import Image
 
 from facecore.alignment import points_from_boxes
-from webapp.library import folders, methods, walk
+from webapp.library import folders
+from webapp.library.engines import methods
 from webapp.library.names import name_columns
+from webapp.library.scanning import walk
 from webapp.library.store import open_library
 from webapp.models import db
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from facecore.geometry import pair_up
 from webapp.app import create_app
-from webapp.library import faces, grouping, photos
+from webapp.library import faces, photos
+from webapp.library.identities import grouping
 from webapp.library.store import open_library
 from webapp.models import Face, Person, Photo, db
 

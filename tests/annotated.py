@@ -2,7 +2,7 @@
 
 from tests.builders import make_face, make_photo
 from tests.collages import collage
-from webapp.library import methods
+from webapp.library.engines import methods
 from webapp.models import File
 
 QUICK = {"from_starter": "no", "networks": 1, "hidden": 16, "rounds": 1}

@@ -10,8 +10,10 @@ from skimage import data
 from facecore.geometry import iou
 from webapp.cli import main
 from webapp.formats.images import open_photo
-from webapp.library import faces, folders, methods, scanner
+from webapp.library import faces, folders
+from webapp.library.engines import methods
 from webapp.library.names import name_columns
+from webapp.library.scanning import scanner
 from webapp.models import Directory, Face, File, Folder, Person, Photo, db
 
 ASTRONAUT_BOX = (177, 66, 95, 118)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.builders import make_face, make_photo
-from webapp.library import grouping
+from webapp.library.identities import grouping
 from webapp.models import Face, db
 
 

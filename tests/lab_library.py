@@ -5,7 +5,7 @@ from facecore.work import finish
 from tests.annotated import annotate
 from tests.builders import make_person
 from tests.collages import SIDE, examples
-from webapp.library import versions
+from webapp.library.learning import versions
 from webapp.models import Face
 
 

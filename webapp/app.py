@@ -9,7 +9,7 @@ from pathlib import Path
 from flask import Flask
 
 from webapp import views, words
-from webapp.library.scanner import Scanner
+from webapp.library.scanning.scanner import Scanner
 from webapp.library.store import Library
 from webapp.views import access, security
 

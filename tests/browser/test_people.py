@@ -4,8 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.crowd import add_faces, crowd, group_of
-from webapp.library import methods, naming
-from webapp.library.naming import Who
+from webapp.library.engines import methods
+from webapp.library.identities import naming
+from webapp.library.identities.naming import Who
 from webapp.models import Face, Person
 
 

@@ -2,7 +2,7 @@ from filelock import FileLock
 from playwright.sync_api import expect
 
 from tests.annotated import annotate
-from webapp.library import versions
+from webapp.library.learning import versions
 
 
 def test_train_watch_cancel_and_switch(page, library, tmp_path):

@@ -5,8 +5,9 @@ import zipfile
 import pytest
 
 from tests.builders import make_face, make_person, make_photo, portrait, run, scan, snapshot
-from webapp.library import accounts, history, previews, uploads
+from webapp.library import history, previews, uploads
 from webapp.library.store import Library
+from webapp.library.upkeep import accounts
 from webapp.models import Face, File, Person, Photo, db
 
 

@@ -9,7 +9,9 @@ from distributed import Client
 
 from tests.builders import portrait, run, scan, snapshot
 from webapp.errors import UserError
-from webapp.library import cluster, folders, methods, scanner, workers
+from webapp.library import folders
+from webapp.library.engines import methods
+from webapp.library.scanning import cluster, scanner, workers
 from webapp.library.store import open_library
 from webapp.models import Embedding, File, Photo, db
 

@@ -2,8 +2,9 @@ import numpy as np
 
 from tests.builders import make_face, make_photo
 from tests.crowd import add_faces, crowd, group, group_of, look
-from webapp.library import grouping, naming, people, review
-from webapp.library.naming import Who
+from webapp.library.annotating import review
+from webapp.library.identities import grouping, naming, people
+from webapp.library.identities.naming import Who
 from webapp.library.store import open_library
 from webapp.models import Embedding, Entry, Face, Person, db
 

@@ -2,8 +2,9 @@ import pytest
 
 from tests.builders import make_face, make_person, make_photo, snapshot
 from webapp.errors import ConflictError, UserError
-from webapp.library import accounts, history
+from webapp.library import history
 from webapp.library.history import Actor, act_as, decision
+from webapp.library.upkeep import accounts
 from webapp.models import Entry, Face, Person
 
 

@@ -6,8 +6,10 @@ from tests.builders import ASTRONAUT_BOX, face_at, make_face, make_person, make_
 from tests.formats.samples import mwg, packet
 from webapp.formats import readers
 from webapp.formats.labels import FaceLabel, PhotoLabels
-from webapp.library import grouping, history, importing
-from webapp.library.label_matching import match
+from webapp.library import history
+from webapp.library.exchange import importing
+from webapp.library.exchange.label_matching import match
+from webapp.library.identities import grouping
 from webapp.models import Entry, Face, NotPerson, Person, Photo
 
 pytestmark = pytest.mark.usefixtures("library")

@@ -19,8 +19,10 @@ from tests.builders import (
 )
 from tests.support import DATA, needs_photos
 from webapp.errors import ConflictError, UserError
-from webapp.library import history, marking, methods, redetection, review
-from webapp.library.engine import load_detector
+from webapp.library import history
+from webapp.library.annotating import marking, redetection, review
+from webapp.library.engines import methods
+from webapp.library.engines.engine import load_detector
 from webapp.library.photos import OfflineError
 from webapp.models import Entry, Face, NotPerson, Photo
 

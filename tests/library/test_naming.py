@@ -3,8 +3,9 @@ import pytest
 from tests.builders import snapshot
 from tests.crowd import add_faces, crowd, group, group_of
 from webapp.errors import ConflictError, UserError
-from webapp.library import forgetting, history, naming
-from webapp.library.naming import Who
+from webapp.library import history
+from webapp.library.identities import forgetting, naming
+from webapp.library.identities.naming import Who
 from webapp.models import Different, Embedding, Entry, Face, NotPerson, Person
 
 

@@ -4,8 +4,10 @@ import threading
 import pytest
 
 from tests.builders import portrait, run, scan
-from webapp.library import examine, folders, methods, scanner
-from webapp.library import scan as scanning
+from webapp.library import folders
+from webapp.library.engines import methods
+from webapp.library.scanning import examine, scanner
+from webapp.library.scanning import scan as scanning
 from webapp.models import Directory, Embedding, Face, File, Folder, Photo
 
 

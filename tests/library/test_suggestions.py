@@ -1,9 +1,11 @@
 import pytest
 
 from tests.crowd import add_faces, crowd, group, group_of, resembling
-from webapp.library import history, naming, review, suggestions
-from webapp.library.naming import Who
-from webapp.library.questions import Pair, Sheet, next_question
+from webapp.library import history
+from webapp.library.annotating import review
+from webapp.library.identities import naming, suggestions
+from webapp.library.identities.naming import Who
+from webapp.library.identities.questions import Pair, Sheet, next_question
 from webapp.models import Face
 
 

@@ -7,7 +7,8 @@ from facecore.work import finish
 from tests.annotated import QUICK, annotate
 from tests.builders import make_face, run
 from webapp.errors import ConflictError, UserError
-from webapp.library import engine, examples, methods, recipes, training, versions
+from webapp.library.engines import engine, methods
+from webapp.library.learning import examples, recipes, training, versions
 from webapp.models import Face, Photo, Version
 
 BLIND = {**QUICK, "start_level": 20}  # sees only faces larger than the photos

@@ -8,12 +8,12 @@ import pytest
 from tests.builders import portrait, scan
 from tests.support import ROOT
 from webapp.errors import UserError
-from webapp.library.workers import LOCAL
+from webapp.library.scanning.workers import LOCAL
 from webapp.models import File
 
 BUSY_PARENT = """
 import time
-from webapp.library.workers import LOCAL
+from webapp.library.scanning.workers import LOCAL
 for batch in LOCAL.run(time.sleep, [0.2] * 1000):
     if batch:
         print("working", flush=True)

@@ -2,7 +2,7 @@ import pytest
 
 from tests.builders import make_face, make_person, make_photo, run, snapshot
 from tests.views.routes import every_route
-from webapp.library import accounts
+from webapp.library.upkeep import accounts
 from webapp.models import Entry
 
 PASSWORD = "correct horse"

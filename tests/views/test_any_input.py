@@ -7,7 +7,7 @@ import pytest
 from tests.builders import make_face, make_person, make_photo, portrait, scan
 from tests.support import ROOT
 from tests.views.routes import every_route
-from webapp.library import naming
+from webapp.library.identities import naming
 from webapp.models import Face
 
 HOSTILE = "<script>alert(1)</script>\"'=1+1../x"

@@ -4,8 +4,8 @@ from html import unescape
 import pytest
 
 from tests.crowd import add_faces, crowd, group, group_of
-from webapp.library import naming
-from webapp.library.naming import Who
+from webapp.library.identities import naming
+from webapp.library.identities.naming import Who
 from webapp.models import Face, Person
 from webapp.views import people as views
 

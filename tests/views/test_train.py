@@ -3,7 +3,8 @@ import json
 import pytest
 
 from tests.annotated import QUICK, annotate
-from webapp.library import methods, versions
+from webapp.library.engines import methods
+from webapp.library.learning import versions
 from webapp.models import Version
 
 HTMX = {"HX-Request": "true"}

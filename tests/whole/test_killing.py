@@ -11,9 +11,10 @@ from tests.builders import ASTRONAUT_BOX, make_face, make_person, make_photo, po
 from tests.support import ROOT
 from tests.whole import victim
 from tests.whole.processes import FULL_STRESS, started
-from webapp.library import accounts, checkup, history, store
-from webapp.library import scan as scanning
+from webapp.library import history, store
+from webapp.library.scanning import scan as scanning
 from webapp.library.store import open_library
+from webapp.library.upkeep import accounts, checkup
 from webapp.models import Entry, Face, Person, Photo, Version, db, listed
 
 KILLS_EACH = 10 if FULL_STRESS else 2

@@ -10,7 +10,12 @@ from pathlib import Path
 
 from facecore.work import finish
 from webapp.formats import readers
-from webapp.library import history, importing, label_matching, marking, naming, scanner, training
+from webapp.library import history
+from webapp.library.annotating import marking
+from webapp.library.exchange import importing, label_matching
+from webapp.library.identities import naming
+from webapp.library.learning import training
+from webapp.library.scanning import scanner
 from webapp.library.store import open_library
 from webapp.models import Embedding, Face, Person, Photo
 

@@ -6,7 +6,7 @@ from itertools import groupby
 import click
 from tqdm import tqdm
 
-from webapp.library import methods, networks
+from webapp.library.engines import methods, networks
 from webapp.library.progress import Progress
 from webapp.library.store import Library, open_library
 from webapp.words import readable

@@ -10,7 +10,7 @@ from facecore.geometry import areas, intersections, pair_up
 from webapp.formats.labels import FaceLabel, Size
 from webapp.formats.orientation import orient_box
 from webapp.library.changes import Changes
-from webapp.library.examine import Found
+from webapp.library.scanning.examine import Found
 from webapp.models import Embedding, Face, NotPerson, Photo, db, listed
 
 MIRRORING = (2, 4, 5, 7)

@@ -11,8 +11,9 @@ from peewee import ModelSelect, fn
 
 from webapp.errors import UserError
 from webapp.formats.filenames import Kind, is_clutter_folder, kind_of
-from webapp.library import previews, walk
+from webapp.library import previews
 from webapp.library.photos import files_with_paths, set_hidden
+from webapp.library.scanning import walk
 from webapp.library.store import Library
 from webapp.models import Directory, Face, File, Folder, Photo, db, listed
 from webapp.words import counted, readable

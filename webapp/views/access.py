@@ -8,7 +8,8 @@ from flask_login import LoginManager, UserMixin, current_user
 from werkzeug.exceptions import Unauthorized
 from werkzeug.wrappers import Response as BaseResponse
 
-from webapp.library import accounts, history
+from webapp.library import history
+from webapp.library.upkeep import accounts
 from webapp.models import Account
 from webapp.views.common import as_id, done
 from webapp.views.security import SAFE_METHODS, refuse_outsiders

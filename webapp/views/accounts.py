@@ -8,9 +8,9 @@ from werkzeug.exceptions import TooManyRequests
 from werkzeug.wrappers import Response as BaseResponse
 
 from webapp.errors import UserError
-from webapp.library import accounts
 from webapp.library.names import LONGEST_NAME, name_key
-from webapp.library.throttle import Throttle
+from webapp.library.upkeep import accounts
+from webapp.library.upkeep.throttle import Throttle
 from webapp.models import Account
 from webapp.views.access import ANYONE, SignedIn, account, requires
 from webapp.views.common import done, fetch

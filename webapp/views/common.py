@@ -10,7 +10,7 @@ from flask import Response, abort, current_app, request
 from peewee import Model
 
 from webapp.errors import UserError
-from webapp.library.scanner import Scanner
+from webapp.library.scanning.scanner import Scanner
 from webapp.library.store import Library
 
 Row = TypeVar("Row", bound=Model)

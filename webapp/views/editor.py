@@ -8,7 +8,9 @@ from werkzeug.wrappers import Response as BaseResponse
 from facecore import alignment
 from webapp.errors import ConflictError, UserError
 from webapp.formats.labels import as_box, as_points
-from webapp.library import claims, marking, methods, photos, previews, redetection, search
+from webapp.library import photos, previews, search
+from webapp.library.annotating import claims, marking, redetection
+from webapp.library.engines import methods
 from webapp.models import Face, File, Photo
 from webapp.views.access import may, requires
 from webapp.views.common import as_id, done, fetch, ids, library

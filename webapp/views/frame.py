@@ -6,8 +6,10 @@ from urllib.parse import quote
 from flask import Blueprint, Response, g, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response as BaseResponse
 
-from webapp.library import history, overview, review_queue, scan
-from webapp.library import scanner as scanning
+from webapp.library import history, overview
+from webapp.library.annotating import review_queue
+from webapp.library.scanning import scan
+from webapp.library.scanning import scanner as scanning
 from webapp.views.access import may
 from webapp.views.common import scanner
 from webapp.views.security import SAFE_METHODS

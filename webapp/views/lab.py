@@ -6,11 +6,12 @@ from typing import Any
 from flask import Blueprint, Response, make_response, render_template, request
 
 from webapp.errors import UserError
-from webapp.library import photos, training
+from webapp.library import photos
 from webapp.library.lab import contenders, evaluation, groups, models, sweeps
 from webapp.library.lab import photo as one_photo
 from webapp.library.lab.contenders import Contender
 from webapp.library.lab.work import UnfinishedError, Work
+from webapp.library.learning import training
 from webapp.models import Photo
 from webapp.views import lab_charts
 from webapp.views.access import requires

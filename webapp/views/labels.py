@@ -8,7 +8,7 @@ from werkzeug.wrappers import Response as BaseResponse
 
 from webapp.errors import UserError
 from webapp.formats import readers
-from webapp.library import exporting, importing, label_matching, label_uploads, sidecars
+from webapp.library.exchange import exporting, importing, label_matching, label_uploads, sidecars
 from webapp.library.progress import SLICE_SECONDS
 from webapp.library.search import condition
 from webapp.models import Photo

@@ -3,7 +3,8 @@
 from flask import Blueprint, Response, render_template, request
 
 from webapp.errors import UserError
-from webapp.library import naming, people, questions, scan, suggestions
+from webapp.library.identities import naming, people, questions, suggestions
+from webapp.library.scanning import scan
 from webapp.models import Face
 from webapp.views.access import requires
 from webapp.views.common import as_id, done, fetch, ids, wants_fragment

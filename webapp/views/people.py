@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from webapp.library import forgetting, naming, people, suggestions
+from webapp.library.identities import forgetting, naming, people, suggestions
 from webapp.library.search import term_for
 from webapp.models import Face, Person
 from webapp.views.access import requires

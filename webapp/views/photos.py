@@ -6,7 +6,9 @@ from urllib.parse import urlencode
 
 from flask import Blueprint, Response, render_template, request
 
-from webapp.library import methods, overview, photos, scan
+from webapp.library import overview, photos
+from webapp.library.engines import methods
+from webapp.library.scanning import scan
 from webapp.models import Photo
 from webapp.views.common import as_id, done, ids, wants_fragment
 

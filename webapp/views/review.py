@@ -5,9 +5,10 @@ from typing import Any
 
 from flask import Blueprint, Response, abort, render_template, request, url_for
 
-from webapp.library import lookalikes, previews, review, review_queue
-from webapp.library.engine import DETECTORS
-from webapp.library.review_queue import DECIDED, PAGE_SIZE, WAITING, Filters
+from webapp.library import previews
+from webapp.library.annotating import lookalikes, review, review_queue
+from webapp.library.annotating.review_queue import DECIDED, PAGE_SIZE, WAITING, Filters
+from webapp.library.engines.engine import DETECTORS
 from webapp.models import Face
 from webapp.views.access import requires
 from webapp.views.common import as_id, as_number, done, ids, library

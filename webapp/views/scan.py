@@ -3,7 +3,7 @@
 from flask import Blueprint, Response, render_template
 
 from webapp.errors import explained
-from webapp.library import scanner as scanning
+from webapp.library.scanning import scanner as scanning
 from webapp.views.access import requires
 from webapp.views.common import done, scanner
 

@@ -3,7 +3,8 @@
 from flask import Blueprint, Response, render_template, request
 
 from webapp.formats.output import zipped
-from webapp.library import overview, people, photos, search
+from webapp.library import overview, photos, search
+from webapp.library.identities import people
 from webapp.views.common import download, wants_fragment
 from webapp.views.photos import photo_page
 

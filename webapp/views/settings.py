@@ -6,8 +6,10 @@ from pathlib import Path
 from flask import Blueprint, Response, render_template, request
 
 from webapp.errors import UserError
-from webapp.library import accounts, backups, methods, networks, settings
-from webapp.library.engine import EMBEDDERS
+from webapp.library import settings
+from webapp.library.engines import methods, networks
+from webapp.library.engines.engine import EMBEDDERS
+from webapp.library.upkeep import accounts, backups
 from webapp.views.access import requires
 from webapp.views.common import done, download, library
 

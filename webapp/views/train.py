@@ -8,7 +8,8 @@ from flask import Blueprint, Response, render_template, request, stream_with_con
 
 from facecore.training import Progress, Training
 from webapp.errors import explained
-from webapp.library import examples, methods, recipes, training, versions
+from webapp.library.engines import methods
+from webapp.library.learning import examples, recipes, training, versions
 from webapp.models import Version
 from webapp.views.access import requires
 from webapp.views.common import as_id, done, fetch, library

@@ -4,9 +4,11 @@ from pathlib import Path
 import click
 
 from webapp.cli import common
-from webapp.library import cluster, folders, methods, overview, scanner
-from webapp.library.engine import DETECTORS, EMBEDDERS
-from webapp.library.workers import LOCAL
+from webapp.library import folders, overview
+from webapp.library.engines import methods
+from webapp.library.engines.engine import DETECTORS, EMBEDDERS
+from webapp.library.scanning import cluster, scanner
+from webapp.library.scanning.workers import LOCAL
 from webapp.words import readable
 
 

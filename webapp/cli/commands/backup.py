@@ -4,7 +4,7 @@ import click
 
 from webapp.cli import common
 from webapp.errors import UserError
-from webapp.library import backups
+from webapp.library.upkeep import backups
 from webapp.words import readable
 
 

@@ -2,7 +2,8 @@ import click
 
 from webapp.cli import common
 from webapp.errors import UserError
-from webapp.library import checkup, overview
+from webapp.library import overview
+from webapp.library.upkeep import checkup
 
 
 @click.command("check")

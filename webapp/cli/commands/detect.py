@@ -4,9 +4,10 @@ import click
 
 from webapp.cli import common
 from webapp.formats import coco, output
-from webapp.library import exporting, methods, networks
-from webapp.library.detecting import Detection
-from webapp.library.engine import DETECTORS
+from webapp.library.engines import methods, networks
+from webapp.library.engines.engine import DETECTORS
+from webapp.library.exchange import exporting
+from webapp.library.scanning.detecting import Detection
 from webapp.words import counted, readable
 
 

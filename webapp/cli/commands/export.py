@@ -5,7 +5,8 @@ import click
 from tqdm import tqdm
 
 from webapp.cli import common
-from webapp.library import exporting, search, sidecars
+from webapp.library import search
+from webapp.library.exchange import exporting, sidecars
 from webapp.words import counted, readable
 
 

@@ -5,7 +5,8 @@ import click
 from webapp.cli import common
 from webapp.errors import UserError
 from webapp.formats import readers
-from webapp.library import importing, label_matching, scanner
+from webapp.library.exchange import importing, label_matching
+from webapp.library.scanning import scanner
 from webapp.words import readable
 
 

@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from webapp.cli import common
-from webapp.library import backups
 from webapp.library.store import Library
+from webapp.library.upkeep import backups
 from webapp.words import readable
 
 

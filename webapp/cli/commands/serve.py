@@ -11,7 +11,8 @@ import click
 
 from webapp.cli import common
 from webapp.errors import UserError
-from webapp.library import accounts, folders
+from webapp.library import folders
+from webapp.library.upkeep import accounts
 
 THREADS = 16  # a scan slice or a training run holds one each, while pages go on
 

@@ -4,7 +4,7 @@ from tqdm import tqdm
 from facecore.training import Progress
 from facecore.work import finish
 from webapp.cli import common
-from webapp.library import training, versions
+from webapp.library.learning import training, versions
 from webapp.models import Version
 from webapp.words import counted, duration
 

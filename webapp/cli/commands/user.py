@@ -3,7 +3,7 @@ import sys
 import click
 
 from webapp.cli import common
-from webapp.library import accounts
+from webapp.library.upkeep import accounts
 
 ROLE = click.Choice(accounts.ROLES)
 

@@ -12,8 +12,9 @@ from facecore.detectors.faceness import FacenessDetector
 from facecore.detectors.window import WindowDetector
 from facecore.picture import Picture
 from webapp.errors import UserError
-from webapp.library import methods, versions
-from webapp.library.engine import DETECTORS
+from webapp.library.engines import methods
+from webapp.library.engines.engine import DETECTORS
+from webapp.library.learning import versions
 from webapp.library.store import Library
 from webapp.models import Version
 

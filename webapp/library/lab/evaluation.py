@@ -10,10 +10,11 @@ import numpy as np
 from facecore.arrays import Floats
 from facecore.detectors import Detector
 from facecore.metrics import Curve, Matches, detection_curve, match
-from webapp.library import examples, previews
-from webapp.library.examples import PhotoExample
+from webapp.library import previews
 from webapp.library.lab.contenders import Contender, candidates
 from webapp.library.lab.work import Work
+from webapp.library.learning import examples
+from webapp.library.learning.examples import PhotoExample
 from webapp.models import Photo, listed
 
 MOST_PHOTOS = 200

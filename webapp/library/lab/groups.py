@@ -11,7 +11,8 @@ from facecore.arrays import Floats, Ints, Pixels
 from facecore.grouping.space import SCALES
 from facecore.metrics import GroupingScores, grouping_scores
 from webapp.formats.images import UnreadablePhoto
-from webapp.library import faces, methods, photos, previews
+from webapp.library import faces, photos, previews
+from webapp.library.engines import methods
 from webapp.library.lab import drawing
 from webapp.library.lab.models import points_of
 from webapp.library.lab.work import Work

@@ -11,7 +11,7 @@ from facecore.detectors.window import WindowDetector, corrected, oval_mask
 from facecore.detectors.window.pyramid import Pyramid
 from facecore.patches import spots_of
 from webapp.library import faces, photos
-from webapp.library.engine import DETECTORS
+from webapp.library.engines.engine import DETECTORS
 from webapp.library.lab import drawing
 from webapp.library.lab.contenders import Contender
 from webapp.library.store import Library

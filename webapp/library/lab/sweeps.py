@@ -9,10 +9,11 @@ from facecore.detectors.window import ALGORITHMS, Settings, WindowDetector, trai
 from facecore.training import TooLittleDataError
 from facecore.work import finish
 from webapp.errors import UserError
-from webapp.library import examples, previews
+from webapp.library import previews
 from webapp.library.lab.contenders import Contender, highest_score, scanning
 from webapp.library.lab.evaluation import Case, Evaluation, cases, completed, evaluate, side_by_side
 from webapp.library.lab.work import Work
+from webapp.library.learning import examples
 
 SCORED_PHOTOS = 40
 TRAINING_PHOTOS = 40

@@ -1,0 +1,1 @@
+"""Marking faces by hand, and judging detected ones."""

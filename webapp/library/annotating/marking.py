@@ -1,0 +1,160 @@
+"""Making, moving and deleting the faces of one photo by hand. A face that a person has shaped is confirmed."""
+
+from typing import Any
+
+import numpy as np
+from peewee import JOIN, fn
+
+from facecore.alignment import boxes_from_points, eye_frames
+from facecore.arrays import Floats
+from facecore.geometry import iou, pair_up
+from webapp.errors import ConflictError, UserError
+from webapp.formats.labels import Box, clip
+from webapp.library import photos
+from webapp.library.annotating import claims, review
+from webapp.library.engines import methods
+from webapp.library.engines.engine import load_detector
+from webapp.library.faces import boxes_of, geometry_columns
+from webapp.library.history import decision
+from webapp.library.store import Library
+from webapp.models import Face, NotPerson, Person, Photo
+
+SMALLEST_BOX, CLOSEST_EYES = 4, 3  # pixels
+# Where a nose can be, in outer-eye distances from the eyes' midpoint; a turned head brings the eyes close together.
+NOSE_NEAREST, NOSE_FURTHEST = 0.03, 2.0
+SAME_FACE = 0.45  # overlap at which a new mark corrects an old box instead of doubling it
+SMALL_MOVE = 0.8  # overlap down to which a moved box keeps its proposed points
+DECIDED = {"verdict": "confirmed", "flagged": False}
+
+
+def faces_shown(photo: Photo, also: int | None = None) -> list[Face]:
+    """The photo's live faces from left to right, each with its person or group as `who`, and `also` one that is not."""
+    theirs = Person.id == fn.COALESCE(Face.person, Face.group)
+    query = Face.select(Face, Person).join(Person, JOIN.LEFT_OUTER, on=theirs, attr="who")
+    return list(query.where(Face.photo == photo, (Face.live == 1) | (Face.id == (also or 0))).order_by(Face.x))
+
+
+def upright(points: Any, photo: Photo) -> Floats:
+    """Two eye corners in either order and a nose tip, as points (3, 2) that have the nose below the eyes."""
+    points = np.asarray(points, float).reshape(3, 2)
+    if not ((points >= 0) & (points <= (photo.width, photo.height))).all():
+        raise UserError("All three points must lie inside the photo.")
+    if np.linalg.norm(points[1] - points[0]) < CLOSEST_EYES:
+        raise UserError(
+            "Those eye corners are too close together. Click the outer corner of each eye; zoom in if need be."
+        )
+    frame = eye_frames(points[None])[0]
+    across, down = np.linalg.solve(frame[:, :2], points[2] - frame[:, 2])
+    if abs(down) < NOSE_NEAREST:
+        raise UserError("The nose cannot be in line with the eyes. Click eye, eye, then the tip of the nose.")
+    if np.hypot(across, down) > NOSE_FURTHEST:
+        raise UserError("That nose is too far from the eyes. Click eye, eye, then the tip of the nose.")
+    return np.asarray(points if down > 0 else points[[1, 0, 2]])
+
+
+def _inside(box: Any, photo: Photo) -> Box:
+    visible = clip(tuple(box), (photo.width, photo.height))
+    if visible is None or min(visible[2:]) < SMALLEST_BOX:
+        raise UserError(f"A box must cover at least {SMALLEST_BOX} by {SMALLEST_BOX} pixels of the photo.")
+    return visible
+
+
+def _box_around(points: Floats, photo: Photo) -> Box:
+    return _inside(boxes_from_points(points[None])[0], photo)
+
+
+def _holds(box: Box, points: Any) -> bool:
+    """Whether the points lie in the box, give or take a nose in profile."""
+    return bool((abs((np.asarray(points) - box[:2]) / box[2:] - 0.5) <= 0.6).all())
+
+
+def add_by_points(photo: Photo, points: Any) -> int:
+    points = upright(points, photo)
+    return _add(photo, geometry_columns(_box_around(points, photo), points) | {"clicked": True})
+
+
+def add_by_box(photo: Photo, box: Box) -> int:
+    """The face has no points until `propose_points` or the scan gives it some."""
+    return _add(photo, geometry_columns(_inside(box, photo), None) | {"clicked": False})
+
+
+def _add(photo: Photo, columns: dict[str, Any]) -> int:
+    box = np.array([[columns[name] for name in ("x", "y", "width", "height")]])
+    with decision("Marked a face") as made:
+        faces = list(Face.select().where(Face.photo == photo))
+        for candidates in ([face for face in faces if face.live], faces):
+            for _, index in pair_up(box, boxes_of(candidates), least=SAME_FACE):
+                made.update(Face, Face.id == candidates[index].id, **columns, **DECIDED)
+                return int(candidates[index].id)
+        return made.insert(Face, photo=photo, source="drawn", **columns, **DECIDED)
+
+
+def move_box(face: Face, box: Box) -> None:
+    """Points stay where they are on the face; those that the box leaves behind are proposed anew."""
+    visible = _inside(box, face.photo)
+    trusted = face.clicked or iou(np.array([visible]), boxes_of([face]))[0, 0] >= SMALL_MOVE
+    points = face.points if face.points and trusted and _holds(visible, face.points) else None
+    with decision("Moved a box") as made:
+        columns = geometry_columns(visible, points)
+        made.update(Face, Face.id == face.id, **columns, clicked=bool(points and face.clicked), **DECIDED)
+
+
+def move_points(face: Face, points: Any) -> None:
+    """The box follows if it came from the points, or no longer holds them."""
+    points = upright(points, face.photo)
+    from_points = face.clicked and np.allclose(face.box, _box_around(np.array(face.points), face.photo), atol=0.1)
+    box = face.box if _holds(face.box, points) and not from_points else _box_around(points, face.photo)
+    with decision("Moved a point") as made:
+        made.update(Face, Face.id == face.id, **geometry_columns(box, points), clicked=True, **DECIDED)
+
+
+def delete(face: Face) -> None:
+    """A found box is rejected, so that it stays away. A drawn one just goes: a slip is no lesson for a detector."""
+    if face.source != "drawn":
+        return review.reject([face.id])
+    with decision("Deleted a box") as made:
+        review.reject_within(made, [face.id])
+        made.delete(NotPerson, NotPerson.face == face)
+        made.delete(Face, Face.id == face.id)
+    return None
+
+
+def propose_points(library: Library, photo: Photo) -> None:
+    """Let the detector place the points of faces that have only a box, ahead of the scan. This is no decision."""
+    faces = list(Face.select().where(Face.photo == photo, Face.live == 1, Face.points.is_null()))
+    if not faces:
+        return
+    detector = load_detector(methods.current(library).detector)
+    for face, points in zip(
+        faces, detector.points_in(photos.open_original(photo).picture, boxes_of(faces)), strict=True
+    ):
+        unmoved = [getattr(Face, name) == getattr(face, name) for name in ("id", "x", "y", "width", "height")]
+        Face.update(points=geometry_columns(face.box, points)["points"]).where(
+            *unmoved, Face.points.is_null()
+        ).execute()
+
+
+def complete(photo: Photo, shown: list[int]) -> None:
+    """Say that every face is marked: the boxes that were `shown` are faces, and the other doubtful ones are not."""
+    with decision("Completed a photo") as made:
+        faces = list(Face.select().where(Face.photo == photo))
+        if any(face.status == "proposed" and face.id not in shown for face in faces):
+            raise ConflictError("Not completed: another face has just been found in this photo. Look again.")
+        review.confirm_within(made, [face.id for face in faces if face.live])
+        review.reject_within(made, [face.id for face in faces if not face.live])
+        made.update(Photo, Photo.id == photo.id, complete=True, redetect=False)
+
+
+def reopen(photo: Photo) -> None:
+    with decision("Reopened a photo") as made:
+        made.update(Photo, Photo.id == photo.id, complete=False)
+
+
+def next_unfinished(after: Photo | None = None, where: Any = True) -> Photo | None:
+    """The next photo to mark, going round the timeline from `after`. It is this annotator's from now on."""
+    others = Photo.id != (after.id if after else 0)
+    while True:
+        unfinished = (Photo.complete == 0) & (Photo.availability == "online") & others & claims.free(Photo.id) & where
+        photo = photos.timeline(unfinished, after).get_or_none() or photos.timeline(unfinished).get_or_none()
+        if photo is None or claims.claim([photo.id]):
+            return photo

@@ -1,0 +1,126 @@
+"""Which boxes review shows, in what order, and how many are left."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from peewee import ModelSelect, Tuple, fn
+
+from webapp.library.annotating import claims
+from webapp.models import Directory, Face, File, Folder, Photo, db, listed
+
+PAGE_SIZE = 60
+DOUBTFUL_SHARE = 20  # of a page, while there are proposals to fill the rest
+MOST_FOLDERS = 300
+WAITING = ("flagged", "doubtful", "proposed")
+DECIDED = ("confirmed", "left_out", "rejected")
+
+
+@dataclass(frozen=True)
+class Filters:
+    folder: int | None = None  # a directory's id; its subfolders count too
+    detector: str | None = None
+    min_score: float | None = None
+    max_score: float | None = None
+    min_size: float | None = None  # the box's height in pixels
+    max_size: float | None = None
+
+    @cached_property
+    def _directories(self) -> list[int] | None:
+        """The folder and its subfolders; None if that rules nothing out."""
+        top = Directory.get_or_none(Directory.id == self.folder)
+        if top is None:
+            return None if self.folder is None else []
+        everywhere: list[Any] = list(Directory.select(Directory.id, Directory.folder, Directory.path).tuples())
+        inside = [row[0] for row in everywhere if row[1] == top.folder_id and row[2].startswith(top.path)]
+        return inside if len(inside) < len(everywhere) else None
+
+    def conditions(self) -> list[Any]:
+        found = [Face.shown == 1]
+        if self._directories is not None:
+            found.append(Face.photo.in_(File.select(File.photo).where(File.directory.in_(listed(self._directories)))))
+        if self.detector:
+            found.append(Face.source == self.detector)
+        for column, least, most in (
+            (Face.score, self.min_score, self.max_score),
+            (Face.height, self.min_size, self.max_size),
+        ):
+            found += [] if least is None else [column >= least]
+            found += [] if most is None else [column <= most]
+        return found
+
+
+def folder_choices() -> list[tuple[str, int]]:
+    """The path and id of each folder to filter by. Of a very large tree, those nearest the top."""
+    query = Directory.select(Folder.path, Directory.path, Directory.id).join(Folder).where(Directory.excluded == 0)
+    nearest: Any = query.order_by(fn.length(Directory.path)).limit(MOST_FOLDERS).tuples()
+    return sorted((f"{top}/{below}", directory_id) for top, below, directory_id in nearest)
+
+
+def counts(filters: Filters) -> dict[str, int]:
+    """How many boxes are in each of the waiting and decided states."""
+    return {state: _in_state(state, filters).count() for state in WAITING + DECIDED}
+
+
+def left_to_do() -> int:
+    """Exact below 1,000. Every page shows it, and counting 100,000 faces would take longer than most pages do."""
+    return sum(_in_state(state, Filters()).limit(1000).count() for state in WAITING)
+
+
+def _in_state(state: str, filters: Filters) -> ModelSelect[Face]:
+    unlike_a_status = {
+        "flagged": Face.flagged == 1,
+        "doubtful": (Face.status == "doubtful") & (Face.left_out == 0),
+        "left_out": (Face.status == "doubtful") & (Face.left_out == 1),
+    }
+    return Face.select(Face.id).where(unlike_a_status.get(state, Face.status == state), *filters.conditions())
+
+
+def _ids(query: ModelSelect[Face], limit: int) -> list[int]:
+    return [row[0] for row in db.execute(query.limit(limit))]
+
+
+def with_photos(face_ids: list[int]) -> list[Face]:
+    """The faces in the order given, each with its photo loaded."""
+    found = {face.id: face for face in Face.select(Face, Photo).join(Photo).where(Face.id.in_(listed(face_ids)))}
+    return [found[face_id] for face_id in face_ids if face_id in found]
+
+
+def next_page(states: Collection[str], filters: Filters, skip: Collection[int] = ()) -> list[Face]:
+    """The least certain of the waiting boxes, from photos that are this annotator's from now on.
+
+    Certainty is lowest at the detector's threshold, so a page works outwards from there: down through the
+    doubtful boxes and up through the proposed ones.
+    """
+
+    def waiting(state: str, *order: Any, where: Any = True) -> list[int]:
+        query = _in_state(state, filters).where(where, Face.id.not_in(listed(skip)), claims.free(Face.photo))
+        return _ids(query.order_by(*order), PAGE_SIZE) if state in states else []
+
+    # A doubtful box has no crop in the cache, so it cannot be seen while its photo is offline.
+    online = fn.EXISTS(Photo.select(Photo.id).where(Photo.id == Face.photo, Photo.availability == "online"))
+    while True:
+        flagged = waiting("flagged")
+        doubtful, proposed = waiting("doubtful", Face.score.desc(), where=online), waiting("proposed", Face.score)
+        room = max(DOUBTFUL_SHARE, PAGE_SIZE - len(flagged) - len(proposed))
+        faces = with_photos((flagged + doubtful[:room] + proposed)[:PAGE_SIZE])
+        if claims.claim(face.photo_id for face in faces):
+            return faces
+
+
+def decided_page(state: str, filters: Filters, after: Face | None = None) -> list[Face]:
+    """Boxes that have been through review, the likeliest mistakes first, and those without a score last."""
+    query, lowest_first = _in_state(state, filters), state == "confirmed"
+    found: list[int] = []
+    if after is None or after.score is not None:
+        scored, place = query.where(Face.score.is_null(False)), Tuple(Face.score, Face.id)
+        if after:
+            scored = scored.where(place > (after.score, after.id) if lowest_first else place < (after.score, after.id))
+        order = (Face.score, Face.id) if lowest_first else (Face.score.desc(), Face.id.desc())
+        found = _ids(scored.order_by(*order), PAGE_SIZE)
+    start = after.id if after and after.score is None else 0
+    found += _ids(query.where(Face.score.is_null(), Face.id > start).order_by(Face.id), PAGE_SIZE - len(found))
+    return with_photos(found)

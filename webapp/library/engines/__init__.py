@@ -1,0 +1,1 @@
+"""Which detector and embedder a library uses, and their files."""

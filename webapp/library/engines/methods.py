@@ -1,0 +1,98 @@
+"""Which detector and embedder a library uses, and what follows when that changes."""
+
+from pathlib import Path
+
+from webapp.errors import UserError
+from webapp.library import settings
+from webapp.library.engines import networks
+from webapp.library.engines.engine import DETECTORS, EMBEDDERS, Engine, Method
+from webapp.library.store import Library
+from webapp.models import Embedding, Face, Photo, Version, db
+
+FALLBACKS = {"yunet": "window", "sface": "eigenfaces"}
+
+
+def version_file(library: Library, version: Version) -> Path:
+    return library.models / f"{version.kind}-{version.id}.npz"
+
+
+def method(library: Library, name: str) -> Method:
+    """The named detector or embedder, with its trained version in use."""
+    network = networks.file_of(library, name) if name in networks.NETWORKS else None
+    if name in networks.NETWORKS and not network:
+        reason = networks.problem() or f"{networks.NETWORKS[name].file_name} is missing or damaged."
+        raise UserError(f"{name} needs its model file. {reason} Give the file in Settings, or with --models.")
+    version = Version.get_or_none(Version.kind == ("rescoring" if name == "yunet" else name), Version.in_use == 1)
+    if name == "faceness" and not version:
+        raise UserError("faceness has not been trained yet. Train it first.")
+    return Method(name, network, version_file(library, version) if version else None)
+
+
+def usable_detectors(library: Library) -> list[str]:
+    trained = Version.select().where(Version.kind == "faceness", Version.in_use == 1).exists()
+    usable = {"yunet": networks.file_of(library, "yunet"), "window": True, "faceness": trained}
+    return [name for name in DETECTORS if usable[name]]
+
+
+def current(library: Library) -> Engine:
+    return Engine(*(method(library, _name(library, role)) for role in ("detector", "embedder")))
+
+
+def _name(library: Library, role: str) -> str:
+    if chosen := settings.get(f"chosen_{role}"):
+        return str(chosen)
+    best = "yunet" if role == "detector" else "sface"
+    # A library that has worked with a network stops without it, rather than redo everything worse.
+    had_it = settings.get(f"applied_{role}", "").startswith(best)
+    return best if had_it or networks.file_of(library, best) else FALLBACKS[best]
+
+
+def wants_networks(detector: str | None = None, embedder: str | None = None) -> bool:
+    """False only where the user chose, now or earlier, the built-in methods for both jobs."""
+    choices = (detector or settings.get("chosen_detector"), embedder or settings.get("chosen_embedder"))
+    return any(choice in (None, "auto", *FALLBACKS) for choice in choices)
+
+
+def get_ready(library: Library, detector: str | None = None, embedder: str | None = None) -> None:
+    """Fetch the networks if they are wanted and missing, and queue the work that a change of method brings.
+
+    A method named here is used from now on; "auto" means the network where its file is at hand.
+    """
+    if wants_networks(detector, embedder):
+        networks.fetch(library)
+    with db.atomic():
+        for role, name, known in (("detector", detector, DETECTORS), ("embedder", embedder, EMBEDDERS)):
+            if name not in (None, "auto", *known):
+                raise UserError(f"There is no {role} called {name}. Choose from {', '.join(known)}.")
+            if name:
+                settings.put(f"chosen_{role}", None if name == "auto" else name)
+        apply(library)
+
+
+def apply(library: Library) -> Engine:
+    """The engine to scan with. If it is not the last one's, queue the photos again; decisions are untouched."""
+    engine = current(library)
+    with db.atomic():
+        if settings.get("applied_detector") != engine.detector.signature:
+            Photo.update(redetect=(Photo.complete == 0) & (Photo.detector != engine.detector.signature)).execute()
+            settings.put("applied_detector", engine.detector.signature)
+        if embedder_name() != engine.embedder.name:
+            Embedding.delete().execute()
+            Face.update(guess=None).where(Face.guess.is_null(False)).execute()
+            settings.put("applied_embedder", engine.embedder.name)
+    return engine
+
+
+def embedder_name() -> str | None:
+    """The model that made every embedding in the library."""
+    name: str | None = settings.get("applied_embedder")
+    return name
+
+
+def should_mention_fallback(told_where: str) -> bool:
+    """Whether the built-in methods stand in for the networks, and the user has yet to hear of it in that place."""
+    return bool(networks.problem()) and wants_networks() and not settings.get(f"fallback_told_{told_where}")
+
+
+def acknowledge_fallback(told_where: str) -> None:
+    settings.put(f"fallback_told_{told_where}", True)

@@ -1,0 +1,1 @@
+"""Who is who: grouping, naming and suggestions."""

@@ -1,0 +1,279 @@
+"""Decisions about who is who. Each is one entry in the history."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from webapp.errors import ConflictError, UserError
+from webapp.library.changes import Changes
+from webapp.library.history import decision
+from webapp.library.identities import people
+from webapp.library.identities.people import called
+from webapp.library.names import clean_name, name_columns, name_key
+from webapp.library.previews import cover_face
+from webapp.models import Different, Face, NotPerson, Person, db, listed
+from webapp.words import counted
+
+NO_NAME = {"name": None, "name_key": None, "search_key": None}
+
+
+@dataclass(frozen=True)
+class Who:
+    """An answer to "Who is this?": a person who was picked, or a typed name."""
+
+    person_id: int | None = None
+    name: str = ""
+    namesake: bool = False  # someone new, even if the name is in use
+
+    def existing(self) -> Person | None:
+        if self.person_id is not None:
+            return current(self.person_id)
+        bearers = self.bearers()
+        if len(bearers) > 1:
+            raise UserError(f"{len(bearers)} people are called {bearers[0].name}. Pick one from the list.")
+        return bearers[0] if bearers else None
+
+    def bearers(self) -> list[Person]:
+        """The people whom the typed name could mean."""
+        if self.person_id is not None or self.namesake:
+            return []
+        return list(Person.select().where(Person.name_key == name_key(clean_name(self.name)), Person.face_count > 0))
+
+
+def current(person_id: int) -> Person:
+    found = Person.get_or_none(Person.id == person_id)
+    if found is None or (person := people.standing_for(found)).forgotten:
+        raise ConflictError("This person is no longer in the library.")
+    return person
+
+
+def as_shown(person_id: int) -> Person:
+    """`current`, for a decision that must not fall on the named person who has absorbed this group meanwhile."""
+    if (person := current(person_id)).id != person_id and person.name:
+        raise ConflictError(f"Not saved. This group has become part of {person.name} meanwhile.")
+    return person
+
+
+def _among(face_ids: Iterable[int]) -> object:
+    return Face.id.in_(listed(face_ids))
+
+
+def _ids(*where: object) -> list[int]:
+    return [row[0] for row in db.execute(Face.select(Face.id).where(*where))]
+
+
+def _place(made: Changes, face_ids: Sequence[int], person_id: int) -> None:
+    """Decide that these faces are this person. Naming a face confirms that it is one."""
+    made.delete(NotPerson, NotPerson.face.in_(listed(face_ids)) & (NotPerson.person == person_id))
+    made.update(Face, _among(face_ids), person=person_id, verdict="confirmed", flagged=False, forgotten=False)
+    made.update(Face, _among(face_ids), guess=None)
+
+
+def _place_alone(made: Changes, face_ids: Sequence[int], person_id: int) -> None:
+    """`_place`, and take the same guess off every other face in those photos."""
+    _place(made, face_ids, person_id)
+    beside = Face.photo.in_(Face.select(Face.photo).where(_among(face_ids)))
+    made.update(Face, beside & (Face.guess + 0 == person_id) & Face.person.is_null(), guess=None, grouped=False)
+
+
+def _refuse(made: Changes, face_ids: Sequence[int], person_id: int) -> None:
+    """Decide that these faces are not this person. The next grouping looks for another place for them."""
+    said = NotPerson.select(NotPerson.face).where(NotPerson.person == person_id)
+    unsaid = _ids(_among(face_ids), Face.id.not_in(said))
+    made.insert_many(NotPerson, [{"face": face_id, "person": person_id} for face_id in unsaid])
+    inside = _ids(_among(face_ids), Face.group + 0 == person_id)
+    made.update(Face, _among(inside), person=None)
+    made.update(Face, _among(inside), guess=None, grouped=False)
+
+
+def _members(face_ids: Iterable[int], person_id: int) -> list[int]:
+    """Those of the faces that are still in the group."""
+    return _ids(_among(face_ids), Face.group + 0 == person_id)  # + 0: look up the faces, not the whole group
+
+
+def _existing(face_ids: Iterable[int]) -> list[int]:
+    if found := _ids(_among(face_ids)):
+        return found
+    raise UserError("Select at least one face.")
+
+
+def name_faces(face_ids: Iterable[int], who: Who) -> Person:
+    """Give faces to a person, wherever they were."""
+    with decision("") as made:
+        faces = _existing(face_ids)
+        person = who.existing() or Person.get_by_id(made.insert(Person, **name_columns(who.name)))
+        _place_alone(made, faces, person.id)
+        made.label = f"Marked {counted(len(faces), 'face')} as {called(person)}"
+    return person
+
+
+def introduce(face_id: int, who: Who) -> Person:
+    """Name one face. If the name is new and the face is in an unnamed group, the name is the whole group's."""
+    group = Person.get_or_none(Person.id == Face.select(Face.group).where(Face.id == face_id))
+    if group and not group.name and not group.hidden and not who.existing():
+        return name_group(group.id, who, seen=[face_id])
+    return name_faces([face_id], who)
+
+
+def remove_faces(face_ids: Iterable[int], person_id: int | None = None) -> None:
+    """Say that faces are not this person, or else not whoever each is now taken for."""
+    with decision("") as made:
+        faces = _existing(face_ids)
+        groups = db.execute(Face.select(Face.group).distinct().where(_among(faces), Face.group.is_null(False)))
+        persons = [current(person_id)] if person_id else [current(row[0]) for row in groups.fetchall()]
+        for person in persons:
+            _refuse(made, faces if person_id else _members(faces, person.id), person.id)
+        whose = called(persons[0]) if len(persons) == 1 else "their groups"
+        made.label = f"Removed {counted(len(faces), 'face')} from {whose}"
+
+
+def answer_suggestions(suggested: Mapping[int, int], right: Iterable[int]) -> None:
+    """Accept the person suggested for each face that is `right`, and refuse them for the other faces."""
+    with decision("") as made:
+        faces = _existing(suggested)
+        refused = set(faces).difference(right)
+        for person_id in sorted({suggested[face] for face in faces}):
+            theirs, person = [face for face in faces if suggested[face] == person_id], current(person_id)
+            _refuse(made, [face for face in theirs if face in refused], person.id)
+            _place_alone(made, [face for face in theirs if face not in refused], person.id)
+        counts = {"confirmed": len(faces) - len(refused), "turned down": len(refused)}
+        made.label = " and ".join(f"{verb} {counted(n, 'face')}" for verb, n in counts.items() if n).capitalize()
+
+
+def name_group(person_id: int, who: Who, seen: Iterable[int] = (), wrong: Iterable[int] = ()) -> Person:
+    """Name or rename a group, or merge it with the person that `who` stands for.
+
+    The faces that were `seen` are confirmed, and those that are `wrong` removed; the others remain guesses.
+    """
+    with decision("") as made:
+        person = as_shown(person_id)
+        other = person if person in who.bearers() else who.existing()
+        _refuse(made, _members(wrong, person.id), person.id)
+        if other and other != person:
+            made.label = _merge(made, [other, person], other, seen)
+            return current(other.id)
+        name = who.name or person.name or ""
+        _anchor(made, person, seen)
+        made.update(Person, Person.id == person.id, **name_columns(name))
+        size = counted(Person.get_by_id(person.id).face_count, "face")
+        made.label = (
+            f"Renamed {person.name} to {clean_name(name)}" if person.name else f"Named {size} {clean_name(name)}"
+        )
+    return person
+
+
+def _anchor(made: Changes, person: Person, seen: Iterable[int] = ()) -> None:
+    """Confirm the faces that the user saw, or at least the cover: by them the group outlasts a change of model."""
+    faces = _members(seen, person.id)
+    if not faces and not Face.select().where(Face.person == person).exists() and (cover := cover_face(person)):
+        faces = [cover.id]
+    _place(made, faces, person.id)
+
+
+def merge(person_ids: Iterable[int], into: int | None = None, seen: Iterable[int] = ()) -> Person:
+    """Make one person of several. They take the name of `into`, or if it has none, of the largest that has one."""
+    with decision("") as made:
+        everyone = list(dict.fromkeys(current(one) for one in ([into] if into else []) + list(person_ids)))
+        if len(everyone) < 2:
+            raise UserError("Select at least two different people to merge.")
+        made.label = _merge(made, everyone, everyone[0] if into else None, seen)
+    return current(everyone[0].id)
+
+
+def _merge(made: Changes, everyone: list[Person], target: Person | None, seen: Iterable[int]) -> str:
+    seen = list(seen)
+    if not (target and target.name):
+        target = max(everyone, key=lambda person: (person.name is not None, person.face_count))
+    sources, ids = [person for person in everyone if person != target], [person.id for person in everyone]
+    gone = listed(person.id for person in sources)
+    for person in everyone:
+        _anchor(made, person, seen)
+    made.update(Face, Face.person.in_(gone), person=target.id)
+    made.update(Face, Face.guess.in_(gone), guess=target.id)
+    _inherit_answers(made, ids, target.id)
+    made.update(Person, Person.id.in_(gone), merged_into=target.id, hidden=False, cover=None, **NO_NAME)
+    made.update(Person, Person.id == target.id, merged_into=None, hidden=all(person.hidden for person in everyone))
+    what = called(sources[0]) if len(sources) == 1 else counted(len(sources), "group")
+    return f"Merged {what} into {target.name}" if target.name else f"Merged {len(everyone)} unnamed groups"
+
+
+def _inherit_answers(made: Changes, everyone: list[int], target: int) -> None:
+    """What was said of any of the merged people now holds for the one that remains, unless the merge overrules it."""
+    refusals = list(NotPerson.select().where(NotPerson.person.in_(everyone)))
+    inside = set(_members((row.face_id for row in refusals), target))
+    had = {row.face_id for row in refusals if row.person_id == target}
+    made.delete(
+        NotPerson, NotPerson.id.in_(listed(r.id for r in refusals if r.person_id != target or r.face_id in inside))
+    )
+    inherited = sorted({row.face_id for row in refusals} - inside - had)
+    made.insert_many(NotPerson, [{"face": face_id, "person": target} for face_id in inherited])
+
+    involved = Different.first.in_(everyone) | Different.second.in_(everyone)
+    answers = Different.select().where(involved).order_by(Different.sure)
+    others = {other: row.sure for row in answers for other in (row.first_id, row.second_id) if other not in everyone}
+    made.delete(Different, involved)
+    for other, sure in others.items():
+        _set_apart(made, target, other, sure)
+
+
+def _set_apart(made: Changes, one: int, other: int, sure: bool = True) -> None:
+    first, second = sorted((one, other))
+    made.delete(Different, (Different.first == first) & (Different.second == second))
+    made.insert(Different, first=first, second=second, sure=sure)
+
+
+def tell_apart(first_id: int, second_id: int, *, sure: bool = True) -> None:
+    """Answer "Same person?" with no, or with not sure. Either way it is not asked again."""
+    with decision("") as made:
+        first, second = current(first_id), current(second_id)
+        if first == second:
+            raise ConflictError("These two have been merged meanwhile.")
+        for person in (first, second) if sure else ():
+            _anchor(made, person)
+        _set_apart(made, first.id, second.id, sure)
+        made.label = f"{'Told apart' if sure else 'Not sure about'} {called(first)} and {called(second)}"
+
+
+def split_off(person_id: int, face_ids: Iterable[int], unseen: Iterable[int] = ()) -> Person:
+    """Make a new group of some of a person's faces. Those that go along `unseen` stay as sure as they were."""
+    with decision("") as made:
+        person = current(person_id)
+        chosen = _existing(_members(face_ids, person.id))
+        along = sorted(set(_members(unseen, person.id)) - set(chosen))
+        if len(chosen) + len(along) >= person.face_count:
+            raise UserError("That is every face of this person. Leave at least one behind.")
+        new = made.insert(Person, name=None)
+        _place(made, chosen, new)
+        made.update(Face, _among(along) & Face.person.is_null(False), person=new)
+        made.update(Face, _among(along) & Face.person.is_null(), guess=new)
+        _anchor(made, person)
+        _set_apart(made, person.id, new)
+        made.label = f"Split {counted(len(chosen) + len(along), 'face')} off {called(person)}"
+    return current(new)
+
+
+def remove_name(person_id: int) -> None:
+    with decision("") as made:
+        person = current(person_id)
+        made.update(Person, Person.id == person.id, **NO_NAME)
+        made.label = f"Removed the name {person.name}"
+
+
+def set_cover(person_id: int, face_id: int) -> None:
+    with decision("") as made:
+        person = current(person_id)
+        if not _members([face_id], person.id):
+            raise UserError("The cover must be one of this person's faces.")
+        _place(made, [face_id], person.id)
+        made.update(Person, Person.id == person.id, cover=face_id)
+        made.label = f"Chose the cover of {called(person)}"
+
+
+def set_hidden(person_ids: Iterable[int], hidden: bool) -> None:
+    """A hidden person keeps their faces, and gains new ones, but is neither listed nor asked about."""
+    with decision("") as made:
+        persons = [as_shown(person_id) for person_id in dict.fromkeys(person_ids)]
+        for person in persons if hidden else ():
+            _anchor(made, person)
+        made.update(Person, Person.id.in_(listed(person.id for person in persons)), hidden=hidden)
+        who = called(persons[0]) if len(persons) == 1 else counted(len(persons), "person", "people")
+        made.label = f"{'Hid' if hidden else 'Showed'} {who}"

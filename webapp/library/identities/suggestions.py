@@ -1,0 +1,140 @@
+"""What the gallery suggests: names, look-alikes, companions, and the order in which to check a person's faces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from peewee import fn
+
+from facecore.arrays import Ints
+from facecore.grouping.looks import proposed_split, typicality
+from facecore.grouping.resemblances import likeliest
+from webapp.library.identities import people
+from webapp.library.identities.gallery import REPLACED, gallery
+from webapp.library.names import name_key, search_key
+from webapp.models import Different, Face, NotPerson, Person, db, listed
+
+LIKELY = -0.5  # a margin
+TYPICAL, DOUBTFUL = 12, 15  # faces shown of a group
+
+
+@dataclass(frozen=True)
+class Completion:
+    person: Person
+    exact: bool  # the name is the one typed
+    likely: bool  # they look like the faces being named
+
+
+def completions(text: str, face_ids: Sequence[int] = (), group: int | None = None, limit: int = 7) -> list[Completion]:
+    """Named people whose names hold the text: exact first, then those who look like the faces or the group.
+
+    People who are known to be someone else are offered only for their whole name.
+    """
+    key, typed = search_key(text), name_key(text)
+    margins, others = _margins(face_ids, group), _known_to_differ(face_ids, group)
+    columns = Person.id, Person.name_key, Person.search_key, Person.face_count, Person.hidden
+    query = Person.select(*columns).where(fn.INSTR(Person.search_key, key) > 0, Person.face_count > 0)
+    ranked = sorted(
+        (full != typed, f" {key}" not in f" {plain}", -margins.get(person, -np.inf), -size, person)
+        for person, full, plain, size, hidden in db.execute(query)
+        if person != group and (full == typed or (person not in others and (key or not hidden)))
+    )[:limit]
+    found = people.by_id(row[-1] for row in ranked)
+    return [
+        Completion(found[person], not inexact, person not in others and margins.get(person, LIKELY) > LIKELY)
+        for inexact, *_, person in ranked
+    ]
+
+
+def _margins(face_ids: Sequence[int], group: int | None) -> dict[int, float]:
+    if not face_ids and not group:
+        return {}
+    with gallery() as known:
+        rows = known.members.get(group or 0, known.rows_of(face_ids))
+        if not len(rows := rows[rows >= 0]):
+            return {}
+        return likeliest(*known.described(rows), known.looks(), known.scale, len(known.face_ids))
+
+
+def _known_to_differ(face_ids: Sequence[int], group: int | None) -> set[int]:
+    faces = listed(face_ids)
+    photos = Face.select(Face.photo).where(Face.id.in_(faces))
+    queries = (
+        NotPerson.select(NotPerson.person).where(NotPerson.face.in_(faces)),
+        Face.select(Face.person).where(Face.photo.in_(photos), Face.id.not_in(faces)),
+        Different.select(Different.first).where(Different.second == group, Different.sure == 1),
+        Different.select(Different.second).where(Different.first == group, Different.sure == 1),
+    )
+    return {row[0] for query in queries for row in db.execute(query)}
+
+
+def similar_faces(face: Face, limit: int) -> list[Face]:
+    """The faces most like this one, best first; none if it has not been described."""
+    with gallery() as known:
+        if (row := known.rows_of([face.id])[0]) < 0 or not face.described:
+            return []
+        cosines = np.where(known.groups == REPLACED, -1, known.vectors @ known.vectors[row])
+        count = min(2 * limit, len(cosines))  # some may have been rejected or hidden
+        best = np.argpartition(cosines, -count)[-count:]
+        ids = known.face_ids[best[np.argsort(-cosines[best])]]
+    usable = Face.select(Face.id).where(Face.id.in_(listed(ids)), Face.live + Face.shown + Face.described == 3)
+    allowed = {row[0] for row in db.execute(usable)} - {face.id}
+    return people.faces_by_id([other for other in dict.fromkeys(ids.tolist()) if other in allowed][:limit])
+
+
+def companions(person_id: int, limit: int) -> list[tuple[Person, int]]:
+    """The named people who are most often in this one's photos, and how often."""
+    with gallery() as known:
+        beside = known.groups[np.isin(known.photos, known.photos[known.members.get(person_id, [])], kind="table")]
+    others, counts = np.unique(beside[(beside > 0) & (beside != person_id)], return_counts=True)
+    shared = dict(zip(others.tolist(), counts.tolist(), strict=True))
+    named = db.execute(people.named().select(Person.id).where(Person.id.in_(listed(shared))).order_by(Person.id))
+    closest = sorted((row[0] for row in named), key=lambda other: -shared[other])[:limit]
+    found = people.by_id(closest)
+    return [(found[other], shared[other]) for other in closest]
+
+
+def _face_ids(where: object) -> Ints:
+    # As one text, because fetching 10,000 rows would be most of a page's time.
+    text = db.execute(Face.select(fn.GROUP_CONCAT(Face.id)).where(where)).fetchone()[0]
+    return np.fromstring(text or "", np.int64, sep=",")
+
+
+def _least_alike_first(person_id: int) -> Ints:
+    found = _face_ids(Face.group == person_id)
+    with gallery() as known:
+        rows, fit = known.rows_of(found), np.full(len(found), -1.0)
+        if (rows >= 0).any():
+            fit[rows >= 0] = typicality(*known.described(rows[rows >= 0]))
+    return found[np.lexsort((found, fit))]
+
+
+def guessed_and_confirmed(person_id: int) -> tuple[list[int], list[int]]:
+    """The ids of a group's faces, those least like the others first."""
+    ids = _least_alike_first(person_id)
+    confirmed = np.isin(ids, _face_ids(Face.person == person_id))
+    return ids[~confirmed].tolist(), ids[confirmed].tolist()
+
+
+def both_ends(face_ids: list[int], first: int, last: int) -> list[int]:
+    return face_ids[:first] + face_ids[max(first, len(face_ids) - last) :]
+
+
+def faces_to_name_by(person_id: int) -> list[Face]:
+    """The faces that show best who a group is, and then those that are most likely someone else."""
+    return people.faces_by_id(both_ends(_least_alike_first(person_id)[::-1].tolist(), TYPICAL, DOUBTFUL))
+
+
+def faces_to_compare(person_id: int) -> list[Face]:
+    return people.faces_by_id(_least_alike_first(person_id)[::-1][:TYPICAL].tolist())
+
+
+def proposed_cut(person_id: int) -> tuple[list[int], list[int]]:
+    """The faces that would stay and those that would go, if this were two people. Each side's most typical first."""
+    with gallery() as known:
+        rows = known.members.get(person_id)
+        if rows is None or len(rows) < 2:
+            return [], []
+        apart = proposed_split(*known.described(rows))
+        staying, going = (side[np.argsort(-typicality(*known.described(side)))] for side in (rows[~apart], rows[apart]))
+        return known.face_ids[staying].tolist(), known.face_ids[going].tolist()

@@ -1,0 +1,1 @@
+"""Training detectors on the annotations, and keeping the results."""

@@ -1,0 +1,133 @@
+"""Training a detector on the library's annotations, scoring it on held-out photos, and keeping it as a version."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from facecore.detectors import Detector
+from facecore.metrics import Matches
+from facecore.training import Example, Progress, TooLittleDataError, Training, on_every_core, within
+from facecore.work import relayed
+from webapp.errors import ConflictError, UserError
+from webapp.library.learning import examples, recipes, versions
+from webapp.library.store import Library
+from webapp.models import Version
+from webapp.words import counted
+
+LARGEST_SEED = 2**32 - 1
+LEARNING_SHARE = 0.85  # of the progress bar; the rest is scoring
+
+
+class Losses(list[tuple[float, float | None]]):
+    """The training and validation loss of each report that has one."""
+
+    def note(self, step: Progress) -> Progress:
+        if step.loss is not None:
+            self.append((step.loss, step.validation_loss))
+        return step
+
+
+def train(
+    library: Library, kind: str, changes: Mapping[str, object] | None = None, seed: int = 0, published: bool = False
+) -> Training[Version]:
+    """Train, score and keep a version. Nothing is written until the end, so closing this leaves no trace."""
+    settings = recipes.settings_for(kind, published, changes or {})
+    if not 0 <= seed <= LARGEST_SEED:
+        raise UserError(f"The seed must be a whole number from 0 to {LARGEST_SEED}.")
+    try:
+        lock = FileLock(library.root / "training.lock", thread_local=False).acquire(blocking=False)
+    except Timeout as error:
+        raise ConflictError("Another training is running. Wait for it, or cancel it where it was started.") from error
+    with lock:
+        try:
+            return (yield from _train(library, kind, settings, seed, published))
+        except TooLittleDataError as error:
+            raise UserError(f"{error} One photo in five is held out for scoring, and does not count.") from error
+
+
+def _train(library: Library, kind: str, settings: Any, seed: int, published: bool) -> Training[Version]:
+    started, split, current = time.monotonic(), examples.annotated(), versions.in_use(kind)
+    rival = _rival(library, kind, current)
+    losses = Losses()
+    learning = relayed(_learn(library, kind, split.training, settings, seed), losses.note)
+    model = yield from within(0, LEARNING_SHARE, learning)
+    if not any(len(example.boxes) for example in split.held_out):
+        raise UserError("No face is left to score the result on. Confirm faces in a few more photos.")
+    scores = yield from within(LEARNING_SHARE, 1, _scores([model, rival] if rival else [model], split.held_out))
+    rival_title = versions.title(current) if current else versions.UNTRAINED[kind]
+    details = {
+        "settings": asdict(settings) if settings else {},
+        "published": published,
+        "seed": seed,
+        "photos": len(split.training),
+        "faces": sum(len(example.boxes) for example in split.training),
+        "rejected": sum(len(example.rejected) for example in split.training),
+        "complete": sum(example.complete for example in split.training),
+        "seconds": time.monotonic() - started,
+        "losses": losses,
+        "score": scores[0],
+        "rival": {"title": rival_title, "score": scores[1]} if rival else None,
+    }
+    first = kind != "rescoring" and not versions.listed(kind)
+    return versions.keep(library, kind, model.save, details, first or not rival or scores[0]["f1"] > scores[1]["f1"])
+
+
+def _rival(library: Library, kind: str, current: Version | None) -> Detector | None:
+    """The model in use. There is none before the first `faceness`, or if its file is damaged."""
+    if current is None and kind == "faceness":
+        return None
+    try:
+        return versions.load(library, kind, current)
+    except UserError:
+        if kind == "rescoring":  # it is used only when it wins
+            raise
+        return None
+
+
+def _learn(library: Library, kind: str, photos: Sequence[Example], settings: Any, seed: int) -> Training[Any]:
+    if kind != "rescoring":
+        return (yield from recipes.method_of(kind).train(photos, settings, seed))
+    from facecore.detectors import rescoring
+
+    return (yield from rescoring.train(photos, versions.load(library, kind, None)))
+
+
+def _scores(detectors: list[Detector], held_out: Sequence[Example]) -> Training[list[dict[str, float]]]:
+    def judged(example: Example) -> list[Matches]:
+        return [examples.judge(detector, example) for detector in detectors]
+
+    photos = yield from on_every_core("Scoring on held-out photos", judged, held_out)
+    return [_score([both[index] for both in photos], detector.threshold) for index, detector in enumerate(detectors)]
+
+
+def _score(photos: list[Matches], threshold: float) -> dict[str, float]:
+    """How a detector does at its own threshold, since that is what the user would get."""
+    faces = sum(len(photo.face_scores) for photo in photos)
+    found = sum(int(photo.found_at(threshold).sum()) for photo in photos)
+    false = sum(int(photo.false_at(threshold).sum()) for photo in photos)
+    return {
+        "recall": found / faces,
+        "false_per_photo": false / len(photos),
+        "f1": 2 * found / (faces + found + false),
+        "photos": len(photos),
+        "faces": faces,
+    }
+
+
+def outcome(version: Version) -> str:
+    """What became of a new version, in a sentence."""
+    rival, name = version.details["rival"], versions.title(version)
+    if not version.in_use:
+        return f"{name} is saved, but it did no better than the one in use, which stays."
+    if rival and rival["score"]["f1"] > version.details["score"]["f1"]:
+        return f"{name} is now in use, as the first of its kind, but it scored below the starter. You can switch back."
+    return f"{name} is now in use."
+
+
+def learned_from(version: Version) -> str:
+    details = version.details
+    faces, rejected = counted(details["faces"], "face"), counted(details["rejected"], "rejected box", "rejected boxes")
+    return f"{faces} and {rejected} in {counted(details['photos'], 'photo')}"

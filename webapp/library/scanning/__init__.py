@@ -1,0 +1,1 @@
+"""Finding files, and the work on each photo."""

@@ -1,0 +1,151 @@
+"""The work on one photo. It runs in worker processes, here or on a cluster, and never touches the database."""
+
+import hashlib
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from facecore.detections import Detections
+from facecore.embedders import Descriptions
+from facecore.picture import Picture
+from webapp.formats.images import open_photo
+from webapp.formats.labels import Box, FaceLabel, Points, Size
+from webapp.library import rendering
+from webapp.library.engines.engine import Engine, Method, load_detector, load_embedder
+from webapp.library.scanning.likeness import likeness_of, orientation_between
+
+
+@dataclass(frozen=True)
+class Previous:
+    """The photo that a file held when it was last read."""
+
+    digest: str
+    likeness: bytes
+    size: Size  # before `turn`
+    turn: int
+
+    @property
+    def identity(self) -> tuple[str, int]:
+        return self.digest, self.turn
+
+
+@dataclass(frozen=True)
+class FileJob:
+    file_id: int
+    path: Path
+    engine: Engine
+    known: dict[str, int]  # digest to turn, for the library's other photos of this many bytes
+    previous: Previous | None = None
+
+
+@dataclass(frozen=True)
+class Found:
+    """Detections, best first. The first `len(descriptions.vectors)` are described; the rest are doubtful."""
+
+    detections: Detections
+    descriptions: Descriptions
+    crops: list[bytes]
+    engine: Engine
+
+
+@dataclass
+class Finding:
+    digest: str
+    length: int
+    modified_ns: int
+    size: Size
+    taken_at: datetime
+    dated: bool  # false if `taken_at` is only the file's date
+    turn: int = 0
+    labels: list[FaceLabel] = field(default_factory=list)
+    likeness: bytes = b""  # empty for a copy of a known photo
+    thumbnail: bytes = b""
+    orientation: int | None = None  # from the previous picture, if this is the same one
+    found: Found | None = None
+
+
+@dataclass(frozen=True)
+class PhotoJob:
+    """More work on a photo that is in the library."""
+
+    file_id: int
+    path: Path
+    engine: Engine
+    photo_id: int
+    turn: int
+    stamp: tuple[int, int]  # bytes and time of the file that was read
+    faces: dict[int, tuple[Box, Points | None]]  # to describe, by id
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+
+
+def examine_file(job: FileJob) -> Finding:
+    """Identify a file and, unless the library has seen its picture, find and describe its faces."""
+    status = job.path.stat()
+    opened = open_photo(job.path)  # before the digest: this refuses oversized files quickly
+    taken_at = opened.taken_at or datetime.fromtimestamp(min(max(status.st_mtime, 86_400), 2**32))
+    stamp, date = (status.st_size, status.st_mtime_ns), (taken_at.replace(microsecond=0), bool(opened.taken_at))
+    finding = Finding(digest_of(job.path), *stamp, opened.picture.size, *date)
+    if finding.digest in job.known:
+        finding.turn = job.known[finding.digest]
+    else:
+        thumbnail = rendering.thumbnail(opened.picture)
+        finding.likeness = likeness_of(thumbnail)
+        if previous := job.previous:
+            finding.orientation = orientation_between(previous.likeness, previous.size, finding.likeness, finding.size)
+            # If another program turned it, the user's own turn has served its purpose.
+            finding.turn = previous.turn if finding.orientation == 1 else 0
+        finding.thumbnail = rendering.as_jpeg(thumbnail.rotate(-90 * finding.turn, expand=True))
+        if finding.orientation is None:
+            finding.found = find_faces(opened.picture, job.engine)
+    if finding.turn:
+        opened = open_photo(job.path, finding.turn)
+    finding.size, finding.labels = opened.picture.size, opened.labels()
+    return finding
+
+
+def find_faces(picture: Picture, engine: Engine, threshold: float | None = None) -> Found:
+    detector = load_detector(engine.detector)
+    detections = detector.detect(picture)
+    sure = detections[detections.scores >= (detector.threshold if threshold is None else threshold)]
+    descriptions = load_embedder(engine.embedder).describe(picture, sure)
+    crops = [rendering.face_crop(picture, tuple(box), enough=picture.overview_scale) for box in sure.boxes]
+    return Found(detections, descriptions, crops, engine)
+
+
+def detect_only(job: tuple[Path, Method]) -> tuple[Size, Detections]:
+    picture, detector = open_photo(job[0]).picture, load_detector(job[1])
+    detections = detector.detect(picture)
+    return picture.size, detections[detections.scores >= detector.threshold]
+
+
+def redetect(job: PhotoJob) -> Found:
+    return find_faces(_reopen(job), job.engine)
+
+
+def describe(job: PhotoJob) -> tuple[Detections, Descriptions]:
+    """Describe faces that were drawn, imported or moved, proposing points for those that have none."""
+    picture = _reopen(job)
+    boxes = np.array([box for box, _ in job.faces.values()], dtype=float).reshape(-1, 4)
+    points = np.array([points or np.full((3, 2), np.nan) for _, points in job.faces.values()], dtype=float)
+    if (lacking := np.isnan(points).any(axis=(1, 2))).any():
+        points[lacking] = load_detector(job.engine.detector).points_in(picture, boxes[lacking])
+    faces = Detections(boxes, np.ones(len(boxes)), points)
+    return faces, load_embedder(job.engine.embedder).describe(picture, faces)
+
+
+class ChangedMeanwhileError(Exception):
+    """The file is no longer the one that the library read."""
+
+
+def _reopen(job: PhotoJob) -> Picture:
+    status = job.path.stat()
+    if (status.st_size, status.st_mtime_ns) != job.stamp:
+        raise ChangedMeanwhileError
+    return open_photo(job.path, job.turn).picture

@@ -1,0 +1,171 @@
+"""Catching up with the folders. What is left to do is read from the library, so a scan can stop anywhere."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, TypeVar
+
+from peewee import ModelSelect
+
+from webapp.formats.images import MAX_BYTES
+from webapp.formats.orientation import orient_size, turned
+from webapp.library import uploads
+from webapp.library.engines import methods
+from webapp.library.engines.engine import Engine
+from webapp.library.identities import grouping
+from webapp.library.photos import best_files, files_with_paths
+from webapp.library.progress import Progress
+from webapp.library.scanning import examine, intake, walk
+from webapp.library.scanning.examine import FileJob, PhotoJob, Previous
+from webapp.library.scanning.workers import LOCAL, Workers
+from webapp.library.store import Library
+from webapp.models import Directory, Face, File, Likeness, Photo, db, listed
+
+Job = TypeVar("Job", FileJob, PhotoJob)
+Result = TypeVar("Result")
+
+PAGE = 64  # jobs read from the database at a time
+FIRST_GROUPING, LARGEST_GROUPING = 150, 5000  # faces between groupings while someone is watching
+
+
+def _files(state: str) -> ModelSelect[File]:
+    return files_with_paths().where(File.state == state, File.reachable == 1)
+
+
+def _to_redetect() -> ModelSelect[Photo]:
+    return Photo.select().where(Photo.redetect == 1, Photo.availability == "online")
+
+
+def _to_describe() -> ModelSelect[Photo]:
+    waiting = Face.select(Face.photo).where(Face.awaits == "description")
+    return Photo.select().where(Photo.id.in_(waiting), Photo.availability == "online")
+
+
+def _to_group() -> ModelSelect[Face]:
+    return Face.select().where(Face.awaits == "grouping")
+
+
+def has_work() -> bool:
+    queues = (
+        Directory.select().where(Directory.due == 1),
+        File.select().where(File.state.in_(["new", "touched", "edited"]), File.reachable == 1),
+        _to_redetect(),
+        _to_describe(),
+        _to_group(),
+    )
+    return any(queue.exists() for queue in queues)
+
+
+def catch_up(
+    library: Library, workers: Workers = LOCAL, *, group_early: bool = False
+) -> Generator[Progress, None, None]:
+    """Do all that is waiting, committing as it goes. No transaction or cursor stays open across a yield.
+
+    With `group_early`, groups appear while photos are still being read.
+    """
+    uploads.follow_library(library)
+    while has_work():
+        yield from walk.walk(library)
+        engine = methods.apply(library)
+        # Moved files must claim their photos before an edited one is taken for a new version of its own.
+        new = _read_files(library, workers, engine, "new", "Finding faces")
+        yield from _with_early_grouping(library, new) if group_early else new
+        yield from _recognise_touched()
+        yield from _read_files(library, workers, engine, "edited", "Reading changed photos")
+        walk.drop_stale_paths()
+        jobs = _photo_jobs(_to_redetect(), engine)
+        yield from _run(
+            library, workers, "Finding faces again", _to_redetect(), jobs, examine.redetect, intake.store_redetection
+        )
+        jobs = _photo_jobs(_to_describe(), engine)
+        yield from _run(
+            library, workers, "Describing faces", _to_describe(), jobs, examine.describe, intake.store_descriptions
+        )
+        if _to_group().exists():
+            yield from grouping.group_new_faces(library)
+
+
+def _run(
+    library: Library,
+    workers: Workers,
+    step: str,
+    queue: ModelSelect[Any],
+    jobs: Iterator[Job],
+    work: Callable[[Job], Result],
+    store: Callable[[Library, Job, Result], None],
+) -> Iterator[Progress]:
+    done, total = 0, queue.count()
+    for batch in workers.run(work, jobs) if total else ():
+        with db.atomic():
+            if batch and batch[0][0].engine != methods.current(library):
+                return  # another model came into use meanwhile; the next round starts with it
+            for job, result in batch:
+                if isinstance(result, BaseException):
+                    intake.store_failure(job.file_id, result)
+                else:
+                    store(library, job, result)
+        done += len(batch)
+        yield Progress(step, done, max(done, total))
+
+
+def _pages(queue: ModelSelect[Any]) -> Iterator[list[Any]]:
+    """The queue in order of id, each row once, without holding a cursor."""
+    key, last = queue.model.id, 0
+    while rows := list(queue.where(key > last).order_by(key).limit(PAGE)):
+        last = rows[-1].id
+        yield rows
+
+
+def _read_files(library: Library, workers: Workers, engine: Engine, state: str, step: str) -> Iterator[Progress]:
+    jobs = (job for files in _pages(_files(state)) for job in _file_jobs(files, engine))
+    return _run(library, workers, step, _files(state), jobs, examine.examine_file, intake.store_file)
+
+
+def _file_jobs(files: list[File], engine: Engine) -> Iterator[FileJob]:
+    for file in files:
+        previous = _previous(file.photo) if file.photo_id and file.photo else None
+        known = dict(db.execute_sql("SELECT digest, turn FROM photo WHERE length = ? LIMIT 200", (file.length,)))
+        known.pop(previous.digest if previous else None, None)
+        yield FileJob(file.id, file.path, engine, known, previous)
+
+
+def _previous(photo: Photo) -> Previous:
+    size = orient_size((photo.width, photo.height), turned(1, photo.turn))
+    return Previous(photo.digest, bytes(Likeness.get_by_id(photo.id).pixels), size, photo.turn)
+
+
+def _photo_jobs(queue: ModelSelect[Photo], engine: Engine) -> Iterator[PhotoJob]:
+    for photos in _pages(queue):
+        ids = [photo.id for photo in photos]
+        files = best_files(ids)
+        waiting = list(Face.select().where(Face.photo.in_(listed(ids)), Face.awaits == "description"))
+        for photo in photos:
+            if file := files.get(photo.id):
+                faces = {face.id: (face.box, face.points) for face in waiting if face.photo_id == photo.id}
+                yield PhotoJob(file.id, file.path, engine, photo.id, photo.turn, (file.length, file.modified_ns), faces)
+
+
+def _recognise_touched() -> Iterator[Progress]:
+    """Files whose date or length changed: most hold the same bytes as before, or another known photo's."""
+    done, total = 0, _files("touched").count()
+    for files in _pages(_files("touched")):
+        for file in files:
+            try:
+                status = file.path.stat()
+                digest = examine.digest_of(file.path) if status.st_size <= MAX_BYTES else ""
+            except OSError as error:
+                intake.store_failure(file.id, error)
+            else:
+                intake.store_identity(file, digest, status)
+            done += 1
+            yield Progress("Checking changed files", done, max(done, total))
+
+
+def _with_early_grouping(library: Library, reading: Iterator[Progress]) -> Iterator[Progress]:
+    enough = FIRST_GROUPING
+    for progress in reading:
+        yield progress
+        if progress.done < progress.total and _to_group().count() >= enough:
+            enough = min(enough * 2, LARGEST_GROUPING)
+            for _ in grouping.group_new_faces(library):
+                yield progress

@@ -1,0 +1,113 @@
+"""Verifying a library, and rebuilding whatever can be worked out again."""
+
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from peewee import chunked
+
+from webapp.formats.images import open_photo
+from webapp.formats.labels import Box
+from webapp.library import photos, previews, rendering
+from webapp.library.engines import methods, networks
+from webapp.library.progress import Progress
+from webapp.library.scanning.workers import LOCAL
+from webapp.library.store import Library
+from webapp.models import Face, Photo, Version, db, listed
+from webapp.words import counted
+
+PHOTOS_AT_A_TIME = 500
+# table, derived column, and what it should hold
+DERIVED = (
+    ("person", "face_count", "SELECT count(*) FROM face WHERE group_id = person.id"),
+    ("photo", "face_count", "SELECT count(*) FROM face WHERE photo_id = photo.id AND live"),
+    ("face", "described", "SELECT count(*) FROM embedding WHERE face_id = face.id"),
+)
+
+
+@dataclass
+class Report:
+    faults: list[str] = field(default_factory=list)  # need the user
+    mended: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Redraw:
+    path: Path
+    turn: int
+    previews: dict[Path, Box | None]  # None for the thumbnail
+
+
+def check(library: Library, report: Report) -> Iterator[Progress]:
+    yield Progress("Checking the database", 0, 0)
+    report.faults += database_faults()
+    if report.faults:
+        return
+    for table, column, truth in DERIVED:
+        if wrong := db.execute_sql(f"UPDATE {table} SET {column} = ({truth}) WHERE {column} != ({truth})").rowcount:
+            report.mended.append(f"Recounted {counted(wrong, table)}.")
+    report.faults += _model_faults(library)
+    yield from _rebuild_cache(library, report)
+
+
+def database_faults() -> list[str]:
+    damage = [row[0] for row in db.execute_sql("PRAGMA integrity_check(10)") if row[0] != "ok"]
+    damage += [f"{row[0]} {row[1]} refers to a missing {row[2]}" for row in db.execute_sql("PRAGMA foreign_key_check")]
+    return [f"The database is damaged: {line}. Restore it from a backup." for line in damage[:10]]
+
+
+def _model_faults(library: Library) -> Iterator[str]:
+    for name in networks.missing(library):
+        if (path := library.models / networks.NETWORKS[name].file_name).exists():
+            yield f"{path} is damaged. The next `add` or `serve` fetches it again."
+    for version in Version.select():
+        path = methods.version_file(library, version)
+        try:
+            with zipfile.ZipFile(path) as arrays:
+                sound = arrays.testzip() is None
+        except (OSError, zipfile.BadZipFile, zlib.error):
+            sound = False
+        if not sound:
+            yield f"{path} is missing or damaged. Train again, or restore a backup."
+
+
+def _rebuild_cache(library: Library, report: Report) -> Iterator[Progress]:
+    """Offline photos keep their previews, since those cannot be made again."""
+    sound = {path for path in library.cache.glob("??/*") if path.read_bytes().endswith(b"\xff\xd9")}
+    wanted: set[Path] = set()
+    jobs = list(_redraws(library, sound, wanted))
+    useless = [path for path in library.cache.glob("??/*") if path not in sound or path not in wanted]
+    for path in useless:
+        path.unlink(missing_ok=True)
+    done = made = 0
+    for batch in LOCAL.run(_redraw, jobs):
+        done += len(batch)
+        made += sum(result for _, result in batch if isinstance(result, int))
+        yield Progress("Rebuilding the cache", done, len(jobs))
+    if made or useless:
+        report.mended.append(f"Drew {counted(made, 'preview')} and deleted {len(useless):,} damaged or unused.")
+
+
+def _redraws(library: Library, sound: set[Path], wanted: set[Path]) -> Iterator[Redraw]:
+    for some in chunked(list(Photo.select()), PHOTOS_AT_A_TIME):
+        files = photos.best_files(photo.id for photo in some)
+        faces = defaultdict(list)
+        for face in Face.select().where(Face.photo.in_(listed(photo.id for photo in some))):
+            faces[face.photo_id].append(face)
+        for photo in some:
+            own: dict[Path, Box | None] = {previews.thumbnail_path(library, photo): None}
+            own |= {previews.crop_path(library, photo, face.box): face.box for face in faces[photo.id]}
+            wanted.update(own)
+            lacking = {path: box for path, box in own.items() if path not in sound}
+            if lacking and (file := files.get(photo.id)) and photos.is_as_read(file):
+                yield Redraw(file.path, photo.turn, lacking)
+
+
+def _redraw(job: Redraw) -> int:
+    picture = open_photo(job.path, job.turn).picture
+    for path, box in job.previews.items():
+        previews.keep(path, rendering.face_crop(picture, box) if box else previews.draw_thumbnail(picture))
+    return len(job.previews)
