@@ -128,12 +128,18 @@ class Photo(Table):
     look = TextField()  # digest of the likeness, which edits to metadata leave alone
     detector = TextField()
     redetect = BooleanField()  # waits for the detector now in use
-    turn = IntegerField()  # decided: clockwise quarter turns on top of the file's own orientation
+    orientation = IntegerField()  # as in EXIF; kept here because copies of a file may have sidecars that disagree
+    turn = IntegerField()  # decided: clockwise quarter turns on top of that
     complete = BooleanField()  # decided: every face is marked
     hidden = BooleanField()  # decided
     availability = TextField()  # derived: online, offline or excluded
     shown = BooleanField()  # derived: neither hidden nor excluded
     face_count = IntegerField()  # derived: live faces
+
+    @property
+    def pose(self) -> tuple[int, int]:
+        """What `open_photo` needs to give the frame that the faces are in."""
+        return self.turn, self.orientation
 
 
 class Likeness(Table):

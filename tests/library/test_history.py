@@ -3,9 +3,11 @@ import pytest
 from tests.builders import make_face, make_person, make_photo, snapshot
 from webapp.errors import ConflictError, UserError
 from webapp.library import history
+from webapp.library.annotating import marking
 from webapp.library.history import Actor, act_as, decision
+from webapp.library.identities import naming
 from webapp.library.upkeep import accounts
-from webapp.models import Entry, Face, Person
+from webapp.models import Entry, Face, Person, Photo
 
 
 @pytest.fixture
@@ -91,3 +93,36 @@ def test_an_edit_from_a_stale_page_is_refused_only_where_it_collides(face):
     act_as(Actor(page="two", seen=history.clock()))
     judge(face, "rejected")
     assert Face.get_by_id(face.id).status == "rejected"
+
+
+def test_undo_stops_at_anothers_later_work_on_other_columns(face):
+    ann, bob = (Actor(accounts.create(name, "long enough", "admin").id) for name in ("Ann", "Bob"))
+    act_as(ann)
+    judge(face, "confirmed")
+    act_as(bob)
+    naming.name_faces([face.id], naming.Who(name="Cleo"))
+    act_as(ann)
+    with pytest.raises(ConflictError):
+        history.undo()
+    assert Face.get().status == "confirmed"
+
+
+def test_boxes_are_never_replayed_into_another_frame(face):
+    with decision("Turned") as made:
+        made.update(Photo, Photo.id == face.photo_id, turn=1)
+        made.update(Face, Face.id == face.id, x=5)
+    make_face(face.photo)  # as a sidecar would
+    with pytest.raises(ConflictError):
+        history.undo()
+    marking.delete(Face.get_by_id(marking.add_by_box(face.photo, (300, 300, 50, 50))))
+    Photo.update(width=480, height=640).execute()  # as another program would
+    with pytest.raises(ConflictError):
+        history.undo()
+
+
+def test_an_undo_sent_twice_undoes_once(face, client):
+    judge(face, "rejected")
+    judge(face, "confirmed")
+    for _ in range(2):
+        client.post("/history/undo", headers={"X-Request": "same"})
+    assert Face.get().status == "rejected"

@@ -173,3 +173,12 @@ def test_the_command_previews_reports_and_refuses(library, tmp_path):
     for bad, message in [(path, "Have you added"), (tmp_path / "absent.json", "Cannot read")]:
         result = run(library, "import", bad)
         assert (result.exit_code, message in result.stderr) == (1, True)
+
+
+def test_a_name_that_two_people_bear_is_given_to_neither(library):
+    for _ in range(2):
+        make_face(make_photo(), person=make_person("Li Wei"), verdict="confirmed")
+    photo = make_photo()
+    importing.absorb(photo, [FaceLabel((10, 10, 50, 50), "Li Wei")])
+    face = Face.get(Face.photo == photo)
+    assert (face.status, face.person_id) == ("confirmed", None)

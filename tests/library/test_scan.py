@@ -1,12 +1,17 @@
 import os
+import shutil
 import threading
+from itertools import islice
 
 import pytest
+from PIL import Image
 
 from tests.builders import portrait, run, scan
+from webapp.formats.images import open_photo
 from webapp.library import folders
+from webapp.library.annotating import redetection
 from webapp.library.engines import methods
-from webapp.library.scanning import examine, scanner
+from webapp.library.scanning import examine, scanner, walk
 from webapp.library.scanning import scan as scanning
 from webapp.models import Directory, Embedding, Face, File, Folder, Photo
 
@@ -77,7 +82,7 @@ def test_a_file_that_is_moved_and_retagged_at_once_keeps_its_faces(library, phot
     assert File.get(File.name == "new.jpg").photo_id == photo_id
 
 
-def test_an_excluded_subfolder_keeps_its_work(library, photos):
+def test_an_excluded_subfolder_is_out_of_sight_and_keeps_its_work(library, client, photos):
     scan(library, photos)
     Face.update(verdict="confirmed").execute()
     scan(library)
@@ -86,6 +91,9 @@ def test_an_excluded_subfolder_keeps_its_work(library, photos):
     portrait(photos / "trip/new.jpg", 7)
     scan(library)
     assert shown() == ["a.jpg"]
+    face = Face.get(Face.shown == 0)
+    for path in (f"/photos/{face.photo_id}", f"/photos/{face.photo_id}/full.jpg", f"/faces/{face.id}.jpg"):
+        assert client.get(path).status_code == 404
     (photos / "trip/new.jpg").unlink()
     folders.set_excluded(trip, False)
     scan(library)
@@ -110,6 +118,58 @@ def test_deleted_photos_can_be_hidden_together(library, client, photos):
     assert "2 photos, 1 offline" in client.get("/folders").text
     client.post("/folders/1/hide-offline")
     assert shown() == ["trip/b.jpg", "trip/day/c.jpg"]
+
+
+def frames_agree():
+    """Whether every file of every photo decodes to the size that the library has for it."""
+    sizes = [(open_photo(file.path, *file.photo.pose).picture.size, file.photo) for file in File.select()]
+    return all(size == (photo.width, photo.height) for size, photo in sizes)
+
+
+@pytest.fixture
+def wide(tmp_path):
+    path = portrait(tmp_path / "photos/wide.jpg")
+    Image.open(path).crop((0, 0, 512, 320)).save(path)
+    return path
+
+
+def test_an_offline_copy_keeps_its_own_picture_when_the_other_is_edited(library, wide, tmp_path):
+    drive = shutil.copytree(wide.parent, tmp_path / "drive")
+    scan(library, wide.parent, drive)
+    Face.update(verdict="confirmed").where(Face.live == 1).execute()
+    box = Face.get(Face.live == 1).box
+    drive.rename(tmp_path / "unplugged")
+    Image.open(wide).transpose(Image.Transpose.ROTATE_90).save(wide, quality=95)
+    scan(library)
+    (tmp_path / "unplugged").rename(drive)
+    scan(library)
+    assert frames_agree()
+    assert Face.select().join(Photo).where(Photo.width == 512, Face.verdict == "confirmed").get().box == pytest.approx(
+        box
+    )
+
+
+def test_a_photo_moved_without_the_sidecar_that_turns_it_stays_turned(library, wide):
+    wide.with_suffix(".xmp").write_text(
+        '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        '<rdf:Description xmlns:tiff="http://ns.adobe.com/tiff/1.0/" tiff:Orientation="6"/></rdf:RDF>'
+    )
+    scan(library, wide.parent)
+    wide.rename(wide.with_name("moved.jpg"))
+    scan(library)
+    assert Photo.get().width == 320
+    assert frames_agree()
+
+
+def test_a_copy_of_a_turned_photo_that_was_listed_half_written(library, wide):
+    scan(library, wide.parent)
+    redetection.turn(library, Photo.get(), 1)
+    (copy := wide.with_name("copy.jpg")).write_bytes(b"half")
+    folders.look_again()
+    list(walk.walk(library))
+    shutil.copy(wide, copy)
+    assert len(list(islice(scanning.catch_up(library), 100))) < 100
+    assert (Photo.select().count(), Photo.get().turn) == (1, 1)
 
 
 def test_two_tabs_share_a_scan_and_do_no_photo_twice(library, photos, monkeypatch):

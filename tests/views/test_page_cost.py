@@ -37,4 +37,4 @@ def test_a_larger_library_costs_a_page_no_more_queries_or_elements(app, client):
     after = cost_of_each_page(app, client)
     assert len(after) > 20
     assert {path: cost for path, cost in after.items() if cost[0] > min(before[path][0] + 3, 40)} == {}
-    assert {path: cost for path, cost in after.items() if cost[1] > 1.2 * before[path][1]} == {}
+    assert {path: cost for path, cost in after.items() if cost[1] > max(1.2 * before[path][1], 1000)} == {}

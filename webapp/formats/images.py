@@ -44,16 +44,19 @@ class UnreadablePhoto(UserError):
     """A file that gives no picture. The text is the cause, without the file's name."""
 
 
-def open_photo(source: Path | bytes, turn: int = 0) -> "OpenedPhoto":
-    """Read a photo's header and sidecar. `turn` adds clockwise quarter turns. No file stays open."""
-    return OpenedPhoto(source, turn)
+def open_photo(source: Path | bytes, turn: int = 0, orientation: int | None = None) -> "OpenedPhoto":
+    """Read a photo's header and sidecar. No file stays open.
+
+    `orientation` takes the place of the one that they state, and `turn` adds clockwise quarter turns.
+    """
+    return OpenedPhoto(source, turn, orientation)
 
 
 class OpenedPhoto:
     """`picture` is upright sRGB, decoded on demand; `orientation` (1-8) is the one applied before `turn`."""
 
-    def __init__(self, source: Path | bytes, turn: int) -> None:
-        self._source, self._turn = source, turn
+    def __init__(self, source: Path | bytes, turn: int, orientation: int | None) -> None:
+        self._source = source
         self.sidecar_path = sidecar_of(source) if isinstance(source, Path) else None
         self._sidecar = None
         if isinstance(source, Path) and self.sidecar_path:
@@ -72,16 +75,13 @@ class OpenedPhoto:
             whole = to_srgb(image) if self.format == "PNG" else None
         stated = xmp.orientation(self._sidecar) if self._sidecar else None
         # A program that gets HEIF pixels ready turned writes 1 into the sidecar, and regions to match.
-        self._sidecar_is_upright = self.format == "HEIF" and stated == 1
-        self.orientation = own if self._sidecar_is_upright else stated or own
+        sidecar_is_upright = self.format == "HEIF" and stated == 1
+        self.orientation = orientation or (own if sidecar_is_upright else stated or own)
         self._upright = turned(self.orientation, turn)
+        # What leads from the frame of the sidecar's regions to `picture`.
+        self.sidecar_orientation = chain(inverse(own), self._upright) if sidecar_is_upright else self._upright
         decoder = _Decoder(source, chain(inverse(by_decoder), self._upright), whole)
         self.picture = Picture(orient_size(self.stored_size, self._upright), decoder)
-
-    @property
-    def sidecar_orientation(self) -> int:
-        """What leads from the frame of the sidecar's regions to `picture`."""
-        return turned(1, self._turn) if self._sidecar_is_upright else self._upright
 
     @cached_property
     def taken_at(self) -> datetime | None:

@@ -55,6 +55,15 @@ class Changes:
         self._record(model, fields, before, [])
         return len(before)
 
+    def hold(self, model: type[Model], where: Any, *fields: Field[Any]) -> None:
+        """Change nothing, but let undo and redo go ahead only while these columns are as they are now."""
+        rows = _select(model, fields, where)
+        self._record(model, fields, rows, rows)
+
+    @property
+    def changed_anything(self) -> bool:
+        return any(step.before != step.after for step in self.steps)
+
     def _record(self, model: type[Model], fields: Sequence[Field[Any]], before: list[Row], after: list[Row]) -> None:
         if before or after:
             columns = [field.column_name for field in fields]
@@ -87,7 +96,7 @@ def decided_rows(steps: Iterable[Change]) -> set[tuple[str, int]]:
     return {
         (step.table_name, row[0])
         for step in steps
-        if not set(step.columns) <= GUESSED
+        if not set(step.columns) <= GUESSED and step.before != step.after
         for row in step.before or step.after
     }
 

@@ -12,7 +12,7 @@ from peewee import JOIN, IntegrityError, fn
 from webapp.errors import ConflictError, UserError
 from webapp.library import settings
 from webapp.library.changes import Changes, decided_rows, replay
-from webapp.models import Account, Change, Entry, db
+from webapp.models import Account, Change, Entry, Face, db, listed
 
 
 @dataclass
@@ -49,7 +49,7 @@ def decision(label: str) -> Iterator[Decision]:
     actor, made = current_actor(), Decision(label)
     with db.atomic():
         yield made
-        if not made.steps:
+        if not made.changed_anything:
             return
         _refuse_if_stale(actor, made)
         Entry.update(state="dropped").where(_own(actor), Entry.state == "undone").execute()
@@ -82,14 +82,27 @@ def _refuse_if_stale(actor: Actor, made: Decision) -> None:
     if actor.seen < settings.get(settings.RESTORED_AT, 0):
         raise ConflictError("Not saved. A backup was restored meanwhile. The library now stands as shown.")
     unseen = (Entry.tick > actor.seen) & (fn.COALESCE(Entry.page, "") != (actor.page or ""))
-    rows: set[tuple[str, int]] | None = None
-    for step in Change.select(Change, Entry).join(Entry).where(unseen).order_by(Entry.tick.desc()):
-        rows = decided_rows(made.steps) if rows is None else rows
-        if not rows.isdisjoint(decided_rows([step])):
-            who = step.entry.account.name if step.entry.account else "Another window"
-            raise ConflictError(
-                f"Not saved. {who} changed this meanwhile ({step.entry.label}). It now stands as shown."
-            )
+    if other := _collision(made.steps, unseen):
+        who = other.account.name if other.account else "Another window"
+        raise ConflictError(f"Not saved. {who} changed this meanwhile ({other.label}). It now stands as shown.")
+
+
+def _collision(steps: list[Change], among: Any) -> Entry | None:
+    """The latest of some entries that decided on any row that these steps do."""
+    theirs = list(Change.select(Change, Entry).join(Entry).where(among).order_by(Entry.tick.desc()))
+    rows = decided_rows(steps) if theirs else set()
+    return next((step.entry for step in theirs if not rows.isdisjoint(decided_rows([step]))), None)
+
+
+def _refuse_if_built_upon(entry: Entry, steps: list[Change]) -> None:
+    """Replaying must not pull the ground from under later work, even work on other columns."""
+    others = fn.COALESCE(Entry.account, 0) != (entry.account_id or 0)
+    turned = [row[0] for step in steps if "turn" in step.columns and step.before != step.after for row in step.before]
+    covered = (row[0] for step in steps if step.table_name == "face" for row in step.before or step.after)
+    # A face that came after its photo was turned would be left in the wrong frame.
+    stranded = turned and Face.select().where(Face.photo.in_(turned), Face.id.not_in(listed(covered))).exists()
+    if stranded or _collision(steps, (Entry.tick > entry.tick) & (Entry.state == "done") & others):
+        raise ConflictError
 
 
 def was_applied(request: str) -> bool:
@@ -116,13 +129,15 @@ def _travel(state: str, new_state: str, verb: str, given_up: str) -> Entry:
             raise UserError(f"There is nothing to {verb}.")
         steps = list(Change.select().where(Change.entry == entry).order_by(Change.id))
         try:
+            _refuse_if_built_upon(entry, steps)
             with db.atomic():
                 for step in reversed(steps) if state == "done" else steps:
                     replay(step, *((step.after, step.before) if state == "done" else (step.before, step.after)))
         except (ConflictError, IntegrityError, sqlite3.IntegrityError):
             entry.state = given_up  # or it would stand in the way of every older entry
         else:
-            entry.state, entry.tick, entry.page = new_state, clock() + 1, current_actor().page
+            entry.state, entry.tick = new_state, clock() + 1
+            entry.page, entry.request = current_actor().page, current_actor().request
         entry.save()
     if entry.state == given_up:
         raise ConflictError(f"Cannot {verb} “{entry.label}”: it has been changed again since.")

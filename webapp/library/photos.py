@@ -9,6 +9,7 @@ from peewee import ModelSelect, Tuple
 
 from webapp.errors import UserError
 from webapp.formats.images import OpenedPhoto, open_photo
+from webapp.library.changes import Changes
 from webapp.library.history import decision
 from webapp.models import Directory, File, Folder, Photo, listed
 from webapp.words import counted
@@ -44,7 +45,7 @@ def is_as_read(file: File) -> bool:
 
 def open_original(photo: Photo) -> OpenedPhoto:
     for file in filter(is_as_read, files_with_paths().where(File.photo == photo)):
-        return open_photo(file.path, photo.turn)
+        return open_photo(file.path, *photo.pose)
     raise OfflineError("This photo is offline: its file cannot be reached, or has changed since the last scan.")
 
 
@@ -67,6 +68,11 @@ def years() -> list[int]:
     while photo := timeline(Photo.taken_at < f"{found[-1]:04}" if found else True).get_or_none():
         found.append(photo.taken_at.year)
     return found
+
+
+def hold_frame(made: Changes, photo: Photo) -> None:
+    """For a decision that adds or deletes boxes: their coordinates mean nothing once the picture has changed."""
+    made.hold(Photo, Photo.id == photo.id, Photo.width, Photo.height, Photo.turn, Photo.look)
 
 
 def set_hidden(photo_ids: Iterable[int], hidden: bool) -> None:

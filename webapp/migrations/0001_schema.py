@@ -19,6 +19,7 @@ TABLES = [
         id INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT NOT NULL UNIQUE, length INTEGER NOT NULL,
         width INTEGER NOT NULL, height INTEGER NOT NULL, taken_at TEXT NOT NULL, look TEXT NOT NULL,
         detector TEXT NOT NULL, redetect INTEGER NOT NULL DEFAULT 0, availability TEXT NOT NULL DEFAULT 'offline',
+        orientation INTEGER NOT NULL DEFAULT 1,
         turn INTEGER NOT NULL DEFAULT 0, complete INTEGER NOT NULL DEFAULT 0, hidden INTEGER NOT NULL DEFAULT 0,
         face_count INTEGER NOT NULL DEFAULT 0,
         shown INTEGER GENERATED ALWAYS AS (NOT hidden AND availability != 'excluded') STORED

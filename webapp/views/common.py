@@ -12,6 +12,7 @@ from peewee import Model
 from webapp.errors import UserError
 from webapp.library.scanning.scanner import Scanner
 from webapp.library.store import Library
+from webapp.models import Photo
 
 Row = TypeVar("Row", bound=Model)
 LARGEST_ID = 2**63 - 1
@@ -32,6 +33,14 @@ def fetch(model: type[Row], row_id: int) -> Row:
     if row is None:
         abort(404, f"This {model.__name__.lower()} is not in the library, or no longer.")
     return row
+
+
+def fetch_photo(photo_id: int) -> Photo:
+    """What an admin has excluded is not to be seen by guessing its id."""
+    photo = fetch(Photo, photo_id)
+    if photo.availability == "excluded":
+        abort(404, "This photo is in an excluded folder.")
+    return photo
 
 
 def as_id(text: str) -> int:

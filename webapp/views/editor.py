@@ -13,7 +13,7 @@ from webapp.library.annotating import claims, marking, redetection
 from webapp.library.engines import methods
 from webapp.models import Face, File, Photo
 from webapp.views.access import may, requires
-from webapp.views.common import as_id, done, fetch, ids, library
+from webapp.views.common import as_id, done, fetch, fetch_photo, ids, library
 
 blueprint = Blueprint("editor", __name__)
 
@@ -30,7 +30,7 @@ def _within_search() -> Any:
 
 @blueprint.get("/photos/<int:photo_id>")
 def show(photo_id: int) -> str:
-    photo, chosen = fetch(Photo, photo_id), request.args.get("face", type=as_id)
+    photo, chosen = fetch_photo(photo_id), request.args.get("face", type=as_id)
     editing = "edit" in request.args and may("annotator")
     if editing and not photo.complete:
         claims.claim([photo.id])
@@ -76,7 +76,7 @@ def _geometry(photo: Photo) -> tuple[Any, Any]:
 
 @blueprint.post("/photos/<int:photo_id>/faces")
 def add_face(photo_id: int) -> Response:
-    photo = fetch(Photo, photo_id)
+    photo = fetch_photo(photo_id)
     box, points = _geometry(photo)
     face_id = marking.add_by_points(photo, points) if points else marking.add_by_box(photo, box)
     response = done()
@@ -103,30 +103,30 @@ def delete_face(face_id: int) -> Response:
 
 @blueprint.post("/photos/<int:photo_id>/points")
 def propose_points(photo_id: int) -> Response:
-    marking.propose_points(library(), fetch(Photo, photo_id))
+    marking.propose_points(library(), fetch_photo(photo_id))
     return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/complete")
 def complete(photo_id: int) -> Response:
-    marking.complete(fetch(Photo, photo_id), ids("face"))
+    marking.complete(fetch_photo(photo_id), ids("face"))
     return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/reopen")
 def reopen(photo_id: int) -> Response:
-    marking.reopen(fetch(Photo, photo_id))
+    marking.reopen(fetch_photo(photo_id))
     return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/turn")
 def turn(photo_id: int) -> Response:
-    redetection.turn(library(), fetch(Photo, photo_id), request.form.get("quarters", 0, type=as_id))
+    redetection.turn(library(), fetch_photo(photo_id), request.form.get("quarters", 0, type=as_id))
     return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/redetect")
 def redetect(photo_id: int) -> Response:
     detector, sensitivity = request.form.get("detector", ""), request.form.get("sensitivity", "normal")
-    redetection.redetect(library(), fetch(Photo, photo_id), detector, sensitivity)
+    redetection.redetect(library(), fetch_photo(photo_id), detector, sensitivity)
     return done("Nothing new was found.")

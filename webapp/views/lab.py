@@ -15,7 +15,7 @@ from webapp.library.learning import training
 from webapp.models import Photo
 from webapp.views import lab_charts
 from webapp.views.access import requires
-from webapp.views.common import as_number, fetch, library, wants_fragment
+from webapp.views.common import as_number, fetch_photo, library, wants_fragment
 
 blueprint = Blueprint("lab", __name__, url_prefix="/lab")
 
@@ -53,7 +53,7 @@ def photo(photo_id: int | None = None) -> Response:
     if photo_id is None:
         shown = photos.timeline(has_faces).get_or_none() or photos.timeline().get_or_none()
     else:
-        shown = fetch(Photo, photo_id)
+        shown = fetch_photo(photo_id)
     if not shown:
         return make_response(render_template("lab/photo.html", photo=None))
     choices = contenders.available(library())

@@ -10,9 +10,9 @@ from webapp.library.lab import contenders, drawing, groups, models
 from webapp.library.lab import photo as one_photo
 from webapp.library.lab.contenders import Contender
 from webapp.library.lab.work import Work
-from webapp.models import Face, Photo
+from webapp.models import Face
 from webapp.views.access import requires
-from webapp.views.common import as_id, as_number, fetch, library
+from webapp.views.common import as_id, as_number, fetch, fetch_photo, library
 from webapp.views.lab import grouping_choice
 
 blueprint = Blueprint("lab_pictures", __name__, url_prefix="/lab")
@@ -31,20 +31,20 @@ def _contender(family: str, key: str) -> Contender:
 @blueprint.get("/photos/<int:photo_id>/mask.png")
 @requires("annotator")
 def mask(photo_id: int) -> Response:
-    return _png(one_photo.mask(fetch(Photo, photo_id)))
+    return _png(one_photo.mask(fetch_photo(photo_id)))
 
 
 @blueprint.get("/photos/<int:photo_id>/<key>/<any(colour, eigenface, combined, components):name>.png")
 @requires("annotator")
 def photo_map(photo_id: int, key: str, name: str) -> Response:
-    photo, threshold = fetch(Photo, photo_id), request.args.get("threshold", type=as_number)
+    photo, threshold = fetch_photo(photo_id), request.args.get("threshold", type=as_number)
     return _png(one_photo.map_picture(library(), photo, _contender("faceness", key), name, threshold))
 
 
 @blueprint.get("/photos/<int:photo_id>/cut.jpg")
 @requires("annotator")
 def cut(photo_id: int) -> Response:
-    photo = fetch(Photo, photo_id)
+    photo = fetch_photo(photo_id)
     x, y, width, height = (request.args.get(name, math.inf, type=as_number) for name in "xywh")
     if min(width, height) < 1 or max(abs(x), abs(y), width, height) > 2 * max(photo.width, photo.height):
         abort(404, "That box is not in the photo.")

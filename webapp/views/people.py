@@ -152,7 +152,7 @@ def set_cover(person_id: int) -> Response:
 @blueprint.post("/<int:person_id>/forget")
 @requires("admin")
 def forget(person_id: int) -> Response:
-    forgetting.forget(fetch(Person, person_id).id)
+    forgetting.forget(fetch(Person, person_id).id, request.args.get("revision", type=as_id))
     return done("Forgotten for good.", go=url_for(".index"))
 
 

@@ -8,7 +8,7 @@ from webapp.formats.images import UnreadablePhoto
 from webapp.library import previews
 from webapp.library.photos import OfflineError
 from webapp.models import Face, Person, Photo
-from webapp.views.common import fetch, library
+from webapp.views.common import fetch, fetch_photo, library
 
 blueprint = Blueprint("pictures", __name__)
 
@@ -49,17 +49,19 @@ def _jpeg(make: Callable[[], bytes], instead: Callable[[], Response] | None = No
 
 @blueprint.get("/photos/<int:photo_id>/thumbnail.jpg")
 def thumbnail(photo_id: int) -> Response:
-    return _jpeg(lambda: previews.thumbnail(library(), fetch(Photo, photo_id)))
+    return _jpeg(lambda: previews.thumbnail(library(), fetch_photo(photo_id)))
 
 
 @blueprint.get("/photos/<int:photo_id>/<any(screen, full):size>.jpg")
 def view(photo_id: int, size: str) -> Response:
-    return _jpeg(lambda: previews.view(fetch(Photo, photo_id), VIEW_SIDES[size]), instead=lambda: thumbnail(photo_id))
+    return _jpeg(lambda: previews.view(fetch_photo(photo_id), VIEW_SIDES[size]), instead=lambda: thumbnail(photo_id))
 
 
 @blueprint.get("/faces/<int:face_id>.jpg")
 def crop(face_id: int) -> Response:
-    return _jpeg(lambda: previews.crop(library(), fetch(Face, face_id)))
+    face = fetch(Face, face_id)
+    face.photo = fetch_photo(face.photo_id)
+    return _jpeg(lambda: previews.crop(library(), face))
 
 
 @blueprint.get("/people/<int:person_id>/cover.jpg")

@@ -81,6 +81,7 @@ def add_by_box(photo: Photo, box: Box) -> int:
 def _add(photo: Photo, columns: dict[str, Any]) -> int:
     box = np.array([[columns[name] for name in ("x", "y", "width", "height")]])
     with decision("Marked a face") as made:
+        photos.hold_frame(made, photo)
         faces = list(Face.select().where(Face.photo == photo))
         for candidates in ([face for face in faces if face.live], faces):
             for _, index in pair_up(box, boxes_of(candidates), least=SAME_FACE):
@@ -113,6 +114,7 @@ def delete(face: Face) -> None:
     if face.source != "drawn":
         return review.reject([face.id])
     with decision("Deleted a box") as made:
+        photos.hold_frame(made, face.photo)
         review.reject_within(made, [face.id])
         made.delete(NotPerson, NotPerson.face == face)
         made.delete(Face, Face.id == face.id)

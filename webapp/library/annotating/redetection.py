@@ -35,7 +35,7 @@ def turn(library: Library, photo: Photo, quarters: int) -> None:
     if quarters not in (1, 2, 3):
         raise UserError("A photo turns by one, two or three quarters.")
     new_turn = (photo.turn + quarters) % 4
-    picture = photos.open_original(Photo(id=photo.id, turn=new_turn)).picture
+    picture = photos.open_original(Photo(id=photo.id, turn=new_turn, orientation=photo.orientation)).picture
     found = examine.find_faces(picture, methods.current(library))
     with decision("") as made:
         _refuse_if_changed(photo)
@@ -48,12 +48,15 @@ def turn(library: Library, photo: Photo, quarters: int) -> None:
 
 def _refuse_if_changed(photo: Photo) -> None:
     now = Photo.get_or_none(Photo.id == photo.id)
-    if now is None or (now.digest, now.turn) != (photo.digest, photo.turn):
+    if now is None or (now.digest, now.pose) != (photo.digest, photo.pose):
         raise ConflictError("Not saved. This photo was changed meanwhile.")
 
 
 def _take(photo: Photo, found: examine.Found, made: Decision) -> str:
     """Store what was found, and say how many faces that leaves. A new face reopens a complete photo."""
+    if methods.embedder_name() not in (None, found.engine.embedder.name):
+        raise ConflictError("Not saved. The library changed its way of comparing faces meanwhile; try again.")
+    photos.hold_frame(made, photo)
     was_complete, photo.complete = Photo.get_by_id(photo.id).complete, False
     faces.merge_found(photo, found, made)
     if was_complete and Face.select().where(Face.photo == photo, Face.status == "proposed").exists():

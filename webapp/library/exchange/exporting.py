@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from peewee import JOIN, ModelSelect
+from peewee import JOIN, ModelSelect, fn
 
 from facecore.picture import Picture
 from webapp.errors import UserError
@@ -62,13 +62,14 @@ class Export:
                 self.on_photo()
 
     def _faces(self, photo_ids: list[int]) -> dict[int, list[FaceLabel]]:
-        about = (Face.photo, Face.points, Face.score, Face.status, Face.person, Person.id, Person.name)
+        status = fn.IIF(Face.flagged, "proposed", Face.status)  # a verdict on a picture that has since changed
+        about = (Face.photo, Face.points, Face.score, status, Face.person, Person.id, Person.name)
         query = Face.select(*about, Face.x, Face.y, Face.width, Face.height).order_by(Face.id)
         query = query.join(Person, JOIN.LEFT_OUTER, on=Face.group == Person.id)
         faces = defaultdict(list)
         for row in db.execute(query.where(Face.photo.in_(listed(photo_ids)), Face.live == 1)):
-            photo_id, points, score, status, decided, cluster, name = row[: len(about)]
-            confirmed = status == "confirmed"
+            photo_id, points, score, state, decided, cluster, name = row[: len(about)]
+            confirmed = state == "confirmed"
             if confirmed or not self.confirmed_only:
                 name = None if self.confirmed_only and not decided else name
                 faces[photo_id].append(

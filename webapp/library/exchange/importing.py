@@ -37,6 +37,7 @@ class Report:
             ("Faces added", self.counts["added"]),
             ("Faces already found, now updated", self.counts["joined"]),
             ("Faces named", self.counts["named"]),
+            ("Faces left to grouping, because several people have their name", self.counts["unclear"]),
             ("New people", len(self.new_people)),
             ("Other proposals rejected", self.counts["rejected"]),
             ("Photos marked complete", self.counts["completed"]),
@@ -98,47 +99,53 @@ def _is_seen(face: Known, seen: set[str]) -> bool:
     return bool(face.name_key and _digest(face.name_key, 1) in seen)
 
 
-def _report(matched: Matched, plan: Plan, people: dict[Who, int]) -> Report:
+def _report(matched: Matched, plan: Plan, people: dict[Who, int | None]) -> Report:
     counts = plan.counts + Counter(completed=len(plan.to_complete))
+    unclear = sum(bool(step.who and step.who in people and not people[step.who]) for step in plan.steps)
+    counts.update(unclear=unclear, named=-unclear)
     return Report(len(matched.labels), counts, sorted(_newcomers(plan, people).values()), matched.problems)
 
 
-def _existing_people(plan: Plan) -> dict[Who, int]:
-    """Whom the library already has. Namesakes that the file tells apart are never given the same person."""
-    people = {who: bearers.most_common(1)[0][0] for who, bearers in plan.bearers.items()}
+def _existing_people(plan: Plan) -> dict[Who, int | None]:
+    """Whom the library already has. Namesakes that the file tells apart are never given the same person.
+
+    None stands for a name that several people bear, where nothing says which is meant.
+    """
+    people: dict[Who, int | None] = {who: bearers.most_common(1)[0][0] for who, bearers in plan.bearers.items()}
     keys = [key for key, _ in plan.spellings]
-    query = "SELECT name_key, id FROM person WHERE name_key IN (SELECT value FROM json_each(?))"
+    query = "SELECT name_key, id, face_count FROM person WHERE name_key IN (SELECT value FROM json_each(?))"
     query += " AND merged_into_id IS NULL AND NOT forgotten ORDER BY face_count DESC, id"
-    named = defaultdict(list)
-    for key, person_id in db.execute_sql(query, [json.dumps(keys)]):
-        named[key].append(person_id)
+    named: dict[str, list[int]] = defaultdict(list)
+    for key, person_id, face_count in db.execute_sql(query, [json.dumps(keys)]):
+        if face_count or not named[key]:
+            named[key].append(person_id)
     taken, uses = set(people.values()), Counter(key for key, cluster in plan.spellings if cluster is not None)
     for who in plan.spellings.keys() - people.keys():
         key, cluster = who
         if named[key] and (cluster is None or (uses[key] == 1 and named[key][0] not in taken)):
-            people[who] = named[key][0]
+            people[who] = named[key][0] if len(named[key]) == 1 else None
     return people
 
 
-def _newcomers(plan: Plan, people: dict[Who, int]) -> dict[Who, str]:
+def _newcomers(plan: Plan, people: dict[Who, int | None]) -> dict[Who, str]:
     return {step.who: plan.spellings[step.who] for step in plan.steps if step.who and step.who not in people}
 
 
-def _apply(plan: Plan, people: dict[Who, int], changes: Changes) -> None:
+def _apply(plan: Plan, people: dict[Who, int | None], changes: Changes) -> None:
     newcomers = _newcomers(plan, people)
     people = people | dict(
         zip(newcomers, changes.insert_many(Person, map(name_columns, newcomers.values())), strict=True)
     )
     changes.delete(NotPerson, NotPerson.id.in_(listed(plan.overruled)))
     for step in plan.steps:
-        if step.who:
+        if step.who and people[step.who]:
             step.columns["person_id"] = people[step.who]
     changes.insert_many(Face, ({"photo": step.photo_id, **step.columns} for step in plan.steps if not step.face))
     _update_faces({step.face.id: step.columns for step in plan.steps if step.face}, changes)
     changes.update(Photo, Photo.id.in_(listed(plan.to_complete)), complete=True)
     _loosen_guesses([step.face.id for step in plan.steps if step.face and step.who], changes)
     if plan.steps:  # guesses alone make no decision
-        guesses = {face: {"guess_id": people[who], "grouped": True} for face, who in plan.guesses if who in people}
+        guesses = {face: {"guess_id": people[who], "grouped": True} for face, who in plan.guesses if people.get(who)}
         _update_faces(guesses, changes)
 
 

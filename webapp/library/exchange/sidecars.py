@@ -58,9 +58,9 @@ def write_beside(photo: Photo, tally: Tally, *, lightroom: bool = False, under: 
 def _write(photo: Photo, file: File, tally: Tally, lightroom: bool) -> None:
     if not is_as_read(file):
         raise OfflineError("The file is offline, or has changed since the last scan.")
-    opened = open_photo(file.path, photo.turn)
-    if opened.picture.size != (photo.width, photo.height):
-        raise OfflineError("Its sidecar has changed since the last scan.")
+    if Face.select().where(Face.photo == photo, Face.flagged == 1).exists():
+        raise UserError("Its picture has changed since it was labelled. Review its faces first.")
+    opened = open_photo(file.path, *photo.pose)
     with db.atomic():
         importing.absorb(photo, opened.labels())  # what another program added since the last scan
     named = _named_faces(photo)

@@ -1,5 +1,6 @@
 """Removing a person's name and face descriptions for good."""
 
+from webapp.errors import ConflictError
 from webapp.library import history
 from webapp.library.identities import gallery, naming
 from webapp.models import Change, Different, Embedding, Entry, Face, NotPerson, Person, db, listed
@@ -12,10 +13,16 @@ _WITH_MERGED = """
     SELECT id FROM family"""
 
 
-def forget(person_id: int) -> None:
-    """Their boxes stay, nameless, so that no scan finds, describes and groups those faces again."""
+def forget(person_id: int, revision: int | None = None) -> None:
+    """Their boxes stay, nameless, so that no scan finds, describes and groups those faces again.
+
+    `revision` is the person's when the user was asked: someone merged in since must not go with them.
+    """
     with db.atomic():
-        selves = {row[0] for row in db.execute_sql(_WITH_MERGED, (naming.as_shown(person_id).id,))}
+        person = naming.as_shown(person_id)
+        if revision is not None and person.revision != revision:
+            raise ConflictError("Not forgotten. This person's faces changed meanwhile; look at them again first.")
+        selves = {row[0] for row in db.execute_sql(_WITH_MERGED, (person.id,))}
         them = listed(selves)
         theirs = Face.person.in_(them) | (Face.guess.in_(them) & Face.person.is_null())
         faces = {row[0] for row in db.execute(Face.select(Face.id).where(theirs))}

@@ -83,7 +83,7 @@ def _example(photo: Photo, path: Path, faces: list[Face]) -> PhotoExample:
     boxes, rejected = boxes_of(confirmed), boxes_of([face for face in faces if face.verdict == "rejected"])
     points = [face.points if face.clicked and face.points else np.full((3, 2), np.nan) for face in confirmed]
     return PhotoExample(
-        open=partial(_open, path, photo.turn),
+        open=partial(_open, path, photo.pose),
         boxes=boxes,
         points=np.array(points, float).reshape(-1, 3, 2),
         # A rejected box on a confirmed face was a second or a badly placed one; it still shows a face.
@@ -93,8 +93,8 @@ def _example(photo: Photo, path: Path, faces: list[Face]) -> PhotoExample:
     )
 
 
-def _open(path: Path, turn: int) -> Picture:
-    return open_photo(path, turn).picture
+def _open(path: Path, pose: tuple[int, int]) -> Picture:
+    return open_photo(path, *pose).picture
 
 
 def _top_up(split: Split) -> None:

@@ -72,6 +72,7 @@ def connected(library: Library, address: str) -> Iterator[Cluster]:
         raise UserError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
         _check_workers(client, library)
+        client.run(_use_one_thread)
         yield Cluster(client)
 
 
@@ -90,6 +91,13 @@ def _check_workers(client: Any, library: Library) -> None:
     for worker, missing in client.run(_missing, needed).items():
         if missing:
             raise UserError(f"The worker at {worker} cannot see {missing[0]}. It needs the same paths as this machine.")
+
+
+def _use_one_thread() -> None:
+    """As local workers do. More threads would also round sums differently, and so change the results."""
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)
 
 
 def _missing(paths: list[Path]) -> list[Path]:

@@ -17,6 +17,8 @@ from webapp.library import rendering
 from webapp.library.engines.engine import Engine, Method, load_detector, load_embedder
 from webapp.library.scanning.likeness import likeness_of, orientation_between
 
+Pose = tuple[int, int]  # turn and orientation
+
 
 @dataclass(frozen=True)
 class Previous:
@@ -37,7 +39,7 @@ class FileJob:
     file_id: int
     path: Path
     engine: Engine
-    known: dict[str, int]  # digest to turn, for the library's other photos of this many bytes
+    known: dict[str, Pose]  # by digest, for the library's other photos of this many bytes
     previous: Previous | None = None
 
 
@@ -59,11 +61,12 @@ class Finding:
     size: Size
     taken_at: datetime
     dated: bool  # false if `taken_at` is only the file's date
+    orientation: int
     turn: int = 0
     labels: list[FaceLabel] = field(default_factory=list)
     likeness: bytes = b""  # empty for a copy of a known photo
     thumbnail: bytes = b""
-    orientation: int | None = None  # from the previous picture, if this is the same one
+    relation: int | None = None  # the orientation that leads here from the previous picture, if this is the same one
     found: Found | None = None
 
 
@@ -75,7 +78,7 @@ class PhotoJob:
     path: Path
     engine: Engine
     photo_id: int
-    turn: int
+    pose: Pose
     stamp: tuple[int, int]  # bytes and time of the file that was read
     faces: dict[int, tuple[Box, Points | None]]  # to describe, by id
 
@@ -91,21 +94,21 @@ def examine_file(job: FileJob) -> Finding:
     opened = open_photo(job.path)  # before the digest: this refuses oversized files quickly
     taken_at = opened.taken_at or datetime.fromtimestamp(min(max(status.st_mtime, 86_400), 2**32))
     stamp, date = (status.st_size, status.st_mtime_ns), (taken_at.replace(microsecond=0), bool(opened.taken_at))
-    finding = Finding(digest_of(job.path), *stamp, opened.picture.size, *date)
+    finding = Finding(digest_of(job.path), *stamp, opened.picture.size, *date, opened.orientation)
     if finding.digest in job.known:
-        finding.turn = job.known[finding.digest]
+        finding.turn, finding.orientation = job.known[finding.digest]
     else:
         thumbnail = rendering.thumbnail(opened.picture)
         finding.likeness = likeness_of(thumbnail)
         if previous := job.previous:
-            finding.orientation = orientation_between(previous.likeness, previous.size, finding.likeness, finding.size)
+            finding.relation = orientation_between(previous.likeness, previous.size, finding.likeness, finding.size)
             # If another program turned it, the user's own turn has served its purpose.
-            finding.turn = previous.turn if finding.orientation == 1 else 0
+            finding.turn = previous.turn if finding.relation == 1 else 0
         finding.thumbnail = rendering.as_jpeg(thumbnail.rotate(-90 * finding.turn, expand=True))
-        if finding.orientation is None:
+        if finding.relation is None:
             finding.found = find_faces(opened.picture, job.engine)
-    if finding.turn:
-        opened = open_photo(job.path, finding.turn)
+    if finding.turn or finding.orientation != opened.orientation:
+        opened = open_photo(job.path, finding.turn, finding.orientation)
     finding.size, finding.labels = opened.picture.size, opened.labels()
     return finding
 
@@ -148,4 +151,4 @@ def _reopen(job: PhotoJob) -> Picture:
     status = job.path.stat()
     if (status.st_size, status.st_mtime_ns) != job.stamp:
         raise ChangedMeanwhileError
-    return open_photo(job.path, job.turn).picture
+    return open_photo(job.path, *job.pose).picture

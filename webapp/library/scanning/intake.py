@@ -23,21 +23,20 @@ from webapp.models import Face, File, Likeness, NotPerson, Photo, SeenLabel, Tab
 def store_file(library: Library, job: FileJob, finding: Finding) -> None:
     file = File.first_where("id = ? AND state IN ('new', 'edited')", job.file_id)
     if file is None:
-        return
+        return None
     previous = file.photo if job.previous else None
     if job.previous and (previous is None or (previous.digest, previous.turn) != job.previous.identity):
-        return  # the photo moved on meanwhile, so the file stays in the queue
+        return None  # the photo moved on meanwhile, so the file stays in the queue
     photo = Photo.first_where("digest = ?", finding.digest)
     if photo and photo != previous:
-        if photo.turn != finding.turn:
-            return
+        if photo.pose != (finding.turn, finding.orientation):
+            return _read_again(file, photo)
     elif not finding.likeness:
-        return
+        return None
     elif previous:
         photo = _follow_edit(library, previous, file, finding)
     elif lost := _lost_photo(finding):
-        File.update(photo=lost, state="edited").where(File.id == file.id).execute()
-        return
+        return _read_again(file, lost)
     else:
         photo = _add_photo(library, finding)
     db.execute_sql(
@@ -46,6 +45,12 @@ def store_file(library: Library, job: FileJob, finding: Finding) -> None:
     )
     if finding.labels:
         importing.absorb(photo, finding.labels)
+    return None
+
+
+def _read_again(file: File, photo: Photo) -> None:
+    """The worker did not know that the file holds this photo. Told so, it works in the photo's frame."""
+    File.update(photo=photo, state="edited").where(File.id == file.id).execute()
 
 
 def store_identity(file: File, digest: str, status: os.stat_result) -> None:
@@ -64,6 +69,7 @@ def _photo_columns(finding: Finding) -> dict[str, Any]:
         "length": finding.length,
         "width": finding.size[0],
         "height": finding.size[1],
+        "orientation": finding.orientation,
         "turn": finding.turn,
         "look": xxhash.xxh3_64_hexdigest(finding.likeness),
     }
@@ -94,14 +100,16 @@ def _lost_photo(finding: Finding) -> Photo | None:
 
 def _follow_edit(library: Library, photo: Photo, file: File, finding: Finding) -> Photo:
     """Carry a photo's faces over to what its file holds now."""
-    others = File.select().where(File.photo == photo, File.id != file.id, File.state == "read", File.reachable == 1)
-    if finding.digest != photo.digest and others.exists():
+    others = (File.photo == photo) & (File.id != file.id) & (File.state == "read")
+    if finding.digest != photo.digest and File.select().where(others, File.reachable == 1).exists():
         photo = _copy_photo(photo, finding.digest)
     else:
+        if finding.digest != photo.digest:  # an offline copy still has the old bytes, should it come back
+            File.update(state="edited").where(others).execute()
         previews.discard(library, [photo])
-    old_size, same_picture = (photo.width, photo.height), finding.orientation is not None
+    old_size, same_picture = (photo.width, photo.height), finding.relation is not None
     # From the frame that the faces are in, back to the file's, and on to the new one.
-    orientation = turned(chain(inverse(turned(1, photo.turn)), finding.orientation or 1), finding.turn)
+    orientation = turned(chain(inverse(turned(1, photo.turn)), finding.relation or 1), finding.turn)
     if orientation != 1 or old_size != finding.size:
         for face in list(Face.select().where(Face.photo == photo)):
             moved = faces.reoriented(face, orientation, old_size, finding.size)
@@ -145,7 +153,8 @@ def store_detections(library: Library, photo: Photo, found: Found) -> None:
 
 
 def store_redetection(library: Library, job: PhotoJob, found: Found) -> None:
-    if photo := Photo.get_or_none(Photo.id == job.photo_id, Photo.turn == job.turn, Photo.redetect == 1):
+    photo = Photo.get_or_none(Photo.id == job.photo_id, Photo.redetect == 1)
+    if photo and photo.pose == job.pose:
         store_detections(library, photo, found)
 
 
@@ -155,8 +164,8 @@ def store_descriptions(library: Library, job: PhotoJob, result: tuple[Detections
         return
     for index, (face_id, (box, points)) in enumerate(job.faces.items()):
         face = Face.get_or_none(Face.id == face_id)
-        if face is None or (face.box, face.points) != (box, points):
-            continue  # moved again meanwhile
+        if face is None or face.forgotten or (face.box, face.points) != (box, points):
+            continue  # it changed meanwhile
         if points is None:
             proposed = faces.geometry_columns(box, described.points[index])["points"]
             Face.update(points=proposed).where(Face.id == face_id).execute()

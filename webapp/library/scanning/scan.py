@@ -124,7 +124,8 @@ def _read_files(library: Library, workers: Workers, engine: Engine, state: str, 
 def _file_jobs(files: list[File], engine: Engine) -> Iterator[FileJob]:
     for file in files:
         previous = _previous(file.photo) if file.photo_id and file.photo else None
-        known = dict(db.execute_sql("SELECT digest, turn FROM photo WHERE length = ? LIMIT 200", (file.length,)))
+        alike = db.execute_sql("SELECT digest, turn, orientation FROM photo WHERE length = ? LIMIT 200", (file.length,))
+        known = {digest: (turn, orientation) for digest, turn, orientation in alike}
         known.pop(previous.digest if previous else None, None)
         yield FileJob(file.id, file.path, engine, known, previous)
 
@@ -142,7 +143,7 @@ def _photo_jobs(queue: ModelSelect[Photo], engine: Engine) -> Iterator[PhotoJob]
         for photo in photos:
             if file := files.get(photo.id):
                 faces = {face.id: (face.box, face.points) for face in waiting if face.photo_id == photo.id}
-                yield PhotoJob(file.id, file.path, engine, photo.id, photo.turn, (file.length, file.modified_ns), faces)
+                yield PhotoJob(file.id, file.path, engine, photo.id, photo.pose, (file.length, file.modified_ns), faces)
 
 
 def _recognise_touched() -> Iterator[Progress]:

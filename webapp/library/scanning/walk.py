@@ -138,7 +138,7 @@ def drop_stale_paths() -> None:
     online = Directory.select(Directory.id).where(
         Directory.folder.in_(Folder.select(Folder.id).where(fn.EXISTS(reachable)))
     )
-    gone = (File.state.in_(["new", "read", "unreadable"])) & (File.reachable == 0)
+    gone = (File.state.in_(["new", "edited", "read", "unreadable"])) & (File.reachable == 0)
     child = Directory.alias()
     bare = ~fn.EXISTS(File.select().where(File.directory == Directory.id)) & ~fn.EXISTS(
         child.select().where(child.parent == Directory.id)

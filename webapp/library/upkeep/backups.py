@@ -55,7 +55,11 @@ def restore(library: Library, backup: Path) -> Path:
         _prepare(scratch / DATABASE_NAME)
         with scanner.lock(library):
             before = store.safety_copy_path(library, "restore", ".zip")
+            clock = history.clock()
             write(library, before, with_uploads=False)
+            if history.clock() != clock:  # that decision would be in neither the library nor the copy
+                before.unlink()
+                raise UserError("Someone is editing the library. Ask them to pause, then restore again.")
             _move_files(scratch, library)
             _carry_over(scratch / DATABASE_NAME)
             with closing(sqlite3.connect(scratch / DATABASE_NAME)) as restored:

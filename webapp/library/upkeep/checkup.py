@@ -37,7 +37,7 @@ class Report:
 @dataclass(frozen=True)
 class Redraw:
     path: Path
-    turn: int
+    pose: tuple[int, int]
     previews: dict[Path, Box | None]  # None for the thumbnail
 
 
@@ -103,11 +103,11 @@ def _redraws(library: Library, sound: set[Path], wanted: set[Path]) -> Iterator[
             wanted.update(own)
             lacking = {path: box for path, box in own.items() if path not in sound}
             if lacking and (file := files.get(photo.id)) and photos.is_as_read(file):
-                yield Redraw(file.path, photo.turn, lacking)
+                yield Redraw(file.path, photo.pose, lacking)
 
 
 def _redraw(job: Redraw) -> int:
-    picture = open_photo(job.path, job.turn).picture
+    picture = open_photo(job.path, *job.pose).picture
     for path, box in job.previews.items():
         previews.keep(path, rendering.face_crop(picture, box) if box else previews.draw_thumbnail(picture))
     return len(job.previews)
