@@ -71,8 +71,9 @@ def make_photo(name=None, folder="/nowhere", subfolder="", **columns):
 
 def photo_on_disk(path, **columns):
     """A photo with pixels but no faces, without the cost of a scan."""
-    width, height = open_photo(path).picture.size
-    photo = make_photo(path.name, str(path.parent), width=width, height=height, **columns)
+    opened = open_photo(path)
+    frame = dict(zip(("width", "height"), opened.picture.size, strict=True), orientation=opened.orientation)
+    photo = make_photo(path.name, str(path.parent), **frame, **columns)
     File.update(length=path.stat().st_size, modified_ns=path.stat().st_mtime_ns).where(File.photo == photo).execute()
     return photo
 

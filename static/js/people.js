@@ -2,8 +2,10 @@
 
 import { onKey } from "./keys.js";
 import "./name-field.js";
+import { refresh } from "./page.js";
 import { post } from "./saving.js";
 import { boxes, focused, selectAll, selected, selectionChanged } from "./selection.js";
+import { holdKeys } from "./typeahead.js";
 
 const values = (list) => list.map((box) => box.value).join(",");
 const nameBox = () => document.getElementById("who-name");
@@ -111,6 +113,14 @@ on("drop", ".person-card", (card, event) => {
 document.addEventListener("dragend", () => (dragged = []));
 
 // "Who is this?": while no name is typed, the keys that would edit it drive the page.
+
+// Skipping stays on the page, so that no key is lost while another loads.
+on("click", "a[data-when-empty]", (link, event) => {
+  event.preventDefault();
+  history.replaceState(null, "", link.href);
+  link.closest("form").reset();
+  holdKeys(refresh());
+});
 
 on("keydown", "#who-name", (input, event) => {
   if (event.defaultPrevented || event.isComposing) return;

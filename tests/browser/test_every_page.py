@@ -8,6 +8,7 @@ from webapp.library.upkeep import accounts
 from webapp.models import Face
 
 VARIANTS = ["/photos/1?edit=1", "/search?q=Eileen", "/search?q=Eileen+and+(", "/review?state=confirmed", "/nowhere"]
+AXE_OPTIONS = {"resultTypes": ["violations"], "preload": False}
 LOOKS = {
     "wide": {},
     "dark phone": {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark", "has_touch": True},
@@ -33,7 +34,7 @@ def test_every_page_is_accessible_and_fits(app, client, library, open_page, tmp_
     for path in ("/sign-in", *pages, *VARIANTS):
         page.goto(path, wait_until="load")
         page.wait_for_selector("main [hx-trigger=load], main .htmx-request", state="detached")
-        for violation in axe.run(page).response["violations"]:
+        for violation in axe.run(page, options=AXE_OPTIONS).response["violations"]:
             if violation["impact"] in ("serious", "critical"):
                 faults.append(f"{path}: {violation['id']} at {violation['nodes'][0]['html'][:120]}")
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):

@@ -60,6 +60,7 @@ def test_from_a_folder_to_everyone_with_a_name(app, page, three_people):
 
     page.goto("/people")
     page.locator("[data-name=Annie]").drag_to(page.locator("[data-name=Ann]"))
+    page.get_by_role("dialog").get_by_role("button", name="Ann", exact=True).click()
     expect(page.locator(".person-card")).to_have_count(2)
     assert [person.name for person in Person.select().where(Person.face_count > 0).order_by(Person.name)] == [
         "Ann",
