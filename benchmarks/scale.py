@@ -41,6 +41,8 @@ PAGES = [
     "/search?q=" + quote("only person:1 and person:2"),
     "/search?q=unnamed",
     "/search?q=faces:4+folder:roll",
+    "/search/count?q=unnamed",
+    "/search/count?q=person:{regular}",
     "/search/completions?q=al",
     "/history",
     "/folders",

@@ -133,6 +133,7 @@ def test_the_largest_queries_run(album):
 def test_the_command_and_the_page_agree(album, library, client):
     assert run(library, "search", "Ann and not Bob").stdout == "/nowhere/ann\n"
     assert "<h1>1 photo</h1>" in client.get("/search?q=Ann+and+not+Bob").text
+    assert client.get("/search/count?q=Ann").text == "3 photos"
     failed = run(library, "search", "Ann and Bobb")
     assert (failed.exit_code, failed.stdout) == (1, "")
     assert "Ann and Bobb\n          ^^^^" in failed.stderr

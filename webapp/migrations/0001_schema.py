@@ -106,6 +106,7 @@ INDEXES = {
     "person_merged": "person (merged_into_id) WHERE merged_into_id IS NOT NULL",
     "face_photo": "face (photo_id)",
     "face_group": "face (group_id, photo_id)",
+    "face_alone": "face (group_id, live, forgotten, shown, photo_id) WHERE group_id IS NULL",
     "face_person": "face (person_id) WHERE person_id IS NOT NULL",
     "face_guess": "face (guess_id) WHERE guess_id IS NOT NULL",
     "face_status": "face (status, shown, score, left_out, source, height, photo_id)",

@@ -7,6 +7,7 @@ from webapp.library import overview, photos, search
 from webapp.library.identities import people
 from webapp.views.common import download, wants_fragment
 from webapp.views.photos import photo_page
+from webapp.words import counted
 
 blueprint = Blueprint("search", __name__, url_prefix="/search")
 
@@ -29,10 +30,15 @@ def results() -> str | tuple[str, int]:
         "search/results.html",
         search_text=query,
         page=page,
-        total=photos.timeline(found.where).count() if page.next_url or "after" in request.args else len(page.photos),
         people=people.by_id(found.people[:PEOPLE_SHOWN]).values(),
         unnamed=overview.unnamed_groups(),
     )
+
+
+@blueprint.get("/count")
+def count() -> str:
+    """Apart from the results, which need only look as far as their first page."""
+    return counted(photos.timeline(search.condition(request.args.get("q", ""))).count(), "photo")
 
 
 @blueprint.get("/photos.zip")

@@ -39,6 +39,7 @@ class Gallery:
         self.vectors, self.groups = vectors, np.full(len(vectors), ALONE)
         self.members: dict[int, Ints] = {}
         self._revisions: set[tuple[int, int]] = set()
+        self._summary: object = None  # of the revisions, and quicker to read
         self._looks, self._to_look_at = self._lone(np.empty(0, np.intp)), set[int]()
         self._resemblances, self._to_compare = Resemblances(), [-self.face_ids]
         self._index_rows()
@@ -63,12 +64,16 @@ class Gallery:
 
     def catch_up(self) -> None:
         # Revisions are read first, so that a change made meanwhile is noticed next time.
+        summary = db.execute_sql("SELECT count(*), max(id), total(revision) FROM person").fetchone()
+        if summary == self._summary:
+            return self._append()
         revisions = set(db.execute_sql("SELECT id, revision FROM person WHERE +face_count > 0"))
         changed = {person for person, _ in revisions ^ self._revisions}
         self._append()
         if changed:
             self._reload(changed)
-        self._revisions = revisions
+        self._revisions, self._summary = revisions, summary
+        return None
 
     def _append(self) -> None:
         last, face_ids, photos, _, quality, vectors = _read(after=self.last_embedding)
