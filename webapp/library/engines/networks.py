@@ -105,11 +105,13 @@ def _read_given(folder: Path, network: Network) -> bytes:
 def _download(network: Network) -> bytes:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the library is imported
     os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch:
         try:
+            # This fails at once where there is no network; the download would keep retrying for half a minute.
+            get_hf_file_metadata(hf_hub_url(network.repository, network.file_name), token=False, timeout=10)
             path = hf_hub_download(network.repository, network.file_name, local_dir=scratch, token=False)
         except Exception as error:  # its own kinds, its HTTP client's and the system's
             raise UserError(f"{network.file_name} could not be downloaded from huggingface.co.") from error
