@@ -3,10 +3,11 @@
 import { refresh } from "./page.js";
 
 const RETRY_MS = 3000;
-const REFRESH_MS = 3000;
+const LONGEST_PAUSE_MS = 20000;
 let running = false;
 let again = false;
 let refreshedAt = 0;
+let pause = 1000; // between redraws; it grows, since they take time from the scan
 
 export async function runScan() {
   again = true;
@@ -36,7 +37,8 @@ function showNews(finished) {
   document.dispatchEvent(new CustomEvent("album:scanned", { detail: { finished } }));
   const busy = scrollY > 200 || document.querySelector("main :is([type=checkbox]:checked, input:focus), dialog:modal");
   if (!document.querySelector("[data-follows-scan]") || busy) return;
-  if (!finished && Date.now() - refreshedAt < REFRESH_MS) return;
+  if (!finished && Date.now() - refreshedAt < pause) return;
+  pause = Math.min(2 * pause, LONGEST_PAUSE_MS);
   refreshedAt = Date.now();
   refresh();
 }

@@ -73,7 +73,9 @@ def test_from_a_folder_to_everyone_with_a_name(app, page, three_people):
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page).to_have_url(re.compile(r"/search\?q=Ann$"))
-    theirs = {file.photo_id for file in File.select() if file.directory.path in ("9/", "5/")} - {rejected.photo_id}
+    theirs = {file.photo_id for file in File.select() if file.directory.path in ("9/", "5/")}
+    if rejected == Face.select().where(Face.photo == rejected.photo).order_by(Face.height.desc()).get():
+        theirs.discard(rejected.photo_id)  # it was the sitter, not something in the background
     expect(page.locator(".photo-tile")).to_have_count(len(theirs))
     links = [tile.get_attribute("href") for tile in page.locator(".photo-tile").all()]
     assert {int(re.search(r"\d+", link)[0]) for link in links} == theirs
