@@ -21,6 +21,7 @@ class Picture:
         self.size = size
         self._decode = decode
         self._decoded: list[Image.Image] = []
+        self._halves: dict[tuple[int, int], Image.Image] = {}  # by the size of the copy that was halved
 
     @classmethod
     def of(cls, pixels: Pixels | Image.Image) -> "Picture":
@@ -52,8 +53,16 @@ class Picture:
         source = self.at_least(scale)
         factor = source.width / (self.size[0] * scale)
         if round(factor) and abs(source.width / round(factor) - self.size[0] * scale) <= 1:
-            return source.reduce(round(factor)) if round(factor) > 1 else source
+            return self.reduced(source, round(factor))
         return self.resized(scale)
+
+    def reduced(self, copy: Image.Image, factor: int) -> Image.Image:
+        """A copy of this photo, smaller by a whole factor. Halves are kept, as thumbnail, scans and cuts share them."""
+        if factor % 2:
+            return copy.reduce(factor) if factor > 1 else copy
+        if copy.size not in self._halves:
+            self._halves[copy.size] = copy.reduce(2)
+        return self.reduced(self._halves[copy.size], factor // 2)
 
     def cut(self, matrix: Floats, size: tuple[int, int], enough: float = 1.0) -> Pixels:
         """An RGB cut of `size` (w, h), black outside the photo. `matrix` (2, 3) maps its pixels to the photo's.
@@ -65,6 +74,8 @@ class Picture:
         at_hand = max((image.width for image in self._decoded), default=0) / self.size[0]
         source = self.at_least(min(max(at_hand, enough), wanted))
         matrix = matrix * np.array([[source.width / self.size[0]], [source.height / self.size[1]]])
+        while 1 < source.width * source.height <= 2 * OVERVIEW_PIXELS and np.hypot(*matrix[:, 0]) >= 4:
+            source, matrix = self.reduced(source, 2), matrix / 2
         upright = b == c == 0 and d > 0 and abs(a) * size[0] <= self.size[0] and d * size[1] <= self.size[1]
         return np.asarray(_upright_cut(source, matrix, size) if upright else _turned_cut(source, matrix, size))
 

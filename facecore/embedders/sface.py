@@ -19,6 +19,7 @@ TEMPLATE = np.array([[38.29, 51.70], [73.53, 51.50], [56.03, 71.74], [41.55, 92.
 FIVE_AT_REST = np.array([[-0.361, -0.105], [0.361, -0.105], [0, 0.264], [-0.309, 0.627], [0.309, 0.627]])
 FIVE_WITH_NOSE = np.array([[0.13, 0.234], [0.13, 0.234], [0.766, 0.389], [0.107, 0.318], [0.107, 0.318]])
 
+BATCH = 4  # faces that share one reading of the weights; more would not fit the processor's cache
 SURE = 0.75
 USUAL_CONTRAST, USUAL_BRIGHTNESS, LARGEST_GAIN = 42, 125, 4
 # The network's vectors are shorter for faces it cannot make out, which predicts a match better than blur or score do.
@@ -37,9 +38,10 @@ class SFace:
         clear = faces.boxes[faces.scores >= SURE, 3]
         detail = max(picture.overview_scale, ENOUGH_FACE / max(clear.min(initial=np.inf), 1))
         vectors = np.empty((len(faces), DIMENSIONS), np.float32)
-        for index, matrix in enumerate(similarities(TEMPLATE, _five_points(faces))):
-            # One at a time: a face's activations fit the processor's cache, and a batch's do not.
-            vectors[index] = self._network(_brightened(picture.cut(matrix, (SIDE, SIDE), enough=detail))[None])[0]
+        matrices = similarities(TEMPLATE, _five_points(faces))
+        for start in range(0, len(faces), BATCH):
+            crops = [picture.cut(matrix, (SIDE, SIDE), enough=detail) for matrix in matrices[start : start + BATCH]]
+            vectors[start : start + BATCH] = self._network(np.stack([_brightened(crop) for crop in crops]))[0]
         lengths = np.linalg.norm(vectors, axis=1)
         clarity = np.interp(lengths, (POOR_LENGTH, GOOD_LENGTH), (0, 1))
         size = np.interp(faces.boxes[:, 3], (TINY_FACE, ENOUGH_FACE), (0, 1))

@@ -51,6 +51,14 @@ def test_a_picture_is_decoded_again_only_for_more_detail():
     assert asked == pytest.approx([0.25, 0.5])
 
 
+@pytest.mark.parametrize("turn", [0, 0.5])
+def test_a_cut_from_a_halved_copy_stays_in_place(turn):
+    columns, rows = np.meshgrid(np.arange(251), np.arange(255))
+    picture = Picture.of(np.dstack([columns, rows, rows]).astype(np.uint8))
+    cut = picture.cut(np.array([[9, -turn, 30], [turn, 9, 20]]), (20, 20))
+    assert cut[10, 10, :2] == pytest.approx([29.5 + 10.5 * (9 - turn), 19.5 + 10.5 * (9 + turn)], abs=1.5)
+
+
 def test_a_shrinking_cut_averages_fine_stripes():
     stripes = np.tile(np.array([0, 255], np.uint8), (400, 200))
     cut = Picture.of(stripes).cut(np.array([[4.0, 0, 40.5], [0, 4, 40]]), (50, 50))

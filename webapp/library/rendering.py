@@ -27,7 +27,7 @@ def thumbnail(picture: Picture) -> Image.Image:
     """Always from the overview, which the detector uses too, so that a photo's likeness repeats."""
     overview = picture.at_least(picture.overview_scale)
     # Shrinking by a whole factor takes a tenth of the time.
-    return overview.reduce(max(1, int(max(overview.size) / THUMBNAIL_SIDE + 0.4)))
+    return picture.reduced(overview, max(1, int(max(overview.size) / THUMBNAIL_SIDE + 0.4)))
 
 
 def face_crop(picture: Picture, box: Box, enough: float = 1.0) -> bytes:

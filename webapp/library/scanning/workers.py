@@ -19,6 +19,7 @@ IDLE_SECONDS = 30
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # glibc would give each large buffer back to the system, and every photo would pay to have its pages mapped anew.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": "128000000", "MALLOC_TRIM_THRESHOLD_": "256000000"}
+_LARGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # fewer page faults and address look-ups
 
 
 class CrashError(Exception):
@@ -49,7 +50,7 @@ class Workers:
             executor: Executor = loky.ProcessPoolExecutor(
                 self.count(),
                 timeout=IDLE_SECONDS,
-                env=_ONE_THREAD | _KEEP_MEMORY,
+                env=_ONE_THREAD | _KEEP_MEMORY | _LARGE_PAGES,
                 initializer=_settle_in,
                 initargs=(os.getpid(),),
             )
