@@ -8,7 +8,7 @@ RESTORED_AT = "restored_at"  # the clock when a backup was last restored; whatev
 
 
 def get(key: str, default: Any = None) -> Any:
-    setting = Setting.get_or_none(Setting.key == key)
+    setting = Setting.first_where("key = ?", key)
     return default if setting is None else setting.value
 
 

@@ -83,6 +83,10 @@ def apply(library: Library) -> Engine:
     return engine
 
 
+def is_applied(engine: Engine) -> bool:
+    return settings.get("applied_detector") == engine.detector.signature and embedder_name() == engine.embedder.name
+
+
 def embedder_name() -> str | None:
     """The model that made every embedding in the library."""
     name: str | None = settings.get("applied_embedder")

@@ -97,7 +97,7 @@ def _run(
     done, total = 0, queue.count()
     for batch in workers.run(work, jobs) if total else ():
         with db.atomic():
-            if batch and batch[0][0].engine != methods.current(library):
+            if batch and not methods.is_applied(batch[0][0].engine):
                 return  # another model came into use meanwhile; the next round starts with it
             for job, result in batch:
                 if isinstance(result, BaseException):
