@@ -61,7 +61,7 @@ class Table(Model):
         legacy_table_names = False
         only_save_dirty = True
 
-    # Building a query costs peewee more than running it costs SQLite, so the scan's inner loop uses these two.
+    # Building a query costs peewee more than running it costs SQLite, so inner loops use these two.
 
     @classmethod
     def first_where(cls, condition: str, *values: Any) -> Self | None:
@@ -71,9 +71,9 @@ class Table(Model):
     @classmethod
     def add_row(cls, **values: Any) -> int:
         """`insert(...).execute()`: the new row's id."""
-        fields = [cls._meta.fields[name] for name in values]
-        columns, marks = ", ".join(field.column_name for field in fields), ", ".join("?" * len(fields))
-        stored = [field.db_value(values[field.name]) for field in fields]
+        cells = cls._meta.get_default_dict() | {cls._meta.combined[name]: value for name, value in values.items()}
+        columns, marks = ", ".join(field.column_name for field in cells), ", ".join("?" * len(cells))
+        stored = [field.db_value(value) for field, value in cells.items()]
         return int(db.execute_sql(f"INSERT INTO {cls._meta.table_name} ({columns}) VALUES ({marks})", stored).lastrowid)
 
 

@@ -111,6 +111,22 @@ def test_a_relocated_folder_comes_back_without_being_read(library, photos):
     assert {photo.availability for photo in Photo.select()} == {"online"}
 
 
+def test_opening_a_photo_notices_that_its_drive_has_gone_or_come_back(library, client, photos):
+    scan(library, photos)
+    for old, new, availability in (("photos", "away", "offline"), ("away", "photos", "online")):
+        photos.with_name(old).rename(photos.with_name(new))
+        client.get("/photos/1")
+        assert scanning.has_work()
+        list(scanner.run(library))
+        assert {photo.availability for photo in Photo.select()} == {availability}
+
+
+def test_the_library_option_may_follow_the_command_and_a_typo_makes_no_library(library, tmp_path):
+    result = run(library, "search", "Ann", "--library", tmp_path / "typo")
+    assert "There is no library in" in result.stderr
+    assert not (tmp_path / "typo").exists()
+
+
 def test_deleted_photos_can_be_hidden_together(library, client, photos):
     scan(library, photos)
     (photos / "a.jpg").unlink()

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,17 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = self._modules().get(cmd_name)
         return importlib.import_module(f"{commands.__name__}.{module}").command if module else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Take --library and --models after the command too, where people tend to put them."""
+        shared: list[str] = []
+        rest, words = [], iter(args)
+        for word in words:
+            if word.partition("=")[0] in ("--library", "--models"):
+                shared += [word, *islice(words, 0 if "=" in word else 1)]
+            else:
+                rest += [word, *words] if word == "--" else [word]
+        return super().parse_args(ctx, args if shared[-1:] in (["--library"], ["--models"]) else shared + rest)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -6,15 +6,18 @@ from itertools import groupby
 import click
 from tqdm import tqdm
 
+from webapp.errors import UserError
 from webapp.library.engines import methods, networks
 from webapp.library.progress import Progress
 from webapp.library.store import Library, open_library
 from webapp.words import readable
 
 
-def library() -> Library:
-    """Open the library that the options in front of the command name."""
+def library(*, must_exist: bool = False) -> Library:
+    """Open the library that the options name. A command that only reads must not take a typo for a new one."""
     options = click.get_current_context().find_root().params
+    if must_exist and not Library(options["library"].expanduser()).database.exists():
+        raise UserError(f"There is no library in {options['library']}. Make one with: facealbum add FOLDER")
     return open_library(options["library"], options["models"])
 
 

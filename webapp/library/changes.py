@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from peewee import Field, Model
+from peewee import Field
 
 from webapp.errors import ConflictError
-from webapp.models import Change, db, listed
+from webapp.models import Change, Table, db, listed
 
 Row = list[Any]  # [id, *columns], in SQLite's own types
 
@@ -27,7 +27,7 @@ class Changes:
     def __init__(self) -> None:
         self.steps: list[Change] = []
 
-    def update(self, model: type[Model], where: Any, **values: Any) -> int:
+    def update(self, model: type[Table], where: Any, **values: Any) -> int:
         """Give the same values to the rows that match. Returns how many really changed."""
         fields = [model._meta.combined[name] for name in values]
         wanted = [field.db_value(value) for field, value in zip(fields, values.values(), strict=True)]
@@ -37,17 +37,17 @@ class Changes:
             self._record(model, fields, before, [[row[0], *wanted] for row in before])
         return len(before)
 
-    def insert(self, model: type[Model], **values: Any) -> int:
+    def insert(self, model: type[Table], **values: Any) -> int:
         """Add one row and return its id."""
         return self.insert_many(model, [values])[0]
 
-    def insert_many(self, model: type[Model], rows: Iterable[dict[str, Any]]) -> list[int]:
-        ids = [_insert(model, values) for values in rows]
+    def insert_many(self, model: type[Table], rows: Iterable[dict[str, Any]]) -> list[int]:
+        ids = [model.add_row(**values) for values in rows]
         fields = _recorded_fields(model)
         self._record(model, fields, [], _select(model, fields, model._meta.combined["id"].in_(listed(ids))))
         return ids
 
-    def delete(self, model: type[Model], where: Any) -> int:
+    def delete(self, model: type[Table], where: Any) -> int:
         """Delete the rows that match. Rows that refer to them come back only if they are deleted here first."""
         fields = _recorded_fields(model)
         before = _select(model, fields, where)
@@ -55,7 +55,7 @@ class Changes:
         self._record(model, fields, before, [])
         return len(before)
 
-    def hold(self, model: type[Model], where: Any, *fields: Field[Any]) -> None:
+    def hold(self, model: type[Table], where: Any, *fields: Field[Any]) -> None:
         """Change nothing, but let undo and redo go ahead only while these columns are as they are now."""
         rows = _select(model, fields, where)
         self._record(model, fields, rows, rows)
@@ -64,30 +64,21 @@ class Changes:
     def changed_anything(self) -> bool:
         return any(step.before != step.after for step in self.steps)
 
-    def _record(self, model: type[Model], fields: Sequence[Field[Any]], before: list[Row], after: list[Row]) -> None:
+    def _record(self, model: type[Table], fields: Sequence[Field[Any]], before: list[Row], after: list[Row]) -> None:
         if before or after:
             columns = [field.column_name for field in fields]
             self.steps.append(Change(table_name=model._meta.table_name, columns=columns, before=before, after=after))
 
 
-def _insert(model: type[Model], values: dict[str, Any]) -> int:
-    """Plain SQL, because building a query for each row takes most of a large import's time."""
-    cells = model._meta.get_default_dict() | {model._meta.combined[name]: value for name, value in values.items()}
-    cells = cells or {model._meta.primary_key: None}
-    columns, marks = ", ".join(field.column_name for field in cells), ", ".join("?" * len(cells))
-    sql = f"INSERT INTO {model._meta.table_name} ({columns}) VALUES ({marks})"
-    return int(db.execute_sql(sql, [field.db_value(value) for field, value in cells.items()]).lastrowid)
-
-
-def _recorded_fields(model: type[Model]) -> list[Field[Any]]:
+def _recorded_fields(model: type[Table]) -> list[Field[Any]]:
     return [field for field in model._meta.sorted_fields if field.column_name not in DERIVED | {"id"}]
 
 
-def _select(model: type[Model], fields: Sequence[Field[Any]], where: Any) -> list[Row]:
+def _select(model: type[Table], fields: Sequence[Field[Any]], where: Any) -> list[Row]:
     return [list(row) for row in db.execute(model.select(model._meta.primary_key, *fields).where(where))]
 
 
-def _has_id(model: type[Model], rows: list[Row]) -> Any:
+def _has_id(model: type[Table], rows: list[Row]) -> Any:
     return model._meta.combined["id"].in_(listed(row[0] for row in rows))
 
 

@@ -12,7 +12,7 @@ from peewee import ModelSelect, fn
 from webapp.errors import UserError
 from webapp.formats.filenames import Kind, is_clutter_folder, kind_of
 from webapp.library import previews
-from webapp.library.photos import files_with_paths, set_hidden
+from webapp.library.photos import files_with_paths, is_as_read, set_hidden
 from webapp.library.scanning import walk
 from webapp.library.store import Library
 from webapp.models import Directory, Face, File, Folder, Photo, db, listed
@@ -54,6 +54,13 @@ def _add_new(library: Library, path: Path) -> Folder:
 def look_again(folder: Folder | None = None) -> None:
     """Have the next scan look for new, changed and missing files in one folder, or in all."""
     Directory.update(due=True).where(True if folder is None else Directory.folder == folder).execute()
+
+
+def notice_changes(files: list[File]) -> None:
+    """Look through a folder again as soon as one of its files is seen to have gone or come back."""
+    for file in files:
+        if file.state == "read" and is_as_read(file) != file.reachable:
+            look_again(file.directory.folder)
 
 
 def _subtree(directory: Directory) -> Any:

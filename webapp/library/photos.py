@@ -26,6 +26,10 @@ def files_with_paths() -> ModelSelect[File]:
     return File.select(File, Directory, Folder).join(Directory).join(Folder).switch(File)
 
 
+def files_of(photo: Photo, limit: int) -> list[File]:
+    return list(files_with_paths().where(File.photo == photo).order_by(File.id).limit(limit))
+
+
 def best_files(photo_ids: Iterable[int]) -> dict[int, File]:
     """For each photo that has any, the file that stands for it: a reachable one, the first that was found."""
     files = files_with_paths().where(File.photo.in_(listed(photo_ids)))

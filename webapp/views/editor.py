@@ -8,10 +8,10 @@ from werkzeug.wrappers import Response as BaseResponse
 from facecore import alignment
 from webapp.errors import ConflictError, UserError
 from webapp.formats.labels import as_box, as_points
-from webapp.library import photos, previews, search
+from webapp.library import folders, photos, previews, search
 from webapp.library.annotating import claims, marking, redetection
 from webapp.library.engines import methods
-from webapp.models import Face, File, Photo
+from webapp.models import Face, Photo
 from webapp.views.access import may, requires
 from webapp.views.common import as_id, done, fetch, fetch_photo, ids, library
 
@@ -34,12 +34,14 @@ def show(photo_id: int) -> str:
     editing = "edit" in request.args and may("annotator")
     if editing and not photo.complete:
         claims.claim([photo.id])
+    files = photos.files_of(photo, MOST_PATHS)
+    folders.notice_changes(files)
     return render_template(
         "editor/photo.html",
         photo=photo,
         frame_key=previews.photo_key(photo),
         faces=marking.faces_shown(photo, also=chosen if may("annotator") else None),
-        files=list(photos.files_with_paths().where(File.photo == photo).order_by(File.id).limit(MOST_PATHS)),
+        files=files,
         neighbours=photos.neighbours(photo, _within_search()),
         search_text=_query() or "",
         editing=editing,

@@ -16,7 +16,7 @@ def command(out: Path | None) -> None:
     It holds all decisions, accounts, trained models and uploaded photos, but not the photos in your own folders.
     OUT is a file or a folder; the default is the library's `backups` folder.
     """
-    library = common.library()
+    library = common.library(must_exist=True)
     if out is None:
         out = library.backups
         out.mkdir(exist_ok=True)

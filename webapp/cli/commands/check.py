@@ -10,7 +10,7 @@ from webapp.library.upkeep import checkup
 def command() -> None:
     """Verify the library and rebuild its cache of previews. Exits with 1 if something is damaged."""
     report = checkup.Report()
-    common.show_progress(checkup.check(common.library(), report))
+    common.show_progress(checkup.check(common.library(must_exist=True), report))
     for line in report.mended:
         click.echo(line)
     if report.faults:

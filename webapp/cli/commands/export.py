@@ -26,7 +26,7 @@ def command(name: str, out: Path | None, confirmed: bool, query: str | None, lig
     "export xmp" without OUT, or with one of the library's folders, writes the confirmed names into sidecars beside
     the photos.
     """
-    common.library()
+    common.library(must_exist=True)
     where = search.condition(query or "")
     if name == "xmp" and (out is None or sidecars.holds_photos(out)):
         _write_sidecars(where, out and out.resolve(), lightroom)

@@ -22,7 +22,7 @@ def command(words: tuple[str, ...], null: bool) -> None:
     folder:Holidays faces:3+   also faces:0, faces:2..4
     unnamed                    has a face without a name
     """
-    common.library()
+    common.library(must_exist=True)
     query = " ".join(words)
     try:
         where = search.condition(query)

@@ -28,7 +28,7 @@ def originals(where: Any) -> Iterator[tuple[str, Path | bytes]]:
     offline = []
     for file in matching_files(where):
         if not os.access(file.path, os.R_OK):
-            offline.append(readable(file.path))
+            offline.append(readable(file.relative_path))
             continue
         stem, suffix = safe_name(file.path.stem), file.path.suffix
         name = f"{stem}{suffix}" if fold(stem + suffix) not in taken else f"{stem} ({file.id}){suffix}"

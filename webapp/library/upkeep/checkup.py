@@ -88,7 +88,7 @@ def _rebuild_cache(library: Library, report: Report) -> Iterator[Progress]:
         made += sum(result for _, result in batch if isinstance(result, int))
         yield Progress("Rebuilding the cache", done, len(jobs))
     if made or useless:
-        report.mended.append(f"Drew {counted(made, 'preview')} and deleted {len(useless):,} damaged or unused.")
+        report.mended.append(f"Tidied the cache: {counted(made, 'preview')} drawn, {len(useless):,} cleared away.")
 
 
 def _redraws(library: Library, sound: set[Path], wanted: set[Path]) -> Iterator[Redraw]:
