@@ -74,8 +74,9 @@ def looks_of(owner: int, vectors: Floats, quality: Floats, scale: Scale) -> Look
 def typicality(vectors: Floats, quality: Floats) -> Floats:
     """The cosine (n,) between each face and the centre of the others."""
     weights = weights_of(quality)
-    total = weights @ vectors
-    return without_itself(vectors @ total, total @ total, weights)
+    # Not `@`: for sums this small, waking BLAS's threads costs a page more than they save.
+    total = np.einsum("n,nd->d", weights, vectors)
+    return without_itself(np.einsum("nd,d->n", vectors, total), total @ total, weights)
 
 
 def without_itself(products: Floats, squared_lengths: Floats, weights: Floats) -> Floats:
