@@ -22,6 +22,8 @@ const isText = (element) => element.matches("input:not([type=checkbox])");
 function replay(original) {
   const target = document.activeElement;
   const unhandled = target.dispatchEvent(new KeyboardEvent("keydown", original));
+  // The browser gives a replayed key none of its default actions.
+  if (unhandled && original.key === "Enter" && target.matches("button, a")) return target.click();
   if (!unhandled || !isText(target) || original.key.length > 1) return;
   target.setRangeText(original.key, target.selectionStart, target.selectionEnd, "end");
   target.dispatchEvent(new Event("input", { bubbles: true }));
