@@ -51,9 +51,10 @@ function show(doc, selectedId) {
 export async function redraw() {
   clearTimeout(timer);
   const during = visit;
-  let queue;
-  const page = await fetchPage(() => ((queue = saved()), location.href));
-  if (!page || during !== visit) return;
+  let queue, path;
+  const page = await fetchPage(() => ((queue = saved()), (path = location.pathname), location.href));
+  // The address changes only once the next photo has loaded, which may be after this began.
+  if (!page || during !== visit || path !== location.pathname) return;
   if (pressed || queue !== saved()) return redrawSoon();
   if (!page.doc.getElementById("picture")) return location.reload();
   show(page.doc);
