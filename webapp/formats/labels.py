@@ -1,7 +1,7 @@
 """Labels as every format reads and writes them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -12,7 +12,10 @@ Size = tuple[int, int]  # width, height
 Box = tuple[float, float, float, float]  # x, y, width, height
 Point = tuple[float, float]
 Points = tuple[Point, Point, Point]  # outer corner of the eye on the picture's left, of the other eye, nose tip
+Landmark = tuple[float, float, int]  # x, y and ABSENT, HIDDEN or VISIBLE
+Value = bool | int | float | str  # of an attribute: a flag, or one of several choices
 
+ABSENT, HIDDEN, VISIBLE = 0, 1, 2  # as in COCO; an absent point's coordinates are 0
 POINT_NAMES = ("left_eye_outer", "right_eye_outer", "nose_tip")
 MAX_COORDINATE = 1e7
 
@@ -30,22 +33,40 @@ class Frame(Enum):
 
 
 @dataclass(frozen=True, slots=True)
+class Landmarks:
+    """A face's points in any scheme. The names are the file's own, or "0", "1", ... where it gives none."""
+
+    names: tuple[str, ...]
+    points: tuple[Landmark, ...]  # one for each name
+
+
+@dataclass(frozen=True, slots=True)
 class FaceLabel:
     """One face; in pixels of the upright, full-size photo unless said otherwise."""
 
     box: Box
     name: str | None = None
-    points: Points | None = None
+    points: Points | None = None  # the three that align the face
     score: float = 1.0
-    confirmed: bool = True  # False: a detector's proposal
+    confirmed: bool = True  # False: a detector's proposal, or rejected
     cluster: int | None = None  # the id of the person or unnamed group; tells namesakes apart
     name_is_guess: bool = False  # although the face is confirmed; a proposal's name is always a guess
     box_is_estimate: bool = False  # the format has only points
     ignore: bool = False  # COCO's `iscrowd`: an area that is neither a face to import nor free of faces
+    rejected: bool = False  # a person said that this is not a face
+    doubtful: bool = False  # a proposal that scored below its detector's threshold
+    predicted: bool = False  # a model's output: the file gives a score and no status
+    source: str | None = None  # the detector or proposal set that found it, "drawn" or "imported"
+    landmarks: Landmarks | None = None  # None where `points` says it all
+    points_are_guess: bool = False  # a model placed the points and landmarks, and nobody corrected them
+    attributes: Mapping[str, Value] = field(default_factory=dict)  # the user's own, such as "occluded"
+    not_people: tuple[str, ...] = ()  # names to which a person answered "not this person"
 
     @property
     def status(self) -> str:
-        return "confirmed" if self.confirmed else "proposed"
+        if self.rejected:
+            return "rejected"
+        return "confirmed" if self.confirmed else "doubtful" if self.doubtful else "proposed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +77,10 @@ class PhotoLabels:
     size: Size | None = None  # upright; some formats do not state it
     faces: list[FaceLabel] = field(default_factory=list)
     frame: Frame = Frame.PIXELS
+    complete: bool = False  # every face is marked
+    id: int | None = None  # COCO's image id, by which a results list refers to the photo
+    folder: str = field(default="", compare=False)  # of the label file, within the folder or ZIP that was read
+    left_out: list[str] = field(default_factory=list)  # a phrase for each thing in the file that was not read
 
 
 def clip(box: Box, size: Size) -> Box | None:
