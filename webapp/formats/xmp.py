@@ -1,6 +1,7 @@
 """Reading XMP: face regions (MWG and Microsoft), orientation and capture date."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from xml.dom.minidom import Document, Element
@@ -25,6 +26,13 @@ NAMESPACES = {
     "exif": "http://ns.adobe.com/exif/1.0/",
     "photoshop": "http://ns.adobe.com/photoshop/1.0/",
     "xmp": "http://ns.adobe.com/xap/1.0/",
+    "xmpNote": "http://ns.adobe.com/xmp/note/",
+    "dc": "http://purl.org/dc/elements/1.1/",
+    "lr": "http://ns.adobe.com/lightroom/1.0/",
+    "digiKam": "http://www.digikam.org/ns/1.0/",
+    "MicrosoftPhoto": "http://ns.microsoft.com/photo/1.0/",
+    "Iptc4xmpExt": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/",
+    "facealbum": "urn:facealbum:xmp:1.0/",
 }
 
 
@@ -70,7 +78,14 @@ def regions(document: Document) -> list[FaceLabel] | None:
     mwg, microsoft = items(document, "mwg-rs:RegionList"), items(document, "MPRI:Regions")
     faces = [face for item in mwg if (face := mwg_face(item))]
     faces = faces or [face for item in microsoft if (face := microsoft_face(item))]
+    guessed = guessed_names(document)
+    faces = [replace(face, confirmed=False, name_is_guess=True) if face.name in guessed else face for face in faces]
     return faces if faces or descendants(document, "mwg-rs:RegionList") else None
+
+
+def guessed_names(document: Document) -> list[str]:
+    """The names that Face Album wrote into this packet although nobody had confirmed them."""
+    return texts(document, "facealbum:GuessedNames")
 
 
 def mwg_face(item: Element) -> FaceLabel | None:
@@ -108,6 +123,15 @@ def items(document: Document, name: str) -> list[Element]:
     return [item for array in arrays for item in children(array)]
 
 
+def texts(document: Document, name: str) -> list[str]:
+    """The entries of every array of text called `name`."""
+    return [text for item in items(document, name) if (text := text_of(item).strip())]
+
+
+def text_of(element: Element) -> str:
+    return "".join(node.nodeValue or "" for node in element.childNodes if node.nodeType != node.COMMENT_NODE)
+
+
 def child(struct: Element, name: str) -> Element | None:
     """The field of a struct that is written as an element."""
     fields = (field for holder in holders(struct) for field in children(holder))
@@ -116,10 +140,10 @@ def child(struct: Element, name: str) -> Element | None:
 
 def value(struct: Element, name: str) -> str | None:
     """The text of a struct's field, which RDF allows as an attribute or as an element."""
-    texts = [holder.getAttributeNS(*expand(name)) for holder in holders(struct)]
+    found = [holder.getAttributeNS(*expand(name)) for holder in holders(struct)]
     if field := child(struct, name):
-        texts.append("".join(node.nodeValue or "" for node in field.childNodes if node.nodeType != node.COMMENT_NODE))
-    return next((text.strip() for text in texts if text.strip()), None)
+        found.append(text_of(field))
+    return next((text.strip() for text in found if text.strip()), None)
 
 
 def _property(document: Document, name: str) -> str | None:
