@@ -1,47 +1,27 @@
-"""Reading a search query into a tree. What the words mean is decided in `meaning`."""
+"""Reading a search query into a tree. What its terms mean is decided in `meaning`.
 
-import re
-from dataclasses import dataclass
+`and` binds tighter than `or`. The words "with", "without" and "in" begin a qualifier, which reaches as far as it does
+in English: "Ann or Bob in 2018 or 2019" is (Ann or Bob) and (2018 or 2019).
+"""
 
-from webapp.errors import UserError
+from dataclasses import dataclass, replace
+
+from webapp.library.search.terms import OPERATORS, IsName, QueryError, Term, quoted, terms_of
+
+__all__ = ["LONGEST_QUERY", "Branch", "QueryError", "Term", "Tree", "parse", "quoted", "terms_of"]
 
 LONGEST_QUERY = 1000
-MOST_TERMS = 50
+MOST_TERMS = 50  # names, dates and the like; operators and brackets are free
 DEEPEST = 8  # brackets and "not"s inside each other; SQLite's parser has a limit of its own
-OPERATORS = ("and", "or", "not", "only")
-FIELDS = ("date", "after", "before", "since", "until", "folder", "faces", "person")
 
-_TOKEN = re.compile(
-    rf"""(?P<mark>[(),&])
-       | (?:(?P<field>{"|".join(FIELDS)}):\s*)?
-         (?: ["“„](?P<quoted>(?:[^"“”\\]|\\.)*)(?P<closed>["“”])? | (?P<word>[^\s(),&]+) )""",
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
-_DATE = re.compile(r"[0-9]{4}(?:[-/.][0-9.\-/]*)?")
-
-
-class QueryError(UserError):
-    """A query that cannot be understood, with the stretch of it that is at fault."""
-
-    def __init__(self, reason: str, start: int, end: int) -> None:
-        super().__init__(f"{reason} (at character {start + 1})")
-        self.reason, self.start, self.end = reason, start, end
-
-
-@dataclass(frozen=True)
-class Term:
-    kind: str  # an operator, a bracket, a field, "unnamed", "words" or "quoted"
-    text: str
-    start: int
-    end: int
-
-    def error(self, reason: str) -> QueryError:
-        return QueryError(reason, self.start, self.end)
+_NAMES = ("words", "quoted", "person")
+_DATES = ("date", "month")
+_QUALIFIERS = ("with", "without", "in")
 
 
 @dataclass(frozen=True)
 class Branch:
-    operator: str  # one of OPERATORS; "only" is "and" with nobody else in the photo
+    operator: str  # "and", "or", "not", or "only", which is "and" with nobody else in the photo
     parts: list["Branch | Term"]
     marker: Term  # where to point if something is wrong with it
 
@@ -49,46 +29,27 @@ class Branch:
 Tree = Branch | Term
 
 
-def terms_of(query: str) -> list[Term]:
-    """The query's terms. Plain words in a row are one term, since a name may have several."""
-    terms: list[Term] = []
-    for match in _TOKEN.finditer(query):
-        term = _term(match)
-        last = terms[-1] if terms else None
-        if last and last.kind == term.kind == "words":
-            terms[-1] = Term("words", query[last.start : term.end], last.start, term.end)
-        else:
-            terms.append(term)
-    return terms
+@dataclass(frozen=True)
+class _Clause:
+    """What stands between two "or"s."""
+
+    subjects: list[Tree]
+    qualifiers: list[Tree]
+    only: Term | None
+    marker: Term
+
+    def tree(self) -> Tree:
+        parts = self.subjects + self.qualifiers
+        return Branch("only", parts, self.only) if self.only else _joined("and", parts, self.marker)
 
 
-def _term(match: re.Match[str]) -> Term:
-    field, word, span = (match["field"] or "").lower(), match["word"], match.span()
-    if mark := match["mark"]:
-        return Term("and" if mark in ",&" else mark, mark, *span)
-    if word is None:
-        if not match["closed"]:
-            raise QueryError("This quotation mark is never closed.", span[0], span[1])
-        return Term(field or "quoted", re.sub(r'\\(["“”\\])', r"\1", match["quoted"]), *span)
-    if not field and word.lower().removesuffix(":") in FIELDS and word.endswith(":"):
-        raise QueryError(f"Something must follow “{word}”.", *span)
-    plain = word.lower() if word.lower() in (*OPERATORS, "unnamed") else "date" if _DATE.fullmatch(word) else "words"
-    return Term(field or plain, word, *span)
-
-
-def quoted(name: str) -> str:
-    """The name as a query would have it: in quotation marks where it could be read as something else."""
-    if not re.search(r'["“”„\\]', name) and not name.endswith(":") and [t.kind for t in terms_of(name)] == ["words"]:
-        return name
-    return '"' + re.sub(r'(["“”\\])', r"\\\1", name) + '"'
-
-
-def parse(query: str) -> Tree:
+def parse(query: str, is_name: IsName = lambda _: False) -> Tree:
     if len(query) > LONGEST_QUERY:
         raise QueryError(f"A search can have at most {LONGEST_QUERY:,} characters.", LONGEST_QUERY, len(query))
-    terms = terms_of(query)
-    if len(terms) > MOST_TERMS:
-        raise terms[MOST_TERMS].error(f"A search can have at most {MOST_TERMS} parts.")
+    terms = terms_of(query, is_name) or [Term("is", "photo", 0, len(query))]  # the query was "photos"
+    operands = [term for term in terms if term.kind not in (*OPERATORS, "(", ")")]
+    if len(operands) > MOST_TERMS:
+        raise operands[MOST_TERMS].error(f"A search can have at most {MOST_TERMS} names, dates and other terms.")
     pending = [Term("end", "", len(query), len(query)), *reversed(terms)]
     tree = _any_of(pending, 0)
     if pending[-1].kind != "end":
@@ -97,41 +58,75 @@ def parse(query: str) -> Tree:
 
 
 def _any_of(pending: list[Term], depth: int) -> Tree:
-    marker, parts = pending[-1], [_all_of(pending, depth)]
+    marker, clauses = pending[-1], [_clause(pending, depth)]
     while _take(pending, "or"):
-        parts.append(_all_of(pending, depth))
-    return Branch("or", parts, marker) if len(parts) > 1 else parts[0]
+        clauses.append(_clause(pending, depth))
+    *earlier, last = clauses
+    shared: list[Tree] = []
+    if earlier and last.subjects and not last.only and not any(clause.qualifiers for clause in earlier):
+        shared, last = last.qualifiers, replace(last, qualifiers=[])
+    return _joined("and", [_joined("or", [clause.tree() for clause in (*earlier, last)], marker), *shared], marker)
 
 
-def _all_of(pending: list[Term], depth: int) -> Tree:
+def _clause(pending: list[Term], depth: int) -> _Clause:
     marker, only = pending[-1], _take(pending, "only")
-    parts = [_one(pending, depth)]
-    while pending[-1].kind not in ("or", ")", "end"):
-        if found := _take(pending, "only"):
-            only = found
-            continue
+    subjects: list[Tree] = []
+    qualifiers: list[Tree] = []
+    while True:
+        (qualifiers if pending[-1].kind in _QUALIFIERS else subjects).append(_one(pending, depth))
+        only = _take(pending, "only") or only
+        if pending[-1].kind in ("or", ")", "end"):
+            return _Clause(subjects, qualifiers, only, marker)
+        if pending[-1].text == "," and pending[-2].kind == "and":  # "Ann, Bob, and Cleo"
+            pending.pop()
         _take(pending, "and")
         only = _take(pending, "only") or only
-        parts.append(_one(pending, depth))
-    return Branch("only", parts, only) if only else Branch("and", parts, marker) if len(parts) > 1 else parts[0]
 
 
 def _one(pending: list[Term], depth: int) -> Tree:
     term = pending.pop()
     if depth > DEEPEST:
         raise term.error("This is nested too deeply.")
-    if term.kind in ("not", "only"):
-        return Branch(term.kind, [_one(pending, depth + 1)], term)
-    if term.kind == "(":
-        inside = _any_of(pending, depth + 1)
-        if not _take(pending, ")"):
-            raise term.error("This bracket is never closed.")
-        return inside
-    if term.kind == "end":
-        raise term.error("The search ends too soon: a name must follow.")
-    if term.kind in ("and", "or", ")"):
-        raise term.error(f"A name must come before “{term.text}”.")
+    match term.kind:
+        case "not" | "only":
+            return Branch(term.kind, [_one(pending, depth + 1)], term)
+        case "with":
+            return _alternatives(pending, depth + 1, ("or",))
+        case "without":  # "without Bob and Cleo" wants neither of them
+            return Branch("not", [_alternatives(pending, depth + 1, ("or", "and"))], term)
+        case "in" if pending[-1].kind in ("words", "quoted"):
+            return replace(pending.pop(), kind="folder")
+        case "in":
+            return _alternatives(pending, depth + 1, ("or",))
+        case "(":
+            inside = _any_of(pending, depth + 1)
+            if not _take(pending, ")"):
+                raise term.error("This bracket is never closed.")
+            return inside
+        case "end":
+            raise term.error("The search ends too soon: a name must follow.")
+        case "and" | "or" | ")":
+            raise term.error(f"A name must come before “{term.text}”.")
     return term
+
+
+def _alternatives(pending: list[Term], depth: int, joiners: tuple[str, ...]) -> Tree:
+    """A list of names, or a list of dates, of which any will do."""
+    marker, parts = pending[-1], [_one(pending, depth)]
+    alike = next((kinds for kinds in (_NAMES, _DATES) if marker.kind in kinds), ())
+    while pending[-1].kind in joiners and pending[-2].kind in alike and not _begins_clause(pending):
+        pending.pop()
+        parts.append(pending.pop())
+    return _joined("or", parts, marker)
+
+
+def _begins_clause(pending: list[Term]) -> bool:
+    """Whether the next name has company of its own, as Cleo has in "Ann with Bob or Cleo with Dan"."""
+    return pending[-1].kind == "or" and pending[-2].kind in _NAMES and pending[-3].kind == "with"
+
+
+def _joined(operator: str, parts: list[Tree], marker: Term) -> Tree:
+    return Branch(operator, parts, marker) if len(parts) > 1 else parts[0]
 
 
 def _take(pending: list[Term], kind: str) -> Term | None:

@@ -1,43 +1,34 @@
 """Dates and counts in a query, as ranges."""
 
-import calendar
 import re
 from datetime import date
 
-from webapp.library.search.grammar import Term
+from webapp.library.search.periods import first_and_last_day
+from webapp.library.search.terms import Term
 
 MANY = 1_000_000
 
 
 def days(term: Term) -> tuple[date, date]:
-    """The first and last day of `2019`, `2019-06`, `2019-06-21`, or two of those with `..` between."""
-    first, dots, last = term.text.partition("..")
-    if not dots:
-        return _period(term, first)
-    span = _period(term, first)[0] if first else date.min, _period(term, last)[1] if last or not first else date.max
-    if span[0] > span[1]:
-        raise term.error("This range ends before it starts.")
-    return span
-
-
-def _period(term: Term, text: str) -> tuple[date, date]:
-    match = re.fullmatch(r"([0-9]{4})(?:[-/.]([0-9]{1,2})(?:[-/.]([0-9]{1,2}))?)?", text)
-    if not match:
-        raise term.error("Write a date year first: 2019, 2019-06 or 2019-06-21.")
-    year, month, day = (part and int(part) for part in match.groups())
+    """The first and last day of a period such as `2019-06`, `June 2019` or `today`, or of two with `..` between."""
+    first, dots, last = re.sub(r"^([0-9]{4})-([0-9]{4})$", r"\1..\2", term.text).partition("..")
     try:
-        first = date(int(year), 1 if month is None else int(month), 1 if day is None else int(day))
+        if not dots:
+            return first_and_last_day(first)
+        start = first_and_last_day(first)[0] if first else date.min
+        end = first_and_last_day(last)[1] if last or not first else date.max
     except ValueError as error:
-        raise term.error("There is no such date.") from error
-    last_month = 12 if month is None else first.month
-    return first, first if day else date(first.year, last_month, calendar.monthrange(first.year, last_month)[1])
+        raise term.error(str(error)) from error
+    if start > end:
+        raise term.error("This range ends before it starts.")
+    return start, end
 
 
-def counts(term: Term) -> tuple[int, int]:
-    """The least and most of `3`, `3+`, `>2`, `<=4` or `2..4`."""
+def counts(term: Term, what: str = "a number of faces") -> tuple[int, int]:
+    """The least and most of `3`, `3+`, `>2`, `<=4` or `2..4`. `what` names the quantity in an error."""
     match = re.fullmatch(r"(<=|>=|<|>|=)?([0-9]{1,6})|([0-9]{1,6})(?:\+|(?:\.\.|-)([0-9]{1,6}))", term.text)
     if not match:
-        raise term.error("Write a number of faces as 3, 3+, >2 or 2..4.")
+        raise term.error(f"Write {what} as 3, 3+, >2 or 2..4.")
     if match[3]:
         return int(match[3]), int(match[4] or MANY)
     count = int(match[2])
