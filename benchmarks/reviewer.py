@@ -11,6 +11,7 @@ import numpy as np
 from facecore.geometry import pair_up
 from webapp.app import create_app
 from webapp.library import faces, photos
+from webapp.library.accounts import local_token
 from webapp.library.identities import grouping
 from webapp.library.store import open_library
 from webapp.models import Face, Person, Photo, db
@@ -57,6 +58,7 @@ class Reviewer:
 
     def __init__(self, library, people, wanted):
         self.library, self.client = library, create_app(library).test_client()
+        self.client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {local_token.get(library)}"
         self.people, self.wanted = people, wanted  # `wanted` counts the faces of those to be named
         self.named = {}
         self.decisions = Counter()

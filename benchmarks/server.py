@@ -18,12 +18,17 @@ from benchmarks.bench import ROOT
 @dataclass
 class Server:
     address: str
+    token: str
     process: psutil.Process
     start_seconds: float = 0.0
 
+    @property
+    def headers(self):
+        return {"Sec-Fetch-Site": "same-origin", "Authorization": f"Bearer {self.token}"}
+
     def ask(self, path, form=None, *, body=None, content_type=None, fragment=False):
         """GET, or POST a form or a body. Returns the seconds until the whole answer is there, and its bytes."""
-        headers = {"Sec-Fetch-Site": "same-origin"}
+        headers = self.headers
         if form is not None:
             body, headers["HX-Request"] = urlencode(form, doseq=True).encode(), "true"
         if fragment:
@@ -46,7 +51,7 @@ class Server:
         slices = []
         while True:
             started = time.perf_counter()
-            with urlopen(Request(f"{self.address}/scan", b"", {"Sec-Fetch-Site": "same-origin"})) as response:
+            with urlopen(Request(f"{self.address}/scan", b"", self.headers)) as response:
                 slices.append(time.perf_counter() - started)
                 if response.headers["X-Scan"] == "stopped":
                     raise RuntimeError(response.read().decode())
@@ -60,7 +65,9 @@ def serving(bench, library, *folders):
     command = bench.command(library, "serve", *folders, "--port", "0", "--no-open")
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
         try:
-            server = Server(re.search(r"http://[\d.:]+", process.stdout.readline())[0], psutil.Process(process.pid))
+            address = re.search(r"http://[\d.:]+", process.stdout.readline())[0]
+            token = process.stdout.readline().rpartition("=")[2].strip()
+            server = Server(address, token, psutil.Process(process.pid))
             server.ask("/")
             server.start_seconds = time.perf_counter() - started
             yield server

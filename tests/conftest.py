@@ -5,6 +5,7 @@ import pytest
 from tests.support import MODELS
 from webapp.app import create_app
 from webapp.library import history
+from webapp.library.accounts import local_token
 from webapp.library.store import open_library
 from webapp.models import db
 
@@ -40,8 +41,11 @@ def app(library):
 
 
 @pytest.fixture
-def client(app):
-    return app.test_client()
+def client(app, library):
+    """A browser on this machine, which has been let in."""
+    client = app.test_client()
+    client.set_cookie(app.config["SESSION_COOKIE_NAME"], local_token.get(library))
+    return client
 
 
 @pytest.hookimpl(wrapper=True)

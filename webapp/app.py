@@ -3,7 +3,6 @@
 import importlib
 import mimetypes
 import pkgutil
-from datetime import timedelta
 from pathlib import Path
 
 from flask import Flask
@@ -25,11 +24,7 @@ def create_app(library: Library, *, https: bool = False) -> Flask:
     app.config.update(
         MAX_CONTENT_LENGTH=LARGEST_FORM,
         MAX_FORM_MEMORY_SIZE=LARGEST_FORM,
-        PERMANENT_SESSION_LIFETIME=timedelta(days=30),
-        SESSION_COOKIE_NAME="facealbum",
-        SESSION_COOKIE_SAMESITE="Lax",
         SESSION_COOKIE_SECURE=https,
-        SESSION_REFRESH_EACH_REQUEST=False,
     )
     app.extensions["scanner"] = Scanner(library)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True

@@ -1,10 +1,10 @@
 import os
 import shutil
-import threading
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from waitress import create_server, wasyncore
+
+from tests.whole.processes import serving_in_a_thread
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -21,24 +21,12 @@ def browser():
 
 
 @pytest.fixture
-def address(app):
+def address(app, library):
     """The app on a real server in this process, so a test can also read the library directly."""
     app.testing = False
     app.extensions["scanner"].ready = True  # or the first page would start a scan of its own
-    sockets, stop = {}, threading.Event()
-    server = create_server(app, map=sockets, host="127.0.0.1", port=0, threads=8)
-
-    def serve():
-        while not stop.is_set():
-            wasyncore.loop(timeout=0.05, map=sockets, count=1)
-
-    thread = threading.Thread(target=serve, daemon=True)
-    thread.start()
-    yield f"http://127.0.0.1:{server.effective_port}"
-    stop.set()
-    thread.join()
-    server.task_dispatcher.shutdown(timeout=30)
-    wasyncore.close_all(sockets)
+    with serving_in_a_thread(app, library) as address:
+        yield address
 
 
 @pytest.fixture

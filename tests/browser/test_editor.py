@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests.browser.waiting import PHONE, until
 from tests.builders import ASTRONAUT_BOX, ASTRONAUT_POINTS, make_face, make_person, photo_on_disk, portrait
 from webapp.formats.orientation import inverse, orient_image
-from webapp.library.upkeep import accounts
+from webapp.library.accounts import accounts
 from webapp.models import Entry, Face, Photo
 
 pytestmark = pytest.mark.usefixtures("library", "no_scan")

@@ -3,8 +3,8 @@ from axe_playwright_python.sync_playwright import Axe
 
 from tests.builders import make_face, make_person, make_photo, portrait, scan
 from tests.views.routes import every_route
+from webapp.library.accounts import accounts
 from webapp.library.identities import naming
-from webapp.library.upkeep import accounts
 from webapp.models import Face
 
 VARIANTS = ["/photos/1?edit=1", "/search?q=Eileen", "/search?q=Eileen+and+(", "/review?state=confirmed", "/nowhere"]

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.builders import portrait
 from tests.support import DATA, needs_photos
-from webapp.library.upkeep import accounts
+from webapp.library.accounts import accounts
 from webapp.models import Face, File, Person, Photo
 
 

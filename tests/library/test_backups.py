@@ -6,8 +6,8 @@ import pytest
 
 from tests.builders import make_face, make_person, make_photo, portrait, run, scan, snapshot
 from webapp.library import history, previews, uploads
+from webapp.library.accounts import accounts
 from webapp.library.store import Library
-from webapp.library.upkeep import accounts
 from webapp.models import Face, File, Person, Photo, db
 
 

@@ -6,7 +6,7 @@ from werkzeug.routing import AnyConverter, IntegerConverter
 def every_route(app, row_id=1):
     """(method, path, endpoint), with each choice that a path offers."""
     for rule in app.url_map.iter_rules():
-        if rule.endpoint == "static":
+        if rule.endpoint in ("static", "health"):
             continue
         fillings = [{}]
         for name, converter in rule._converters.items():

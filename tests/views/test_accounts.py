@@ -1,9 +1,12 @@
+from datetime import datetime
+
 import pytest
 
 from tests.builders import make_face, make_person, make_photo, run, snapshot
 from tests.views.routes import every_route
-from webapp.library.upkeep import accounts
-from webapp.models import Entry
+from webapp.errors import UserError
+from webapp.library.accounts import accounts, credentials
+from webapp.models import Entry, Photo
 
 PASSWORD = "correct horse"
 # Spelled out apart from the views, so that a slip in either shows.
@@ -88,6 +91,59 @@ def test_the_first_account_can_be_made_in_the_browser(app, client):
     client.post("/accounts", data={"name": "Ann", "password": PASSWORD, "role": "admin"})
     assert client.get("/photos", headers={"Host": "localhost", "X-Forwarded-For": "192.0.2.1"}).status_code == 200
     assert app.test_client().get("/photos").status_code == 302
+
+
+def test_signing_out_ends_the_session_for_a_copy_of_the_cookie_too(app, team):
+    here, elsewhere, copy = signed_in(app, "admin"), signed_in(app, "admin"), app.test_client()
+    cookie = here.get_cookie(app.config["SESSION_COOKIE_NAME"])
+    copy.set_cookie(cookie.key, cookie.value)
+    assert copy.get("/photos").status_code == 200
+    here.post("/sign-out")
+    assert copy.post("/people/1/name", data={"name": "Bob"}).status_code == 401
+    assert elsewhere.get("/photos").status_code == 200
+
+
+def test_a_session_expires_on_the_server(app, team):
+    client = signed_in(app, "viewer")
+    credentials.Credential.update(expires_at=datetime.now()).execute()
+    assert client.get("/photos").status_code == 302
+
+
+def test_a_sign_in_that_races_a_new_password_starts_no_session(team):
+    checked = accounts.verify("viewer", PASSWORD)
+    accounts.set_password(accounts.named("viewer"), "another one")
+    with pytest.raises(UserError):
+        credentials.start_session(checked)
+
+
+def test_a_token_has_its_accounts_role_until_it_is_revoked(client, library, team):
+    token = run(library, "token", "add", "viewer", "Photo frame").stdout.strip()
+    headers = {"Authorization": f"Bearer {token}"}
+    assert client.get("/photos", headers=headers).status_code == 200
+    assert client.post("/photos/hide", data={"photo": 1}, headers=headers).status_code == 403
+    token_id, *listed, _ = run(library, "token", "list").stdout.split("\t")
+    assert listed == ["viewer", "Photo frame"]
+    assert token not in str(list(credentials.Credential.select().tuples()))
+    assert run(library, "token", "revoke", token_id).exit_code == 0
+    assert client.get("/photos", headers=headers).status_code == 401
+
+
+def test_the_first_account_can_undo_what_was_done_before_it(client):
+    client.post("/photos/hide", data={"photo": make_photo().id})
+    client.post("/accounts", data={"name": "Ann", "password": PASSWORD, "role": "admin"})
+    assert client.post("/history/undo").status_code == 204
+    assert not Photo.get().hidden
+
+
+def test_a_new_account_inherits_nothing_from_a_removed_namesake(app, team):
+    old = signed_in(app, "annotator")
+    old.post("/photos/hide", data={"photo": 1})
+    accounts.remove(accounts.named("annotator"))
+    accounts.create("Annotator", PASSWORD, "annotator")
+    new = signed_in(app, "annotator")
+    assert new.post("/history/undo").status_code == 422
+    assert "annotator (removed)" in new.get("/history").text
+    assert old.get("/photos").status_code == 302
 
 
 def test_the_user_command_keeps_an_admin(library):

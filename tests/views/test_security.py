@@ -1,11 +1,23 @@
 import io
 
 import pytest
+from werkzeug import Client, Request
 
-from tests.builders import make_photo, portrait, run
+from tests.builders import make_face, make_person, make_photo, portrait, run, snapshot
+from tests.views.routes import every_route
 from webapp.app import create_app
+from webapp.library.accounts import accounts, local_token
 from webapp.library.store import open_library
 from webapp.models import Entry, Photo
+from webapp.views.local_access import Door
+
+
+def bearer(library):
+    return {"Authorization": f"Bearer {local_token.get(library)}"}
+
+
+def door_of(library):
+    return Door(library, "http://127.0.0.1:81", served_port=80)
 
 
 @pytest.mark.parametrize(
@@ -17,7 +29,6 @@ from webapp.models import Entry, Photo
         {"headers": {"Forwarded": "for=192.0.2.1"}},
         {"headers": {"X-Real-IP": "192.0.2.1"}},
         {"headers": {"Via": "1.1 proxy"}},
-        {"environ_overrides": {"SERVER_PROTOCOL": "HTTP/1.0"}},
         {"environ_overrides": {"REMOTE_ADDR": "192.0.2.1"}},
         {"headers": {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "no-cors"}},
     ],
@@ -26,10 +37,52 @@ def test_a_library_without_accounts_answers_only_its_own_machine(client, request
     assert client.get("/photos", **request_options).status_code in (400, 403)
 
 
-def test_loopback_names_and_links_from_elsewhere_work(client):
+def test_loopback_names_and_links_from_elsewhere_work(app, library):
     for host in ("localhost:8000", "127.0.0.1:8000", "[::1]:8000"):
-        headers = {"Host": host, "Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"}
-        assert client.get("/photos", headers=headers).status_code == 200
+        headers = {"Host": host, "Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate", **bearer(library)}
+        assert app.test_client().get("/photos", headers=headers).status_code == 200
+
+
+def test_without_the_token_no_route_answers_or_acts(app, library):
+    make_face(make_photo(), person=make_person("Ann"), verdict="confirmed")
+    app.extensions["door"] = door_of(library)
+    before, stranger = snapshot(), app.test_client()
+    for method, path, _ in every_route(app):
+        response = stranger.open(path, method=method, query_string={"access_token": "guessed é"})
+        assert response.status_code == 401 or response.location.startswith("http://127.0.0.1:81/"), path
+        assert local_token.get(library) not in f"{response.headers}{response.text}"
+        assert "Ann" not in response.text
+    assert snapshot() == before
+    assert stranger.get("/health", headers={"Host": "album.example"}).text == "ok\n"
+
+
+def test_the_door_gives_the_token_to_the_served_port_alone(library):
+    door = Client(Request.application(door_of(library).answer))
+    onward = door.get(query_string={"host": "::1", "path": "/search?q=Ann"}).location
+    assert onward == f"http://[::1]:80/search?q=Ann&access_token={local_token.get(library)}"
+    for host, path in (("a.example", "/"), ("localhost", "@a.example/"), ("localhost", "1/"), ("::1%]@a.example", "/")):
+        assert door.get(query_string={"host": host, "path": path}).status_code == 404
+    rebound = door.get(query_string={"host": "localhost", "path": "/"}, headers={"Host": "rebound.example"})
+    assert rebound.status_code == 404
+
+
+def test_the_printed_link_lets_a_browser_in_through_a_tunnel(app, library):
+    app.extensions["door"] = door_of(library)
+    browser, tunnel = app.test_client(), {"Host": "localhost:9000", "Sec-Fetch-Mode": "navigate"}
+    assert "Open the link" in browser.get("/people", headers=tunnel).text
+    response = browser.get(f"/people?x=1&access_token={local_token.get(library)}", headers=tunnel)
+    assert response.location == "//localhost:9000/people?x=1"
+    assert browser.get("/people", headers=tunnel).status_code == 200
+
+
+def test_the_token_can_be_renewed_and_ends_with_the_first_account(app, library):
+    def status(token):
+        return app.test_client().get("/photos", headers={"Authorization": f"Bearer {token.strip()}"}).status_code
+
+    old, new = run(library, "token", "show").stdout, run(library, "token", "show", "--renew").stdout
+    assert (status(old), status(new), status("")) == (401, 200, 401)
+    accounts.create("Ann", "correct horse", "admin")
+    assert status(new) == 401
 
 
 @pytest.mark.parametrize(
@@ -56,9 +109,10 @@ def test_pages_carry_a_strict_policy(client):
     assert headers["Cache-Control"] == "no-store"
 
 
-def test_each_library_makes_and_keeps_its_own_secret(app, library, tmp_path):
-    assert create_app(library).secret_key == app.secret_key
-    assert create_app(open_library(tmp_path / "other")).secret_key != app.secret_key
+def test_each_library_has_its_own_token_and_cookie(app, library, tmp_path):
+    token, other = local_token.get(library), open_library(tmp_path / "other")
+    assert local_token.get(other) != token == local_token.get(library)
+    assert create_app(other).config["SESSION_COOKIE_NAME"] != app.config["SESSION_COOKIE_NAME"]
 
 
 def test_serving_beyond_loopback_needs_accounts(library):

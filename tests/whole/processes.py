@@ -5,10 +5,13 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager, suppress
 from http.cookiejar import CookieJar
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
+
+from webapp.server import Server
 
 FULL_STRESS = bool(os.environ.get("FACEALBUM_FULL_STRESS"))
 
@@ -36,12 +39,27 @@ def serving(command, **options):
         yield re.search(r"http://\S+", process.stdout.readline())[0]
 
 
+@contextmanager
+def serving_in_a_thread(app, library):
+    """The address of a real server in this process."""
+    server = Server(app, "127.0.0.1", 0)
+    server.open_door(library)
+    thread = threading.Thread(target=server.run, daemon=True)
+    thread.start()
+    try:
+        yield server.address
+    finally:
+        server.stop()
+        thread.join()
+
+
 class Visitor:
     """Keeps its cookies. Any status but success raises."""
 
     def __init__(self, address):
         self.address = address
         self._opener = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
+        self.get("/sign-in")  # without accounts, the first page lets a local visitor in
 
     def get(self, path):
         with self._opener.open(self.address + path, timeout=120) as response:

@@ -5,8 +5,9 @@ from itertools import count
 
 from tests.builders import make_face, make_photo, portrait
 from tests.whole.processes import FULL_STRESS, Visitor, facealbum, serving
+from webapp.library.accounts import accounts
 from webapp.library.engines import methods
-from webapp.library.upkeep import accounts, checkup
+from webapp.library.upkeep import checkup
 from webapp.models import Account, Entry, Face, File, Photo
 
 SECONDS = 60 if FULL_STRESS else 8

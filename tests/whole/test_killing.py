@@ -12,9 +12,10 @@ from tests.support import ROOT
 from tests.whole import victim
 from tests.whole.processes import FULL_STRESS, started
 from webapp.library import history, store
+from webapp.library.accounts import accounts
 from webapp.library.scanning import scan as scanning
 from webapp.library.store import open_library
-from webapp.library.upkeep import accounts, checkup
+from webapp.library.upkeep import checkup
 from webapp.models import Entry, Face, Person, Photo, Version, db, listed
 
 KILLS_EACH = 10 if FULL_STRESS else 2

@@ -4,28 +4,18 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from flask import Flask, Response, abort, current_app, g, redirect, request, url_for
-from flask_login import LoginManager, UserMixin, current_user
 from werkzeug.exceptions import Unauthorized
 from werkzeug.wrappers import Response as BaseResponse
 
 from webapp.library import history
-from webapp.library.upkeep import accounts
+from webapp.library.accounts import accounts, credentials
 from webapp.models import Account
+from webapp.views import local_access
 from webapp.views.common import as_id, done
-from webapp.views.security import SAFE_METHODS, refuse_outsiders
+from webapp.views.security import SAFE_METHODS, offered_secret
 
 View = TypeVar("View", bound=Callable[..., Any])
 ANYONE = "anyone"
-
-
-class SignedIn(UserMixin):  # type: ignore[misc]
-    """An account as Flask-Login wants it."""
-
-    def __init__(self, account: Account) -> None:
-        self.account = account
-
-    def get_id(self) -> str:
-        return self.account.token
 
 
 def requires(role: str) -> Callable[[View], View]:
@@ -44,7 +34,8 @@ def role_for(view: Callable[..., Any], method: str) -> str:
 
 def account() -> Account | None:
     """Who is signed in; None in a library without accounts."""
-    return current_user.account if g.has_accounts and current_user.is_authenticated else None
+    signed_in: Account | None = g.get("account")
+    return signed_in
 
 
 def may(role: str) -> bool:
@@ -55,18 +46,22 @@ def may(role: str) -> bool:
 
 
 def _admit() -> BaseResponse | None:
-    g.has_accounts = accounts.exist()
-    if not g.has_accounts:
-        refuse_outsiders()
     history.act_as(history.Actor())
-    if request.endpoint in (None, "static"):
+    if request.endpoint in (None, "static", "health"):  # these say nothing about the library
         return None
+    g.has_accounts = accounts.exist()
+    if g.has_accounts:
+        g.account = credentials.account_for(offered_secret())
+    elif detour := local_access.admit():
+        return detour
     role = role_for(current_app.view_functions[request.endpoint], request.method)
     signed_in = account()
     if may(role):
         return _act(signed_in)
     if signed_in:
         abort(403, f"This needs the {role} role, and you have the {signed_in.role} role.")
+    if request.authorization and request.authorization.type == "bearer":
+        raise Unauthorized("The token is wrong, or it has been revoked.")
     if request.method in SAFE_METHODS and "HX-Request" not in request.headers:
         return redirect(url_for("accounts.sign_in", next=request.full_path.removesuffix("?")))
     raise Unauthorized("You are signed out. Sign in again in another tab, then retry.")
@@ -84,6 +79,6 @@ def _act(signed_in: Account | None) -> Response | None:
 
 
 def install(app: Flask) -> None:
-    LoginManager(app).user_loader(lambda token: (found := accounts.by_token(token)) and SignedIn(found))
+    app.add_url_rule("/health", "health", lambda: Response("ok\n", mimetype="text/plain"))
     app.before_request(_admit)
     app.jinja_env.globals.update(may=may, account=account)

@@ -2,18 +2,18 @@
 
 import re
 
-from flask import Blueprint, Response, current_app, g, redirect, render_template, request, session
-from flask_login import login_user, logout_user
+from flask import Blueprint, Response, current_app, g, redirect, render_template, request, url_for
 from werkzeug.exceptions import TooManyRequests
 from werkzeug.wrappers import Response as BaseResponse
 
 from webapp.errors import UserError
+from webapp.library.accounts import accounts, credentials
+from webapp.library.accounts.throttle import Throttle
 from webapp.library.names import LONGEST_NAME, name_key
-from webapp.library.upkeep import accounts
-from webapp.library.upkeep.throttle import Throttle
 from webapp.models import Account
-from webapp.views.access import ANYONE, SignedIn, account, requires
+from webapp.views.access import ANYONE, account, requires
 from webapp.views.common import done, fetch
+from webapp.views.security import Answer, keep_secret, offered_secret
 from webapp.words import duration
 
 blueprint = Blueprint("accounts", __name__)
@@ -31,10 +31,9 @@ def _verify(name: str, password: str) -> Account | None:
     return found
 
 
-def _start_session(signed_in: Account) -> None:
-    session.clear()
-    session.permanent = True
-    login_user(SignedIn(signed_in))
+def _with_new_session(response: Answer, signed_in: Account) -> Answer:
+    credentials.end_session(offered_secret())
+    return keep_secret(response, credentials.start_session(signed_in))
 
 
 @blueprint.route("/sign-in", methods=["GET", "POST"])
@@ -48,8 +47,7 @@ def sign_in() -> BaseResponse:
     if request.method == "POST":
         try:
             if found := _verify(request.form.get("name", ""), request.form.get("password", "")):
-                _start_session(found)
-                return redirect(onward, 303)
+                return _with_new_session(redirect(onward, 303), found)
             problem, status = "The name or the password is wrong.", 401
         except TooManyRequests as error:
             problem, status = error.description, 429
@@ -59,8 +57,8 @@ def sign_in() -> BaseResponse:
 @blueprint.post("/sign-out")
 @requires("viewer")
 def sign_out() -> Response:
-    logout_user()
-    response = done(go="/sign-in")
+    credentials.end_session(offered_secret())
+    response = keep_secret(done(go=url_for(".sign_in")), "")
     response.headers["Clear-Site-Data"] = '"cache"'  # faces stay in the browser's cache otherwise
     return response
 
@@ -72,17 +70,16 @@ def change_password() -> Response:
     if own is None or not _verify(own.name, request.form.get("current", "")):
         raise UserError("The current password is wrong.")
     accounts.set_password(own, request.form.get("password", ""))
-    _start_session(own)
-    return done("Password changed. Your other devices are signed out.", go="/settings")
+    message = "Password changed. Your other devices are signed out, and your tokens are revoked."
+    return _with_new_session(done(message, go="/settings"), own)
 
 
 @blueprint.post("/accounts")
 @requires("admin")
 def create() -> Response:
     made = accounts.create(*(request.form.get(field, "") for field in ("name", "password", "role")))
-    if not g.has_accounts:
-        _start_session(made)
-    return done(f"Added the account {made.name}.", go="/settings")
+    response = done(f"Added the account {made.name}.", go="/settings")
+    return response if g.has_accounts else _with_new_session(response, made)
 
 
 @blueprint.post("/accounts/<int:account_id>/role")

@@ -1,16 +1,17 @@
-"""Keeping other sites, other machines and proxies away from the library."""
+"""Keeping other sites away from the library, and carrying the secret that says who is asking."""
 
-import ipaddress
-import secrets
-from urllib.parse import urlsplit
+import hashlib
+import os
+from typing import TypeVar
 
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, current_app, request
+from werkzeug.wrappers import Response as BaseResponse
 
-from webapp.files import replacing
+from webapp.library.accounts.credentials import SESSION_LIFETIME
 from webapp.library.store import Library
 
+Answer = TypeVar("Answer", bound=BaseResponse)
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
-PROXY_HEADERS = ("Forwarded", "Via", "X-Forwarded-", "X-Real-Ip", "X-Original-", "Cf-Connecting-Ip", "Tailscale-")
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; object-src 'none'; form-action 'self'; "
     "frame-ancestors 'none'",
@@ -21,30 +22,24 @@ HEADERS = {
 }
 
 
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
+def offered_secret() -> str:
+    """A script's bearer token, or else what the browser's cookie holds."""
+    if request.authorization and request.authorization.type == "bearer":
+        return request.authorization.token or ""
+    return request.cookies.get(current_app.config["SESSION_COOKIE_NAME"], "")
 
 
-def _host_name(address: str) -> str | None:
-    try:
-        return urlsplit(address).hostname
-    except ValueError:
-        return None
-
-
-def refuse_outsiders() -> None:
-    """A library without accounts answers only a browser on this machine that speaks to it directly."""
-    if not is_loopback(_host_name(f"//{request.host}")):  # another name would be DNS rebinding, or a proxy
-        abort(400, "This library has no accounts, so it answers only at localhost.")
-    # nginx, left to its defaults, adds no header but speaks HTTP/1.0, which no browser does.
-    proxied = request.environ.get("SERVER_PROTOCOL") == "HTTP/1.0" or any(
-        name.startswith(PROXY_HEADERS) for name, _ in request.headers
+def keep_secret(response: Answer, secret: str) -> Answer:
+    """Have the browser offer this secret from now on. An empty one removes the cookie."""
+    response.set_cookie(
+        current_app.config["SESSION_COOKIE_NAME"],
+        secret,
+        max_age=SESSION_LIFETIME if secret else 0,
+        secure=current_app.config["SESSION_COOKIE_SECURE"],
+        httponly=True,
+        samesite="Lax",
     )
-    if proxied or not is_loopback(request.remote_addr):
-        abort(403, "This library has no accounts, so it cannot be used through a proxy or from another machine.")
+    return response
 
 
 def _refuse_cross_site() -> None:
@@ -64,16 +59,8 @@ def _add_headers(response: Response) -> Response:
     return response
 
 
-def _secret(library: Library) -> str:
-    path = library.root / "secret"
-    if not path.exists() or not path.stat().st_size:
-        with replacing(path) as scratch:
-            scratch.touch(mode=0o600)
-            scratch.write_text(secrets.token_hex(32))
-    return path.read_text()
-
-
 def install(app: Flask, library: Library) -> None:
-    app.secret_key = _secret(library)
+    # Browsers share cookies between the ports of a host, so two libraries on one machine need two names.
+    app.config["SESSION_COOKIE_NAME"] = f"facealbum-{hashlib.sha256(os.fsencode(library.root)).hexdigest()[:8]}"
     app.before_request(_refuse_cross_site)
     app.after_request(_add_headers)

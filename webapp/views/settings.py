@@ -7,9 +7,10 @@ from flask import Blueprint, Response, render_template, request
 
 from webapp.errors import UserError
 from webapp.library import settings
+from webapp.library.accounts import accounts
 from webapp.library.engines import methods, networks
 from webapp.library.engines.engine import EMBEDDERS
-from webapp.library.upkeep import accounts, backups
+from webapp.library.upkeep import backups
 from webapp.views.access import requires
 from webapp.views.common import done, download, library
 

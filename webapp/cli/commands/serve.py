@@ -1,20 +1,15 @@
-import errno
-import logging
 import os
 import signal
 import sys
 import webbrowser
 from pathlib import Path
-from typing import Any
 
 import click
 
 from webapp.cli import common
 from webapp.errors import UserError
 from webapp.library import folders
-from webapp.library.upkeep import accounts
-
-THREADS = 16  # a scan slice or a training run holds one each, while pages go on
+from webapp.library.accounts import accounts, local_token
 
 
 @click.command("serve")
@@ -30,14 +25,13 @@ def command(paths: tuple[Path, ...], host: str, port: int, proxy: str | None, op
 
     While a page is open, it catches up with new files in all of the library's folders.
     """
-    from waitress.server import create_server
-
     from webapp.app import create_app
-    from webapp.views.security import is_loopback
-    from webapp.views.settings import LARGEST_BACKUP
+    from webapp.server import Server
+    from webapp.views.local_access import TOKEN_PARAMETER, is_loopback
 
     library = common.library()
-    if (proxy or not is_loopback(host)) and not accounts.exist():
+    has_accounts = accounts.exist()
+    if (proxy or not is_loopback(host)) and not has_accounts:
         raise UserError(
             "This library has no accounts, so it is served only to this machine, on loopback. "
             "To share it, first run: facealbum user add NAME --role admin"
@@ -45,32 +39,16 @@ def command(paths: tuple[Path, ...], host: str, port: int, proxy: str | None, op
     for path in paths:
         folders.add(library, path)
     folders.look_again()
-    # Without a proxy its headers are left in place, so that the app can notice one that it was not told of.
-    options: dict[str, Any] = {"clear_untrusted_proxy_headers": bool(proxy)}
-    if proxy:
-        options |= {"trusted_proxy": proxy, "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto"}
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    try:
-        server: Any = create_server(
-            create_app(library, https=bool(proxy)),
-            host=host,
-            port=port,
-            threads=THREADS,
-            max_request_body_size=LARGEST_BACKUP,  # each view has its own, lower limit
-            ident="facealbum",
-            **options,
-        )
-    except (OSError, ValueError) as error:
-        busy = getattr(error, "errno", None) == errno.EADDRINUSE
-        raise UserError(
-            f"Port {port} is in use. Choose another with --port." if busy else f"Cannot listen on {host}: {error}"
-        ) from error
-    port = server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
-    address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    click.echo(f"Face Album is at {address} (library: {click.format_filename(library.root)}). Ctrl+C stops it.")
-    if open_browser or (open_browser is None and _on_a_desktop()):
-        webbrowser.open(address)
+    server = Server(create_app(library, https=bool(proxy)), host, port, proxy)
+    greeting = f"Face Album is at {server.address} (library: {click.format_filename(library.root)}). Ctrl+C stops it."
+    if not has_accounts:
+        server.open_door(library)
+        link = f"{server.address}/?{TOKEN_PARAMETER}={local_token.get(library)}"
+        greeting += f"\nThrough a tunnel such as ssh -L, use this private link: {link}"
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as on Ctrl+C, workers included
+    click.echo(greeting)
+    if open_browser or (open_browser is None and _on_a_desktop()):
+        webbrowser.open(server.address)
     server.run()
 
 

@@ -3,7 +3,7 @@ import sys
 import click
 
 from webapp.cli import common
-from webapp.library.upkeep import accounts
+from webapp.library.accounts import accounts
 
 ROLE = click.Choice(accounts.ROLES)
 

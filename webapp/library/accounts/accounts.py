@@ -6,8 +6,9 @@ from functools import cache
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from webapp.errors import UserError
+from webapp.library.accounts import credentials
 from webapp.library.names import clean_name, name_key
-from webapp.models import Account, db
+from webapp.models import Account, Entry, db
 
 ROLES = ("viewer", "annotator", "admin")  # each may do all that the ones before it may
 SHORTEST_PASSWORD, LONGEST_PASSWORD = 8, 1000
@@ -28,28 +29,42 @@ def named(name: str) -> Account:
     return account
 
 
-def by_token(token: str) -> Account | None:
-    account: Account | None = Account.get_or_none(Account.token == token, Account.active == 1)
-    return account
-
-
 def create(name: str, password: str, role: str) -> Account:
-    name, credentials = clean_name(name), _credentials(password)
+    name, password_hash = clean_name(name), _hashed(password)
     with db.atomic():
-        account = Account.get_or_none(Account.name_key == name_key(name)) or Account(name_key=name_key(name))
-        if account.active:
-            raise UserError(f"There is already an account called {account.name}.")
-        account.name, account.role, account.active = name, _checked_role(role), True
-        account.password_hash, account.token = credentials
-        account.save()
+        is_first = not exist()
+        _free_name(name)
+        account: Account = Account.create(
+            name=name,
+            name_key=name_key(name),
+            role=_checked_role(role),
+            password_hash=password_hash,
+            token=secrets.token_urlsafe(24),
+            active=True,
+        )
         _require_an_admin("The first account must be an admin.")
+        if is_first:  # undo acts on one's own decisions, and those made so far are this person's
+            Entry.update(account=account.id).where(Entry.account.is_null()).execute()
     return account
+
+
+def _free_name(name: str) -> None:
+    """A removed account gives up its name and keeps its history, so that a newcomer starts with none."""
+    holder = Account.get_or_none(Account.name_key == name_key(name))
+    if holder is None:
+        return
+    if holder.active:
+        raise UserError(f"There is already an account called {holder.name}.")
+    holder.name, holder.name_key = f"{holder.name} (removed)", f"removed {secrets.token_hex()}"
+    holder.save()
 
 
 def set_password(account: Account, password: str) -> None:
-    """Also signs the account out everywhere."""
-    account.password_hash, account.token = _credentials(password)
-    account.save()
+    """Also ends the account's sessions and revokes its tokens, since whoever knew the old password could make both."""
+    account.password_hash = _hashed(password)
+    with db.atomic():
+        account.save()
+        credentials.end_all(account)
 
 
 def set_role(account: Account, role: str) -> None:
@@ -61,6 +76,7 @@ def set_role(account: Account, role: str) -> None:
 def remove(account: Account) -> None:
     with db.atomic():
         Account.update(active=False, password_hash="").where(Account.id == account.id).execute()
+        credentials.end_all(account)
         _require_an_admin("The library needs at least one admin.")
 
 
@@ -76,10 +92,10 @@ def _decoy_hash() -> str:
     return generate_password_hash(secrets.token_hex())
 
 
-def _credentials(password: str) -> tuple[str, str]:
+def _hashed(password: str) -> str:
     if not SHORTEST_PASSWORD <= len(password) <= LONGEST_PASSWORD:
         raise UserError(f"A password needs {SHORTEST_PASSWORD} to {LONGEST_PASSWORD:,} characters.")
-    return generate_password_hash(password), secrets.token_urlsafe(24)
+    return generate_password_hash(password)
 
 
 def _checked_role(role: str) -> str:

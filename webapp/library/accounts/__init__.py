@@ -1,0 +1,1 @@
+"""Who may use a library, and how they prove it."""
