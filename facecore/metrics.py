@@ -26,12 +26,12 @@ class Matches:
         return self.false & (self.scores >= threshold)
 
 
-def match(truth: Floats, boxes: Floats, scores: Floats) -> Matches:
+def match(truth: Floats, boxes: Floats, scores: Floats, least_iou: float = SAME_FACE_IOU) -> Matches:
     """Give each of boxes (m, 4), best score first, the free true box (n, 4) that it overlaps most."""
     overlaps = iou(boxes, truth)
     face_scores, false = np.full(len(truth), -np.inf), np.ones(len(boxes), dtype=bool)
     for box in np.argsort(-scores, kind="stable"):
-        if overlaps[box].max(initial=0) >= SAME_FACE_IOU:
+        if overlaps[box].max(initial=0) >= least_iou:
             face = overlaps[box].argmax()
             face_scores[face], false[box], overlaps[:, face] = scores[box], False, 0
     return Matches(face_scores, scores, false)
@@ -60,6 +60,17 @@ def detection_curve(photos: Sequence[Matches]) -> Curve:
     thresholds = np.unique(np.concatenate([faces[np.isfinite(faces)], false, [np.inf]]))[::-1]
     found, wrong = (len(scores) - np.searchsorted(np.sort(scores), thresholds) for scores in (faces, false))
     return Curve(thresholds, found / max(len(faces), 1), wrong / max(len(photos), 1))
+
+
+def average_precision(photos: Sequence[Matches]) -> float:
+    """The area under the precision-recall curve, sampled at 101 recalls as COCO does; 0 if there are no faces.
+
+    Boxes with equal scores count together, so the result does not depend on their order.
+    """
+    curve, faces = detection_curve(photos), sum(len(photo.face_scores) for photo in photos)
+    found, false = curve.recall[1:] * faces, curve.false_per_photo[1:] * len(photos)
+    best_from_here = np.maximum.accumulate((found / (found + false))[::-1])[::-1]
+    return float(np.append(best_from_here, 0)[np.searchsorted(curve.recall[1:], np.linspace(0, 1, 101))].mean())
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import xxhash
 
@@ -39,22 +39,27 @@ def prepared(model_file: Path, cache: Path, recipe: Recipe) -> Path:
     return target
 
 
+def open_session(model: Path | bytes) -> Any:
+    """An onnxruntime session on one thread: callers that want every core run a process on each."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_mem_pattern = False  # it keeps a plan for every input size it has seen
+    options.log_severity_level = 4  # errors are raised, and warnings about a graph's layout help no user
+    return onnxruntime.InferenceSession(model, options, local_providers(onnxruntime.get_available_providers()))
+
+
 class Network:
-    """One network on one thread: callers that want every core run a process on each."""
+    """One of the published networks, in its prepared form."""
 
     def __init__(self, model_file: Path, cache: Path, recipe: Recipe) -> None:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_mem_pattern = False  # it keeps a plan for every input size it has seen
-        providers = local_providers(onnxruntime.get_available_providers())
         runnable = prepared(model_file, cache, recipe)
         try:
-            self._session = onnxruntime.InferenceSession(runnable, options, providers)
+            self._session = open_session(runnable)
         except Exception:  # onnxruntime's errors share no base class
             runnable.unlink(missing_ok=True)  # a power cut may have left the cached file damaged
-            self._session = onnxruntime.InferenceSession(prepared(model_file, cache, recipe), options, providers)
+            self._session = open_session(prepared(model_file, cache, recipe))
         self._input = self._session.get_inputs()[0].name
 
     def __call__(self, pictures: Pixels) -> list[Floats]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from facecore.masks import face_mask
-from facecore.metrics import detection_curve, grouping_scores, match
+from facecore.metrics import average_precision, detection_curve, grouping_scores, match
 
 FACES = np.array([[0, 0, 10, 10], [50, 0, 10, 10.0]])
 
@@ -38,3 +38,36 @@ def test_a_mask_is_as_wide_as_the_eyes_and_stops_at_the_edge():
     rows, columns = np.nonzero(face_mask((100, 60), points))
     assert (columns.min(), columns.max(), rows.min(), rows.max()) == (10, 29, 10, 39)
     assert face_mask((100, 60), points - 20).sum() == 10 * 20
+
+
+@pytest.mark.parametrize(("least_iou", "statistic"), [(0.5, 1), (0.75, 2)])
+def test_average_precision_agrees_with_cocoeval(least_iou, statistic):
+    from pycocotools.coco import COCO
+    from pycocotools.cocoeval import COCOeval
+
+    random, photos, truth, results = np.random.default_rng(0), [], [], []
+    for photo in range(30):
+        faces = np.array([[60.0 * place, 0, 40, 40] for place in range(photo % 4)]).reshape(-1, 4)
+        boxes = np.vstack([faces, faces[:1], [[300, 300, 40, 40]]])
+        boxes, scores = boxes + random.normal(0, 4, boxes.shape), random.random(len(boxes))
+        photos.append(match(faces, boxes, scores, least_iou))
+        common = {"image_id": photo, "category_id": 1, "iscrowd": 0, "area": 1600}
+        truth += [{**common, "bbox": list(box), "id": 10 * photo + number + 1} for number, box in enumerate(faces)]
+        results += [{**common, "bbox": list(box), "score": score} for box, score in zip(boxes, scores, strict=True)]
+    coco = COCO()
+    coco.dataset = {
+        "info": {},
+        "images": [{"id": n} for n in range(30)],
+        "annotations": truth,
+        "categories": [{"id": 1}],
+    }
+    coco.createIndex()
+    theirs = COCOeval(coco, coco.loadRes(results), "bbox")
+    theirs.evaluate(), theirs.accumulate(), theirs.summarize()
+    assert 0 < average_precision(photos) == pytest.approx(theirs.stats[statistic])
+
+
+def test_average_precision_is_zero_without_faces_or_without_boxes():
+    nothing = np.empty((0, 4))
+    for photos in ([], [match(FACES, nothing, np.empty(0))], [match(nothing, FACES, np.ones(2))]):
+        assert average_precision(photos) == 0

@@ -1,0 +1,137 @@
+"""Any ONNX embedder of the ArcFace kind (Deng and others, 2019), which describes an aligned face of 112 x 112."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from facecore.alignment import similarities
+from facecore.arrays import Floats, Pixels, unit
+from facecore.detections import Detections
+from facecore.embedders import Descriptions
+from facecore.networks import open_session
+from facecore.picture import Picture
+from facecore.schemes import FIVE_SHAPE
+
+SIDE = 112
+# Where such a network expects the eye centres, the nose tip and the mouth corners.
+TEMPLATE = np.array([[38.29, 51.70], [73.53, 51.50], [56.03, 71.74], [41.55, 92.37], [70.73, 92.20]])
+SURE = 0.75
+TINY_FACE, ENOUGH_FACE = 8, 40  # pixels; more detail than that adds little to a match
+BATCH = 4  # faces that share one reading of the weights; more would not fit the processor's cache
+SHORTEST, LONGEST = 16, 4096  # vectors
+# What is subtracted from a byte, and what the result is divided by. A file does not say which it was trained on.
+PIXEL_RANGES = {"-1..1": (127.5, 127.5), "0..255": (0.0, 1.0), "0..1": (0.0, 255.0)}
+INPUT_TYPES: dict[str, Any] = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
+
+
+class UnsuitableNetworkError(ValueError):
+    """The file is not an embedder of the ArcFace kind. The text says why."""
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    pixel_range: str = "-1..1"  # a key of PIXEL_RANGES
+    channels: str = "rgb"  # or "bgr"
+
+
+def aligned_faces(picture: Picture, faces: Detections | Floats, side: int = SIDE, enough: float = 1.0) -> Pixels:
+    """RGB crops (n, side, side, 3) with five landmarks laid on ArcFace's template.
+
+    `faces` may also be three points (n, 3, 2), which imply the five. `enough` is as in `Picture.cut`.
+    """
+    if isinstance(faces, Detections):
+        five = FIVE_SHAPE.implied_by(faces.points) if faces.five_points is None else faces.five_points
+    else:
+        five = FIVE_SHAPE.implied_by(faces)
+    crops = [picture.cut(matrix, (side, side), enough) for matrix in similarities(TEMPLATE * side / SIDE, five)]
+    return np.array(crops, np.uint8).reshape(-1, side, side, 3)
+
+
+def needed_detail(picture: Picture, faces: Detections) -> float:
+    """The scale to decode at. Unsure faces are mostly out of focus, so they are no reason for a larger one."""
+    clear = faces.boxes[faces.scores >= SURE, 3]
+    return float(max(picture.overview_scale, ENOUGH_FACE / max(clear.min(initial=np.inf), 1)))
+
+
+def size_quality(faces: Detections) -> Floats:
+    return np.asarray(np.interp(faces.boxes[:, 3], (TINY_FACE, ENOUGH_FACE), (0, 1)))
+
+
+class ArcFace:
+    """Runs the file as it is. It may take channels first or last, and one face at a time or many.
+
+    Without `preprocessing`, the pixel range is found by trying each on sample faces, and the channels are RGB.
+    """
+
+    def __init__(self, model_file: Path, preprocessing: Preprocessing | None = None, name: str = "arcface") -> None:
+        self.name = name
+        try:
+            # From bytes, so that the graph cannot name other files as its weights.
+            self._session = open_session(model_file.read_bytes())
+        except OSError:
+            raise
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise UnsuitableNetworkError(f"It is not an ONNX file that onnxruntime can run: {error}") from error
+        self._input, *others = self._session.get_inputs() or [None]
+        if self._input is None or others or self._input.type not in INPUT_TYPES:
+            raise UnsuitableNetworkError("It must take one input, a batch of pictures.")
+        shape = [size if isinstance(size, int) and size > 0 else None for size in self._input.shape]
+        self._channels_last = shape[-1:] == [3]
+        wanted = [SIDE, SIDE, 3] if self._channels_last else [3, SIDE, SIDE]
+        if len(shape) != 4 or any(size not in (None, right) for size, right in zip(shape[1:], wanted, strict=True)):
+            sizes = " x ".join(str(size or "any") for size in shape[1:])
+            raise UnsuitableNetworkError(f"It takes pictures of {sizes}, and an ArcFace network takes 3 x 112 x 112.")
+        self._fixed_batch = shape[0]
+        self.dimensions = self._checked_length()
+        self.preprocessing = preprocessing or self._best_preprocessing()
+
+    def describe(self, picture: Picture, faces: Detections) -> Descriptions:
+        vectors, detail = np.empty((len(faces), self.dimensions), np.float32), needed_detail(picture, faces)
+        for start in range(0, len(faces), BATCH):
+            crops = aligned_faces(picture, faces[start : start + BATCH], enough=detail)
+            vectors[start : start + BATCH] = self._run(crops, self.preprocessing)
+        # Many of these networks give vectors of one length, which then says nothing about the face.
+        return Descriptions(unit(np.nan_to_num(vectors, posinf=0, neginf=0)), size_quality(faces))
+
+    def _run(self, crops: Pixels, preprocessing: Preprocessing) -> Floats:
+        offset, divisor = PIXEL_RANGES[preprocessing.pixel_range]
+        values = ((crops[..., ::-1] if preprocessing.channels == "bgr" else crops) - np.float32(offset)) / divisor
+        values = (values if self._channels_last else values.transpose(0, 3, 1, 2)).astype(INPUT_TYPES[self._input.type])
+        size, vectors = self._fixed_batch or len(crops), []
+        for start in range(0, len(crops), size):
+            batch = np.resize(values[start : start + size], (size, *values.shape[1:]))
+            vectors.append(self._session.run(None, {self._input.name: batch})[0].reshape(size, -1))
+        return np.concatenate(vectors)[: len(crops)].astype(np.float32)
+
+    def _checked_length(self) -> int:
+        try:
+            length = self._run(np.zeros((2, SIDE, SIDE, 3), np.uint8), Preprocessing("0..255")).shape[1]
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise UnsuitableNetworkError(f"It fails on a picture of 112 x 112 pixels: {error}") from error
+        if not SHORTEST <= length <= LONGEST:
+            raise UnsuitableNetworkError(f"It gives {length:,} numbers for a face, not {SHORTEST} to {LONGEST:,}.")
+        return int(length)
+
+    def _best_preprocessing(self) -> Preprocessing:
+        """The pixel range in which a face is most like a changed copy of itself, compared with other people's faces."""
+        faces, changed = _sample_faces()
+
+        def separation(preprocessing: Preprocessing) -> float:
+            first, second = (unit(np.nan_to_num(self._run(crops, preprocessing))) for crops in (faces, changed))
+            cosines, same = first @ second.T, np.eye(len(faces), dtype=bool)
+            return float(cosines[same].mean() - cosines[~same].mean())
+
+        ranges = ["0..255"] if self._input.type == "tensor(uint8)" else list(PIXEL_RANGES)
+        return max(map(Preprocessing, ranges), key=separation)
+
+
+def _sample_faces() -> tuple[Pixels, Pixels]:
+    """Eight faces that ship with scikit-image, and the same mirrored and darker."""
+    from skimage.data import lfw_subset
+
+    tight = np.asarray(255 * lfw_subset()[:8], np.uint8)  # 25 x 25 pixels, from the brows to the mouth
+    three = np.array([[[4.0, 8], [21, 8], [12.5, 14.5]]]) + 12
+    faces = np.concatenate([aligned_faces(Picture.of(np.pad(face, 12, "edge")), three) for face in tight])
+    return faces, (0.7 * faces[:, :, ::-1]).astype(np.uint8)
