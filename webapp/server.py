@@ -1,13 +1,14 @@
-"""Running the app on waitress."""
+"""Running the app on waitress, so that no slow or idle visitor holds up another."""
 
 import errno
-import logging
 import socket
+import sys
 import threading
 from typing import Any
 
 from flask import Flask
 from waitress import wasyncore
+from waitress.channel import HTTPChannel
 from waitress.server import create_server
 from waitress.task import ThreadedTaskDispatcher
 from werkzeug.wrappers import Request
@@ -17,7 +18,27 @@ from webapp.library.store import Library
 from webapp.views.local_access import Door, address_of
 from webapp.views.settings import LARGEST_BACKUP
 
-THREADS = 16  # a scan slice or a training run holds one each, while pages go on
+FEWEST_THREADS = 8  # kept between requests, with their database connections
+MOST_CONNECTIONS = 400  # Windows can watch 512 sockets
+OPEN_FILES = 4096  # each request may also hold the database, its log and a photo; macOS starts with 256
+SEND_BUFFER = 2**20  # bytes; a download is made no further ahead of its reader than this
+
+
+class _ThreadPerRequest(ThreadedTaskDispatcher):
+    """A pool that grows and shrinks, since a request may wait for minutes on its reader or on the write lock."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._resizing = threading.Lock()
+
+    def add_task(self, task: Any) -> None:
+        with self._resizing:
+            with self.lock:
+                unfinished = self.active_count + len(self.queue)
+            self.set_thread_count(max(FEWEST_THREADS, unfinished + 1))
+            with self.lock:
+                self.queue.append(task)
+                self.queue_cv.notify()
 
 
 class Server:
@@ -27,9 +48,8 @@ class Server:
         self._app = app
         self._channels: dict[int, Any] = {}
         self._stopping = threading.Event()
-        self._threads = ThreadedTaskDispatcher()
-        self._threads.set_thread_count(THREADS)
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        self._threads = _ThreadPerRequest()
+        _allow_open_files()
         self._sockets = _bind(host, port)
         self.port: int = self._sockets[0].getsockname()[1]
         self.address = address_of(host, self.port)
@@ -50,16 +70,32 @@ class Server:
         """Until `stop` is called from another thread, or Ctrl+C is pressed."""
         try:
             while not self._stopping.is_set():
-                wasyncore.loop(timeout=1, map=self._channels, count=1)
+                wasyncore.loop(timeout=1, use_poll=True, map=self._channels, count=1)
+                self._make_room()
         except KeyboardInterrupt:
             pass
         finally:
+            for connection in self._with_unread_answers():
+                connection.handle_close()  # or its thread would be waited for
             self._threads.shutdown()
             wasyncore.close_all(self._channels)
 
     def stop(self) -> None:
         self._stopping.set()
         socket.create_connection(self._sockets[0].getsockname()[:2]).close()  # wakes the loop
+
+    def _make_room(self) -> None:
+        """When connections run out, close the one that has been silent longest, so that a newcomer never waits."""
+        if len(self._channels) > MOST_CONNECTIONS:
+            idle = [one for one in self._connections() if not one.requests and not one.total_outbufs_len]
+            if commonest := max(idle, self._with_unread_answers(), key=len):
+                min(commonest, key=lambda connection: connection.last_activity).handle_close()
+
+    def _connections(self) -> list[HTTPChannel]:
+        return [channel for channel in list(self._channels.values()) if isinstance(channel, HTTPChannel)]
+
+    def _with_unread_answers(self) -> list[HTTPChannel]:
+        return [connection for connection in self._connections() if connection.total_outbufs_len]
 
     def _serve(self, app: Any, sockets: list[socket.socket], **options: Any) -> None:
         create_server(
@@ -68,9 +104,21 @@ class Server:
             _dispatcher=self._threads,
             sockets=sockets,
             max_request_body_size=LARGEST_BACKUP,  # each view has its own, lower limit
+            connection_limit=MOST_CONNECTIONS + 50,  # reached only if all of them are being worked for
+            outbuf_high_watermark=SEND_BUFFER,
+            outbuf_overflow=4 * SEND_BUFFER,  # beyond this, an answer would go through a temporary file
             ident="facealbum",
             **options,
         )
+
+
+def _allow_open_files() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= allowed < OPEN_FILES:  # a negative number means no limit
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most if 0 <= most < OPEN_FILES else OPEN_FILES, most))
 
 
 def _bind(host: str, port: int) -> list[socket.socket]:
