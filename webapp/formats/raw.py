@@ -1,0 +1,147 @@
+"""Camera RAW files as Pillow images, so that the rest of the program treats them like any other photo.
+
+The pixels come from the JPEG that the camera embedded wherever that has enough detail; otherwise LibRaw develops them.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import BytesIO
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+
+from webapp.formats.labels import Size
+from webapp.formats.orientation import inverse, orient_image, orient_size
+
+if TYPE_CHECKING:
+    from rawpy import RawPy
+
+FULL_PREVIEW = 0.48  # of the width: the closest look at a photo is at about half size, so this is always enough
+SMALLEST_PREVIEW = 1000  # pixels on the long side; anything less is a thumbnail
+SHAPE_TOLERANCE = 0.02
+
+_ORIENTATION_OF_FLIP = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}  # LibRaw's code, and EXIF's
+_DATE_TAGS = (ExifTags.Base.DateTimeOriginal, ExifTags.Base.DateTimeDigitized)
+_XMP_TAG = 700
+
+
+class RawImage(ImageFile.ImageFile):
+    """`size` is the photo as the sensor lay, without the sensor's margins. `draft` says how much of it is needed."""
+
+    format = "RAW"
+    format_description = "Camera RAW"
+
+    def __init__(self, file: IO[bytes], path: Path) -> None:
+        self._path, self._file = path, file
+        self._pixels: Image.Image | None = None
+        super().__init__(file)
+
+    def _open(self) -> None:
+        with self._libraw() as raw:
+            sizes = raw.sizes
+            self._orientation = _ORIENTATION_OF_FLIP.get(sizes.flip, 1)
+            self._crop, self._size = _frame(raw)
+            self._mode = "RGB"
+            self._full_size = self._needed = self._size
+            self._preview, self._preview_orientation = self._usable_preview(raw)
+            self._exif = self._metadata(raw)
+
+    @contextmanager
+    def _libraw(self) -> Iterator["RawPy"]:
+        import rawpy
+
+        # Given a name, LibRaw reads only the parts that it needs. But it cannot spell every name.
+        name = os.fspath(self._path)
+        self._file.seek(0)
+        try:
+            with rawpy.imread(name if name.isascii() else self._file) as raw:  # type: ignore[arg-type]
+                yield raw
+        except rawpy.LibRawFileUnsupportedError as error:
+            raise UnidentifiedImageError from error
+
+    def _usable_preview(self, raw: "RawPy") -> tuple[Image.Image | None, int]:
+        """The embedded picture if it shows the whole photo, and the orientation that leads from it to the sensor's."""
+        import rawpy
+
+        with suppress(rawpy.LibRawError, OSError, ValueError):
+            data = raw.extract_thumb().data
+            preview = Image.open(BytesIO(data), formats=["JPEG"]) if isinstance(data, bytes) else Image.fromarray(data)
+            for orientation in (1, inverse(self._orientation)):  # a few cameras turn it upright
+                width, height = orient_size(preview.size, orientation)
+                whole = abs(width * self.height / (height * self.width) - 1) <= SHAPE_TOLERANCE
+                large = width >= FULL_PREVIEW * self.width or max(width, height) >= SMALLEST_PREVIEW
+                if whole and large and width <= 2 * self.width:
+                    return preview, orientation
+        return None, 1
+
+    def _metadata(self, raw: "RawPy") -> Image.Exif:
+        """Most RAW files are TIFF files, whose dates and XMP Pillow reads. LibRaw knows the date of the others."""
+        dates: dict[int, Any] = {}
+        with suppress(Exception):  # damaged metadata must not cost the photo
+            own = Image.Exif()
+            self._file.seek(0)
+            own.load_from_fp(self._file)
+            self.info["xmp"] = own.get(_XMP_TAG)
+            dates = {tag: own.get_ifd(ExifTags.IFD.Exif).get(tag) or own.get(tag) for tag in _DATE_TAGS}
+        if not any(dates.values()):
+            with suppress(OverflowError, OSError, ValueError):
+                if (taken := raw.other.timestamp).year > 1970:
+                    dates = {ExifTags.Base.DateTimeOriginal: f"{taken:%Y:%m:%d %H:%M:%S}"}
+        exif = Image.Exif()
+        exif.update({tag: date for tag, date in dates.items() if date} | {ExifTags.Base.Orientation: self._orientation})
+        return exif
+
+    def getexif(self) -> Image.Exif:
+        assert self._exif is not None
+        return self._exif
+
+    def draft(self, mode: str | None, size: Size | None) -> None:
+        self._needed = size or self._full_size
+
+    def load(self) -> Any:
+        if self._pixels is None:
+            self._pixels = self._from_preview() or self._developed()
+            self.im, self._size = self._pixels.im, self._pixels.size
+        return Image.Image.load(self)
+
+    def _from_preview(self) -> Image.Image | None:
+        if self._preview is None:
+            return None
+        width = orient_size(self._preview.size, self._preview_orientation)[0]
+        if width < min(self._needed[0], FULL_PREVIEW * self._full_size[0]):
+            return None
+        try:
+            self._preview.draft(None, orient_size(self._needed, self._preview_orientation))
+            self._preview.load()
+        except OSError:
+            return None  # the sensor's data may still be whole
+        self.info["icc_profile"] = self._preview.info.get("icc_profile")
+        pixels = self._preview if self._preview.mode == "RGB" else self._preview.convert("RGB")
+        return orient_image(pixels, self._preview_orientation)
+
+    def _developed(self) -> Image.Image:
+        import rawpy
+
+        half = 2 * self._needed[0] <= self._full_size[0] + 1  # each pixel from four photosites, with no interpolation
+        with self._libraw() as raw:
+            pixels = raw.postprocess(
+                half_size=half, demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG, use_camera_wb=True, user_flip=0
+            )
+        height, width = pixels.shape[:2]
+        left, top, right, bottom = self._crop
+        pixels = pixels[round(top * height) : round(bottom * height), round(left * width) : round(right * width)]
+        return Image.fromarray(pixels.squeeze()).convert("RGB")
+
+
+def _frame(raw: "RawPy") -> tuple[tuple[float, float, float, float], Size]:
+    """The part that the camera calls the photo, as its edges in fractions of what LibRaw develops, and its size."""
+    sizes = raw.sizes
+    left, top = sizes.crop_left_margin - sizes.left_margin, sizes.crop_top_margin - sizes.top_margin
+    width, height = sizes.crop_width, sizes.crop_height
+    if not (0 <= left < left + width <= sizes.width and 0 <= top < top + height <= sizes.height):
+        left, top, width, height = 0, 0, sizes.width, sizes.height
+    edges = left / sizes.width, top / sizes.height, (left + width) / sizes.width, (top + height) / sizes.height
+    shape = sizes.pixel_aspect or 1  # LibRaw stretches oblong pixels to square ones
+    return edges, (round(width * max(shape, 1)), round(height / min(shape, 1)))
