@@ -128,7 +128,8 @@ class Tracker:
         self._detector, self._embedder, self._crop, self._anchors = detector, embedder, crop, anchors
         self._followed: list[_Followed] = []
         self._ended: list[Track] = []
-        self._shot, self._scene = 0, np.zeros(16 * 16)
+        self._shot = 0
+        self._scene: Floats = np.zeros(16 * 16)
         self._time, self._checking = 0.0, False
 
     def see(self, time: float, picture: Picture) -> float:

@@ -17,9 +17,10 @@ from facecore.picture import Picture
 from webapp.errors import UserError
 from webapp.formats import dates, picasa, progressive, xmp
 from webapp.formats.colour import to_srgb
-from webapp.formats.filenames import picasa_file_of, sidecar_of
+from webapp.formats.filenames import Kind, kind_of, picasa_file_of, sidecar_of
 from webapp.formats.labels import BadLabels, FaceLabel
 from webapp.formats.orientation import as_orientation, chain, inverse, orient_image, orient_size, to_upright, turned
+from webapp.formats.raw import RawImage
 
 MAX_BYTES = 500_000_000
 MAX_JPEG_PIXELS = 260_000_000
@@ -152,7 +153,10 @@ def _opened(source: Path | bytes) -> Iterator[Image.Image]:
         _check_length(source)
         with source.open("rb") if isinstance(source, Path) else BytesIO(source) as file:
             start = file.read(12)
-            image = Image.open(file, formats=_FORMATS)
+            if isinstance(source, Path) and kind_of(source.name) is Kind.RAW and not start.startswith(_SIGNATURES[:2]):
+                image: Image.Image = RawImage(file, source)
+            else:
+                image = Image.open(file, formats=_FORMATS)
             if image.width * image.height > (MAX_JPEG_PIXELS if image.format in _JPEGS else MAX_PIXELS):
                 raise UnreadablePhoto(_TOO_MANY_PIXELS)
             yield image

@@ -36,13 +36,14 @@ class RawImage(ImageFile.ImageFile):
     def __init__(self, file: IO[bytes], path: Path) -> None:
         self._path, self._file = path, file
         self._pixels: Image.Image | None = None
+        file.seek(0)
         super().__init__(file)
 
     def _open(self) -> None:
         with self._libraw() as raw:
             sizes = raw.sizes
             self._orientation = _ORIENTATION_OF_FLIP.get(sizes.flip, 1)
-            self._crop, self._size = _frame(raw)
+            self._edges, self._size = _frame(raw)
             self._mode = "RGB"
             self._full_size = self._needed = self._size
             self._preview, self._preview_orientation = self._usable_preview(raw)
@@ -102,21 +103,28 @@ class RawImage(ImageFile.ImageFile):
 
     def load(self) -> Any:
         if self._pixels is None:
-            self._pixels = self._from_preview() or self._developed()
+            self._pixels = self._best_pixels()
             self.im, self._size = self._pixels.im, self._pixels.size
         return Image.Image.load(self)
 
-    def _from_preview(self) -> Image.Image | None:
+    def _best_pixels(self) -> Image.Image:
+        """Either source stands in for the other: one may be damaged, or compressed in a way that LibRaw lacks."""
+        import rawpy
+
         if self._preview is None:
-            return None
+            return self._developed()
         width = orient_size(self._preview.size, self._preview_orientation)[0]
-        if width < min(self._needed[0], FULL_PREVIEW * self._full_size[0]):
-            return None
+        enough = width >= min(self._needed[0], FULL_PREVIEW * self._full_size[0])
+        first, second = (self._from_preview, self._developed) if enough else (self._developed, self._from_preview)
         try:
-            self._preview.draft(None, orient_size(self._needed, self._preview_orientation))
-            self._preview.load()
-        except OSError:
-            return None  # the sensor's data may still be whole
+            return first()
+        except (OSError, rawpy.LibRawError):
+            return second()
+
+    def _from_preview(self) -> Image.Image:
+        assert self._preview
+        self._preview.draft(None, orient_size(self._needed, self._preview_orientation))
+        self._preview.load()
         self.info["icc_profile"] = self._preview.info.get("icc_profile")
         pixels = self._preview if self._preview.mode == "RGB" else self._preview.convert("RGB")
         return orient_image(pixels, self._preview_orientation)
@@ -130,7 +138,7 @@ class RawImage(ImageFile.ImageFile):
                 half_size=half, demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG, use_camera_wb=True, user_flip=0
             )
         height, width = pixels.shape[:2]
-        left, top, right, bottom = self._crop
+        left, top, right, bottom = self._edges
         pixels = pixels[round(top * height) : round(bottom * height), round(left * width) : round(right * width)]
         return Image.fromarray(pixels.squeeze()).convert("RGB")
 
