@@ -23,6 +23,7 @@ BATCH = 4  # faces that share one reading of the weights; more would not fit the
 SHORTEST, LONGEST = 16, 4096  # vectors
 # What is subtracted from a byte, and what the result is divided by. A file does not say which it was trained on.
 PIXEL_RANGES = {"-1..1": (127.5, 127.5), "0..255": (0.0, 1.0), "0..1": (0.0, 255.0)}
+USUAL_RANGE_BONUS = 1.25  # most of these networks take -1..1, and 0..1 can look nearly as good to them
 INPUT_TYPES: dict[str, Any] = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
 
 
@@ -121,7 +122,8 @@ class ArcFace:
         def separation(preprocessing: Preprocessing) -> float:
             first, second = (unit(np.nan_to_num(self._run(crops, preprocessing))) for crops in (faces, changed))
             cosines, same = first @ second.T, np.eye(len(faces), dtype=bool)
-            return float(cosines[same].mean() - cosines[~same].mean())
+            head_start = USUAL_RANGE_BONUS if preprocessing == Preprocessing() else 1
+            return head_start * float(cosines[same].mean() - cosines[~same].mean())
 
         ranges = ["0..255"] if self._input.type == "tensor(uint8)" else list(PIXEL_RANGES)
         return max(map(Preprocessing, ranges), key=separation)

@@ -80,7 +80,12 @@ class WindowDetector:
     def find(self, picture: Picture) -> tuple[Floats, Floats]:
         """The boxes (n, 4) and scores (n,) of `detect`, without the work on landmarks."""
         pyramid = Pyramid(picture, self.settings)
-        spots, outputs = self.scan(pyramid)
+        return self.faces_from(pyramid, *self.scan(pyramid), picture.size)
+
+    def faces_from(
+        self, pyramid: Pyramid, spots: Floats, outputs: Floats, size: tuple[int, int]
+    ) -> tuple[Floats, Floats]:
+        """Boxes and scores from the result of `scan`, in a photo of this size."""
         promising = outputs[:, 0] > WORTH_A_LOOK
         spots, outputs = spots[promising], outputs[promising]
         if self.settings.second_look:
@@ -93,7 +98,7 @@ class WindowDetector:
         boxes = boxes_of(spots)
         kept = _distinct(boxes, scores) if self.settings.merge else np.argsort(-scores, kind="stable")
         kept = kept[scores[kept] >= DOUBTFUL * self.threshold]
-        corners = np.clip(np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]), 0, picture.size * 2)
+        corners = np.clip(np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]), 0, size * 2)
         return np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])[kept], scores[kept]
 
     def scan(self, pyramid: Pyramid, candidates: Floats | None = None) -> tuple[Floats, Floats]:

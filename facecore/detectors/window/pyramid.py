@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-from facecore.arrays import Floats, Pixels
+from facecore.arrays import Floats, Ints, Pixels
 from facecore.detectors.window.settings import Settings
 from facecore.patches import Stack
 from facecore.picture import Picture
@@ -44,9 +44,14 @@ class Pyramid:
         """Windows (n, h, w) of `size` (w, h) in which each spot is `face` pixels high, from the nearest level."""
         if self._stack is None:
             return np.zeros((len(spots), size[1], size[0]), np.float32)
-        steps = spots[:, 2:] / face * self.scales[:, 1]
-        levels = np.abs(np.log(steps)).argmin(axis=1)
-        return self._stack.cut(levels, spots[:, :2] * self.scales[levels], steps[np.arange(len(spots)), levels], size)
+        levels = self.nearest_levels(spots, face)
+        return self._stack.cut(
+            levels, spots[:, :2] * self.scales[levels], spots[:, 2] / face * self.scales[levels, 1], size
+        )
+
+    def nearest_levels(self, spots: Floats, face: float) -> Ints:
+        """The level (n,) on which each spot is closest to `face` pixels high."""
+        return np.asarray(np.abs(np.log(spots[:, 2:] / face * self.scales[:, 1])).argmin(axis=1))
 
     def every_window(self, settings: Settings) -> Iterator[tuple[Floats, Floats]]:
         """Batches of spots with their windows, `settings.step` pixels apart on every level."""
