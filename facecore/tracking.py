@@ -20,13 +20,14 @@ Span = tuple[float, float]  # the first and the last time at which a face was se
 
 SAMPLE_SECONDS = 1.0  # whoever is in view for two seconds is sampled twice
 CHECK_SECONDS = 0.25  # a new face is looked for again this soon, before it can leave
+CHECK_SIDE, CHECK_FACE = 192, 64  # pixels: the square in which it is looked for, and its height there
 LOST_SECONDS = 2.5  # a face may be missed in one sample without ending its track
 SAME_PERSON = 0.6  # the cosine between embeddings that suffices by itself
 # The cosine that suffices for a face that stayed in place, by its quality: a covered or blurred face resembles nobody.
 IN_PLACE_QUALITIES, IN_PLACE_COSINES = (0.2, 0.6), (0.2, 0.5)
 IN_PLACE = 1.5  # face heights that a face may move between samples
 NEW_SHOT = 0.5  # the correlation of two tiny frames below which the video was cut between them
-WEAK_PER_FRAME = 3  # detections under the detector's threshold that are followed too
+FEW_FACES = 3  # up to this many in a frame, detections under the detector's threshold are followed too
 CLEAR = 0.3  # the quality from which a face can be recognised
 MOST_CLEAR, MOST_UNCLEAR, MOST_DOUBTFUL = 500, 40, 10  # appearances kept of one video
 
@@ -130,23 +131,30 @@ class Tracker:
         self._ended: list[Track] = []
         self._shot = 0
         self._scene: Floats = np.zeros(16 * 16)
-        self._time, self._checking = 0.0, False
+        self._searched_at = 0.0
+        self._newcomers: list[_Followed] = []
 
     def see(self, time: float, picture: Picture) -> float:
         """Follow the faces into this frame. Returns the seconds after which the next frame is wanted."""
-        faces = self._detector.detect(picture)
-        faces = faces[: int((faces.scores >= self._detector.threshold).sum()) + WEAK_PER_FRAME]
+        newcomers, self._newcomers = self._newcomers, []
+        if newcomers and time - self._searched_at <= 2 * CHECK_SECONDS:
+            for newcomer in newcomers:
+                self._follow(time, picture, self._around(picture, newcomer.last.box), [newcomer])
+            return self._searched_at + SAMPLE_SECONDS - time
         self._note_shot(picture)
         self._ended += [one.track for one in self._followed if time - one.last.time > LOST_SECONDS]
         self._followed = [one for one in self._followed if time - one.last.time <= LOST_SECONDS]
-        newcomers = bool(len(faces)) and self._follow(time, picture, faces)
-        self._time, self._checking = time, newcomers and not self._checking
-        return CHECK_SECONDS if self._checking else SAMPLE_SECONDS
+        faces = self._detector.detect(picture)
+        faces = faces[: max(int((faces.scores >= self._detector.threshold).sum()), FEW_FACES)]
+        started = self._follow(time, picture, faces, self._followed)
+        self._followed += started
+        self._newcomers, self._searched_at = [one for one in started if one.track.sure_sightings], time
+        return CHECK_SECONDS if self._newcomers else SAMPLE_SECONDS
 
     @property
     def checking(self) -> bool:
         """Whether the last frame showed a new face, which one more frame should confirm."""
-        return self._checking
+        return bool(self._newcomers)
 
     def appearances(self) -> list[Track]:
         return appearances(self._ended + [one.track for one in self._followed])
@@ -157,40 +165,52 @@ class Tracker:
         self._shot += bool(scene @ self._scene < NEW_SHOT)
         self._scene = scene
 
-    def _follow(self, time: float, picture: Picture, faces: Detections) -> bool:
-        """Whether a face was seen clearly for the first time."""
+    def _around(self, picture: Picture, box: Floats) -> Detections:
+        """The face nearest to where this box was. Searching only there costs a fraction of searching the frame."""
+        step = box[3] / CHECK_FACE
+        centre = box[:2] + box[2:] / 2
+        corner = centre - step * CHECK_SIDE / 2
+        cut = picture.cut(np.column_stack([np.eye(2) * step, corner]), (CHECK_SIDE, CHECK_SIDE))
+        seen = self._detector.detect(Picture.of(cut))
+        seen = seen[np.argsort(np.hypot(*(seen.boxes[:, :2] + seen.boxes[:, 2:] / 2 - CHECK_SIDE / 2).T))[:1]]
+        five_points = None if seen.five_points is None else seen.five_points * step + corner
+        return Detections(seen.boxes * step + [*corner, 0, 0], seen.scores, seen.points * step + corner, five_points)
+
+    def _follow(self, time: float, picture: Picture, faces: Detections, among: list[_Followed]) -> list[_Followed]:
+        """Add each face to the track that it continues. Returns new tracks for the faces that continue none."""
+        if not len(faces):
+            return []
         described = self._embedder.describe(picture, faces)
-        continued, anchors, newcomers = self._match(faces, described), self._anchored(time, faces), False
+        continued, anchors, started = self._match(among, faces, described), self._anchored(time, faces), []
         for index, embedding in enumerate(described.vectors):
             score, before = float(faces.scores[index]), continued.get(index)
             view = View(time, faces.boxes[index], faces.points[index], score, float(described.quality[index]))
             if before is None or view.merit > before.track.best.merit:
                 view = replace(view, crop=self._crop(picture, view.box))
+            span = (before.last.time if before and before.last.time >= self._searched_at else time, time)
             sure = score >= self._detector.threshold
-            span = (self._time if before and before.last.time == self._time else time, time)
             track = Track(view, embedding * view.merit, (span,), 1, int(sure), anchors.get(index))
             if before:
                 before.track, before.last, before.last_embedding = before.track.plus(track), view, embedding
                 before.shot = self._shot
             else:
-                self._followed.append(_Followed(track, view, embedding, self._shot))
-                newcomers |= sure
-        return newcomers
+                started.append(_Followed(track, view, embedding, self._shot))
+        return started
 
-    def _match(self, faces: Detections, described: Descriptions) -> dict[int, _Followed]:
+    def _match(self, among: list[_Followed], faces: Detections, described: Descriptions) -> dict[int, _Followed]:
         """The track that each face continues, taking the pairs that are most alike first."""
-        if not self._followed:
+        if not among:
             return {}
-        recent = np.array([(one.last_embedding, one.track.embedding) for one in self._followed])
+        recent = np.array([(one.last_embedding, one.track.embedding) for one in among])
         alike = (recent @ described.vectors.T).max(axis=1)
-        in_place = _in_place(np.array([one.last.box for one in self._followed]), faces.boxes)
-        in_place &= np.array([one.shot == self._shot for one in self._followed])[:, None]
-        quality = np.minimum.outer([one.track.best.quality for one in self._followed], described.quality)
+        in_place = _in_place(np.array([one.last.box for one in among]), faces.boxes)
+        in_place &= np.array([one.shot == self._shot for one in among])[:, None]
+        quality = np.minimum.outer([one.track.best.quality for one in among], described.quality)
         margins = alike - np.where(in_place, np.interp(quality, IN_PLACE_QUALITIES, IN_PLACE_COSINES), SAME_PERSON)
         continued = {}
         while margins.max() >= 0:
             track, face = np.unravel_index(margins.argmax(), margins.shape)
-            continued[int(face)] = self._followed[track]
+            continued[int(face)] = among[track]
             margins[track], margins[:, face] = -1, -1
         return continued
 

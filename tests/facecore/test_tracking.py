@@ -8,7 +8,14 @@ from facecore.detections import Detections
 from facecore.embedders import Descriptions
 from facecore.picture import Picture
 
-SHOTS = [Picture.of(np.random.default_rng(seed).integers(0, 255, (64, 64), np.uint8)) for seed in range(2)]
+
+class Shot(Picture):
+    def cut(self, matrix, size):
+        Script.cut = matrix
+        return np.zeros((*size, 3), np.uint8)
+
+
+SHOTS = [Shot.of(np.random.default_rng(seed).integers(0, 255, (64, 64), np.uint8)) for seed in range(2)]
 
 
 def person(number):
@@ -34,10 +41,12 @@ class Script:
 
     def detect(self, picture):
         boxes = np.array([one[1] for one in self.faces], float).reshape(-1, 4)
+        if picture not in SHOTS:  # the surroundings of one face
+            boxes = (boxes - [*self.cut[:, 2], 0, 0]) / self.cut[0, 0]
         return Detections(boxes, np.array([one[3] for one in self.faces]), points_from_boxes(boxes))
 
     def describe(self, picture, faces):
-        seen = self.faces[: len(faces)]
+        seen = [next(one for one in self.faces if np.allclose(one[1], box)) for box in faces.boxes]
         return Descriptions(np.array([one[0] for one in seen]), np.array([one[2] for one in seen]))
 
     def play(self, end, start=0.0, shot_at=lambda time: 0, anchors=()):
@@ -61,10 +70,10 @@ def test_a_face_in_one_frame_is_doubtful():
 
 def test_the_best_frame_is_kept_and_the_embedding_is_of_all():
     def faces_at(time):
-        return [face(unit(person(1) + 0.5 * person(100 + int(time * 4))), quality=1 if time == 4.25 else 0.7)]
+        return [face(unit(person(1) + 0.5 * person(100 + int(time * 4))), quality=1 if time == 4 else 0.7)]
 
     [seen] = Script(faces_at).play(9)
-    assert seen.best.time == 4.25 and seen.embedding @ person(1) > 0.97
+    assert seen.best.time == 4 and seen.embedding @ person(1) > 0.97
 
 
 def test_twins_in_view_together_stay_two():

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from facecore.picture import Picture
 from tests.clips import SIZE, scene, write_clip
 from tests.support import DATA
 from webapp.formats import video_dates
@@ -93,6 +94,16 @@ def test_oblong_pixels_become_square(tmp_path):
     clip = write_clip(tmp_path / "a.mp4", [scene(0).resize((240, 240))] * 2, pixel_shape=Fraction(4, 3))
     with open_video(clip) as video:
         assert video.size == SIZE and difference(video.first_frame().picture, scene(0)) < 6
+
+
+def test_hdr_is_shown_in_ordinary_colours(tmp_path):
+    light = ((np.asarray(scene(0)) / 255) ** 2.4 * 203 / 10000) ** 0.1593
+    coded = Image.fromarray((((0.8359 + 18.8516 * light) / (1 + 18.6875 * light)) ** 78.84 * 255).astype(np.uint8))
+    options = {"x264-params": "transfer=smpte2084"}
+    clip = write_clip(tmp_path / "a.mp4", [coded] * 2, pixels="yuv420p10le", options=options)
+    with open_video(clip) as video:
+        assert difference(video.first_frame().picture, scene(0)) < difference(Picture.of(coded), scene(0)) / 1.5
+    assert converted(clip, 0, 0, 1.024)
 
 
 def test_an_interlaced_frame_shows_one_instant(tmp_path):

@@ -15,8 +15,12 @@ from facecore.picture import Picture
 from webapp.formats.labels import Size
 from webapp.formats.orientation import orient_size
 
-_HDR_TRANSFERS = (16, 18)  # PQ and HLG, as ITU-T H.273 numbers them
-_TO_STANDARD_RANGE = ":out_transfer=bt709:out_primaries=bt709:out_color_matrix=bt709:intent=perceptual"
+# FFmpeg's exact conversion of HDR takes seconds to set up for each video, so a curve and a matrix approximate it.
+_HDR_CURVES = {  # by transfer function, as ITU-T H.273 numbers them
+    16: "curves=all='0/0 0.15/0.1 0.3/0.27 0.44/0.53 0.58/0.88 0.75/1':interp=pchip",  # PQ
+    18: "curves=all='0/0 0.38/0.45 0.75/0.92 1/1':interp=pchip",  # HLG
+}
+_BT2020_TO_SRGB = "colorchannelmixer=1.66:-0.59:-0.07:0:-0.12:1.13:-0.01:0:-0.02:-0.1:1.12"
 _TURNING_FILTERS = {
     1: [],
     2: ["hflip"],
@@ -66,13 +70,13 @@ class Renderer:
             yield from _through(self._graph, None)
 
     def _build(self, frame: av.VideoFrame) -> av.filter.Graph:
-        scale = f"scale={self._size[0]}:{self._size[1]}:flags=bilinear"
-        if self._pixel_format != "rgb24":
-            scale += ":out_range=tv:out_color_matrix=bt709"
-        if frame.color_trc in _HDR_TRANSFERS:
-            scale += _TO_STANDARD_RANGE
         steps = [self._deinterlacer] if frame.interlaced_frame else []
-        steps += [scale, *_TURNING_FILTERS[self._orientation], f"format={self._pixel_format}"]
+        steps += [f"scale={self._size[0]}:{self._size[1]}:flags=bilinear"]
+        if curve := _HDR_CURVES.get(frame.color_trc):
+            steps += ["format=rgb24", curve, _BT2020_TO_SRGB, "scale=flags=bilinear"]
+        if self._pixel_format != "rgb24":
+            steps[-1] += ":out_range=tv:out_color_matrix=bt709"
+        steps += [*_TURNING_FILTERS[self._orientation], f"format={self._pixel_format}"]
         graph = av.filter.Graph()
         graph.threads = 1
         time_base = frame.time_base or Fraction(1, 1000)
