@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.builders import astronaut
-from webapp.formats.images import UnreadablePhoto, open_photo
+from webapp.formats.images import open_photo
 from webapp.formats.progressive import coarse_part
 
 
@@ -29,5 +29,6 @@ def test_other_files_are_left_whole():
 
 
 def test_a_file_cut_short_is_still_noticed():
-    with pytest.raises(UnreadablePhoto, match="truncated"):
-        open_photo(jpeg(progressive=True)[:-2000]).picture.at_least(0.25)
+    photo = open_photo(jpeg(progressive=True)[:-2000])
+    photo.picture.at_least(0.25)
+    assert photo.damaged

@@ -1,26 +1,78 @@
-"""Capture dates as cameras and editors write them."""
+"""Capture dates: how exactly they are known, where they came from, and how cameras and editors write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from enum import StrEnum
 
 _DATE = re.compile(r"\s*(\d{4})(?:[-:/.](\d\d?)(?:[-:/.](\d\d?)(?:[T ]+(\d\d?):(\d\d)(?::(\d\d))?)?)?)?(?!\d)")
-_FIRST_PHOTOGRAPH = datetime(1826, 1, 1)
+FIRST_PHOTOGRAPH = datetime(1826, 1, 1)
 _UNSET_CLOCKS = {datetime(1899, 12, 30), datetime(1904, 1, 1), datetime(1970, 1, 1)}
 
 
-def first_sensible(fields: Iterable[object]) -> datetime | None:
-    """The first EXIF or XMP field that holds a possible date, as the camera's clock showed it."""
+class Precision(StrEnum):
+    YEAR = "year"
+    MONTH = "month"
+    DAY = "day"
+    TIME = "time"
+
+
+class Source(StrEnum):
+    METADATA = "metadata"  # of the file itself or its XMP sidecar
+    TAKEOUT = "takeout"
+    FILE_NAME = "file name"
+    FOLDER_NAME = "folder name"
+    USER = "user"
+
+
+@dataclass(frozen=True)
+class CaptureDate:
+    start: datetime  # by the camera's clock; for a year, a month or a day, its first moment
+    precision: Precision
+    source: Source
+
+
+def from_parts(parts: Sequence[str | int | None], source: Source) -> CaptureDate | None:
+    """The date with this year, month, day, hour, minute and second, as far as they are given.
+
+    None if there is no such date, or no photo can have been taken then.
+    """
+    numbers = [int(part) for part in parts if part is not None]
+    year, month, day, hour, minute, second = numbers + [0, 1, 1, 0, 0, 0][len(numbers) :]
+    try:
+        start = datetime(year, month, day, hour, minute, second)
+    except ValueError:
+        return None
+    if not FIRST_PHOTOGRAPH <= start <= datetime.now() + timedelta(days=2):
+        return None
+    return CaptureDate(start, list(Precision)[min(len(numbers), 4) - 1], source)
+
+
+def from_timestamp(seconds: float, source: Source) -> CaptureDate | None:
+    """A Unix time by this computer's clock. It does not say in which time zone the photo was taken."""
+    try:
+        moment = datetime.fromtimestamp(seconds) if seconds > 0 else datetime(1970, 1, 1) + timedelta(seconds=seconds)
+    except (OverflowError, OSError, ValueError):
+        return None
+    return None if moment in _UNSET_CLOCKS else from_parts(moment.timetuple()[:6], source)
+
+
+def from_metadata(fields: Iterable[object]) -> CaptureDate | None:
+    """The first EXIF or XMP field that holds a possible date."""
     for field in fields:
         if not isinstance(field, str) or not (match := _DATE.match(field)):
             continue
-        year, month, day, hour, minute, second = match.groups()
-        try:
-            date = datetime(
-                int(year), int(month or 1), int(day or 1), int(hour or 0), int(minute or 0), int(second or 0)
-            )
-        except ValueError:
-            continue
-        if _FIRST_PHOTOGRAPH <= date <= datetime.now() + timedelta(days=2) and date not in _UNSET_CLOCKS:
+        parts = list(match.groups())
+        if parts[2] in ("0", "00"):  # scanning programs write what they do not know as zeros
+            parts = parts[: 1 if parts[1] in ("0", "00") else 2]
+        date = from_parts(parts, Source.METADATA)
+        if date and (date.start not in _UNSET_CLOCKS or date.precision in (Precision.YEAR, Precision.MONTH)):
             return date
     return None
+
+
+def first_sensible(fields: Iterable[object]) -> datetime | None:
+    """`from_metadata`, where the precision does not matter."""
+    date = from_metadata(fields)
+    return date.start if date else None

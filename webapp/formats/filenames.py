@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 
@@ -14,16 +15,19 @@ class Kind(StrEnum):
     PHOTO = "photo"
     VIDEO = "video"
     RAW = "raw"
+    UNSUPPORTED = "unsupported"  # looks like a picture, but is not read
     SIDECAR = "sidecar"
     CLUTTER = "clutter"
     OTHER = "other"
 
 
 _EXTENSIONS = {
-    Kind.PHOTO: "jpg jpeg jpe jfif mpo heic heif hif avif webp png tif tiff gif bmp pgm ppm pbm pnm",
+    Kind.PHOTO: "jpg jpeg jpe jfif mpo heic heif hif avif jxl webp png tif tiff gif bmp pgm ppm pbm pnm",
     Kind.VIDEO: "3g2 3gp asf avi flv insv m2t m2ts m4v mkv mod mov mp4 mpeg mpg mts ogv tod vob webm wmv",
     Kind.RAW: "3fr arw cr2 cr3 crw dcr dng erf gpr iiq k25 kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf "
     "srw x3f",
+    Kind.UNSUPPORTED: "afphoto bpg cin dds dib djvu dpx exr fpx hdp hdr heics insp j2c j2k jng jp2 jpf jpm jps jpx jxr "
+    "kra ora pcd pct pcx pic pict psb psd psp pspimage pxm qoi ras sfw sgi tga wbmp wdp xcf",
     Kind.SIDECAR: "xmp",
     Kind.CLUTTER: "aae lrv thm",
 }
@@ -38,9 +42,21 @@ _CLUTTER_FOLDERS = {
     "#snapshot",
     "$recycle.bin",
     "__macosx",
+    "captureone",
+    "ipod photo cache",
     "lost+found",
     "system volume information",
 }
+# Folders that belong to Apple Photos, iPhoto, Aperture, Capture One and Lightroom, and where they keep the originals.
+_BUNDLES = (".photoslibrary", ".photolibrary", ".migratedphotolibrary", ".aplibrary", ".cocatalog", ".lrlibrary")
+_ORIGINALS = ("originals", "masters")
+# A photo's name with something added: by ExifTool, a backup, a download or iCloud, which keeps the photo itself.
+_RENAMED_PHOTO = re.compile(r"\.(?:jpe?g|png|heic|tiff?)(?:[-_:~][^.]*|\.(?:bak|old|orig|original|icloud|part|\d+))\Z")
+# What Google Photos adds to an edited copy's name in each language, and what other editors add.
+_EDIT_MARK = re.compile(
+    r"[-_ ](?:edited|edit|effects|bearbeitet|bewerkt|modifié|modificato|ha editado|editado|editat|edytowane|redigerad"
+    r"|redigeret|redigert|muokattu|upraveno|szerkesztve|düzenlendi|изменено|編集済み|已修改|수정됨)\Z"
+)
 
 
 def kind_of(name: str) -> Kind:
@@ -48,16 +64,34 @@ def kind_of(name: str) -> Kind:
     name = name.lower()
     if name in PICASA_NAMES:
         return Kind.SIDECAR
+    if _RENAMED_PHOTO.search(name) and not name.startswith("._"):
+        return Kind.UNSUPPORTED
     if name.startswith((".", "synophoto_thumb", "synofile_thumb")) or name in _CLUTTER_FILES:
         return Kind.CLUTTER
     _, dot, extension = name.rpartition(".")
     return _KINDS.get(extension, Kind.OTHER) if dot else Kind.OTHER
 
 
-def is_clutter_folder(name: str) -> bool:
-    """Whether a folder is hidden, a waste bin or a thumbnail cache."""
+def is_clutter_folder(name: str, parent_name: str = "") -> bool:
+    """Whether a folder is hidden, a waste bin, or another program's previews and caches."""
     name = name.lower()
+    if is_bundle(parent_name):
+        return name not in _ORIGINALS
     return name.startswith(".") or name.endswith(".lrdata") or name in _CLUTTER_FOLDERS
+
+
+def is_bundle(folder_name: str) -> bool:
+    """Whether a folder is another program's library. Only its originals are read, and nothing is written in it."""
+    return folder_name.lower().endswith(_BUNDLES) or folder_name.lower() == "iphoto library"
+
+
+def is_in_bundle(path: Path) -> bool:
+    return any(map(is_bundle, (*path.parts, *path.resolve().parts)))
+
+
+def without_edit_mark(stem: str) -> str:
+    """The stem of the original, for the folded stem of an edited copy such as "img_1-edited"."""
+    return _EDIT_MARK.sub("", stem)
 
 
 def sidecar_names(name: str) -> list[str]:
@@ -67,23 +101,23 @@ def sidecar_names(name: str) -> list[str]:
 
 
 def sidecar_of(photo: Path) -> Path | None:
-    return _first_beside(photo, sidecar_names(photo.name))
+    return first_file_in(photo.parent, sidecar_names(photo.name))
 
 
 def picasa_file_of(photo: Path) -> Path | None:
-    return _first_beside(photo, list(PICASA_NAMES))
+    return first_file_in(photo.parent, PICASA_NAMES)
 
 
 def has_twin(photo: Path) -> bool:
     """Whether another photo or RAW file beside this one differs from it only in its extension."""
     others = [other for other, kind in _KINDS.items() if kind in (Kind.PHOTO, Kind.RAW)]
     names = [f"{photo.stem}.{other}" for other in others if f".{other}" != photo.suffix.lower()]
-    return bool(_first_beside(photo, names + [f"{photo.stem}{Path(name).suffix.upper()}" for name in names]))
+    return bool(first_file_in(photo.parent, names + [f"{photo.stem}{Path(name).suffix.upper()}" for name in names]))
 
 
-def _first_beside(photo: Path, names: list[str]) -> Path | None:
+def first_file_in(folder: Path, names: Iterable[str]) -> Path | None:
     # Unlike Path.is_file, this answers False for a name that is too long to exist.
-    return next((path for name in names if os.path.isfile(path := photo.with_name(name))), None)  # noqa: PTH113
+    return next((path for name in names if os.path.isfile(path := folder / name)), None)  # noqa: PTH113
 
 
 def fold(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import stat
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
@@ -11,16 +11,17 @@ from pathlib import Path
 from xml.dom.minidom import Document
 
 import pillow_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
 
 from facecore.picture import Picture
 from webapp.errors import UserError
-from webapp.formats import dates, picasa, progressive, xmp
+from webapp.formats import damaged_jpeg, dates, jpeg_xl, path_dates, people_tags, picasa, progressive, takeout, xmp
 from webapp.formats.colour import to_srgb
 from webapp.formats.filenames import Kind, kind_of, picasa_file_of, sidecar_of
 from webapp.formats.labels import BadLabels, FaceLabel
 from webapp.formats.orientation import as_orientation, chain, inverse, orient_image, orient_size, to_upright, turned
 from webapp.formats.raw import RawImage
+from webapp.formats.regions import merged, named_from
 
 MAX_BYTES = 500_000_000
 MAX_JPEG_PIXELS = 260_000_000
@@ -29,7 +30,7 @@ MAX_JPEG_DECODE = 65_000_000  # larger JPEGs are decoded at half size, which bou
 
 _FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "AVIF", "TIFF", "GIF", "BMP", "PPM")
 _JPEGS = ("JPEG", "MPO")
-_SIGNATURES = (b"\xff\xd8", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*")
+_SIGNATURES = (b"\xff\xd8", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*", *jpeg_xl.SIGNATURES)
 _BRANDS = (b"WEBP", b"heic", b"heix", b"mif1", b"avif")  # at byte 8
 _TOO_MANY_PIXELS = (
     f"Too many pixels: the limit is {MAX_JPEG_PIXELS // 10**6} megapixels for JPEG "
@@ -53,6 +54,11 @@ def open_photo(source: Path | bytes, turn: int = 0, orientation: int | None = No
     return OpenedPhoto(source, turn, orientation)
 
 
+def date_from_outside(path: Path, folders: Sequence[str]) -> dates.CaptureDate | None:
+    """The date in a file's Takeout record, its name or the names of `folders`, which lead to it from the outside in."""
+    return takeout.record_of(path).date or path_dates.from_file_name(path.name) or path_dates.from_folder_names(folders)
+
+
 class OpenedPhoto:
     """`picture` is upright sRGB, decoded on demand; `orientation` (1-8) is the one applied before `turn`."""
 
@@ -69,11 +75,11 @@ class OpenedPhoto:
             self.format = image.format or ""
             self._exif_dates, own = _read_exif(image)
             self._packets = _xmp_packets(image)
-            # The HEIF and TIFF decoders turn the pixels themselves.
-            by_decoder = own if self.format in ("HEIF", "TIFF") else 1
+            # The HEIF, TIFF and JPEG XL decoders turn the pixels themselves.
+            by_decoder = own if self.format in ("HEIF", "TIFF") or "original_orientation" in image.info else 1
             self.stored_size = orient_size(image.size, by_decoder)
-            # A PNG's metadata may follow its pixels, so they were read already.
-            whole = to_srgb(image) if self.format == "PNG" else None
+            # A PNG's metadata may follow its pixels, and JPEG XL's comes with them, so they were read already.
+            whole = to_srgb(image) if self.format in ("PNG", "JXL") else None
         stated = xmp.orientation(self._sidecar) if self._sidecar else None
         # A program that gets HEIF pixels ready turned writes 1 into the sidecar, and regions to match.
         sidecar_is_upright = self.format == "HEIF" and stated == 1
@@ -81,23 +87,45 @@ class OpenedPhoto:
         self._upright = turned(self.orientation, turn)
         # What leads from the frame of the sidecar's regions to `picture`.
         self.sidecar_orientation = chain(inverse(own), self._upright) if sidecar_is_upright else self._upright
-        decoder = _Decoder(source, chain(inverse(by_decoder), self._upright), whole)
-        self.picture = Picture(orient_size(self.stored_size, self._upright), decoder)
+        self._decoder = _Decoder(source, chain(inverse(by_decoder), self._upright), whole)
+        self.picture = Picture(orient_size(self.stored_size, self._upright), self._decoder)
+
+    @property
+    def damaged(self) -> bool:
+        """Whether the file is cut off or broken before its end. That shows only once `picture` has been decoded."""
+        return self._decoder.damaged
 
     @cached_property
     def taken_at(self) -> datetime | None:
         """The capture date by the camera's clock; None where there is none or it is nonsense."""
         return dates.first_sensible(self._date_fields())
 
+    def capture_date(self, folders: Sequence[str] = ()) -> dates.CaptureDate | None:
+        """When the photo was taken, by its metadata or else by what lies around it; see `date_from_outside`."""
+        own = dates.from_metadata(self._date_fields())
+        return own or (date_from_outside(self._source, folders) if isinstance(self._source, Path) else None)
+
     def labels(self) -> list[FaceLabel]:
-        """The faces that other programs marked, in pixels of `picture`: from the sidecar, the file, or Picasa."""
+        """The faces that other programs marked, in pixels of `picture`: from the sidecar, the file and Picasa."""
+        size = self.picture.size
+        embedded = (xmp.regions(document) or [] for document in self._embedded(b"Region"))
+        faces = to_upright(merged(embedded), self._upright, size)
         if self._sidecar and (regions := xmp.regions(self._sidecar)) is not None:
-            return to_upright(regions, self.sidecar_orientation, self.picture.size)
-        regions = next(filter(None, map(xmp.regions, self._embedded(b"Region"))), [])
-        if not regions and isinstance(self._source, Path) and (listing := picasa_file_of(self._source)):
+            if not regions:
+                return []
+            # The sidecar's writer saw the file's own regions, so one that it lacks was removed on purpose.
+            faces = named_from(to_upright(regions, self.sidecar_orientation, size), faces)
+        if isinstance(self._source, Path) and (listing := picasa_file_of(self._source)):
             with suppress(BadLabels, OSError):
-                regions = picasa.regions_of(self._source.name, listing)
-        return to_upright(regions, self._upright, self.picture.size)
+                faces = merged([faces, to_upright(picasa.regions_of(self._source.name, listing), self._upright, size)])
+        return faces
+
+    def tagged_names(self) -> list[str]:
+        """The people who are said to be in the photo, with no word on which face is theirs."""
+        names = people_tags.names_in(self._sidecar) if self._sidecar else []
+        names = names or [name for document in self._embedded(b"rdf:li") for name in people_tags.names_in(document)]
+        from_takeout = takeout.record_of(self._source).people if isinstance(self._source, Path) else ()
+        return people_tags.distinct([*names, *from_takeout])
 
     def _date_fields(self) -> Iterator[object]:
         taken, digitised, modified = self._exif_dates
@@ -120,6 +148,7 @@ class _Decoder:
 
     def __init__(self, source: Path | bytes, orientation: int, whole: Image.Image | None) -> None:
         self._source, self._orientation = source, orientation
+        self.damaged = False
         self._largest = self._finish(whole) if whole else None
 
     def __call__(self, scale: float) -> Image.Image:
@@ -133,6 +162,8 @@ class _Decoder:
             capped = image.format in _JPEGS and image.width * image.height > MAX_JPEG_DECODE and scale > 0.25
             scale = 0.5 if capped else scale
             image.draft(None, (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
+            if isinstance(image, JpegImagePlugin.JpegImageFile):
+                self.damaged |= damaged_jpeg.load(image)
             image.load()
             decoded = self._finish(to_srgb(image))
         if capped:
@@ -155,15 +186,23 @@ def _opened(source: Path | bytes) -> Iterator[Image.Image]:
             start = file.read(12)
             if isinstance(source, Path) and kind_of(source.name) is Kind.RAW and not start.startswith(_SIGNATURES[:2]):
                 image: Image.Image = RawImage(file, source)
+            elif start.startswith(jpeg_xl.SIGNATURES):
+                content = start + file.read()
+                _check_pixels(jpeg_xl.header(content).size, MAX_PIXELS)
+                image = jpeg_xl.decode(content)
             else:
                 image = Image.open(file, formats=_FORMATS)
-            if image.width * image.height > (MAX_JPEG_PIXELS if image.format in _JPEGS else MAX_PIXELS):
-                raise UnreadablePhoto(_TOO_MANY_PIXELS)
+            _check_pixels(image.size, MAX_JPEG_PIXELS if image.format in _JPEGS else MAX_PIXELS)
             yield image
     except UnreadablePhoto:
         raise
     except Exception as error:  # decoders raise nearly every kind on damaged data
         raise UnreadablePhoto(_cause(error, start)) from error
+
+
+def _check_pixels(size: tuple[int, int], most: int) -> None:
+    if size[0] * size[1] > most:
+        raise UnreadablePhoto(_TOO_MANY_PIXELS)
 
 
 def _check_length(source: Path | bytes) -> None:

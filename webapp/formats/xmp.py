@@ -12,6 +12,7 @@ from defusedxml import minidom
 from webapp.formats.filenames import without_extension
 from webapp.formats.labels import BadLabels, FaceLabel, Frame, PhotoLabels, number
 from webapp.formats.orientation import as_orientation
+from webapp.formats.regions import merged
 
 MAX_BYTES = 16_000_000
 NAMESPACES = {
@@ -76,8 +77,7 @@ def dates(document: Document) -> list[str | None]:
 def regions(document: Document) -> list[FaceLabel] | None:
     """The faces, in fractions of the stored frame. None if the packet says nothing about faces."""
     mwg, microsoft = items(document, "mwg-rs:RegionList"), items(document, "MPRI:Regions")
-    faces = [face for item in mwg if (face := mwg_face(item))]
-    faces = faces or [face for item in microsoft if (face := microsoft_face(item))]
+    faces = merged([list(filter(None, map(mwg_face, mwg))), list(filter(None, map(microsoft_face, microsoft)))])
     guessed = guessed_names(document)
     faces = [replace(face, confirmed=False, name_is_guess=True) if face.name in guessed else face for face in faces]
     return faces if faces or descendants(document, "mwg-rs:RegionList") else None

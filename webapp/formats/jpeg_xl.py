@@ -1,0 +1,85 @@
+"""JPEG XL. Pillow's plugin decodes a file before it tells its size, and drops XMP, so only its decoder is used."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BytesIO
+from typing import NamedTuple
+
+from PIL import Image
+
+from webapp.formats.labels import Size
+
+_CODESTREAM, _CONTAINER = b"\xff\x0a", b"\0\0\0\x0cJXL \r\n\x87\n"
+SIGNATURES = (_CODESTREAM, _CONTAINER)
+MAX_METADATA_BYTES = 16_000_000
+_ASPECT_RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
+
+
+class Header(NamedTuple):
+    size: Size  # as stored
+    orientation: int  # the format says that this counts, and EXIF's does not
+
+
+def header(content: bytes) -> Header:
+    """The first fields of the codestream (ISO/IEC 18181-1: SizeHeader, then ImageMetadata)."""
+    parts = [body[4:] if kind == b"jxlp" else body for kind, body in _boxes(content) if kind in (b"jxlc", b"jxlp")]
+    bits = int.from_bytes(b"".join(part[:16] for part in parts)[2:16], "little")
+
+    def take(count: int) -> int:
+        nonlocal bits
+        bits, value = divmod(bits, 1 << count)
+        return value
+
+    def side() -> int:
+        return 8 * (take(5) + 1) if small else take((9, 13, 18, 30)[take(2)]) + 1
+
+    small = take(1)
+    height, ratio = side(), take(3)
+    width = height * _ASPECT_RATIOS[ratio - 1][0] // _ASPECT_RATIOS[ratio - 1][1] if ratio else side()
+    has_orientation = not take(1) and take(1)
+    return Header((width, height), take(3) + 1 if has_orientation else 1)
+
+
+def decode(content: bytes) -> Image.Image:
+    """The picture with its metadata. A JPEG that was packed without loss comes back as that JPEG."""
+    from pillow_jxl import Decoder
+
+    is_jpeg, info, pixels, profile, _ = Decoder(num_threads=0)(content)  # type: ignore[misc]
+    if is_jpeg:
+        image: Image.Image = Image.open(BytesIO(pixels), formats=["JPEG"])
+        image.format = "JXL"
+        return image
+    image = Image.frombytes(info.mode.replace("F;16", "F"), (info.width, info.height), pixels)
+    image.format = "JXL"
+    metadata = dict(_metadata(content))
+    exif = metadata.get(b"Exif", b"")
+    # The TIFF header follows an offset of four bytes, which some writers leave out.
+    exif = exif if exif.startswith((b"II", b"MM")) else exif[4 + int.from_bytes(exif[:4]) :]
+    image.info = {"icc_profile": profile or None, "xmp": metadata.get(b"xml ", b""), "exif": exif}
+    image.info["original_orientation"] = header(content).orientation  # the decoder has applied it
+    return image
+
+
+def _metadata(content: bytes) -> Iterator[tuple[bytes, bytes]]:
+    import brotli
+
+    for kind, body in _boxes(content):
+        if kind == b"brob":  # a compressed box, which starts with its real kind
+            with suppress(brotli.error):  # damaged metadata must not cost the photo
+                yield bytes(body[:4]), brotli.Decompressor().process(body[4:], output_buffer_limit=MAX_METADATA_BYTES)
+        elif kind in (b"Exif", b"xml "):
+            yield kind, bytes(body)
+
+
+def _boxes(content: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    view, at = memoryview(content), 0
+    if content.startswith(_CODESTREAM):
+        yield b"jxlc", view
+        return
+    while at + 8 <= len(content):
+        length, start = int.from_bytes(content[at : at + 4]), 8
+        if length == 1:
+            length, start = int.from_bytes(content[at + 8 : at + 16]), 16
+        end = at + length if length >= start else len(content)  # a length of 0 means "to the end"
+        yield content[at + 4 : at + 8], view[at + start : end]
+        at = end
