@@ -75,7 +75,9 @@ def test_real_sidecars_keep_their_other_fields(tmp_path, name):
     (path := tmp_path / name).write_bytes(xmp_writer.write(original.read_bytes(), SIZE, [NEW]))
     before, after = (exiftool(file, "-XMP:all") for file in (original, path))
     assert after["RegionInfo"]["RegionList"][:-1] == before["RegionInfo"]["RegionList"]
-    assert {key for key in before | after if before.get(key) != after.get(key)} == {"SourceFile", "RegionInfo"}
+    for key in before.keys() - {"SourceFile", "RegionInfo"}:
+        assert after[key] == before[key] or after[key][:-1] == before[key]
+    assert after["PersonInImage"][-1] == after["Subject"][-1] == "New"
 
 
 def test_characters_that_xml_forbids_do_not_break_the_sidecar():

@@ -4,7 +4,7 @@ import stat
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import datetime, time
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
@@ -17,6 +17,7 @@ from facecore.picture import Picture
 from webapp.errors import UserError
 from webapp.formats import damaged_jpeg, dates, jpeg_xl, path_dates, people_tags, picasa, progressive, takeout, xmp
 from webapp.formats.colour import to_srgb
+from webapp.formats.containers import heif
 from webapp.formats.filenames import Kind, kind_of, picasa_file_of, sidecar_of
 from webapp.formats.labels import BadLabels, FaceLabel
 from webapp.formats.orientation import as_orientation, chain, inverse, orient_image, orient_size, to_upright, turned
@@ -71,24 +72,32 @@ class OpenedPhoto:
                 self._sidecar = xmp.load(self.sidecar_path)
             if self._sidecar and not xmp.belongs_to(self._sidecar, source.name):
                 self.sidecar_path = self._sidecar = None
-        with _opened(source) as image:
+        with opened(source) as image:
             self.format = image.format or ""
             self._exif_dates, own = _read_exif(image)
-            self._packets = _xmp_packets(image)
+            self._packets = xmp_packets(image)
             # The HEIF, TIFF and JPEG XL decoders turn the pixels themselves.
             by_decoder = own if self.format in ("HEIF", "TIFF") or "original_orientation" in image.info else 1
-            self.stored_size = orient_size(image.size, by_decoder)
+            size = orient_size(image.size, by_decoder)
             # A PNG's metadata may follow its pixels, and JPEG XL's comes with them, so they were read already.
             whole = to_srgb(image) if self.format in ("PNG", "JXL") else None
+        # A HEIF is turned by its own boxes, which its EXIF may not repeat. This leads from its pixels to EXIF's frame.
+        to_exif_frame = chain(_heif_orientation(source) or own, inverse(own)) if self.format == "HEIF" else 1
+        self.stored_size = orient_size(size, to_exif_frame)
         stated = xmp.orientation(self._sidecar) if self._sidecar else None
         # A program that gets HEIF pixels ready turned writes 1 into the sidecar, and regions to match.
         sidecar_is_upright = self.format == "HEIF" and stated == 1
-        self.orientation = orientation or (own if sidecar_is_upright else stated or own)
-        self._upright = turned(self.orientation, turn)
-        # What leads from the frame of the sidecar's regions to `picture`.
-        self.sidecar_orientation = chain(inverse(own), self._upright) if sidecar_is_upright else self._upright
-        self._decoder = _Decoder(source, chain(inverse(by_decoder), self._upright), whole)
-        self.picture = Picture(orient_size(self.stored_size, self._upright), self._decoder)
+        by_sidecar = chain(inverse(to_exif_frame), stated) if stated and not sidecar_is_upright else None
+        self.orientation = orientation or by_sidecar or own
+        upright = turned(self.orientation, turn)
+        # What leads to `picture` from the frame of the file's own regions, and from that of the sidecar's.
+        self.file_orientation = self.sidecar_orientation = chain(to_exif_frame, upright)
+        if sidecar_is_upright:
+            self.sidecar_orientation = chain(inverse(own), upright)
+        elif self._sidecar and xmp.is_from_first_release(self._sidecar):  # which went by EXIF alone
+            self.sidecar_orientation = upright
+        self._decoder = _Decoder(source, chain(inverse(by_decoder), upright), whole)
+        self.picture = Picture(orient_size(size, upright), self._decoder)
 
     @property
     def damaged(self) -> bool:
@@ -103,13 +112,16 @@ class OpenedPhoto:
     def capture_date(self, folders: Sequence[str] = ()) -> dates.CaptureDate | None:
         """When the photo was taken, by its metadata or else by what lies around it; see `date_from_outside`."""
         own = dates.from_metadata(self._date_fields())
+        if own and own.start.time() == time.min:  # EXIF must spell a year or a day as its first second; XMP need not
+            in_xmp = (dates.from_metadata(xmp.dates(document)) for document in self._embedded(b"Date"))
+            own = next((date for date in in_xmp if date and date.start == own.start), own)
         return own or (date_from_outside(self._source, folders) if isinstance(self._source, Path) else None)
 
     def labels(self) -> list[FaceLabel]:
         """The faces that other programs marked, in pixels of `picture`: from the sidecar, the file and Picasa."""
         size = self.picture.size
         embedded = (xmp.regions(document) or [] for document in self._embedded(b"Region"))
-        faces = to_upright(merged(embedded), self._upright, size)
+        faces = to_upright(merged(embedded), self.file_orientation, size)
         if self._sidecar and (regions := xmp.regions(self._sidecar)) is not None:
             if not regions:
                 return []
@@ -117,7 +129,9 @@ class OpenedPhoto:
             faces = named_from(to_upright(regions, self.sidecar_orientation, size), faces)
         if isinstance(self._source, Path) and (listing := picasa_file_of(self._source)):
             with suppress(BadLabels, OSError):
-                faces = merged([faces, to_upright(picasa.regions_of(self._source.name, listing), self._upright, size)])
+                faces = merged(
+                    [faces, to_upright(picasa.regions_of(self._source.name, listing), self.file_orientation, size)]
+                )
         return faces
 
     def tagged_names(self) -> list[str]:
@@ -154,7 +168,7 @@ class _Decoder:
     def __call__(self, scale: float) -> Image.Image:
         if self._largest:
             return self._largest
-        with _opened(self._source) as whole:
+        with opened(self._source) as whole:
             image = whole
             if whole.info.get("progressive") and scale <= progressive.COARSE_SCALE:
                 content = self._source.read_bytes() if isinstance(self._source, Path) else self._source
@@ -177,7 +191,7 @@ class _Decoder:
 
 
 @contextmanager
-def _opened(source: Path | bytes) -> Iterator[Image.Image]:
+def opened(source: Path | bytes) -> Iterator[Image.Image]:
     """The image with its limits checked. Whatever goes wrong while it is open becomes `UnreadablePhoto`."""
     start = b""
     try:
@@ -198,6 +212,12 @@ def _opened(source: Path | bytes) -> Iterator[Image.Image]:
         raise
     except Exception as error:  # decoders raise nearly every kind on damaged data
         raise UnreadablePhoto(_cause(error, start)) from error
+
+
+def _heif_orientation(source: Path | bytes) -> int | None:
+    with suppress(OSError), source.open("rb") if isinstance(source, Path) else BytesIO(source) as file:
+        return heif.orientation(file)
+    return None
 
 
 def _check_pixels(size: tuple[int, int], most: int) -> None:
@@ -246,7 +266,7 @@ def _read_exif(image: Image.Image) -> tuple[list[object], int]:
     return found, as_orientation(orientation) or 1
 
 
-def _xmp_packets(image: Image.Image) -> list[bytes]:
+def xmp_packets(image: Image.Image) -> list[bytes]:
     """The XMP packet, and the extension in which a JPEG holds what does not fit in 64 kB."""
     marker = b"http://ns.adobe.com/xmp/extension/\0"
     parts = [data[len(marker) :] for _, data in getattr(image, "applist", []) if data.startswith(marker)]

@@ -16,6 +16,7 @@ from webapp.formats.regions import merged
 
 MAX_BYTES = 16_000_000
 NAMESPACES = {
+    "x": "adobe:ns:meta/",
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
     "stArea": "http://ns.adobe.com/xmp/sType/Area#",
@@ -32,6 +33,7 @@ NAMESPACES = {
     "lr": "http://ns.adobe.com/lightroom/1.0/",
     "digiKam": "http://www.digikam.org/ns/1.0/",
     "MicrosoftPhoto": "http://ns.microsoft.com/photo/1.0/",
+    "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
     "Iptc4xmpExt": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/",
     "facealbum": "urn:facealbum:xmp:1.0/",
 }
@@ -63,6 +65,11 @@ def belongs_to(document: Document, photo_name: str) -> bool:
     """False where Lightroom says that IMG.xmp is about IMG.CR2, say, and not about the IMG.jpg beside it."""
     extension = _property(document, "photoshop:SidecarForExtension")
     return not extension or photo_name.lower().endswith(f".{extension.lower()}")
+
+
+def is_from_first_release(document: Document) -> bool:
+    """Whether Face Album 1.0.0 made this sidecar and no other program has written it since."""
+    return any(value(wrapper, "x:xmptk") == "Face Album" for wrapper in descendants(document, "x:xmpmeta"))
 
 
 def orientation(document: Document) -> int | None:

@@ -1,0 +1,154 @@
+import subprocess
+from datetime import datetime
+from io import BytesIO
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.formats.samples import RED_BOX, SIZE, exiftool, mwg, needs_exiftool, packet, red_box, save_turned, upright
+from tests.support import DATA, needs_photos
+from webapp.formats import annotated, xmp, xmp_edit, xmp_writer
+from webapp.formats.annotated import CorrectedDate, Names
+from webapp.formats.containers import heif
+from webapp.formats.images import open_photo
+from webapp.formats.labels import FaceLabel
+
+ADA = Names([FaceLabel(RED_BOX, "Ada")])
+DATE = CorrectedDate(datetime(1975, 6, 21, 14, 30), "1975-06-21T14:30:00")
+SUFFIXES = ["jpg", "png", "webp", "tif", "heic", "avif"]
+
+
+def tag(path, *arguments):
+    subprocess.run(["exiftool", "-q", "-overwrite_original", *arguments, str(path)], check=True)
+    return path
+
+
+def write_sidecar(path, names):
+    (target := path.with_name(f"{path.name}.xmp")).write_bytes(annotated.sidecar(path, open_photo(path), names))
+    return target
+
+
+def write_copy(path, names, turn=0, date=None):
+    made = annotated.copy(path.read_bytes(), open_photo(path, turn), names, date)
+    (target := path.with_name(f"copy{path.suffix}")).write_bytes(made.content)
+    if made.sidecar:
+        target.with_name(f"{target.name}.xmp").write_bytes(made.sidecar)
+    return target
+
+
+def pixels(path, turn=0):
+    return np.asarray(open_photo(path, turn).picture.at_least(1))
+
+
+@pytest.mark.parametrize("suffix", [*SUFFIXES, "bmp"])
+@pytest.mark.parametrize(("orientation", "turn"), [(1, 1), (6, 3), (5, 1)])
+def test_a_copy_has_the_same_pixels_the_right_way_up_with_name_and_date(tmp_path, suffix, orientation, turn):
+    path = save_turned(tmp_path / f"a.{suffix}", orientation, tagged=orientation != 1)
+    face = FaceLabel(tuple(map(float, red_box(open_photo(path, turn).picture))), "Zoë")
+    copy = write_copy(path, Names([face]), turn, DATE)
+    assert np.array_equal(pixels(copy), pixels(path, turn))
+    [found] = open_photo(copy).labels()
+    assert (found.name, found.box) == ("Zoë", pytest.approx(face.box, abs=0.01))
+    assert open_photo(copy).capture_date().start == DATE.start
+    assert (tmp_path / f"copy.{suffix}.xmp").exists() == (suffix == "bmp")
+
+
+@needs_exiftool
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_exiftool_reads_a_copy_and_finds_no_new_fault(tmp_path, suffix):
+    path = tag(save_turned(tmp_path / f"a.{suffix}", 1), "-XMP:Rating=4", "-Make=Kodak", "-EXIF:DateTimeOriginal=now")
+    tags = exiftool(copy := write_copy(path, ADA, 1, DATE))
+    assert (tags["PersonInImage"], tags["Rating"], tags["Make"], tags["Orientation"]) == (["Ada"], 4, "Kodak", 6)
+    assert exiftool(copy, "-EXIF:DateTimeOriginal")["DateTimeOriginal"] == "1975:06:21 14:30:00"
+    assert exiftool(copy, "-validate")["Validate"] <= exiftool(path, "-validate")["Validate"]
+
+
+@needs_exiftool
+@needs_photos
+@pytest.mark.parametrize(
+    "name", ["pillow_heif/arrow.heic", "pillow/frozenpond.mpo", "exiv2/DSC_3079.jpg", "pillow/flower.webp"]
+)
+def test_copies_of_real_files_keep_all_their_other_tags(tmp_path, name):
+    source = DATA / "formats/photos" / name
+    (path := tmp_path / source.name).write_bytes(source.read_bytes())
+    copy = write_copy(path, ADA, 1, DATE)
+    groups = ("-G0", "-b", "-EXIF:all", "-MakerNotes:all", "-XMP:all", "-ICC_Profile:all", "-MPImage2", "-Warning")
+    before, after = exiftool(path, *groups), exiftool(copy, *groups)
+    changed = {key.split(":")[-1] for key in before if before[key] != after.get(key)}
+    meant = {"Orientation", "DateTimeOriginal", "DateCreated", "Subject", "RegionInfo"}
+    assert changed - meant <= {"SourceFile", "XMPToolkit", "ThumbnailOffset", "Warning"}
+    assert after.get("ExifTool:Warning") in (None, before.get("ExifTool:Warning"))
+    assert open_photo(copy).picture.size == open_photo(path, 1).picture.size
+
+
+def test_xmp_too_large_for_one_jpeg_segment_is_extended(tmp_path):
+    crowd = [FaceLabel((n % 20 * 12, n // 20 * 10, 10, 9), f"Guest {n}") for n in range(300)]
+    copy = write_copy(save_turned(tmp_path / "a.jpg", 1), Names(crowd))
+    assert [face.name for face in open_photo(copy).labels()] == [face.name for face in crowd]
+    assert b"http://ns.adobe.com/xmp/extension/" in copy.read_bytes()
+
+
+@needs_exiftool
+def test_a_corrected_name_is_nowhere_in_a_copy(tmp_path):
+    path = save_turned(tmp_path / "a.jpg", 1, xmp=packet(mwg(("Wrong", "Face", 0.25, 0.25, 0.25, 0.25))))
+    tag(path, "-Keywords=Wrong", "-Keywords=garden", "-PersonInImage=Wrong", "-HierarchicalSubject=Family|Wrong")
+    copy = write_copy(path, ADA)
+    assert b"Wrong" not in copy.read_bytes()
+    tags = exiftool(copy)
+    assert (tags["Keywords"], tags["Subject"], tags["TagsList"]) == ("garden", ["garden", "Ada"], ["People/Ada"])
+
+
+@needs_exiftool
+@pytest.mark.parametrize("from_first_release", [False, True])
+def test_a_sidecar_repeats_what_the_photo_holds(tmp_path, from_first_release):
+    path = save_turned(tmp_path / "a.jpg", 6)
+    tag(path, "-XMP:Rating=4", "-EXIF:ImageDescription=Åsa's day", "-IPTC:Keywords=Café", "-IPTC:City=Oslo")
+    tag(path, "-EXIF:DateTimeOriginal=2001:02:03 04:05:06", "-XMP:CreateDate=2020:01:01", "-XMP:Orientation#=1")
+    if from_first_release:
+        old = packet(mwg(("Ada", "Face", 0.25, 0.75, 0.25, 0.25))).replace(b'meta/"', b'meta/" x:xmptk="Face Album"')
+        (tmp_path / "a.jpg.xmp").write_bytes(old)
+    tags = exiftool(sidecar := write_sidecar(path, ADA))
+    assert (tags["Rating"], tags["Description"], tags["City"]) == (4, "Åsa's day", "Oslo")
+    assert (tags["Subject"], tags["TagsList"]) == (["Café", "Ada"], ["Café", "People/Ada"])
+    assert (open_photo(path).picture.size, open_photo(path).capture_date().start) == (
+        SIZE,
+        datetime(2001, 2, 3, 4, 5, 6),
+    )
+    assert annotated.sidecar(path, open_photo(path), ADA) == sidecar.read_bytes()
+
+
+def test_a_year_comes_back_from_a_copy_as_a_year(tmp_path):
+    copy = write_copy(save_turned(tmp_path / "a.jpg", 1), ADA, date=CorrectedDate(datetime(1975, 1, 1), "1975"))
+    assert open_photo(copy).capture_date().precision == "year"
+
+
+def test_named_regions_come_first():
+    document = xmp.parse(packet(mwg(("", "Face", 0.8, 0.8, 0.1, 0.1), ("Bo", "Face", 0.5, 0.5, 0.1, 0.1))))
+    xmp_writer.put_names(document, SIZE, [FaceLabel((0, 0, 0.1, 0.1), "Ada")])
+    assert [region.name for region in xmp.regions(xmp.parse(xmp_edit.serialise(document)))] == ["Bo", "Ada", None]
+
+
+def test_a_guess_comes_back_as_a_guess_and_goes_when_it_is_dropped(tmp_path):
+    path = save_turned(tmp_path / "a.jpg", 1)
+    write_sidecar(path, Names([*ADA.faces, FaceLabel((150, 90, 40, 40), "Bo/Bob", name_is_guess=True)]))
+    assert [(face.name, face.name_is_guess) for face in open_photo(path).labels()] == [("Ada", False), ("Bo/Bob", True)]
+    assert b"Bob" not in write_sidecar(path, ADA).read_bytes()
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_heic_is_turned_by_its_boxes_with_or_without_exif(tmp_path, orientation):
+    with_exif = save_turned(tmp_path / "a.heic", orientation).read_bytes()
+    assert heif.orientation(BytesIO(with_exif)) == orientation
+    (path := tmp_path / "b.heic").write_bytes(with_exif.replace(b"\x01\x12\x00\x03", b"\x01\x13\x00\x03"))
+    assert Image.open(path).info["original_orientation"] is None
+    assert red_box(open_photo(path).picture) == pytest.approx(RED_BOX, abs=2)
+    sidecars = [write_sidecar(each, ADA).read_bytes() for each in (path, save_turned(tmp_path / "a.jpg", orientation))]
+    assert sidecars[0] == sidecars[1]
+
+
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
+def test_a_file_whose_structure_is_damaged_is_copied_as_it_is_with_a_sidecar(tmp_path):
+    upright().save(path := tmp_path / "a.jpg", exif=b"Exif\0\0MM\0*\xff\xff\xff\xff")
+    made = annotated.copy(path.read_bytes(), open_photo(path), ADA)
+    assert made.content == path.read_bytes() and b"Ada" in made.sidecar
