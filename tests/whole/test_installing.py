@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import shutil
 import subprocess
 import sysconfig
@@ -15,7 +17,8 @@ OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation", "--quiet"]
 
 
 def call(*command, cwd):
-    return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    return subprocess.run(command, cwd=cwd, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def copy_of_the_source(target):
@@ -65,3 +68,9 @@ def test_an_installed_command_does_the_main_job(tmp_path, route):
         assert b"Eileen" in visitor.get("/people")
         assert b"htmx" in visitor.get("/static/vendor/htmx.min.js")
     assert sorted(call(*facealbum, "search", "eileen", cwd=tmp_path).splitlines()) == list(map(str, photos))
+
+
+def test_the_lock_file_holds_exact_versions_and_names_no_source():
+    lines = [line for line in (ROOT / "requirements.lock").read_text().splitlines() if not line.startswith("#")]
+    assert lines
+    assert [line for line in lines if not re.fullmatch(r"[\w.-]+==[\w.]+( ; [^/@]+)?", line)] == []

@@ -1,0 +1,86 @@
+"""Downloading a file from the Hugging Face hub, which is the app's only outbound connection."""
+
+import hashlib
+import logging
+import os
+import socket
+import ssl
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from webapp.errors import UserError
+
+PATIENCE = 10  # seconds, for the hub's first answer
+
+
+def download(repository: str, file_name: str, sha256: str | None = None, revision: str = "main") -> bytes:
+    """The file at `revision`. A checksum pins it: if it has changed or gone there, it is taken from an older commit."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the library is imported
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+    from huggingface_hub import constants
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    failure = f"{file_name} could not be downloaded from {urlsplit(constants.ENDPOINT).hostname}"
+    found_another = False
+    try:
+        for content in _versions(repository, file_name, revision, with_history=sha256 is not None):
+            if sha256 in (None, hashlib.sha256(content).hexdigest()):
+                return content
+            found_another = True
+    except Exception as error:  # the hub library's kinds, its HTTP client's and the system's
+        earlier = "its checksum is wrong, and in looking for an older version " if found_another else ""
+        raise UserError(f"{failure}: {earlier}{_cause(error)}.") from error
+    cause = "its checksum is wrong" if found_another else f"{repository} has no such file"
+    raise UserError(f"{failure}: {cause}.")
+
+
+def _versions(repository: str, file_name: str, revision: str, *, with_history: bool) -> Iterator[bytes]:
+    """Each different content that the file has had, newest first."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, list_repo_commits
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    def commits() -> Iterator[str]:
+        yield revision
+        if with_history:
+            yield from (commit.commit_id for commit in list_repo_commits(repository, token=False))
+
+    seen = set()
+    for commit in commits():
+        try:
+            # This fails at once where there is no network; the download would keep retrying for half a minute.
+            url = hf_hub_url(repository, file_name, revision=commit)
+            etag = get_hf_file_metadata(url, token=False, timeout=PATIENCE).etag
+        except RemoteEntryNotFoundError:
+            continue
+        if etag not in seen:
+            seen.add(etag)
+            with tempfile.TemporaryDirectory() as scratch:
+                path = hf_hub_download(repository, file_name, revision=commit, local_dir=scratch, token=False)
+                content = Path(path).read_bytes()
+            yield content
+
+
+def _cause(error: BaseException) -> str:
+    """What went wrong at bottom, in words that tell a user what to look at."""
+    from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+
+    chain = [error]
+    while (inner := chain[-1].__cause__ or chain[-1].__context__) and inner not in chain:
+        chain.append(inner)
+    for link in chain:
+        match link:
+            case HfHubHTTPError():
+                return f"the server answered {link.response.status_code} {link.response.reason_phrase}".strip()
+            case OfflineModeIsEnabled():
+                return "HF_HUB_OFFLINE is set"
+            case socket.gaierror():
+                return "the address was not found, so this machine may be offline"
+            case ssl.SSLCertVerificationError():
+                return f"its certificate is not trusted ({link.verify_message}), so a proxy may be in the way"
+            case TimeoutError():
+                return "it did not answer in time"
+            case OSError(strerror=str(reason)):
+                return reason[:1].lower() + reason[1:]
+    return str(chain[-1]).partition("\n")[0].rstrip(".") or type(chain[-1]).__name__
