@@ -1,10 +1,21 @@
 """The faces found in one picture."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
 from facecore.arrays import Bools, Floats, Ints
+
+
+class Detection(NamedTuple):
+    """One row of `Detections`."""
+
+    box: Floats
+    score: float
+    points: Floats
+    five_points: Floats | None
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,17 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, which: Ints | Bools | slice) -> "Detections":
+    def __iter__(self) -> Iterator[Detection]:
+        return (self[index] for index in range(len(self)))
+
+    @overload
+    def __getitem__(self, which: int | np.integer[Any]) -> Detection: ...
+
+    @overload
+    def __getitem__(self, which: Ints | Bools | slice) -> "Detections": ...
+
+    def __getitem__(self, which: int | np.integer[Any] | Ints | Bools | slice) -> "Detection | Detections":
         five_points = None if self.five_points is None else self.five_points[which]
+        if isinstance(which, int | np.integer):
+            return Detection(self.boxes[which], float(self.scores[which]), self.points[which], five_points)
         return Detections(self.boxes[which], self.scores[which], self.points[which], five_points)
