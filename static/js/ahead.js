@@ -1,5 +1,6 @@
 // Fetching a page without going to it, for pages that swap in their own parts.
 
+import { preload } from "./pictures.js";
 import { saved } from "./saving.js";
 
 const copied = new Map();
@@ -9,7 +10,16 @@ export async function fetchPage(url) {
   for (let queue; queue !== saved(); ) await (queue = saved());
   const response = await fetch(url instanceof Function ? url() : url).catch(() => null);
   const text = await response?.text().catch(() => null);
-  return text ? { doc: new DOMParser().parseFromString(text, "text/html"), url: response.url } : null;
+  if (!text) return null;
+  const { status, redirected } = response;
+  return { doc: new DOMParser().parseFromString(text, "text/html"), url: response.url, status, redirected };
+}
+
+/** Load the pictures of the page that a [data-next] link leads to, so that it can be shown without a wait. */
+export async function preloadNext() {
+  const link = document.querySelector("a[data-next]");
+  const page = link && (await fetchPage(link.href));
+  for (const image of page?.doc.querySelectorAll("[data-subject] img") ?? []) preload(image.getAttribute("src"));
 }
 
 /** Give these elements the content that they have in another document, unless it is what they were last given. */
@@ -23,6 +33,8 @@ export function copyContent(doc, ...ids) {
   }
   if (document.activeElement === document.body) document.getElementById(focused)?.focus({ preventScroll: true });
 }
+
+export const forgetCopies = () => copied.clear();
 
 /** From now on, changes are checked against the library as that document saw it. */
 export function copyClock(doc) {

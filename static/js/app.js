@@ -1,9 +1,13 @@
 // What every page does: saving, messages, undo, keys and the scan.
 
+import { preloadNext } from "./ahead.js";
 import "./combobox.js";
+import "./deciding.js";
+import { dropDrafts } from "./drafts.js";
 import { onKey } from "./keys.js";
-import { redo, refresh, undo } from "./page.js";
-import { save, saved } from "./saving.js";
+import { goTo, redo, refresh, undo } from "./page.js";
+import { returnToPlace } from "./place.js";
+import { save } from "./saving.js";
 import { runScan } from "./scan.js";
 import { toast } from "./toast.js";
 
@@ -18,13 +22,19 @@ document.addEventListener("album:answered", ({ detail: response }) => {
   const news = { decision: header(response, "X-Decision"), message: header(response, "X-Message") };
   if (response.headers.has("X-Go")) {
     sessionStorage.news = JSON.stringify(news);
-    return setTimeout(() => saved().then(() => location.assign(response.headers.get("X-Go"))));
+    return goTo(response.headers.get("X-Go"));
   }
   tell(news);
-  if (response.headers.has("X-Refresh") || response.status === 409) setTimeout(refresh);
+  if (response.headers.has("X-Refresh") || response.status === 409) refresh();
   if (response.headers.has("X-Scan")) runScan();
 });
 
+// htmx would keep a second press and send it after the first.
+document.addEventListener("htmx:config:request", (event) => {
+  const { request, sourceElement, sourceEvent } = event.detail.ctx;
+  const pressed = request.method !== "GET" && ["click", "submit"].includes(sourceEvent?.type);
+  if (pressed && sourceElement.matches(".htmx-request")) event.preventDefault();
+});
 document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   if (ctx.request.method !== "GET") ctx.fetch = save;
 });
@@ -40,7 +50,10 @@ document.addEventListener("click", (event) => {
   const control = event.target.closest?.("[data-open], [data-close], [data-undo], [data-redo]");
   if (!control) return;
   if ("open" in control.dataset) document.getElementById(control.dataset.open).showModal();
-  if ("close" in control.dataset) control.closest("dialog").close();
+  if ("close" in control.dataset) {
+    control.closest("dialog").close();
+    dropDrafts(control.closest("dialog"));
+  }
   if ("undo" in control.dataset) undo();
   if ("redo" in control.dataset) redo();
 });
@@ -50,6 +63,10 @@ onKey("Ctrl+Shift+z Ctrl+y Shift+z", redo);
 // Back may bring a page out of memory as it was before later decisions.
 addEventListener("pageshow", (event) => event.persisted && refresh());
 
+document.addEventListener("album:refreshed", preloadNext);
+addEventListener("load", preloadNext);
+
+returnToPlace(refresh);
 tell(JSON.parse(sessionStorage.news ?? "{}"));
 delete sessionStorage.news;
 if ("due" in document.getElementById("scan").dataset) runScan();

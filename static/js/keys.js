@@ -1,11 +1,15 @@
 // Keyboard shortcuts. An element with data-key="x" is clicked by that key; `onKey` binds a function.
 // Keys are named as in KeyboardEvent.key, with "Space", and "Ctrl+" (or Command), "Alt+" and "Shift+" in front.
+// A held key acts once, unless its element has data-repeats or its function was bound with `repeats`.
+
+import "./presses.js";
 
 const handlers = new Map();
 
 /** A handler that returns false leaves the key to others. */
-export function onKey(names, handler) {
-  for (const name of names.split(" ")) handlers.set(name, [handler, ...(handlers.get(name) ?? [])]);
+export function onKey(names, handler, { repeats = false } = {}) {
+  const bound = (event) => (event.repeat && !repeats) || handler(event);
+  for (const name of names.split(" ")) handlers.set(name, [bound, ...(handlers.get(name) ?? [])]);
 }
 
 function nameOf(event) {
@@ -16,6 +20,7 @@ function nameOf(event) {
 }
 
 function belongsToTarget({ target, key }) {
+  if (target !== document.activeElement && document.activeElement.matches("input:not([type=checkbox])")) return true;
   if (target.matches("input:not([type=checkbox]), textarea, select")) return true;
   return (key === "Enter" && target.matches("button, a, summary")) || (key === " " && target.matches("button, summary"));
 }
@@ -30,6 +35,7 @@ document.addEventListener("keydown", (event) => {
   );
   if (!element) return;
   event.preventDefault();
+  if (event.repeat && !("repeats" in element.dataset)) return;
   if (element.matches("input:not([type=checkbox])")) element.focus();
   else element.click();
 });

@@ -1,6 +1,7 @@
 // After a rejection, offers the boxes that look like it in #offer. It takes no focus and no key but its own.
 
 import { saved } from "./saving.js";
+import { urlFor } from "./urls.js";
 
 const PAUSE_MS = 350; // searching between quick decisions would only slow them
 const MOST = 60;
@@ -23,7 +24,7 @@ async function ask() {
   const asked = rejected;
   await saved();
   if (asked !== rejected || !asked.length) return;
-  const response = await fetch(`/review/offer?face=${asked}`).catch(() => null);
+  const response = await fetch(`${urlFor("review.offer")}?face=${asked}`).catch(() => null);
   const text = response?.ok && !response.redirected ? await response.text() : "";
   if (asked !== rejected) return;
   withdrawOffer();

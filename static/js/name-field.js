@@ -10,5 +10,5 @@ const naming = (form) => form?.querySelector("input[name=namesake]");
 document.addEventListener("album:pick", ({ target, detail }) => naming(target.form) && choose(target.form, detail.dataset));
 document.addEventListener("submit", ({ target }) => naming(target) && setTimeout(() => choose(target)));
 document.addEventListener("input", ({ target }) => {
-  if (target.name === "name") target.form?.querySelector(".in-use")?.replaceChildren();
+  if (target.name === "name") target.form?.querySelector("[data-reply]")?.replaceChildren();
 });

@@ -1,25 +1,76 @@
-// Bringing the page up to date, and undo.
+// Bringing the page up to date, going to another, and undo.
 
+import { copyContent, fetchPage, forgetCopies } from "./ahead.js";
+import { lengthenLists, listLength } from "./place.js";
 import { post, saved } from "./saving.js";
+import { toast } from "./toast.js";
+import { urlFor } from "./urls.js";
 
+const RETRY_MS = 2000;
+const never = new Promise(() => {});
 let newest = 0;
+let latest = Promise.resolve();
+
+/** Resolves once no redrawing is under way; never, if the page is being left. */
+export async function upToDate() {
+  for (let awaited; awaited !== latest; ) await (awaited = latest);
+}
 
 /** Draw the page again from the server. A page that keeps itself current cancels the "album:refresh" event. */
-export async function refresh() {
-  const turn = ++newest;
+export function refresh() {
+  latest = redraw(++newest);
+  return upToDate();
+}
+
+const sectionLink = () => document.querySelector("#rail [aria-current]") ?? document.querySelector(".brand");
+
+async function redraw(turn) {
   await saved();
   if (turn !== newest || !document.dispatchEvent(new Event("album:refresh", { cancelable: true }))) return;
-  const address = location.href;
-  const response = await fetch(address).catch(() => null);
-  if (!response || turn !== newest || address !== location.href) return;
-  if (response.redirected) return location.replace(response.url);
-  const text = await response.text();
+  const [address, length] = [location.href, listLength()];
+  const page = await fetchPage(address);
+  if (page) await lengthenLists(page.doc);
   if (turn !== newest) return;
-  const [main, rail] = ["main", "rail"].map((id) => document.getElementById(id));
-  await htmx.swap({ text, sourceElement: rail, target: rail, select: "#rail", swap: "outerMorph" });
-  await htmx.swap({ text, sourceElement: main, target: main, select: "#main", swap: "outerMorph" });
+  if (!page || page.status >= 500) {
+    toast("This page is out of date, because the server does not answer. Trying again…", { error: true });
+    await htmx.timeout(RETRY_MS);
+    return redraw(turn);
+  }
+  if (address !== location.href || length !== listLength()) return redraw(turn);
+  if (page.redirected) return goTo(page.url, { replace: true });
+  // What the page was about has gone, as a new group does when its split is undone.
+  if (!page.doc.getElementById("main")) return goTo(sectionLink().href, { replace: true });
+  const scrolled = scrollY;
+  forgetCopies();
+  const morphs = ["rail", "main"].map((id) => {
+    const target = document.getElementById(id);
+    return htmx.swap({ text: page.doc.getElementById(id).outerHTML, sourceElement: target, target, swap: "outerMorph" });
+  });
+  await Promise.all(morphs);
+  document.title = page.doc.title;
+  scrollTo(0, scrolled);
   document.dispatchEvent(new Event("album:refreshed"));
 }
 
-export const undo = () => post("/history/undo").then(refresh);
-export const redo = () => post("/history/redo").then(refresh);
+/** Bring only the counts up to date: the rail's, and each element that has data-count and an id. */
+export async function refreshCounts() {
+  const during = latest;
+  const page = await fetchPage(location.href);
+  const ids = [...document.querySelectorAll("[data-count][id]")].map(({ id }) => id);
+  if (page && during === latest) copyContent(page.doc, "rail", ...ids);
+}
+
+/** Leave once everything is saved. Back skips a page that has [data-used-once], such as a preview. */
+export function goTo(url, { replace = Boolean(document.querySelector("[data-used-once]")) } = {}) {
+  newest++;
+  saved().then(() => location[replace ? "replace" : "assign"](url));
+  return (latest = never);
+}
+
+/** A page that has something unsaved to take back first cancels the "album:undo" event. */
+export function undo() {
+  if (document.dispatchEvent(new Event("album:undo", { cancelable: true }))) post(urlFor("history.undo")).then(refreshUnlessLeaving);
+}
+
+export const redo = () => post(urlFor("history.redo")).then(refreshUnlessLeaving);
+const refreshUnlessLeaving = (response) => response.headers.has("X-Go") || refresh();

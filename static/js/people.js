@@ -1,14 +1,13 @@
-// The People pages: acting on a selection, merging by drag, and naming group after group from the keyboard.
+// The People pages: acting on a selection, and merging by drag.
 
+import { decide, judgedBy } from "./deciding.js";
 import { onKey } from "./keys.js";
 import "./name-field.js";
-import { refresh } from "./page.js";
-import { post } from "./saving.js";
-import { boxes, focused, selectAll, selected, selectionChanged } from "./selection.js";
-import { holdKeys } from "./typeahead.js";
+import { mayJudge } from "./seen.js";
+import { boxes, focused, selectAll, selected } from "./selection.js";
+import { urlFor } from "./urls.js";
 
 const values = (list) => list.map((box) => box.value).join(",");
-const nameBox = () => document.getElementById("who-name");
 
 function on(type, selector, handler) {
   document.addEventListener(type, (event) => {
@@ -17,65 +16,50 @@ function on(type, selector, handler) {
   });
 }
 
-// A key that is held or struck twice must not answer the next question unseen.
-let answering = false;
-let patience;
-async function answer(url, fields) {
-  if (answering) return;
-  answering = true;
-  const response = await post(url, fields);
-  patience = setTimeout(() => (answering = false), response.ok ? 5000 : 0); // in case the page is never redrawn
-}
-
-on("click", "[data-post]", (button) => {
-  const chosen = "needsSelection" in button.dataset ? selected() : [];
-  answer(button.dataset.post, chosen.length ? { [chosen[0].name]: values(chosen) } : {});
-});
 on("click", "[data-accept]", (button) => {
-  const shown = boxes().filter((box) => box.closest("#guessed"));
+  const subjects = judgedBy(button);
+  const shown = subjects.map((subject) => subject.querySelector("[type=checkbox]"));
   const suggested = shown.map(() => button.dataset.accept).join(",");
-  answer("/people/suggestions", { seen: values(shown), suggested, face: values(shown.filter((box) => !box.checked)) });
+  const fields = { seen: values(shown), suggested, face: values(shown.filter((box) => !box.checked)) };
+  decide(subjects, urlFor("naming.answer_suggestions"), fields);
 });
 on("click", "[data-clear]", () => selectAll(false));
-on("click", "[data-similar]", () => location.assign(`/faces/${selected()[0].value}/similar`));
-onKey("o", () => (focused() ?? selected()[0])?.closest(".face-cell, .person-card").querySelector("a").click());
+on("click", "[data-similar]", () => location.assign(urlFor("naming.similar", selected()[0].value)));
+onKey("o Shift+Enter", () => (focused() ?? selected()[0])?.closest(".face-cell, .person-card").querySelector("a").click());
 
 // Completion puts first whoever looks like the selected faces.
 document.addEventListener("album:selection", () => {
   const input = document.getElementById("face-name");
-  if (input && !input.closest("dialog").open) input.dataset.complete = `/people/complete?face=${values(selected().slice(0, 50))}`;
+  if (input && !input.closest("dialog").open) input.dataset.complete = `${urlFor("naming.complete")}?face=${values(selected().slice(0, 50))}`;
 });
 on("focusin", "#person-name", (input) => input.select());
 
-let place = -1;
-document.addEventListener("album:answered", ({ detail: response }) => {
-  if (response.status !== 204) return;
-  document.querySelector("main dialog:modal")?.close();
-  place = boxes().indexOf(focused());
-  for (const form of document.querySelectorAll("main form")) form.reset();
-  selectAll(false);
+// When the focused tile leaves the list, the focus stays at its place there.
+let place = null;
+document.addEventListener("album:refresh", () => {
+  const grid = focused()?.closest("[data-grid]");
+  place = grid && { grid, box: focused(), index: boxes().indexOf(focused()) };
 });
 document.addEventListener("album:refreshed", () => {
-  answering = false;
-  clearTimeout(patience);
-  selectionChanged();
-  if (nameBox()) nameBox().focus();
-  else if (place >= 0) (boxes()[place] ?? boxes().at(-1))?.focus();
-  place = -1;
+  if (place && !place.grid.contains(place.box)) (boxes()[place.index] ?? boxes().at(-1))?.focus({ preventScroll: true });
 });
-document.addEventListener("htmx:after:swap", () => document.querySelector(".in-use [autofocus]")?.focus());
 
 // Merging
 
 function merge(cards) {
+  const send = (fields) => decide(cards, urlFor("people.merge"), fields, { selection: true });
   const person = cards.map((card) => card.dataset.person);
   const named = cards.filter((card) => card.dataset.name);
-  if (new Set(named.map((card) => card.dataset.name)).size < 2) return answer("/people/merge", { person });
+  if (new Set(named.map((card) => card.dataset.name)).size < 2) return send({ person });
   const dialog = document.getElementById("choose-name");
   const buttons = named.map((card) => {
     const button = Object.assign(document.createElement("button"), { className: "chip" });
     button.append(Object.assign(card.querySelector("img").cloneNode(), { className: "avatar" }), card.dataset.name);
-    button.onclick = () => answer("/people/merge", { person, into: card.dataset.person });
+    button.onclick = () => {
+      if (!mayJudge(cards)) return;
+      dialog.close();
+      send({ person, into: card.dataset.person });
+    };
     return button;
   });
   dialog.querySelector("[data-names]").replaceChildren(...buttons);
@@ -84,7 +68,7 @@ function merge(cards) {
 }
 
 const selectedCards = () => selected().map((box) => box.closest(".person-card"));
-on("click", "[data-merge]", () => merge(selectedCards()));
+on("click", "[data-merge]", (button) => merge(judgedBy(button)));
 
 // Once something is selected, a tap selects rather than opens.
 on("click", ".person-card a", (link, event) => {
@@ -108,29 +92,7 @@ on("dragleave", ".person-card", (card) => card.classList.remove("drop-target"));
 on("drop", ".person-card", (card, event) => {
   event.preventDefault();
   card.classList.remove("drop-target");
-  merge([card, ...dragged]);
+  const cards = mayJudge([card, ...dragged]);
+  if (cards) merge(cards);
 });
 document.addEventListener("dragend", () => (dragged = []));
-
-// "Who is this?": while no name is typed, the keys that would edit it drive the page.
-
-// Skipping stays on the page, so that no key is lost while another loads.
-on("click", "a[data-when-empty]", (link, event) => {
-  event.preventDefault();
-  history.replaceState(null, "", link.href);
-  link.closest("form").reset();
-  holdKeys(refresh());
-});
-
-on("keydown", "#who-name", (input, event) => {
-  if (event.defaultPrevented || event.isComposing) return;
-  if (event.key === "Escape") return boxes()[0]?.focus({ focusVisible: true });
-  if (input.value || event.repeat || event.altKey) return;
-  const undoing = (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z";
-  const control = undoing
-    ? document.querySelector(event.shiftKey ? "[data-redo]" : "[data-undo]")
-    : document.querySelector(event.key === "?" ? "[data-open=keys]" : `[data-when-empty="${CSS.escape(event.key)}"]`);
-  if (!control) return;
-  event.preventDefault();
-  control.click();
-});

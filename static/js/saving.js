@@ -6,6 +6,7 @@ const token = () => crypto.getRandomValues(new Uint32Array(2)).join("");
 const page = token();
 let tail = Promise.resolve();
 let waiting = 0;
+let refused = false; // any of the changes since the queue was last empty
 
 /** Resolves once every change so far has been answered. */
 export const saved = () => tail;
@@ -14,9 +15,13 @@ export const saved = () => tail;
 export function save(url, options) {
   const headers = { ...options.headers, "HX-Request": "true", "X-Page": page, "X-Request": token() };
   headers["X-Seen"] ??= document.getElementById("main").dataset.seen;
-  show(++waiting);
+  waiting++;
+  show();
   const sent = tail.then(() => send(url, { method: options.method ?? "POST", body: options.body, headers }));
-  tail = sent.then(() => show(--waiting));
+  tail = sent.then((response) => {
+    waiting--;
+    show(response.ok);
+  });
   return sent;
 }
 
@@ -45,17 +50,23 @@ function askToRetry(reason) {
   const bar = document.getElementById("unsaved");
   bar.querySelector("span").textContent = `Not saved. ${reason.startsWith("<") ? "" : reason}`;
   bar.hidden = false;
+  document.getElementById("saving").textContent = "Not saved";
   return new Promise((resolve) => {
     bar.querySelector("[data-retry]").onclick = resolve;
     bar.querySelector("[data-discard]").onclick = () => {
       waiting = 0;
       location.reload();
     };
-  }).then(() => (bar.hidden = true));
+  }).then(() => {
+    bar.hidden = true;
+    show();
+  });
 }
 
-function show(count) {
-  document.getElementById("saving").textContent = count ? "Saving…" : "Saved";
+function show(accepted = true) {
+  refused ||= !accepted;
+  document.getElementById("saving").textContent = waiting ? "Saving…" : refused ? "Not saved" : "Saved";
+  if (!waiting) refused = false;
 }
 
 addEventListener("beforeunload", (event) => waiting && event.preventDefault());

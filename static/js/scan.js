@@ -1,6 +1,7 @@
 // Drives the scan from whichever page is open: each request does a slice and answers with the progress.
 
-import { refresh } from "./page.js";
+import { refresh, refreshCounts } from "./page.js";
+import { urlFor } from "./urls.js";
 
 const RETRY_MS = 3000;
 const LONGEST_PAUSE_MS = 20000;
@@ -16,10 +17,11 @@ export async function runScan() {
   const panel = document.getElementById("scan");
   while (again) {
     again = false;
-    const response = await fetch("/scan", { method: "POST", headers: { "HX-Request": "true" } }).catch(() => null);
+    const response = await fetch(urlFor("scan.advance"), { method: "POST", headers: { "HX-Request": "true" } }).catch(() => null);
     const text = response?.ok ? await response.text().catch(() => null) : null;
     if (text === null) {
       again = !response || response.ok || response.status >= 500;
+      showPaused(panel, again);
       await htmx.timeout(RETRY_MS);
       continue;
     }
@@ -32,13 +34,19 @@ export async function runScan() {
   running = false;
 }
 
-/** Pages marked data-follows-scan fill up as the scan goes, unless the user is in the middle of something. */
+/** The last progress and its time left would no longer be true. */
+function showPaused(panel, retrying) {
+  if (retrying && panel.children.length) panel.replaceChildren(document.getElementById("scan-paused").content.cloneNode(true));
+  else panel.replaceChildren();
+}
+
+/** Pages marked data-follows-scan fill up as the scan goes. Others, and any that is in use, get only their counts. */
 function showNews(finished) {
   document.dispatchEvent(new CustomEvent("album:scanned", { detail: { finished } }));
   const busy = scrollY > 200 || document.querySelector("main :is([type=checkbox]:checked, input:focus), dialog:modal");
-  if (!document.querySelector("[data-follows-scan]") || busy) return;
   if (!finished && Date.now() - refreshedAt < pause) return;
   pause = Math.min(2 * pause, LONGEST_PAUSE_MS);
   refreshedAt = Date.now();
-  refresh();
+  if (document.querySelector("[data-follows-scan]") && !busy) refresh();
+  else refreshCounts();
 }

@@ -2,6 +2,7 @@
 // arrows move, Ctrl+A takes all and Escape none. Fires "album:selection" on the document.
 // [data-needs-selection] is disabled while nothing is selected, and [data-selection-count] shows the number.
 
+import { noteDrafts } from "./drafts.js";
 import { onKey } from "./keys.js";
 
 const BOX = "[data-grid] label > input[type=checkbox]";
@@ -12,6 +13,11 @@ export const selected = () => boxes().filter((box) => box.checked);
 export const focused = () => (document.activeElement?.matches(BOX) ? document.activeElement : null);
 
 export function selectionChanged() {
+  noteDrafts();
+  showSelection();
+}
+
+function showSelection() {
   const count = selected().length;
   for (const control of document.querySelectorAll("[data-needs-selection]")) control.disabled = !count;
   for (const counter of document.querySelectorAll("[data-selection-count]")) counter.textContent = count;
@@ -59,7 +65,7 @@ for (const [key, move] of Object.entries(MOVES)) {
     to.focus({ focusVisible: true });
     if (event.shiftKey) setRange(from ?? to, to, true);
     selectionChanged();
-  });
+  }, { repeats: true });
 }
 onKey("Ctrl+a", () => boxes().length > 0 && selectAll(true));
 onKey("Escape", () => selected().length > 0 && selectAll(false));
@@ -70,5 +76,6 @@ document.addEventListener("click", (event) => {
   anchor = event.target;
   selectionChanged();
 });
-document.addEventListener("htmx:after:swap", selectionChanged);
-selectionChanged();
+document.addEventListener("album:drafts", showSelection);
+document.addEventListener("htmx:after:swap", showSelection);
+showSelection();

@@ -1,9 +1,9 @@
-// One message at a time at the foot of the page.
+// One message at a time.
 
+const element = document.getElementById("toast");
 let timer;
 
 export function toast(text, { error = false, action = null } = {}) {
-  const element = document.getElementById("toast");
   element.classList.toggle("error", error);
   element.querySelector("span").textContent = text;
   const button = element.querySelector("button");
@@ -12,5 +12,12 @@ export function toast(text, { error = false, action = null } = {}) {
   button.onclick = action?.run ?? null;
   element.hidden = false;
   clearTimeout(timer);
-  timer = setTimeout(() => (element.hidden = true), error ? 10000 : 6000);
+  timer = setTimeout(hideToast, error ? 10000 : 6000);
 }
+
+export function hideToast() {
+  element.hidden = true;
+}
+
+// Before the button's own handler, which may show the next message.
+element.addEventListener("click", hideToast, { capture: true });

@@ -1,6 +1,7 @@
 // The welcome page: adding the chosen folder, and sending dropped photos one to a request.
 
 import { post } from "./saving.js";
+import { urlFor } from "./urls.js";
 
 const AT_ONCE = 3;
 const status = document.getElementById("upload-status");
@@ -12,13 +13,13 @@ let working = Promise.resolve();
 document.addEventListener("click", (event) => {
   if (!event.target.closest("#add-folder")) return;
   const field = document.getElementById("picker-path");
-  post("/folders", field.value === field.defaultValue ? { token: field.dataset.token } : { path: field.value });
+  post(urlFor("folders.add"), field.value === field.defaultValue ? { token: field.dataset.token } : { path: field.value });
 });
 
 async function send(file) {
   const query = new URLSearchParams({ name: file.name, modified: file.lastModified / 1000 });
   const options = { method: "POST", body: file, headers: { "HX-Request": "true" } };
-  const response = await fetch(`/folders/uploads?${query}`, options).catch(() => null);
+  const response = await fetch(`${urlFor("folders.upload")}?${query}`, options).catch(() => null);
   if (!response?.ok) {
     const reason = response ? await response.text() : "It could not be sent.";
     failures.append(Object.assign(document.createElement("li"), { textContent: `${file.name}: ${reason}` }));

@@ -57,5 +57,12 @@ def no_scan(monkeypatch):
 
 
 @pytest.fixture
+def made_up_pictures(app, monkeypatch):
+    """Photos without pixels, as in `tests.crowd`, get a picture. A face that cannot be shown cannot be judged."""
+    send = app.send_static_file
+    monkeypatch.setattr(app, "send_static_file", lambda filename: send(filename.replace("offline", "favicon")))
+
+
+@pytest.fixture
 def page(open_page):
     return open_page()

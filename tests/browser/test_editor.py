@@ -7,7 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from PIL import ExifTags, Image, ImageDraw
 from playwright.sync_api import expect
 
-from tests.browser.waiting import PHONE, until
+from tests.browser.waiting import PHONE, decide, look, until
 from tests.builders import ASTRONAUT_BOX, ASTRONAUT_POINTS, make_face, make_person, photo_on_disk, portrait
 from webapp.formats.orientation import inverse, orient_image
 from webapp.library.accounts import accounts
@@ -32,7 +32,7 @@ def on_screen(page, point, size=512):
 
 
 def drag(page, start, end):
-    page.mouse.move(*on_screen(page, start))
+    look(page).mouse.move(*on_screen(page, start))
     page.mouse.down()
     page.mouse.move(*on_screen(page, end), steps=2)
     page.mouse.up()
@@ -70,7 +70,7 @@ def test_a_click_lands_on_the_pixel_that_is_seen_at_any_zoom_window_and_orientat
         if zooms == 6:
             expect(page.locator("#picture image").last).to_have_attribute("href", re.compile("full"))
         scale = page.locator("#picture image").first.bounding_box()["width"] / 2400
-        for spot in targets_as_seen(page):
+        for spot in targets_as_seen(look(page)):
             page.mouse.click(*spot)
         until(page, Face.select().where(Face.photo == photo).exists)
         assert near(Face.get(Face.photo == photo).points, TARGETS, within=max(1, 1 / scale)), orientation
@@ -79,7 +79,7 @@ def test_a_click_lands_on_the_pixel_that_is_seen_at_any_zoom_window_and_orientat
 def test_mouse_clicks_draws_moves_resizes_and_zooms(page, photos):
     page.goto(f"/photos/{photos[0].id}")
     page.mouse.click(*on_screen(page, (50, 50)))  # only looking
-    page.get_by_role("button", name="Mark faces").click()
+    look(page).get_by_role("button", name="Mark faces").click()
     for point in ((100, 400), (160, 400), (130, 400)):
         page.mouse.click(*on_screen(page, point))
     expect(page.locator("#toast")).to_contain_text("in line with the eyes")
@@ -132,8 +132,7 @@ def test_keyboard_names_nudges_deletes_turns_and_completes(page, photos):
     make_face(second)
 
     def press(keys):
-        for key in keys.split():
-            page.keyboard.press(key)
+        decide(page, *keys.split())
 
     page.goto(f"/photos/{first.id}?face={guessed.id}")
     expect(page.locator(".tag.guessed")).to_have_text("Ann <b>?")
@@ -145,7 +144,7 @@ def test_keyboard_names_nudges_deletes_turns_and_completes(page, photos):
     assert (face.person.name, face.box, face.points[2]) == ("Bo", (179, 66, 95, 128), [224, 126])
     assert not [found for found in Axe().run(page).response["violations"] if found["impact"] in ("serious", "critical")]
 
-    # Typed ahead: complete this photo, name the face in the next one, and complete that too.
+    # Complete this photo, name the face in the next one, and complete that too.
     press("Enter n a n n")
     page.get_by_role("option", name="Ann <b>").click()
     press("Enter")
@@ -179,7 +178,7 @@ def test_touch_swipes_pinches_taps_and_draws(open_page, photos):
         touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
     page.goto(f"/photos/{photos[0].id}")
-    page.get_by_role("button", name="Mark faces").tap()
+    look(page).get_by_role("button", name="Mark faces").tap()
     slide((on_screen(page, (300, 300)), on_screen(page, (400, 420))))
     until(page, lambda: Face.select().exists())
     assert near(Face.get().box, (300, 300, 100, 120), within=2)

@@ -6,6 +6,7 @@ from collections import defaultdict
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.waiting import decide, look
 from tests.builders import portrait
 from tests.support import DATA, needs_photos
 from webapp.library.accounts import accounts
@@ -46,7 +47,7 @@ def test_from_a_folder_to_everyone_with_a_name(app, page, three_people):
 
     page.goto("/review?state=proposed")
     page.locator(".face-tile").first.click()
-    page.keyboard.press("Enter")
+    decide(page, "Enter")
     expect(page.locator("#toast")).to_contain_text(re.compile("rejected 1", re.IGNORECASE))
     rejected = Face.get(Face.verdict == "rejected")
 
@@ -55,11 +56,11 @@ def test_from_a_folder_to_everyone_with_a_name(app, page, three_people):
     for name, left in (("Ann", "3 groups"), ("Bob", "2 groups"), ("Annie", "1 group")):
         expect(page.locator("main .page-head")).to_contain_text(left)
         page.get_by_role("combobox", name=re.compile("name", re.IGNORECASE)).fill(name)
-        page.keyboard.press("Enter")
+        decide(page, "Enter")
     expect(page.get_by_text("No group is waiting")).to_be_visible()
 
     page.goto("/people")
-    page.locator("[data-name=Annie]").drag_to(page.locator("[data-name=Ann]"))
+    look(page).locator("[data-name=Annie]").drag_to(page.locator("[data-name=Ann]"))
     page.get_by_role("dialog").get_by_role("button", name="Ann", exact=True).click()
     expect(page.locator(".person-card")).to_have_count(2)
     assert [person.name for person in Person.select().where(Person.face_count > 0).order_by(Person.name)] == [

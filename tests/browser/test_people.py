@@ -3,6 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.waiting import decide, look
 from tests.crowd import add_faces, crowd, group_of
 from webapp.library.engines import methods
 from webapp.library.identities import naming
@@ -11,7 +12,7 @@ from webapp.models import Face, Person
 
 
 @pytest.fixture(autouse=True)
-def _described_by_the_model_in_use(library):
+def _described_by_the_model_in_use(library, made_up_pictures):
     """Or the scan that follows a decision would throw the made-up descriptions away."""
     methods.apply(library)
 
@@ -27,16 +28,17 @@ def test_groups_are_named_from_the_keyboard(library, page):
     def showing(count):
         expect(page.get_by_role("link", name=f"{count} faces", exact=True)).to_be_visible()
         expect(page.get_by_role("combobox", name="Name", exact=True)).to_be_focused()
+        look(page)
 
     page.goto("/people/who")
     showing(7)
-    for key in ("Escape", "Space", "n", *"Ann", "Enter"):
+    for key in ("Escape", "Space", *"Ann", "Enter"):
         keys.press(key)
     showing(6)
     for key in (*"ann", "Enter"):
         keys.press(key)
     expect(page.get_by_role("button", name="Merge with Ann")).to_be_focused()
-    keys.press("Enter")
+    decide(page, "Enter")
     showing(5)
     keys.type("Ann")
     page.get_by_role("option", name="Another person called Ann").click()
@@ -64,11 +66,11 @@ def test_people_are_merged_by_drag_and_by_selection(library, page):
     ann, other, bob = crowd(library, 3, 5, 4)
     first, second = named(ann, "Ann"), named(bob, "Bob")
     page.goto("/people")
-    page.drag_and_drop(f"#person-{first}", f"#person-{group_of(*other)}")
+    look(page).drag_and_drop(f"#person-{first}", f"#person-{group_of(*other)}")
     expect(page.locator(f"#person-{first}")).to_contain_text("8 faces")
     page.get_by_label("Select Ann").check()
     page.locator(f"#person-{second} a").click()
-    page.keyboard.press("m")
+    decide(page, "m")
     page.get_by_role("dialog").get_by_role("button", name="Bob").click()
     expect(page.locator(".person-card")).to_have_text([re.compile(r"Bob\s+12 faces")])
 
@@ -81,15 +83,15 @@ def test_a_persons_faces_are_sorted_out_by_touch(library, open_page):
     guessed = page.locator("#guessed .face-tile")
 
     guessed.first.tap()
-    page.get_by_role("button", name="Not this person").tap()
+    look(page).get_by_role("button", name="Not this person").tap()
     expect(guessed).to_have_count(6)
     guessed.first.tap()
-    page.get_by_role("button", name="Move…").tap()
+    look(page).get_by_role("button", name="Move…").tap()
     page.get_by_role("option", name="Bob").tap()
     expect(guessed).to_have_count(5)
     assert Person.get_by_id(group_of(*bob)).face_count == 4
     guessed.first.tap()
-    page.get_by_role("button", name="Remove selected, confirm the rest").tap()
+    look(page).get_by_role("button", name="Remove selected, confirm the rest").tap()
     expect(page.locator("#confirmed .face-tile")).to_have_count(5)
     expect(guessed).to_have_count(0)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
@@ -104,7 +106,7 @@ def test_a_person_is_renamed_split_and_forgotten(library, page):
     expect(page.get_by_role("heading", level=1)).to_have_text("Ann")
     page.get_by_role("link", name="Split").click()
     page.wait_for_url("**/split")
-    page.get_by_role("button", name="Split off").click()
+    look(page).get_by_role("button", name="Split off").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Unnamed")
     assert group_of(*ann) == person != group_of(*bob)
     page.wait_for_load_state()
@@ -120,8 +122,8 @@ def test_questions_are_answered_by_key(library, page):
     person, (right, wrong) = named(ann[5:], "Ann"), add_faces(0, 2)
     Face.update(grouped=True).execute()
     page.goto("/people/same")
-    page.keyboard.press("y")
-    page.locator(f"#face-{wrong} input").uncheck()
-    page.keyboard.press("Enter")
+    decide(page, "y")
+    page.locator(f"#face-{wrong} [type=checkbox]").uncheck()
+    decide(page, "Enter")
     expect(page.get_by_text("No more questions")).to_be_visible()
     assert (group_of(*ann, right), group_of(wrong)) == (person, None)

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.waiting import PHONE, until
+from tests.browser.waiting import PHONE, decide, look, until
 from tests.builders import ASTRONAUT_BOX, make_face, photo_on_disk, portrait
 from webapp.models import Change, Entry, Face
 
@@ -31,16 +31,14 @@ def shown(page, face_id):
     expect(page.locator(".face-tile").first).to_have_attribute("data-face", str(face_id))
 
 
-def test_each_key_takes_one_page_however_fast_they_come(page, boxes):
+def test_each_enter_takes_one_page(page, boxes):
     ids = boxes(190)
     page.goto("/review")
-    page.keyboard.press("Enter")
+    decide(page, "Enter")
     shown(page, ids[60])
     until(page, lambda: with_status("confirmed") == ids[:60])
 
-    # Typed ahead: a page, then a mark on the second box of the next page, and that page.
-    for key in ("Enter", "ArrowRight", "ArrowRight", "Space", "Enter"):
-        page.keyboard.press(key)
+    decide(page, "Enter", "ArrowRight", "ArrowRight", "Space", "Enter")
     shown(page, ids[180])
     until(page, lambda: Entry.select().count() == 3)
     assert decided_in_turn() == [ids[:60], ids[60:120], [ids[120], *ids[122:180]], [ids[121]]]
@@ -56,7 +54,7 @@ def test_fifty_quick_decisions_arrive_in_order_and_outlast_a_failed_save(page, b
     ids = boxes(52)
     page.goto("/review")
     page.route("**/review", lambda route: route.abort(), times=1)
-    page.wait_for_load_state("networkidle")
+    look(page)
     for index in range(50):
         page.keyboard.press("n" if index % 7 == 0 else "y")
     expect(page.locator("#unsaved")).to_contain_text("Not saved")
@@ -78,27 +76,27 @@ def test_mouse_rescues_rejects_a_range_takes_the_look_alikes_and_restores(page, 
 
     tile(faces[0]).click(button="right")
     expect(page.locator("#peek rect").first).to_have_attribute("x", "177.0")
-    page.keyboard.press("Enter")  # only closes the photo, which hid the boxes
+    decide(page, "Enter")  # only closes the photo, which hid the boxes
     expect(page.locator("#peek")).to_be_hidden()
     tile(doubtful[0]).click()
     expect(page.locator("#decide")).to_contain_text("confirm 4, leave out 1")
-    page.locator("#decide").dblclick()
+    look(page).locator("#decide").dblclick()
     expect(page.get_by_text("Nothing matches these filters")).to_be_visible()
     assert (with_status("confirmed"), with_status("doubtful")) == ([doubtful[0], *faces], [doubtful[1]])
 
     page.get_by_role("link", name="Clear the filters").click()
     tile(flags[0]).locator("input").focus()
-    page.keyboard.press("n")
+    decide(page, "n")
     page.get_by_role("link", name="Reject 3 look-alikes too?").click()
     tile(flags[3]).click()
-    page.keyboard.press("Enter")
+    decide(page, "Enter")
     expect(page).to_have_url(re.compile("/review$"))
     assert with_status("rejected") == flags[:3]
 
     page.get_by_role("link", name="Rejected 3").click()
     tile(flags[2]).click()
     tile(flags[0]).click(modifiers=["Shift"])
-    page.get_by_role("button", name="restore 3").click()
+    look(page).get_by_role("button", name="restore 3").click()
     expect(page.get_by_text("Nothing here yet")).to_be_visible()
     assert with_status("rejected") == []
 
@@ -106,10 +104,11 @@ def test_mouse_rescues_rejects_a_range_takes_the_look_alikes_and_restores(page, 
 def test_boxes_below_the_fold_are_shown_before_a_key_judges_them_and_taps_mark(open_page, boxes):
     ids, page = boxes(60), open_page(**PHONE)
     page.goto("/review")
-    page.keyboard.press("Enter")
+    decide(page, "Enter")
     page.wait_for_function("() => scrollY > 0")
     assert not Entry.select().exists()
-    page.locator(".face-tile").last.tap()
-    page.locator("#decide").tap()
+    look(page).locator(".face-tile").last.tap()
+    page.locator("#decide").scroll_into_view_if_needed()
+    look(page).locator("#decide").tap()
     until(page, lambda: with_status("confirmed") == ids[:-1])
     assert with_status("rejected") == ids[-1:]

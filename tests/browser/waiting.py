@@ -3,6 +3,7 @@ import time
 from playwright.sync_api import expect
 
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
+SETTLED = """() => document.readyState === "complete" && !document.documentElement.hasAttribute("data-settling")"""
 
 
 def until(page, condition):
@@ -12,3 +13,15 @@ def until(page, condition):
         assert time.monotonic() < deadline, "the library never came to this state"
         page.wait_for_timeout(50)
     expect(page.locator("#saving")).to_have_text("Saved")
+
+
+def look(page):
+    """Take in the page as a person would before deciding: a press that comes sooner is dropped."""
+    page.wait_for_function(SETTLED)
+    return page
+
+
+def decide(page, *keys):
+    """Press each key after a look at the page."""
+    for key in keys:
+        look(page).keyboard.press(key)

@@ -1,22 +1,31 @@
 // What the page's buttons do. Each has a data-action, and those in a face's row or tag act on that face.
 
 import { post, saved } from "../saving.js";
+import { mayJudge, subjectsIn } from "../seen.js";
 import { toast } from "../toast.js";
-import { clicks, deleteFace } from "./edits.js";
+import { urlFor } from "../urls.js";
+import { clicks, deleteFace, mayChange, takeBack } from "./edits.js";
 import { faceWithId, faces, select, selection } from "./faces.js";
 import { centreOf } from "./geometry.js";
 import { editing, inThisMode, setEditing } from "./mode.js";
 import { accept, askName, refuse } from "./naming.js";
-import { go, leave, redraw, unfinishedLink, whileBusy } from "./paging.js";
+import { go, leave, redraw, step, unfinishedLink, whileBusy } from "./paging.js";
 import { bringIntoView, fit, photo, stage, toStage, view, zoom } from "./viewport.js";
 
 const ZOOM_STEP = 1.5;
+let detecting = 0;
 const completed = []; // addresses, so that undoing a completion can return to its photo
 
-const change = (what, fields) => post(`/photos/${photo().id}/${what}`, fields);
+const change = (what, fields) => post(urlFor(`editor.${what}`, photo().id), fields);
 
 /** The stage is out of date until the detector has answered. */
-const detect = (what, fields) => whileBusy(change(what, fields).then(redraw));
+async function detect(what, fields) {
+  if (!detecting && !mayChange()) return; // a second quarter turn is about the same photo
+  detecting++;
+  await whileBusy(change(what, fields).then(redraw)).finally(() => detecting--);
+}
+
+const setHidden = (button) => mayChange(null, {}) && post(button.dataset.url, { photo: photo().id });
 
 function zoomOnSelection(factor) {
   const { face, point } = selection;
@@ -42,18 +51,19 @@ function goToUnfinished() {
 }
 
 function complete() {
-  if (stage.ariaBusy === "true") return;
+  if (!mayChange(null, {}) || !mayJudge(subjectsIn(document.getElementById("faces")))) return;
   if (clicks.length) return toast("Finish the face you have begun, or press Esc.", { error: true });
   const address = location.href;
-  change("complete", { face: faces.map((face) => face.id ?? "").join() }).then(
-    (response) => response.headers.has("X-Decision") && completed.push([response.headers.get("X-Decision"), address]),
-  );
+  change("complete", { face: faces.map((face) => face.id ?? "").join() }).then((response) => {
+    if (!response.ok) go(address); // it is not complete after all
+    else if (response.headers.has("X-Decision")) completed.push([response.headers.get("X-Decision"), address]);
+  });
   goToUnfinished();
 }
 
 document.addEventListener("album:answered", ({ detail: response }) => {
   const [label, address] = completed.at(-1) ?? [];
-  if (!label || !response.url.endsWith("/history/undo") || !response.headers.get("X-Message")?.endsWith(label)) return;
+  if (!label || !response.url.endsWith(urlFor("history.undo")) || !response.headers.get("X-Message")?.endsWith(label)) return;
   completed.pop();
   if (address !== location.href) go(address);
 });
@@ -70,17 +80,18 @@ export const actions = {
   edit: toggleEditing,
   complete,
   skip: goToUnfinished,
-  reopen: () => change("reopen"),
+  reopen: () => mayChange(null, {}) && change("reopen"),
+  takeBack: () => takeBack(1),
   turnLeft: () => detect("turn", { quarters: 3 }),
   turnRight: () => detect("turn", { quarters: 1 }),
-  hide: () => post("/photos/hide", { photo: photo().id }),
-  show: () => post("/photos/show", { photo: photo().id }),
+  hide: (_, button) => setHidden(button),
+  show: (_, button) => setHidden(button),
   boxes: () => showBoxes(localStorage.boxes === "false"),
   zoomIn: () => zoomOnSelection(ZOOM_STEP),
   zoomOut: () => zoomOnSelection(1 / ZOOM_STEP),
   actualSize: () => zoomOnSelection(1 / view.scale),
   fit,
-  step: (_, link) => go(link.href),
+  step: (_, link) => step(link.rel),
   leave: (_, link) => leave(link.href),
 };
 
@@ -90,7 +101,6 @@ document.addEventListener(
     const control = event.target.closest?.("[data-action]");
     if (!control || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
-    if (control.dataset.action === "complete" && event.detail > 1) return; // a double click would meet the next photo
     // After a click, Enter and Space belong to the photo again.
     if (event.detail) stage.focus({ preventScroll: true, focusVisible: false });
     const face = faces.find(({ tag }) => tag === control) ?? faceWithId(control.closest("[data-face]")?.dataset.face);
@@ -98,6 +108,13 @@ document.addEventListener(
   },
   { capture: true },
 );
+
+// A box that has not been seen lies outside the part that is zoomed in on.
+stage.addEventListener("album:reveal", (event) => {
+  event.preventDefault();
+  fit();
+  stage.scrollIntoView({ block: "nearest" });
+});
 
 document.querySelector("#redetect form")?.addEventListener("submit", (event) => {
   detect("redetect", Object.fromEntries(new FormData(event.target)));

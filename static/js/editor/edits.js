@@ -3,6 +3,8 @@
 import { offerLookAlikes } from "../lookalikes.js";
 import { refresh } from "../page.js";
 import { post } from "../saving.js";
+import { dropPress, mayJudge } from "../seen.js";
+import { urlFor } from "../urls.js";
 import { addFace, dots, draw, removeFace, select } from "./faces.js";
 import { boxAround, upright } from "./geometry.js";
 import { photo, stage } from "./viewport.js";
@@ -11,6 +13,13 @@ const proportions = JSON.parse(stage.dataset.proportions);
 
 /** The points clicked so far towards a new face. */
 export const clicks = [];
+
+/** Whether the present press may change the photo on the stage, or this face of it. */
+export function mayChange(face = null, options = { again: true }) {
+  if (stage.ariaBusy === "true") return Boolean(dropPress());
+  const found = face?.shape.matches("[data-subject]") && face.shape.isConnected;
+  return Boolean(mayJudge([document.getElementById("picture")], options) && (!found || mayJudge([face.shape], options)));
+}
 
 /** A refused change is drawn over with what the library holds. */
 export async function send(url, fields) {
@@ -25,7 +34,7 @@ export function withId(face, act) {
 }
 
 function create(face, geometry) {
-  face.created = send(`/photos/${photo().id}/faces`, { ...geometry, frame: photo().frame }).then((response) => {
+  face.created = send(urlFor("editor.add_face", photo().id), { ...geometry, frame: photo().frame }).then((response) => {
     face.id = response.headers.get("X-Face");
     if (!response.ok) removeFace(face);
   });
@@ -59,13 +68,17 @@ export function saveMove(face, point) {
   const geometry = point === null ? { box: face.box.join() } : { points: face.points.join() };
   const { frame } = photo();
   draw(face);
-  withId(face, (id) => send(`/faces/${id}/move`, { ...geometry, frame }));
+  withId(face, (id) => send(urlFor("editor.move_face", id), { ...geometry, frame }));
 }
 
 export function deleteFace(face) {
+  if (!mayChange(face)) return;
   removeFace(face);
   withId(face, (id) => {
-    send(`/faces/${id}/delete`);
+    send(urlFor("editor.delete_face", id));
     offerLookAlikes([id]);
   });
 }
+
+// While a face is half marked, Undo takes back its last click.
+document.addEventListener("album:undo", (event) => takeBack(1) && event.preventDefault());

@@ -2,7 +2,7 @@
 
 import { onKey } from "../keys.js";
 import { actions } from "./actions.js";
-import { addBox, saveMove, takeBack } from "./edits.js";
+import { addBox, mayChange, saveMove, takeBack } from "./edits.js";
 import { faces, readFaces, select, selection } from "./faces.js";
 import { add, clamp, minus, stretched } from "./geometry.js";
 import { showLoupe } from "./lenses.js";
@@ -21,6 +21,7 @@ const onSelected = (act) => () => mayEdit && Boolean(selection.face) && void act
 
 function nudge(step, { resize }) {
   const { face, point } = selection;
+  if (!mayChange(face)) return;
   if (point !== null) face.points = face.points.with(point, clamp(add(face.points[point], step), photoSize()));
   else face.box = resize ? stretched(face.box, [1, 1], step) : [...add(face.box, step), ...face.box.slice(2)];
   showLoupe(point !== null && face.points[point]);
@@ -33,7 +34,7 @@ for (const [key, direction] of Object.entries(ARROWS)) {
     else if (!view.fitted) pan(times(direction, -PAN_STEP));
     else if (direction[0]) press(`#steps [rel=${direction[0] > 0 ? "next" : "prev"}]`);
     else return false;
-  });
+  }, { repeats: true });
 }
 
 onKey("f Shift+f", ({ shiftKey }) => {
@@ -49,6 +50,7 @@ onKey("1 2 3 4", ({ key }) => {
 
 onKey("b", () => {
   if (!editing()) return false;
+  if (!mayChange(null, {})) return;
   const size = times(NEW_BOX, 1 / view.scale);
   addBox([...minus(toPhoto(stageCentre()), times(size, 0.5)), ...size]);
 });
@@ -57,8 +59,7 @@ onKey("n", () => actions.name());
 onKey("y", onSelected(actions.accept));
 onKey("x", onSelected(actions.refuse));
 onKey("Delete Backspace", () => takeBack(1) || onSelected(actions.delete)());
-// The Enter that gives a name must not go on to complete the photo if it is held a little long.
-onKey("Enter", ({ repeat }) => editing() && (repeat || actions.complete()));
+onKey("Enter", () => editing() && void actions.complete());
 
 onKey("Escape", () => {
   if (cancelGesture() || takeBack()) return;

@@ -1,6 +1,9 @@
 // Naming a face where it is.
 
-import { send, withId } from "./edits.js";
+import { draft, keepDraft } from "../drafts.js";
+import { dropPress } from "../seen.js";
+import { urlFor } from "../urls.js";
+import { mayChange, send, withId } from "./edits.js";
 import { faces, select, selection } from "./faces.js";
 import { bringIntoView, stage, stageSize, toStage } from "./viewport.js";
 
@@ -9,6 +12,7 @@ const MARGIN = 8;
 const form = document.getElementById("naming");
 const input = document.getElementById("name");
 const completions = input?.dataset.complete;
+const draftKey = (face) => `name of face ${face.id ?? face.box}`;
 
 /** Under the face, or beside it where the list of names would not fit below. */
 function position() {
@@ -25,9 +29,10 @@ function position() {
 /** Ask for the name of a face: by default the selected one, or else the first without a name. */
 export function askName(face = selection.face ?? faces.find(({ tag }) => !tag.matches(".named")) ?? faces[0]) {
   if (!face || !form) return false;
+  if (stage.ariaBusy === "true") return dropPress();
   select(face);
   bringIntoView(face.box);
-  input.value = "";
+  input.value = draft(draftKey(face)) ?? "";
   input.dataset.complete = `${completions}?face=${face.id ?? ""}`;
   form.hidden = false;
   position();
@@ -41,22 +46,24 @@ function close() {
 }
 
 function give(face, name, who) {
+  if (!mayChange(face)) return;
+  const key = draftKey(face);
   face.tag.className = "tag named";
   face.tag.textContent = name;
   close();
   select(null);
-  withId(face, (id) => send("/faces/name", { face: id, ...who }));
+  withId(face, (id) => send(urlFor("naming.name_faces"), { face: id, ...who }).then(({ ok }) => ok && keepDraft(key, undefined)));
 }
 
 /** Accept the guessed name, or if there is none confirm that the box is a face. */
 export function accept(face) {
   const { guess, name } = face.shape.dataset;
   if (guess) give(face, name, { person: guess });
-  else withId(face, (id) => send("/faces/confirm", { face: id }));
+  else if (mayChange(face)) withId(face, (id) => send(urlFor("review.confirm"), { face: id }));
 }
 
 export function refuse(face) {
-  if (face.shape.dataset.name) withId(face, (id) => send("/faces/remove", { face: id }));
+  if (face.shape.dataset.name && mayChange(face, {})) withId(face, (id) => send(urlFor("naming.remove_faces"), { face: id }));
 }
 
 form?.addEventListener("submit", (event) => {
@@ -68,7 +75,12 @@ form?.addEventListener("album:pick", (event) => {
   const { person, namesake, value } = event.detail.dataset;
   give(selection.face, value, person ? { person } : { name: value, ...(namesake && { namesake }) });
 });
-form?.addEventListener("keydown", ({ key }) => key === "Escape" && close());
+form?.addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  keepDraft(draftKey(selection.face), undefined);
+  close();
+});
+form?.addEventListener("input", () => keepDraft(draftKey(selection.face), input.value || undefined));
 form?.addEventListener("mousedown", (event) => event.target === input || event.preventDefault());
 form?.addEventListener("focusout", ({ relatedTarget }) => document.hasFocus() && !form.contains(relatedTarget) && (form.hidden = true));
 stage.addEventListener("editor:view", position);

@@ -2,18 +2,23 @@
 
 import { copyClock, copyContent, fetchPage } from "../ahead.js";
 import { withdrawOffer } from "../lookalikes.js";
+import { preload } from "../pictures.js";
 import { saved } from "../saving.js";
+import { answering } from "../seen.js";
 import { toast } from "../toast.js";
-import { holdKeys, painted } from "../typeahead.js";
+import { urlFor } from "../urls.js";
 import { takeBack } from "./edits.js";
 import { faces, replaceFaces } from "./faces.js";
 import { editing, inThisMode, setEditing } from "./mode.js";
-import { preload } from "./picture.js";
 import { fit, photo, stage } from "./viewport.js";
 
 const PAUSE_MS = 120; // keys that repeat come faster than this
+const MOST_STEPS_AHEAD = 4; // or a held key would run on long after it is let go
 const ahead = new Map(); // address to the promise of its page
 let visit = 0;
+let busy = 0;
+let steps = 0;
+let stepping = Promise.resolve();
 let timer;
 let pressed = false;
 
@@ -74,11 +79,11 @@ async function proposePoints() {
   const lacking = faces.filter((face) => !face.points).map((face) => [face.id, face.box]).join();
   if (!editing() || !lacking || lacking === proposedFor) return;
   proposedFor = lacking;
-  const response = await fetch(`/photos/${photo().id}/points`, { method: "POST" }).catch(() => null);
+  const response = await fetch(urlFor("editor.propose_points", photo().id), { method: "POST" }).catch(() => null);
   if (response?.ok) redraw();
 }
 
-/** Show the photo at this address. Keys and clicks wait until it has been on the screen. */
+/** Show the photo at this address. */
 export function go(url, { record = true, otherwise = (page) => location.assign(page.url) } = {}) {
   const work = async () => {
     const during = ++visit;
@@ -91,21 +96,28 @@ export function go(url, { record = true, otherwise = (page) => location.assign(p
     withdrawOffer();
     show(page.doc, new URL(page.url).searchParams.get("face"));
     redrawSoon();
-    await painted();
   };
   return whileBusy(work());
 }
 
+/** Until `work` is done, what is on the stage is about to be replaced and cannot be judged. */
 export function whileBusy(work) {
-  stage.ariaBusy = true;
-  return holdKeys(work.finally(() => (stage.ariaBusy = false)));
+  stage.ariaBusy = ++busy > 0;
+  return answering([document.getElementById("picture")], work).finally(() => (stage.ariaBusy = --busy > 0));
+}
+
+/** Go to the "next" or "prev" photo. Steps taken in a hurry add up, since they decide nothing. */
+export function step(rel) {
+  if (steps > MOST_STEPS_AHEAD) return;
+  steps++;
+  stepping = stepping.then(() => linkTo(`#steps [rel=${rel}]`)).then((url) => url && go(url)).finally(() => steps--);
 }
 
 /** Back to the page that led to the first of the photos seen here. */
 export function leave(fallback) {
-  const steps = (history.state?.steps ?? 0) + 1;
-  const cameFromHere = document.referrer.startsWith(location.origin) && history.length > steps;
-  saved().then(() => (cameFromHere ? history.go(-steps) : location.assign(fallback)));
+  const visited = (history.state?.steps ?? 0) + 1;
+  const cameFromHere = document.referrer.startsWith(location.origin) && history.length > visited;
+  saved().then(() => (cameFromHere ? history.go(-visited) : location.assign(fallback)));
 }
 
 addEventListener("popstate", () => {

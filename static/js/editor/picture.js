@@ -1,15 +1,10 @@
 // The photo's layers: a thumbnail, a copy for the screen and, once it is needed, every pixel.
 
+import { preload } from "../pictures.js";
 import { photo, photoSize, stage, view } from "./viewport.js";
 
 const PAUSE_MS = 250; // someone who is leafing through must not cost a full decode for each photo
 let timer = null;
-
-/** Resolves when the picture at this address is ready to be drawn, or has failed. */
-export function preload(url) {
-  const image = Object.assign(new Image(), { src: url });
-  return image.decode().then(() => true, () => false);
-}
 
 export function wantFullSize() {
   const picture = document.getElementById("picture");

@@ -1,7 +1,7 @@
 // Mouse, pen, fingers and wheel on the stage: which gesture they mean.
 
 import { onKey } from "../keys.js";
-import { clicks } from "./edits.js";
+import { clicks, mayChange } from "./edits.js";
 import { distance, midway } from "./geometry.js";
 import { adjusting, aiming, drawing, handleAt, panning } from "./gestures.js";
 import { showLoupe } from "./lenses.js";
@@ -17,7 +17,7 @@ let press = null; // { gesture, start, moved }
 let spaceHeld = false;
 
 function gestureFor(event, spot) {
-  if (!editing() || event.button > 0 || spaceHeld) return panning(spot, { swipes: event.pointerType === "touch" });
+  if (!editing() || event.button > 0 || spaceHeld || !mayChange()) return panning(spot, { swipes: event.pointerType === "touch" });
   if (clicks.length) return aiming();
   const handle = !event.shiftKey && handleAt(spot, REACH[event.pointerType] ?? REACH.mouse);
   return handle ? adjusting(spot, handle) : drawing(spot);

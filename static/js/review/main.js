@@ -1,14 +1,17 @@
 // Review: deciding a page or a single box, and having the next page ready.
 
 import { copyClock, copyContent, fetchPage } from "../ahead.js";
+import { spendDrafts } from "../drafts.js";
 import { onKey } from "../keys.js";
 import { offerLookAlikes, withdrawOffer } from "../lookalikes.js";
+import { goTo, refresh } from "../page.js";
 import { post, saved } from "../saving.js";
+import { answering, dropPress, mayJudge } from "../seen.js";
 import { focused } from "../selection.js";
 import { toast } from "../toast.js";
-import { holdKeys, painted } from "../typeahead.js";
-import { closePeek } from "./peek.js";
-import { byFate, fateOf, fit, idOf, picturesLoaded, replaceSheet, scrollToUnseen, settle, sheet, showFates, tiles } from "./sheet.js";
+import { urlFor } from "../urls.js";
+import { closePeek, peeked } from "./peek.js";
+import { byFate, fateOf, fit, idOf, picturesLoaded, replaceSheet, settle, sheet, showFates, tiles } from "./sheet.js";
 
 const RECOUNT_MS = 400;
 const { mode } = document.getElementById("actions").dataset; // "queue", "browse" or "once"
@@ -37,8 +40,10 @@ function prepare() {
   upcoming = mode === "queue" && tiles().length ? load(() => tiles().map(idOf)) : null;
 }
 
-/** Replace the tiles. Keys wait until the new ones have been on the screen. */
-function change(getPage, { marked = [] } = {}) {
+const busy = () => sheet().ariaBusy === "true";
+
+/** Replace the tiles. */
+function change(getPage) {
   const inGrid = Boolean(focused());
   const turn = ++changing;
   clearTimeout(recount);
@@ -48,49 +53,54 @@ function change(getPage, { marked = [] } = {}) {
     if (turn !== changing) return;
     sheet().ariaBusy = false;
     if (!page) return toast("The server cannot be reached.", { error: true });
-    for (const input of page.next.querySelectorAll("input")) input.checked = marked.includes(input.value);
     closePeek();
     replaceSheet(page.next);
     copyClock(page.doc);
     if (inGrid) tiles()[0]?.querySelector("input").focus({ preventScroll: true, focusVisible: true });
     prepare();
-    await painted();
   };
-  return holdKeys(work());
+  return answering(tiles(), work());
 }
 
 function advance() {
-  if (mode === "once") return holdKeys(saved().then(leave));
+  if (mode === "once") {
+    sheet().ariaBusy = true;
+    return saved().then(leave);
+  }
   return change(async () => {
     const page = await upcoming;
     return page?.next.querySelector(".face-tile") ? page : load(() => []);
   });
 }
 
-const leave = () => (document.referrer.startsWith(location.origin) && history.length > 1 ? history.back() : location.assign("/review"));
+const leave = () => (document.referrer.startsWith(location.origin) && history.length > 1 ? history.back() : goTo(urlFor("review.index")));
 
 function send(fates) {
-  post("/review", Object.fromEntries(Object.entries(fates).map(([fate, group]) => [fate, group.map(idOf).join()])));
+  const fields = Object.fromEntries(Object.entries(fates).map(([fate, group]) => [fate, group.map(idOf).join()]));
+  const saving = spendDrafts(Object.values(fates).flat(), post(urlFor("review.judge"), fields));
+  saving.then((response) => response.ok || refresh()); // the boxes come back, with their marks
   if (mode !== "once" && fates.reject) offerLookAlikes(fates.reject.map(idOf));
 }
 
 function decidePage() {
-  if (sheet().ariaBusy === "true" || closePeek()) return;
-  if (mode !== "browse" && scrollToUnseen()) return holdKeys(painted());
-  if (tiles().some(fateOf)) send(byFate(tiles()));
-  else if (mode === "browse") return saved().then(() => location.assign(sheet().querySelector("[rel=next]")?.href ?? "/review"));
-  const arrival = advance();
+  if (busy()) return dropPress();
+  if (closePeek()) return;
+  const judged = mayJudge(tiles().filter(fateOf));
+  if (!judged) return;
+  if (judged.length) send(byFate(judged));
+  else if (mode === "browse") return goTo(sheet().querySelector("[rel=next]")?.href ?? urlFor("review.index"));
+  advance();
   for (const tile of tiles()) {
-    if (mode === "queue" && !fateOf(tile)) passed.add(idOf(tile));
-    if (fateOf(tile)) settle(tile, fateOf(tile));
+    if (judged.includes(tile)) settle(tile, fateOf(tile));
+    else if (mode === "queue") passed.add(idOf(tile));
   }
-  return arrival;
 }
 
 function decideOne(fate) {
   const all = tiles();
-  const tile = focused()?.parentElement ?? all[0];
-  if (!tile || sheet().ariaBusy === "true") return;
+  const tile = peeked()?.tile ?? focused()?.parentElement ?? all[0];
+  if (!all.includes(tile) || busy()) return dropPress();
+  if (!mayJudge([peeked()?.panel ?? tile], { here: true, again: true })) return;
   tile.querySelector("input").focus();
   send({ [fate]: [tile] });
   const following = all[all.indexOf(tile) + 1] ?? all.find((other) => other !== tile);
@@ -106,17 +116,17 @@ function decideOne(fate) {
 onKey("Enter", () => void decidePage());
 onKey("y", () => decideOne("confirm"));
 onKey("n Delete", () => decideOne("reject"));
-onKey("Space", () => Boolean(focused()) && focused().click()); // so that it also works when typed ahead
 
 document.getElementById("decide").addEventListener("click", (event) => {
   if (event.detail > 0) event.currentTarget.blur(); // or Space would press it again
-  if (event.detail <= 1) decidePage(); // the second half of a double click would meet the next page
+  decidePage();
 });
 document.addEventListener("album:selection", showFates);
 document.addEventListener("album:refresh", (event) => {
   event.preventDefault();
   withdrawOffer();
-  change(() => load(() => []), { marked: [...sheet().querySelectorAll(":checked")].map((input) => input.value) });
+  passed.clear();
+  change(() => load(() => []));
 });
 document.getElementById("filters")?.addEventListener("formdata", ({ formData }) => {
   for (const [name, value] of [...formData]) if (!value) formData.delete(name);
@@ -124,4 +134,7 @@ document.getElementById("filters")?.addEventListener("formdata", ({ formData }) 
 
 showFates();
 fit();
-holdKeys(picturesLoaded(sheet()).then(showFates).then(painted)).then(() => upcoming || changing || prepare());
+picturesLoaded(sheet()).then(() => {
+  showFates();
+  if (!upcoming && !changing) prepare();
+});

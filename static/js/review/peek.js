@@ -8,9 +8,13 @@ let last = null; // the tile last pointed at or focused
 
 const current = () => (last?.isConnected ? last : sheet().querySelector(".face-tile"));
 
+/** The panel, while it stands in for a tile, and that tile. */
+export const peeked = () => (panel.hidden ? null : { panel, tile: current() });
+
 function open() {
   const tile = current();
   if (!tile) return false;
+  last = tile;
   const { size, box, thumbnail, picture, link } = tile.dataset;
   const [x, y, width, height] = box.split(",");
   const [thumbnailLayer, pictureLayer] = panel.querySelectorAll("image");
@@ -23,15 +27,20 @@ function open() {
     for (const [name, value] of Object.entries({ x, y, width, height })) rect.setAttribute(name, value);
   }
   panel.querySelector("a").href = link;
+  panel.dataset.subject = `${tile.dataset.subject} in its photo`;
   panel.hidden = false;
+  tile.querySelector("input")?.focus({ preventScroll: true }); // so that the arrows go on from here
 }
 
 /** False if it was not open. */
-export const closePeek = () => !panel.hidden && (panel.hidden = true);
+export function closePeek() {
+  delete panel.dataset.subject;
+  return !panel.hidden && (panel.hidden = true);
+}
 
 function follow({ target, type }) {
   const tile = target.closest?.(".face-tile");
-  if (!tile) return;
+  if (!tile || tile === last) return;
   last = tile;
   if (!panel.hidden && type === "focusin") open();
 }

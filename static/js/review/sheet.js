@@ -1,18 +1,19 @@
-// The tiles on the screen: what will become of each, and whether they have all been in view.
+// The tiles on the screen, and what will become of each.
+
+import { restoreDrafts } from "../drafts.js";
+import { pictureState } from "../pictures.js";
 
 const FATES = ["confirm", "reject", "leave_out"];
 const TILE_SIZES = { largest: 152, smallest: 56, step: 4 };
-let seenToTheEnd = false;
 
 export const sheet = () => document.getElementById("sheet");
 export const tiles = () => [...sheet().querySelectorAll(".face-tile:has(input)")];
 export const idOf = (tile) => tile.dataset.face;
 
-/** "confirm", "reject", "leave_out" or "". A box whose crop did not load is not judged by default. */
+/** "confirm", "reject", "leave_out" or "". A box whose crop did not load is not judged. */
 export function fateOf(tile) {
-  if (tile.querySelector("input").checked) return tile.dataset.marked;
-  const picture = tile.querySelector("img");
-  return picture.complete && !picture.naturalWidth ? "" : tile.dataset.unmarked;
+  if (pictureState(tile) === "failed") return "";
+  return tile.querySelector("input").checked ? tile.dataset.marked : tile.dataset.unmarked;
 }
 
 /** The tiles of each fate that any has. */
@@ -58,17 +59,9 @@ export function fit() {
 export function replaceSheet(next) {
   sheet().replaceWith(next);
   scrollTo(0, 0);
+  restoreDrafts();
   showFates();
   fit();
-  seenToTheEnd = false;
 }
 
-/** True if some tiles had not been in view yet; the next of them now are. */
-export function scrollToUnseen() {
-  if (seenToTheEnd || overhang() <= 1) return false;
-  scrollBy(0, Math.min(Math.ceil(overhang()), innerHeight * 0.6));
-  return true;
-}
-
-addEventListener("scroll", () => (seenToTheEnd ||= overhang() <= 1));
 addEventListener("resize", fit);
