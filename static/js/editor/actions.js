@@ -10,6 +10,7 @@ import { centreOf } from "./geometry.js";
 import { editing, inThisMode, setEditing } from "./mode.js";
 import { accept, askName, refuse } from "./naming.js";
 import { go, leave, redraw, step, unfinishedLink, whileBusy } from "./paging.js";
+import { toggleFullScreen, toggleSlideshow, toggleState } from "./viewer.js";
 import { bringIntoView, fit, photo, stage, toStage, view, zoom } from "./viewport.js";
 
 const ZOOM_STEP = 1.5;
@@ -32,11 +33,6 @@ function zoomOnSelection(factor) {
   zoom(factor, face ? toStage(point === null ? centreOf(face.box) : face.points[point]) : undefined);
   if (face && point === null) bringIntoView(face.box);
 }
-
-function showBoxes(shown) {
-  document.getElementById("boxes").ariaPressed = localStorage.boxes = shown;
-}
-showBoxes(localStorage.boxes !== "false");
 
 function toggleEditing() {
   setEditing(!editing());
@@ -86,7 +82,10 @@ export const actions = {
   turnRight: () => detect("turn", { quarters: 1 }),
   hide: (_, button) => setHidden(button),
   show: (_, button) => setHidden(button),
-  boxes: () => showBoxes(localStorage.boxes === "false"),
+  boxes: () => toggleState("boxed"),
+  inform: () => toggleState("informing"),
+  slideshow: toggleSlideshow,
+  fullScreen: toggleFullScreen,
   zoomIn: () => zoomOnSelection(ZOOM_STEP),
   zoomOut: () => zoomOnSelection(1 / ZOOM_STEP),
   actualSize: () => zoomOnSelection(1 / view.scale),

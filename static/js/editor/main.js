@@ -8,6 +8,7 @@ import { add, clamp, minus, stretched } from "./geometry.js";
 import { showLoupe } from "./lenses.js";
 import { editing, mayEdit } from "./mode.js";
 import { cancelGesture } from "./pointer.js";
+import { stopSlideshow } from "./viewer.js";
 import { fit, pan, photoSize, stage, stageCentre, toPhoto, view } from "./viewport.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -62,7 +63,7 @@ onKey("Delete Backspace", () => takeBack(1) || onSelected(actions.delete)());
 onKey("Enter", () => editing() && void actions.complete());
 
 onKey("Escape", () => {
-  if (cancelGesture() || takeBack()) return;
+  if (stopSlideshow() || cancelGesture() || takeBack()) return;
   if (selection.face) select(null);
   else if (!view.fitted) fit();
   else press(editing() ? "[data-action=edit]" : "[data-action=leave]");

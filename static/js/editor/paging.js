@@ -43,13 +43,15 @@ function show(doc, selectedId) {
   const picture = doc.getElementById("picture");
   const same = ["id", "frame", "availability"].every((name) => picture.dataset[name] === photo()[name]);
   if (!same) document.getElementById("picture").replaceWith(picture.cloneNode(true));
-  copyContent(doc, "rail", "photo-bar", "steps", "details");
+  copyContent(doc, "rail", "photo-bar", "steps", "names", "details");
+  stage.dispatchEvent(new Event("editor:drawn", { bubbles: true }));
   copyClock(doc);
   document.title = doc.title;
   replaceFaces(doc, selectedId);
   if (same) return;
   takeBack();
   fit();
+  stage.dispatchEvent(new Event("editor:stepped", { bubbles: true }));
 }
 
 /** Draw the photo's page again, unless that would undo a change that is under way. */
@@ -107,10 +109,13 @@ export function whileBusy(work) {
 }
 
 /** Go to the "next" or "prev" photo. Steps taken in a hurry add up, since they decide nothing. */
-export function step(rel) {
+export function step(rel, { stills = false } = {}) {
   if (steps > MOST_STEPS_AHEAD) return;
   steps++;
-  stepping = stepping.then(() => linkTo(`#steps [rel=${rel}]`)).then((url) => url && go(url)).finally(() => steps--);
+  // A video has a page of its own. With `stills`, the photo beyond it is shown instead.
+  const passOver = ({ doc }) => doc.querySelector(`a[rel=${rel}]`) && visitPage(doc.querySelector(`a[rel=${rel}]`).href);
+  const visitPage = (url) => url && go(url, stills ? { otherwise: passOver } : {});
+  stepping = stepping.then(() => visitPage(linkTo(`#steps [rel=${rel}]`))).finally(() => steps--);
 }
 
 /** Back to the page that led to the first of the photos seen here. */
