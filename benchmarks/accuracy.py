@@ -11,7 +11,7 @@ from facecore.detectors.yunet import YuNet
 from facecore.embedders.sface import SFace
 from facecore.geometry import iou
 from webapp.formats.images import open_photo
-from webapp.library.engines.networks import NETWORKS
+from webapp.library.engines.registry import NETWORKS
 
 TARGETS = {"news": (0.95, 0.1), "events": (0.84, 0.2), "cmu": (0.93, 0.1)}  # recall, false boxes per photo
 

@@ -14,12 +14,11 @@ import numpy as np
 from PIL import Image
 
 from facecore.alignment import points_from_boxes
-from webapp.library import folders
+from webapp.database import db
+from webapp.library.core.names import name_columns
+from webapp.library.core.store import open_library
 from webapp.library.engines import methods
-from webapp.library.names import name_columns
-from webapp.library.scanning import walk
-from webapp.library.store import open_library
-from webapp.models import db
+from webapp.library.sources import folders, walk
 
 SIZE = (640, 480)
 BOXES = np.array([[x, y, 95, 118] for y in (46, 286) for x in (112, 432)], float)
@@ -113,7 +112,7 @@ def _insert(table, **columns):
 def _insert_photos(count, detector):
     start, apart = datetime(2005, 1, 1), timedelta(days=20 * 365) / count
     db.cursor().executemany(
-        """INSERT INTO photo (digest, length, width, height, taken_at, look, detector)
+        """INSERT INTO photo (digest, length, width, height, taken_at, picture_digest, detector)
            SELECT printf('%032x', id), length, ?, ?, ?, printf('%016x', id), ? FROM file WHERE id = ?""",
         [(*SIZE, f"{start + apart * index:%Y-%m-%d %H:%M:%S}", detector, index + 1) for index in range(count)],
     )

@@ -14,7 +14,7 @@ from PIL import Image
 
 from benchmarks.bench import in_words, measured
 from benchmarks.server import browser_page, p95, serving
-from webapp.library.engines.networks import NETWORKS
+from webapp.library.engines.registry import NETWORKS
 
 PEERS = Path(__file__).with_name("peers.py")
 COPIES, QUICK_COPIES = 30, 3  # of each of the 16 camera photos

@@ -10,11 +10,12 @@ import numpy as np
 
 from facecore.geometry import pair_up
 from webapp.app import create_app
-from webapp.library import faces, photos
+from webapp.database import db
 from webapp.library.accounts import local_token
+from webapp.library.catalog import faces, photos
+from webapp.library.core.store import open_library
 from webapp.library.identities import grouping
-from webapp.library.store import open_library
-from webapp.models import Face, Person, Photo, db
+from webapp.models import Face, Person, Photo
 
 REGULARS = frozenset(f"p{number:03}" for number in range(40))
 GOAL = 0.99

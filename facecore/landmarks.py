@@ -15,7 +15,8 @@ from facecore.arrays import Floats, Ints, Pixels
 from facecore.gradients import CELL, PATCH_DIRECTIONS, patch_histograms
 from facecore.patches import Stack, blurred, boxes_of, chips, degraded, spots_of
 from facecore.picture import Picture
-from facecore.training import Arrays, Example, Progress, Training, load_arrays
+from facecore.training import Arrays, Example, Training, load_arrays
+from facecore.work import Progress
 
 STARTER = Path(__file__).with_name("landmarks.npz")
 CHIP, CHIP_FACE = 96, 52  # pixels: the square cut around a face, and the face's height in it

@@ -17,7 +17,8 @@ from facecore.gradients import CELL, PATCH_DIRECTIONS, patch_histograms
 from facecore.patches import Stack
 from facecore.picture import Picture
 from facecore.schemes import Scheme, Shape, to_frame
-from facecore.training import Arrays, Progress, TooLittleDataError, Training
+from facecore.training import Arrays, TooLittleDataError, Training
+from facecore.work import Progress
 
 CHIP, CHIP_EYES = 144, 48  # pixels: the levelled square cut around a face, and the outer-eye distance in it
 CHIP_TO_FRAME = np.array([[1 / CHIP_EYES, 0, -CHIP / CHIP_EYES / 2], [0, 1 / CHIP_EYES, -1.1], [0, 0, 1]])

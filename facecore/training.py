@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from facecore.arrays import Floats
 from facecore.picture import Picture
-from facecore.work import relayed
+from facecore.work import Progress, relayed
 
 Model = TypeVar("Model")
 Item = TypeVar("Item")
@@ -28,14 +28,6 @@ class Example:
     points: Floats  # (n, 3, 2): their landmarks; NaN for a face whose points are not known
     rejected: Floats = field(default_factory=lambda: np.empty((0, 4)))  # (m, 4): known not to be faces
     complete: bool = False  # every face is marked, so the rest of the photo is free of them
-
-
-@dataclass(frozen=True)
-class Progress:
-    stage: str  # in words for the user, such as "Reading photos"
-    done: float  # of the whole training, 0-1
-    loss: float | None = None
-    validation_loss: float | None = None
 
 
 # Training is a generator: it yields progress often and returns the model. Closing it cancels.

@@ -2,12 +2,22 @@
 
 from collections.abc import Callable, Generator
 from contextlib import closing
+from dataclasses import dataclass
 from typing import TypeVar
 
 Report = TypeVar("Report")
 Result = TypeVar("Result")
 
 Work = Generator[float, None, Result]  # reports the fraction done
+
+
+@dataclass(frozen=True)
+class Progress:
+    step: str  # in plain words: "Finding faces"
+    done: float
+    total: int = 1  # 1 if `done` is a fraction, and 0 while it is unknown
+    loss: float | None = None  # of a model in training
+    validation_loss: float | None = None
 
 
 def finish(work: Generator[Report, None, Result], report: Callable[[Report], object] = lambda step: None) -> Result:

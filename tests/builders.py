@@ -1,5 +1,6 @@
 """Photos and libraries made from scikit-image's bundled pictures."""
 
+from contextvars import copy_context
 from functools import cache
 
 import numpy as np
@@ -9,12 +10,14 @@ from skimage import data
 
 from facecore.geometry import iou
 from webapp.cli import main
+from webapp.database import db
 from webapp.formats.images import open_photo
-from webapp.library import faces, folders
+from webapp.library.catalog import faces
+from webapp.library.core.names import name_columns
 from webapp.library.engines import methods
-from webapp.library.names import name_columns
 from webapp.library.scanning import scanner
-from webapp.models import Directory, Face, File, Folder, Person, Photo, db
+from webapp.library.sources import folders
+from webapp.models import Directory, Face, File, Folder, Person, Photo
 
 ASTRONAUT_BOX = (177, 66, 95, 118)
 ASTRONAUT_POINTS = [[194, 101], [256, 104], [224, 127]]
@@ -38,7 +41,7 @@ def scan(library, *paths, **choices):
     """What `add` does."""
     for path in paths:
         folders.add(library, path)
-    folders.look_again()
+    folders.queue_rescan()
     methods.get_ready(library, **choices)
     for _ in scanner.run(library):
         pass
@@ -47,7 +50,10 @@ def scan(library, *paths, **choices):
 def run(library, *arguments, **options):
     """Run a command in this process; returns click's result."""
     where = ["--library", str(library.root), "--models", str(library.given_models)]
-    return CliRunner().invoke(main, [*where, *map(str, arguments)], catch_exceptions=False, **options)
+    # In a context of its own, so that the library which the command opens does not become the test's.
+    return copy_context().run(
+        CliRunner().invoke, main, [*where, *map(str, arguments)], catch_exceptions=False, **options
+    )
 
 
 def make_person(name=None):
@@ -58,7 +64,7 @@ def make_photo(name=None, folder="/nowhere", subfolder="", **columns):
     """A photo in the database alone, for tests that need no pixels."""
     number = Photo.select().count() + 1
     defaults = {"length": 1, "width": 640, "height": 480, "taken_at": "2020-06-01 12:00:00", "detector": "window"}
-    photo_id = Photo.insert(**{"digest": f"{number:032}", "look": "", **defaults, **columns}).execute()
+    photo_id = Photo.insert(**{"digest": f"{number:032}", "picture_digest": "", **defaults, **columns}).execute()
     top = Folder.get_or_create(path=folder)[0]
     parent = None
     for path in dict.fromkeys(["", subfolder]):
@@ -96,7 +102,7 @@ def face_at(box):
 
 def snapshot():
     """Everything that undo must restore."""
-    volatile = {"described", "grouped", "awaits", "revision"}
+    volatile = {"described", "grouped", "awaits", "revision", "guessed_at"}
     found = {}
     for table in ("photo", "face", "person", "not_person", "different", "seen_label"):
         rows = db.execute_sql(f"SELECT * FROM {table} ORDER BY id")

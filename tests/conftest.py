@@ -4,10 +4,10 @@ import pytest
 
 from tests.support import MODELS
 from webapp.app import create_app
-from webapp.library import history
+from webapp.database import db
 from webapp.library.accounts import local_token
-from webapp.library.store import open_library
-from webapp.models import db
+from webapp.library.core import history
+from webapp.library.core.store import open_library
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from tests.builders import make_face, make_photo
+from webapp.database import db
 from webapp.library.identities import grouping
-from webapp.models import Face, db
+from webapp.models import Face
 
 
 def look(number):

@@ -8,8 +8,8 @@ from pathlib import Path
 from flask import Flask
 
 from webapp import views, words
+from webapp.library.core.store import Library
 from webapp.library.scanning.scanner import Scanner
-from webapp.library.store import Library
 from webapp.views import access, security
 
 PACKAGE = Path(__file__).parent
@@ -30,6 +30,7 @@ def create_app(library: Library, *, https: bool = False) -> Flask:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     for words_for in (words.number, words.counted, words.day, words.duration, words.readable):
         app.add_template_filter(words_for)
+    app.before_request(library.activate)
     security.install(app, library)
     access.install(app)
     for found in pkgutil.iter_modules(views.__path__):

@@ -11,6 +11,10 @@ class ConflictError(UserError):
     """The thing changed since the user last saw it."""
 
 
+class NotFoundError(UserError):
+    """An id names nothing that may be seen."""
+
+
 def explained(error: BaseException) -> str | None:
     """What to tell the user, or None for an error that is a fault of the program."""
     return str(error) if isinstance(error, UserError) else storage_problem(error)

@@ -1,80 +1,26 @@
 """The tables of a library. The schema itself, with its triggers, is in `migrations/`.
 
-What a person decided and what a model guessed live in different columns; scans write only the latter.
-Columns marked "derived" are kept by SQLite and are never written from here.
+What a person decided and what a model guessed live in different columns, and scans write only the latter. The marks
+that say which is which are explained in `database.py`. An unmarked column is a fact, such as one read from a file.
 """
 
-import json
-import os
-from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from peewee import (
-    SQL,
     AutoField,
     BlobField,
     BooleanField,
     DateTimeField,
     DeferredForeignKey,
-    Field,
     FloatField,
     ForeignKeyField,
     IntegerField,
-    Model,
-    SqliteDatabase,
     TextField,
 )
 
-db = SqliteDatabase(None, lock_type="IMMEDIATE")
-
-
-def listed(values: Iterable[int]) -> SQL:
-    """Ids for `field.in_(...)` as one parameter, so there may be any number of them."""
-    return SQL("(SELECT value FROM json_each(?))", [json.dumps([int(value) for value in values])])
-
-
-class PathField(TextField):
-    """A path, stored as bytes because a file name need not be valid Unicode."""
-
-    def db_value(self, value: Any) -> bytes | None:
-        return None if value is None else os.fsencode(value)
-
-    def python_value(self, value: bytes | None) -> str | None:
-        return None if value is None else os.fsdecode(value)
-
-
-class JsonField(Field):
-    """JSON in Python's own spelling, which keeps every digit of a float and any path."""
-
-    def db_value(self, value: Any) -> str | None:
-        return None if value is None else json.dumps(value, separators=(",", ":"))
-
-    def python_value(self, value: str | None) -> Any:
-        return None if value is None else json.loads(value)
-
-
-class Table(Model):
-    class Meta:
-        database = db
-        legacy_table_names = False
-        only_save_dirty = True
-
-    # Building a query costs peewee more than running it costs SQLite, so inner loops use these two.
-
-    @classmethod
-    def first_where(cls, condition: str, *values: Any) -> Self | None:
-        """`get_or_none` for a condition in SQL."""
-        return next(iter(cls.raw(f"SELECT * FROM {cls._meta.table_name} WHERE {condition} LIMIT 1", *values)), None)
-
-    @classmethod
-    def add_row(cls, **values: Any) -> int:
-        """`insert(...).execute()`: the new row's id."""
-        cells = cls._meta.get_default_dict() | {cls._meta.combined[name]: value for name, value in values.items()}
-        columns, marks = ", ".join(field.column_name for field in cells), ", ".join("?" * len(cells))
-        stored = [field.db_value(value) for field, value in cells.items()]
-        return int(db.execute_sql(f"INSERT INTO {cls._meta.table_name} ({columns}) VALUES ({marks})", stored).lastrowid)
+from webapp.database import JsonField, PathField, Table, decided, derived, guessed, part_of
 
 
 class Setting(Table):
@@ -88,7 +34,7 @@ class Account(Table):
     name_key = TextField()
     role = TextField()
     password_hash = TextField()
-    token = TextField()  # what a session holds; a new one signs every device out
+    token = TextField()  # random and never changed, so it identifies the account in a backup
     active = BooleanField()  # a removed account stays, so that history can still say who did what
 
 
@@ -120,21 +66,24 @@ class Photo(Table):
     """A picture, known by its content. Any number of files may hold it."""
 
     id = AutoField()
-    digest = TextField()  # of the file's bytes
+    digest = TextField()  # of its main file's bytes
     length = IntegerField()  # in bytes
     width = IntegerField()  # upright, after `turn`
     height = IntegerField()
-    taken_at = DateTimeField()
-    look = TextField()  # digest of the likeness, which edits to metadata leave alone
-    detector = TextField()
-    redetect = BooleanField()  # waits for the detector now in use
+    duration = FloatField(null=True)  # of a video, in seconds
+    taken_at = DateTimeField(null=True)
+    date_precision = TextField(null=True)  # year, month, day or time
+    date_source = TextField(null=True)
+    picture_digest = TextField()  # of the likeness, which edits to metadata leave alone
+    detector = guessed(TextField())
+    redetect = guessed(BooleanField())  # waits for the detector now in use
     orientation = IntegerField()  # as in EXIF; kept here because copies of a file may have sidecars that disagree
-    turn = IntegerField()  # decided: clockwise quarter turns on top of that
-    complete = BooleanField()  # decided: every face is marked
-    hidden = BooleanField()  # decided
-    availability = TextField()  # derived: online, offline or excluded
-    shown = BooleanField()  # derived: neither hidden nor excluded
-    face_count = IntegerField()  # derived: live faces
+    turn = decided(IntegerField())  # clockwise quarter turns on top of that
+    complete = decided(BooleanField())  # every face is marked
+    hidden = decided(BooleanField())
+    availability = derived(TextField())  # online, offline or excluded
+    shown = derived(BooleanField())  # neither hidden nor excluded
+    face_count = derived(IntegerField(), "SELECT count(*) FROM face WHERE photo_id = photo.id AND live")
 
     @property
     def pose(self) -> tuple[int, int]:
@@ -145,7 +94,7 @@ class Photo(Table):
 class Likeness(Table):
     """A tiny grey copy of a photo before `turn`, to recognise it after another program has rewritten the file."""
 
-    photo = ForeignKeyField(Photo, primary_key=True)
+    photo = part_of(ForeignKeyField(Photo, primary_key=True))
     pixels = BlobField()
 
 
@@ -156,6 +105,8 @@ class File(Table):
     name = PathField()
     length = IntegerField()  # in bytes
     modified_ns = IntegerField()
+    digest = TextField(null=True)  # of its bytes when it was last read
+    role = TextField()  # main if it holds the photo's own bytes; other files of the same shot have other roles
     sidecars = TextField()  # sizes and times of the files that label it
     state = TextField()  # to do: new, touched, edited; done: read, unreadable, excluded
     reachable = BooleanField()
@@ -173,57 +124,71 @@ class File(Table):
 
 
 class Person(Table):
-    """A named person, or a group that has no name yet. Rows outlive merges, so that links keep working."""
+    """A named person, or a group that has no name yet. `catalog/people.py` says which rows count as people."""
 
     id = AutoField()
-    name = TextField(null=True)
-    name_key = TextField(null=True)  # without case or Unicode form
-    search_key = TextField(null=True)  # without accents too
-    hidden = BooleanField()
-    forgotten = BooleanField()
+    name = decided(TextField(null=True))
+    name_key = decided(TextField(null=True))  # without case or Unicode form
+    search_key = decided(TextField(null=True))  # without accents too
+    hidden = decided(BooleanField())
+    forgotten = decided(BooleanField())
     cover: Any = DeferredForeignKey("Face", null=True)
     cover_id: int | None
-    merged_into = ForeignKeyField("self", null=True)
+    merged_into = decided(ForeignKeyField("self", null=True, backref="+"))
     merged_into_id: int | None
-    face_count = IntegerField()  # derived
-    revision = IntegerField()  # derived: rises when its faces or their embeddings change
+    absorbed_by = guessed(ForeignKeyField("self", null=True, backref="+"))  # cleared when it gains a face again
+    face_count = derived(IntegerField(), "SELECT count(*) FROM face WHERE group_id = person.id")  # in shown photos
+    revision = derived(IntegerField())  # rises when its faces or their embeddings change
 
 
 class Face(Table):
     """A box, in pixels of the upright full-size photo. Moving it drops its embedding."""
 
     id = AutoField()
-    photo = ForeignKeyField(Photo)
+    photo = part_of(ForeignKeyField(Photo))
     photo_id: int
     x = FloatField()
     y = FloatField()
     width = FloatField()
     height = FloatField()
-    points = JsonField(null=True)  # [[x, y]] * 3: outer eye corners, nose tip; null until proposed
-    clicked = BooleanField()  # decided: a person placed the points
-    source = TextField()  # a detector's name, "drawn" or "imported"
-    score = FloatField(null=True)
-    doubtful = BooleanField()
-    verdict = TextField(null=True)  # decided: confirmed or rejected
-    left_out = BooleanField()  # decided: seen in review while doubtful, and neither rescued nor rejected
+    moment = FloatField(null=True)  # in a video: the second of the frame that the box is in
+    since = FloatField(null=True)  # and the seconds between which the face is in view
+    until = FloatField(null=True)
+    points = guessed(JsonField(null=True))  # [[x, y]] * 3: outer eye corners, nose tip; null until proposed
+    landmarks = decided(JsonField(null=True))  # further points by scheme: {name: [[x, y, visibility], ...]}
+    clicked = decided(BooleanField())  # a person placed the points
+    source = guessed(TextField())  # a detector's name, "drawn" or "imported"
+    score = guessed(FloatField(null=True))
+    doubtful = guessed(BooleanField())
+    verdict = decided(TextField(null=True))  # confirmed or rejected
+    left_out = decided(BooleanField())  # seen in review while doubtful, and neither rescued nor rejected
     flagged = BooleanField()  # the picture changed after the verdict
-    forgotten = BooleanField()  # decided: never to be described or grouped again
-    person = ForeignKeyField(Person, null=True, backref="+")  # decided
+    forgotten = decided(BooleanField())  # never to be described or grouped again
+    person = decided(ForeignKeyField(Person, null=True, backref="+"))
     person_id: int | None
-    guess = ForeignKeyField(Person, null=True, backref="+")
+    guess = guessed(ForeignKeyField(Person, null=True, backref="+"))
     guess_id: int | None
-    grouped = BooleanField()  # grouping has seen its present embedding
-    described = BooleanField()  # derived: it has an embedding
-    shown = BooleanField()  # derived: its photo is
-    status = TextField()  # derived: doubtful, proposed, confirmed or rejected
-    live = BooleanField()  # derived: proposed or confirmed
-    group = ForeignKeyField(Person, null=True, backref="+")  # derived: person, else guess, if live and shown
+    guessed_at = guessed(IntegerField(null=True))  # the history's clock when grouping made that guess
+    grouped = guessed(BooleanField())  # grouping has seen its present embedding
+    described = derived(BooleanField(), "SELECT count(*) FROM embedding WHERE face_id = face.id")
+    shown = derived(BooleanField(), "SELECT shown FROM photo WHERE id = face.photo_id")
+    status = derived(TextField())  # doubtful, proposed, confirmed or rejected
+    live = derived(BooleanField())  # proposed or confirmed
+    group = derived(ForeignKeyField(Person, null=True, backref="+"))  # person, else guess, if live and shown
     group_id: int | None
-    awaits = TextField(null=True)  # derived: "description" or "grouping"
+    awaits = derived(TextField(null=True))  # "description" or "grouping"
 
     @property
     def box(self) -> tuple[float, float, float, float]:
         return self.x, self.y, self.width, self.height
+
+    @classmethod
+    def belongs_to(cls, person: Any) -> Any:
+        """The condition that a face is a person's. Unlike `group`, it holds in hidden and excluded photos too."""
+        return ((cls.person == person) | ((cls.guess == person) & cls.person.is_null())) & (cls.live + 0 == 1)
+
+
+decided(Person.cover)  # only now that `Face` exists is it a real field
 
 
 class Embedding(Table):
@@ -239,9 +204,9 @@ class Embedding(Table):
 
 class NotPerson(Table):
     id = AutoField()
-    face = ForeignKeyField(Face)
+    face = part_of(ForeignKeyField(Face))
     face_id: int
-    person = ForeignKeyField(Person)
+    person = decided(ForeignKeyField(Person))
     person_id: int
 
 
@@ -249,9 +214,9 @@ class Different(Table):
     """An answer to "Same person?" other than yes."""
 
     id = AutoField()
-    first = ForeignKeyField(Person, backref="+")
+    first = decided(ForeignKeyField(Person, backref="+"))
     first_id: int
-    second = ForeignKeyField(Person, backref="+")
+    second = decided(ForeignKeyField(Person, backref="+"))
     second_id: int
     sure = BooleanField()  # false for "not sure", which only stops the question
 
@@ -260,7 +225,7 @@ class SeenLabel(Table):
     """A label that a scan has read once and must not apply again."""
 
     id = AutoField()
-    photo = ForeignKeyField(Photo)
+    photo = part_of(ForeignKeyField(Photo))
     digest = TextField()
 
 

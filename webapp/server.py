@@ -14,7 +14,7 @@ from waitress.task import ThreadedTaskDispatcher
 from werkzeug.wrappers import Request
 
 from webapp.errors import UserError
-from webapp.library.store import Library
+from webapp.library.core.store import Library
 from webapp.views.local_access import Door, address_of
 from webapp.views.settings import LARGEST_BACKUP
 

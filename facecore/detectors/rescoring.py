@@ -18,16 +18,8 @@ from facecore.detectors.window.features import describe
 from facecore.geometry import pair_up
 from facecore.patches import chips, spots_of
 from facecore.picture import Picture
-from facecore.training import (
-    Example,
-    Progress,
-    TooLittleDataError,
-    Training,
-    load_arrays,
-    on_every_core,
-    save_arrays,
-    within,
-)
+from facecore.training import Example, TooLittleDataError, Training, load_arrays, on_every_core, save_arrays, within
+from facecore.work import Progress
 
 LEAST_EACH = 5  # judged proposals: faces, and others
 SHARPNESS = 2.0  # a detector's scores understate how sure it is; this turns their log-odds into real ones
@@ -83,7 +75,7 @@ def train(examples: Sequence[Example], detector: Detector) -> Training[Rescored]
     for step in range(SOLVER_STEPS):
         odds = prior + features @ weights
         loss = np.logaddexp(0, np.where(is_face, -odds, odds)).mean()
-        yield Progress("Learning", 0.9 + 0.1 * step / SOLVER_STEPS, float(loss))
+        yield Progress("Learning", 0.9 + 0.1 * step / SOLVER_STEPS, loss=float(loss))
         # Newton's method under a unit Gaussian prior; half steps, as whole ones overshoot on separable data.
         chances = probability(odds)
         curvature = (features.T * (chances * (1 - chances))) @ features + np.eye(len(weights))

@@ -20,7 +20,7 @@ from facecore.picture import Picture
 from tests.builders import ASTRONAUT_BOX, ASTRONAUT_POINTS, astronaut
 from tests.support import DATA, MODELS, needs_networks, needs_photos
 from webapp.formats.images import open_photo
-from webapp.library.engines.networks import NETWORKS
+from webapp.library.engines.registry import NETWORKS
 
 YUNET_FILE, SFACE_FILE = (MODELS / NETWORKS[name].file_name for name in ("yunet", "sface"))
 BOX, POINTS = np.array([ASTRONAUT_BOX], float), np.array([ASTRONAUT_POINTS], float)

@@ -1,14 +1,20 @@
 import io
+import shutil
 import stat
+import subprocess
+import sys
 import zipfile
 
 import pytest
 
 from tests.builders import make_face, make_person, make_photo, portrait, run, scan, snapshot
-from webapp.library import history, previews, uploads
+from webapp.database import db
 from webapp.library.accounts import accounts
-from webapp.library.store import Library
-from webapp.models import Face, File, Person, Photo, db
+from webapp.library.catalog import previews
+from webapp.library.core import history
+from webapp.library.core.store import Library, open_library
+from webapp.library.sources import uploads
+from webapp.models import Face, File, Person, Photo
 
 
 @pytest.fixture
@@ -71,6 +77,7 @@ def test_a_damaged_library_says_so_and_can_be_restored(library, backup):
     assert "Restore it from a backup" in run(library, "check").stderr
     db.close()
     assert run(library, "restore", backup).exit_code == 0
+    library.activate()
     assert snapshot() == saved
 
 
@@ -81,6 +88,7 @@ def test_uploads_travel_with_a_backup(library, tmp_path):
     elsewhere = Library(tmp_path / "elsewhere", library.given_models)
     run(elsewhere, "restore", tmp_path / "backup.zip")
     assert "has 1 photo " in run(elsewhere, "add").stdout
+    elsewhere.activate()
     assert File.get().path.is_relative_to(elsewhere.uploads)
     assert Photo.get().availability == "online"
 
@@ -97,3 +105,57 @@ def test_check_mends_counts_and_the_cache(library, tmp_path):
     assert Person.get(Person.name == "Ann").face_count == 0
     assert all(path.read_bytes().startswith(b"\xff\xd8") for path in (thumbnail, crop))
     assert run(library, "check").stdout.startswith("All is well")
+
+
+def damage_a_page(library):
+    db.execute_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    (page,) = db.execute_sql("SELECT rootpage FROM sqlite_master WHERE name = 'embedding'").fetchone()
+    # In another process, because closing the file here would drop this one's locks on it.
+    script = "import sys; file = open(sys.argv[1], 'r+b'); file.seek(int(sys.argv[2])); file.write(b'x' * 200)"
+    subprocess.run(
+        [sys.executable, "-c", script, library.database, str((page - 1) * db.pragma("page_size"))], check=True
+    )
+
+
+@pytest.mark.parametrize("mishap", ["damaged", "deleted"])
+def test_a_server_notices_that_its_database_was_replaced(library, client, backup, mishap):
+    seen = client.get("/people/1").headers["X-Seen"]
+    if mishap == "damaged":
+        damage_a_page(library)
+    else:
+        shutil.rmtree(library.root)
+        answer = client.get("/people")
+        assert ("is gone" in answer.text, str(library.root) in answer.text) == (True, False)
+    assert run(library, "restore", backup).exit_code == 0
+    bearer = {"Authorization": f"Bearer {run(library, 'token', 'show').stdout.strip()}"}
+    assert client.post("/people/1/name", data={"name": "Bo"}, headers={**bearer, "X-Seen": seen}).status_code == 409
+    assert client.post("/people/1/name", data={"name": "Anne"}, headers=bearer).status_code == 204
+    assert run(library, "search", "Anne").stdout == "/nowhere/1.jpg\n"
+
+
+def test_what_is_no_backup_leaves_a_damaged_library_in_its_place(library, backup, tmp_path):
+    accounts.create("Ann", "new password", "admin")
+    damage_a_page(library)
+    (tmp_path / "junk.zip").write_bytes(b"junk")
+    assert "The library is unchanged" in run(library, "restore", tmp_path / "junk.zip").stderr
+    assert (run(library, "user", "list").stdout, list(library.backups.glob("*"))) == ("Ann\tadmin\n", [])
+    assert "damaged database is kept" in run(library, "restore", backup).stdout
+    library.activate()
+    assert accounts.verify("Ann", "new password")
+
+
+def test_accounts_that_only_the_backup_knows_stay_and_are_named(library, tmp_path):
+    for name, role in (("Ann", "admin"), ("Bob", "annotator")):
+        accounts.create(name, "old password", role)
+    run(library, "backup", tmp_path / "backup.zip")
+    fresh = open_library(tmp_path / "fresh", library.given_models)
+    accounts.create("Ann", "new password", "admin")
+    assert "passwords of then: Bob." in run(fresh, "restore", tmp_path / "backup.zip").stdout
+    assert accounts.verify("Ann", "new password") and accounts.verify("Bob", "old password")
+
+
+def test_backup_and_restore_need_no_cache(library, client):
+    shutil.rmtree(library.cache)
+    content = client.get("/settings/backup").data
+    shutil.rmtree(library.cache)
+    assert client.post("/settings/restore", data={"backup": (io.BytesIO(content), "b.zip")}).status_code == 204

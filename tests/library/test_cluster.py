@@ -8,12 +8,13 @@ import pytest
 from distributed import Client
 
 from tests.builders import portrait, run, scan, snapshot
+from webapp.database import db
 from webapp.errors import UserError
-from webapp.library import folders
+from webapp.library.core.store import open_library
 from webapp.library.engines import methods
 from webapp.library.scanning import cluster, scanner, workers
-from webapp.library.store import open_library
-from webapp.models import Embedding, File, Photo, db
+from webapp.library.sources import folders
+from webapp.models import Embedding, File, Photo
 
 PHOTOS = 30
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -13,9 +13,9 @@ from tests.formats.samples import mwg, packet, save_turned
 from webapp.formats import xmp_writer
 from webapp.formats.labels import FaceLabel
 from webapp.formats.orientation import to_stored
-from webapp.library import previews
+from webapp.library.catalog import previews
+from webapp.library.catalog.photos import timeline
 from webapp.library.identities import naming
-from webapp.library.photos import timeline
 from webapp.library.scanning import workers
 from webapp.library.search import condition
 from webapp.models import Face, File, Folder, Person, Photo

@@ -2,11 +2,13 @@ import numpy as np
 
 from tests.builders import make_face, make_photo
 from tests.crowd import add_faces, crowd, group, group_of, look
+from webapp.database import db
 from webapp.library.annotating import review
-from webapp.library.identities import grouping, naming, people
+from webapp.library.catalog import people
+from webapp.library.core.store import open_library
+from webapp.library.identities import grouping, naming
 from webapp.library.identities.naming import Who
-from webapp.library.store import open_library
-from webapp.models import Embedding, Entry, Face, Person, db
+from webapp.models import Embedding, Entry, Face, Person
 
 
 def test_new_faces_join_or_form_groups_and_no_address_changes(library):
@@ -41,7 +43,7 @@ def test_an_absorbed_group_leads_to_the_one_that_took_its_faces(library):
     Face.update(guess=fragment).where(Face.id.in_(ann[:3])).execute()
     add_faces(0, 8)
     group(library)
-    assert people.standing_for(Person.get_by_id(fragment)).id == group_of(*ann)
+    assert people.successor(fragment) == group_of(*ann)
 
 
 def test_decisions_made_while_it_computes_are_obeyed(library):

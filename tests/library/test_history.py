@@ -2,10 +2,10 @@ import pytest
 
 from tests.builders import make_face, make_person, make_photo, snapshot
 from webapp.errors import ConflictError, UserError
-from webapp.library import history
 from webapp.library.accounts import accounts
 from webapp.library.annotating import marking
-from webapp.library.history import Actor, act_as, decision
+from webapp.library.core import history
+from webapp.library.core.history import Actor, act_as, decision
 from webapp.library.identities import naming
 from webapp.models import Entry, Face, Person, Photo
 

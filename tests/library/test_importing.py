@@ -6,7 +6,7 @@ from tests.builders import ASTRONAUT_BOX, face_at, make_face, make_person, make_
 from tests.formats.samples import mwg, packet
 from webapp.formats import readers
 from webapp.formats.labels import FaceLabel, PhotoLabels
-from webapp.library import history
+from webapp.library.core import history
 from webapp.library.exchange import importing
 from webapp.library.exchange.label_matching import match
 from webapp.library.identities import grouping
@@ -80,7 +80,7 @@ def test_decisions_win_unless_the_file_is_told_to():
     labels, before = [FaceLabel(NEARLY, "Ann"), FaceLabel(ELSEWHERE, "Bo"), FaceLabel(far, "cy")], snapshot()
     assert (bring(*labels).counts["kept"], snapshot()) == (3, before)
     bring(*labels, overwrite=True)
-    assert faces() == [(NEARLY, "confirmed", "Ann"), (ELSEWHERE, "confirmed", "Bo"), (far, "confirmed", "Cy")]
+    assert faces() == [(NEARLY, "confirmed", "Ann"), (ELSEWHERE, "confirmed", "Bo"), (far, "confirmed", "cy")]
     assert not NotPerson.select().exists()
 
 

@@ -19,11 +19,11 @@ from tests.builders import (
 )
 from tests.support import DATA, needs_photos
 from webapp.errors import ConflictError, UserError
-from webapp.library import history
 from webapp.library.annotating import marking, redetection, review
+from webapp.library.catalog.photos import OfflineError
+from webapp.library.core import history
 from webapp.library.engines import methods
 from webapp.library.engines.engine import load_detector
-from webapp.library.photos import OfflineError
 from webapp.models import Entry, Face, NotPerson, Photo
 
 pytestmark = pytest.mark.usefixtures("library")

@@ -2,8 +2,8 @@ import pytest
 
 from tests.builders import snapshot
 from tests.crowd import add_faces, crowd, group, group_of
-from webapp.errors import ConflictError, UserError
-from webapp.library import history
+from webapp.errors import ConflictError, NotFoundError, UserError
+from webapp.library.core import history
 from webapp.library.identities import forgetting, naming
 from webapp.library.identities.naming import Who
 from webapp.models import Different, Embedding, Entry, Face, NotPerson, Person
@@ -139,5 +139,5 @@ def test_forgetting_leaves_no_trace_in_the_files(library):
     assert not Face.select().where(Face.awaits.is_null(False)).exists()
     assert [entry.label for entry in Entry.select().order_by(Entry.id)] == ["Named 4 faces Bob", "Forgot a person"]
     assert history.clock() > clock
-    with pytest.raises(ConflictError):
+    with pytest.raises(NotFoundError):
         naming.name_faces(bob, Who(person.id))

@@ -11,8 +11,8 @@ import pytest
 
 from tests.builders import make_person, portrait, run, scan
 from tests.support import MODELS, needs_networks
+from webapp.library.core.store import Library
 from webapp.library.engines import methods, networks
-from webapp.library.store import Library
 from webapp.models import Embedding, Face, Photo
 
 

@@ -7,10 +7,10 @@ from skimage import data
 
 from tests.builders import astronaut, make_face, make_person, make_photo, photo_on_disk, run
 from webapp.errors import UserError
-from webapp.library import history
 from webapp.library.accounts import accounts
 from webapp.library.annotating import lookalikes, marking, review, review_queue
 from webapp.library.annotating.review_queue import WAITING, Filters
+from webapp.library.core import history
 from webapp.models import Claim, Directory, Entry, Face, File, Person
 
 pytestmark = pytest.mark.usefixtures("library")

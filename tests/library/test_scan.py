@@ -8,11 +8,11 @@ from PIL import Image
 
 from tests.builders import portrait, run, scan
 from webapp.formats.images import open_photo
-from webapp.library import folders
 from webapp.library.annotating import redetection
 from webapp.library.engines import methods
-from webapp.library.scanning import examine, scanner, walk
+from webapp.library.scanning import examine, scanner
 from webapp.library.scanning import scan as scanning
+from webapp.library.sources import folders, walk
 from webapp.models import Directory, Embedding, Face, File, Folder, Photo
 
 
@@ -181,7 +181,7 @@ def test_a_copy_of_a_turned_photo_that_was_listed_half_written(library, wide):
     scan(library, wide.parent)
     redetection.turn(library, Photo.get(), 1)
     (copy := wide.with_name("copy.jpg")).write_bytes(b"half")
-    folders.look_again()
+    folders.queue_rescan()
     list(walk.walk(library))
     shutil.copy(wide, copy)
     assert len(list(islice(scanning.catch_up(library), 100))) < 100
@@ -195,6 +195,7 @@ def test_two_tabs_share_a_scan_and_do_no_photo_twice(library, photos, monkeypatc
     shared = scanner.Scanner(library)
 
     def tab():
+        library.activate()
         while scanner.status():
             shared.advance(0.01)
 

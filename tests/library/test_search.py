@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.builders import make_face, make_person, make_photo, portrait, run, scan
-from webapp.library import photos, search
+from webapp.library import search
+from webapp.library.catalog import photos
 from webapp.models import Photo
 
 ODD_NAMES = ["Tom and Jerry", "<script>", "=1+1", "../x", 'a "b" \\', "2019", "not", "date:", "(x", "李 伟", "O'Neil"]

@@ -1,16 +1,20 @@
 import shutil
 import sqlite3
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 from tests.builders import make_face, make_photo, snapshot
+from tests.crowd import crowd
 from webapp import models
+from webapp.database import db
 from webapp.errors import UserError
-from webapp.library import store
-from webapp.library.store import open_library
-from webapp.models import db
+from webapp.library.core import store
+from webapp.library.core.store import open_library
+from webapp.library.identities.index import vector_index
+from webapp.models import Face
 
 
 def test_the_models_match_the_schema(library):
@@ -48,3 +52,18 @@ def test_a_library_from_a_newer_version_is_refused_untouched(library):
         open_library(library.root)
     db.close()
     assert library.database.read_bytes() == content
+
+
+def test_two_libraries_can_be_open_at_once(library, tmp_path):
+    crowd(library, 3)
+    other = open_library(tmp_path / "other", library.given_models)
+    crowd(other, 5, 4)
+
+    def count(one):
+        for _ in range(20):
+            one.activate()
+            with vector_index() as index:
+                yield Face.select().count(), len(index.face_ids)
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda one: set(count(one)), [library, other])) == [{(3, 3)}, {(9, 9)}]

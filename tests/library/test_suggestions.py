@@ -1,8 +1,8 @@
 import pytest
 
 from tests.crowd import add_faces, crowd, group, group_of, resembling
-from webapp.library import history
 from webapp.library.annotating import review
+from webapp.library.core import history
 from webapp.library.identities import naming, suggestions
 from webapp.library.identities.naming import Who
 from webapp.library.identities.questions import Pair, Sheet, next_question

@@ -7,6 +7,7 @@ from facecore.work import finish
 from tests.annotated import QUICK, annotate
 from tests.builders import make_face, run
 from webapp.errors import ConflictError, UserError
+from webapp.library.core.store import open_library
 from webapp.library.engines import engine, methods
 from webapp.library.learning import examples, recipes, training, versions
 from webapp.models import Face, Photo, Version
@@ -70,24 +71,40 @@ def test_forgotten_hidden_changed_and_missing_are_left_out(photos, tmp_path):
     assert [example_of(photo) for photo in photos[1:5]] == [None] * 4
 
 
-def test_the_first_version_goes_into_use_and_then_only_a_better_one(library, photos):
-    first, better, worse = train(library, BLIND), train(library), train(library, BLIND)
-    assert (first.in_use, better.in_use, worse.in_use) == (True, True, False)
-    assert "below the starter" in training.outcome(first)
-    assert versions.in_use("window") == better
+def test_a_version_goes_into_use_only_if_it_beats_what_it_replaces(library, photos):
+    first = train(library, BLIND)
+    assert (first.in_use, first.details["rival"]["title"]) == (False, "Starter")
+    versions.use(library, "window", first)
+    better, worse = train(library), train(library, BLIND)
+    assert (better.in_use, worse.in_use) == (True, False)
+    assert methods.version_in_use("window") == better
     assert worse.details["rival"] == {"title": versions.title(better), "score": better.details["score"]}
     assert (better.details["photos"], better.details["score"]["photos"]) == (16, 4)
 
 
+def test_a_restore_brings_its_own_model_into_use(library, photos, tmp_path):
+    def hidden_units():
+        return engine.load_detector(methods.current(library).detector).settings.hidden
+
+    versions.use(library, "window", train(library))
+    assert hidden_units() == 16
+    other = open_library(tmp_path / "other", library.given_models)
+    versions.keep(other, "window", WindowDetector.starter().save, {}, chosen=True)
+    run(other, "backup", tmp_path / "other.zip")
+    run(library, "restore", tmp_path / "other.zip")
+    library.activate()
+    assert hidden_units() == WindowDetector.starter().settings.hidden != 16
+
+
 def test_switching_changes_the_detector_and_queues_unfinished_photos(library, photos):
-    version = train(library)
+    versions.use(library, "window", version := train(library))
     assert engine.load_detector(methods.current(library).detector).settings.hidden == 16
     Photo.update(complete=False, detector="other").where(Photo.id == photos[0].id).execute()
     versions.use(library, "window", None)
     assert engine.load_detector(methods.current(library).detector) is WindowDetector.starter()
     assert list(Photo.select().where(Photo.redetect == 1)) == photos[:1]
     versions.use(library, "window", version)
-    assert versions.in_use("window") == version
+    assert methods.version_in_use("window") == version
 
 
 def test_the_same_data_and_seed_give_the_same_model(library, photos):
@@ -102,15 +119,18 @@ def test_one_training_runs_at_a_time_and_cancelling_leaves_nothing(library, phot
         train(library)
     running.close()
     assert not Version.select().exists() and not list(library.models.iterdir())
-    assert train(library).in_use
+    assert train(library).id == 1
 
 
-def test_a_damaged_version_is_reported_and_training_replaces_it(library, photos):
-    path = methods.version_file(library, train(library))
+def test_a_damaged_version_is_reported_and_cannot_be_chosen(library, photos):
+    versions.use(library, "window", version := train(library))
+    path = methods.version_file(library, version)
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(UserError, match="damaged"):
         engine.load_detector(methods.current(library).detector)
-    assert train(library).in_use
+    assert train(library).details["rival"]["title"] == "Starter"
+    with pytest.raises(UserError, match="damaged"):
+        versions.use(library, "window", version)
 
 
 @pytest.mark.networks
@@ -145,8 +165,9 @@ def test_bad_settings_are_refused(changes):
 @pytest.mark.parametrize(("kind", "options"), [("window", []), ("faceness", ["--set", "start_level=7"])])
 def test_the_command_trains_and_reports(library, photos, kind, options):
     result = run(library, "train", kind, *options)
-    assert result.exit_code == 0 and "4 held-out photos" in result.output and "is now in use" in result.output
-    assert versions.in_use(kind).details["photos"] == 16
+    assert result.exit_code == 0 and "4 held-out photos" in result.output
+    assert {"window": "  Starter: recall", "faceness": "which scans use: recall"}[kind] in result.output
+    assert Version.get().details["photos"] == 16
 
 
 @pytest.mark.parametrize("kind", ["window", "faceness"])

@@ -8,8 +8,9 @@ import pytest
 
 from tests.builders import astronaut, make_face, make_person, photo_on_disk, snapshot
 from webapp.errors import UserError
-from webapp.library import history, photos
 from webapp.library.annotating import marking, redetection, review
+from webapp.library.catalog import photos
+from webapp.library.core import history
 from webapp.library.identities import naming
 from webapp.library.identities.naming import Who
 from webapp.models import Face, Person, Photo

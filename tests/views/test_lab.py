@@ -3,11 +3,13 @@ import re
 
 import pytest
 
+from facecore.work import finish
 from tests.annotated import annotate
 from tests.builders import snapshot
 from tests.lab_library import with_faceness_and_groups
+from webapp.library.core.slices import run_slice
 from webapp.library.lab import contenders, sweeps
-from webapp.library.lab.work import UnfinishedError, Work
+from webapp.library.lab.memory import Experiment
 from webapp.models import Face
 
 PAGES = ["", "/faceness", "/window", "/evaluation", "/sweeps", "/versions", "/grouping"]
@@ -62,7 +64,7 @@ def test_counts_follow_the_annotations(client, library, tmp_path):
 
 def test_skipping_levels_loses_the_faces(library, tmp_path):
     annotate(library, tmp_path / "photos", range(4))
-    results = sweeps.run(Work(library, seconds=1000), "start_level", contenders.available(library)[0])
+    results = finish(sweeps.run(Experiment(library), "start_level", contenders.available(library)[0]))
     assert (results[0].recall, results[8].recall) == (1, 0)
 
 
@@ -84,12 +86,15 @@ def test_work_out_of_time_goes_on_where_it_stopped(library):
     computed, progress = [], []
 
     def experiment():
-        work = Work(library, seconds=0)
+        work, results = Experiment(library), []
         work.steps = 3
-        return [work.step(number, lambda number=number: computed.append(number) or -number) for number in range(3)]
+        for number in range(3):
+            results.append((yield from work.step(number, lambda number=number: computed.append(number) or -number)))
+        return results
 
-    for _ in range(2):
-        with pytest.raises(UnfinishedError) as stop:
-            experiment()
-        progress.append(stop.value.done)
-    assert (experiment(), computed, progress) == ([0, -1, -2], [0, 1, 2], [1 / 3, 2 / 3])
+    progress += [run_slice(experiment(), seconds=0).done for _ in range(3)]
+    assert (run_slice(experiment(), seconds=0).result, computed, progress) == (
+        [0, -1, -2],
+        [0, 1, 2],
+        [1 / 3, 2 / 3, 1],
+    )

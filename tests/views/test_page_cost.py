@@ -2,7 +2,7 @@ import numpy as np
 
 from tests.builders import make_face, make_person, make_photo
 from tests.views.routes import every_route
-from webapp.models import db
+from webapp.database import db
 
 
 def grow(count):

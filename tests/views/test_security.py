@@ -7,7 +7,7 @@ from tests.builders import make_face, make_person, make_photo, portrait, run, sn
 from tests.views.routes import every_route
 from webapp.app import create_app
 from webapp.library.accounts import accounts, local_token
-from webapp.library.store import open_library
+from webapp.library.core.store import open_library
 from webapp.models import Entry, Photo
 from webapp.views.local_access import Door
 

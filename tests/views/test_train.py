@@ -4,7 +4,6 @@ import pytest
 
 from tests.annotated import QUICK, annotate
 from webapp.library.engines import methods
-from webapp.library.learning import versions
 from webapp.models import Version
 
 HTMX = {"HX-Request": "true"}
@@ -18,14 +17,14 @@ def test_the_pages_of_an_empty_library(client, path):
 def test_training_streams_its_progress_and_ends_in_a_version(client, library, tmp_path):
     annotate(library, tmp_path / "photos")
     *progress, end = map(json.loads, client.post("/train/window", data=QUICK).text.splitlines())
-    assert "<progress" in progress[0]["progress"] and "Version 1 is now in use" in end["done"]
+    assert "<progress" in progress[0]["progress"] and "Version 1 is saved" in end["done"]
     page = client.get(end["address"]).text
     assert "16 faces" in page and "<polyline" in page
 
     assert client.post("/train/window/untrained").status_code == 204
     assert methods.current(library).detector.trained is None
     client.post("/train/versions/1/use")
-    assert versions.in_use("window").id == 1
+    assert methods.version_in_use("window").id == 1
 
 
 def test_a_dropped_connection_cancels(client, library, tmp_path):

@@ -11,12 +11,13 @@ from tests.builders import ASTRONAUT_BOX, make_face, make_person, make_photo, po
 from tests.support import ROOT
 from tests.whole import victim
 from tests.whole.processes import FULL_STRESS, started
-from webapp.library import history, store
+from webapp.database import db, listed
 from webapp.library.accounts import accounts
+from webapp.library.core import history, store
+from webapp.library.core.store import open_library
 from webapp.library.scanning import scan as scanning
-from webapp.library.store import open_library
 from webapp.library.upkeep import checkup
-from webapp.models import Entry, Face, Person, Photo, Version, db, listed
+from webapp.models import Entry, Face, Person, Photo, Version
 
 KILLS_EACH = 10 if FULL_STRESS else 2
 PHOTOS = 30
@@ -39,7 +40,7 @@ def folder(library, tmp_path):
         for person in (make_person("Ann"), make_person("Bob")):
             for _ in range(FACES_EACH):
                 make_face(make_photo(), vector=[random.gauss(person.id, 1) for _ in range(384)], person=person)
-        make_photo(look="notepad")
+        make_photo(picture_digest="notepad")
     scan(library)
     return folder
 

@@ -17,8 +17,9 @@ from flask import request, send_file
 from tests.builders import make_photo, run
 from tests.whole.processes import serving_in_a_thread
 from webapp import server
+from webapp.database import db
 from webapp.library.accounts import local_token
-from webapp.models import Photo, db
+from webapp.models import Photo
 from webapp.views.common import download
 
 CROWD = 24

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from facecore.work import finish
 from webapp.formats import readers
-from webapp.library import history
 from webapp.library.annotating import marking
+from webapp.library.core import history
+from webapp.library.core.store import open_library
 from webapp.library.exchange import importing, label_matching
 from webapp.library.identities import naming
 from webapp.library.learning import training
 from webapp.library.scanning import scanner
-from webapp.library.store import open_library
 from webapp.models import Embedding, Face, Person, Photo
 
 QUICK_TRAINING = {"rounds": 0, "epochs": 2}
@@ -59,9 +59,10 @@ def merging(library, folder):
 WORK = {work.__name__: work for work in (scanning, grouping, learning, importing_labels, merging)}
 
 
-def decide(account_id):
+def decide(library, account_id):
+    library.activate()
     history.act_as(actor := history.Actor(account_id))
-    photo = Photo.get(Photo.look == "notepad")
+    photo = Photo.get(Photo.picture_digest == "notepad")
     for step in count():
         marking.delete(Face.get_by_id(marking.add_by_box(photo, (10, 10, 40 + step % 50, 50))))
         print(actor.decided.id, flush=True)
@@ -70,6 +71,6 @@ def decide(account_id):
 
 if __name__ == "__main__":
     library = open_library(Path(sys.argv[1]), Path(sys.argv[3]))
-    threading.Thread(target=decide, args=[1], daemon=True).start()
+    threading.Thread(target=decide, args=[library, 1], daemon=True).start()
     while True:
         WORK[sys.argv[2]](library, Path(sys.argv[3]))

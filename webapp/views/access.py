@@ -7,8 +7,8 @@ from flask import Flask, Response, abort, current_app, g, redirect, request, url
 from werkzeug.exceptions import Unauthorized
 from werkzeug.wrappers import Response as BaseResponse
 
-from webapp.library import history
 from webapp.library.accounts import accounts, credentials
+from webapp.library.core import history
 from webapp.models import Account
 from webapp.views import local_access
 from webapp.views.common import as_id, done

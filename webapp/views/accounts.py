@@ -9,7 +9,7 @@ from werkzeug.wrappers import Response as BaseResponse
 from webapp.errors import UserError
 from webapp.library.accounts import accounts, credentials
 from webapp.library.accounts.throttle import Throttle
-from webapp.library.names import LONGEST_NAME, name_key
+from webapp.library.core.names import LONGEST_NAME, name_key
 from webapp.models import Account
 from webapp.views.access import ANYONE, account, requires
 from webapp.views.common import done, fetch
@@ -71,14 +71,14 @@ def change_password() -> Response:
         raise UserError("The current password is wrong.")
     accounts.set_password(own, request.form.get("password", ""))
     message = "Password changed. Your other devices are signed out, and your tokens are revoked."
-    return _with_new_session(done(message, go="/settings"), own)
+    return _with_new_session(done(message, go=url_for("settings.index")), own)
 
 
 @blueprint.post("/accounts")
 @requires("admin")
 def create() -> Response:
     made = accounts.create(*(request.form.get(field, "") for field in ("name", "password", "role")))
-    response = done(f"Added the account {made.name}.", go="/settings")
+    response = done(f"Added the account {made.name}.", go=url_for("settings.index"))
     return response if g.has_accounts else _with_new_session(response, made)
 
 
@@ -93,7 +93,7 @@ def set_role(account_id: int) -> Response:
 @requires("admin")
 def set_password(account_id: int) -> Response:
     accounts.set_password(fetch(Account, account_id), request.form.get("password", ""))
-    return done("Password changed.", go="/settings")
+    return done("Password changed.", go=url_for("settings.index"))
 
 
 @blueprint.post("/accounts/<int:account_id>/remove")

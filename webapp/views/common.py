@@ -6,16 +6,15 @@ from collections.abc import Iterable
 from typing import TypeVar
 from urllib.parse import quote
 
-from flask import Response, abort, current_app, request
-from peewee import Model
+from flask import Response, current_app, request
 
+from webapp.database import Table
 from webapp.errors import UserError
+from webapp.library.catalog import visible
+from webapp.library.core.store import Library
 from webapp.library.scanning.scanner import Scanner
-from webapp.library.store import Library
-from webapp.models import Photo
 
-Row = TypeVar("Row", bound=Model)
-LARGEST_ID = 2**63 - 1
+Row = TypeVar("Row", bound=Table)
 
 
 def scanner() -> Scanner:
@@ -28,24 +27,13 @@ def library() -> Library:
 
 
 def fetch(model: type[Row], row_id: int) -> Row:
-    """The row with this id, or a 404."""
-    row = model.get_or_none(model._meta.primary_key == row_id) if 0 <= row_id <= LARGEST_ID else None
-    if row is None:
-        abort(404, f"This {model.__name__.lower()} is not in the library, or no longer.")
-    return row
-
-
-def fetch_photo(photo_id: int) -> Photo:
-    """What an admin has excluded is not to be seen by guessing its id."""
-    photo = fetch(Photo, photo_id)
-    if photo.availability == "excluded":
-        abort(404, "This photo is in an excluded folder.")
-    return photo
+    """The row with this id, or a 404. Photos, faces and people are looked up in `visible` instead."""
+    return visible.one(model.select(), row_id)
 
 
 def as_id(text: str) -> int:
     """For `request.args.get(name, type=as_id)`: a whole number that SQLite can hold."""
-    if not 0 <= (value := int(text)) <= LARGEST_ID:
+    if not 0 <= (value := int(text)) <= visible.LARGEST_ID:
         raise ValueError(text)
     return value
 

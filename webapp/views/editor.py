@@ -8,12 +8,14 @@ from werkzeug.wrappers import Response as BaseResponse
 from facecore import alignment
 from webapp.errors import ConflictError, UserError
 from webapp.formats.labels import as_box, as_points
-from webapp.library import folders, photos, previews, search
+from webapp.library import search
 from webapp.library.annotating import claims, marking, redetection
+from webapp.library.catalog import photos, previews, visible
 from webapp.library.engines import methods
-from webapp.models import Face, Photo
+from webapp.library.sources import folders
+from webapp.models import Photo
 from webapp.views.access import may, requires
-from webapp.views.common import as_id, done, fetch, fetch_photo, ids, library
+from webapp.views.common import as_id, done, ids, library
 
 blueprint = Blueprint("editor", __name__)
 
@@ -30,7 +32,7 @@ def _within_search() -> Any:
 
 @blueprint.get("/photos/<int:photo_id>")
 def show(photo_id: int) -> str:
-    photo, chosen = fetch_photo(photo_id), request.args.get("face", type=as_id)
+    photo, chosen = visible.photo(photo_id), request.args.get("face", type=as_id)
     editing = "edit" in request.args and may("annotator")
     if editing and not photo.complete:
         claims.claim([photo.id])
@@ -46,7 +48,7 @@ def show(photo_id: int) -> str:
         search_text=_query() or "",
         editing=editing,
         holder=claims.holder(photo.id),
-        detectors=methods.usable_detectors(library()) if may("annotator") else [],
+        detectors=methods.usable(library()) if may("annotator") else [],
         sensitivities=redetection.SENSITIVITIES,
         proportions=[alignment.BOX_WIDTH, alignment.BOX_HEIGHT, alignment.BOX_ABOVE_EYES],
         screen_side=previews.SCREEN_SIDE,
@@ -56,7 +58,7 @@ def show(photo_id: int) -> str:
 @blueprint.get("/photos/unfinished")
 @requires("annotator")
 def unfinished() -> BaseResponse | str:
-    after = Photo.get_or_none(Photo.id == request.args.get("after", 0, type=as_id))
+    after = visible.photos().where(Photo.id == request.args.get("after", 0, type=as_id)).get_or_none()
     photo = marking.next_unfinished(after, _within_search())
     if photo is None:
         return render_template("editor/finished.html", search_text=_query() or "")
@@ -78,7 +80,7 @@ def _geometry(photo: Photo) -> tuple[Any, Any]:
 
 @blueprint.post("/photos/<int:photo_id>/faces")
 def add_face(photo_id: int) -> Response:
-    photo = fetch_photo(photo_id)
+    photo = visible.photo(photo_id)
     box, points = _geometry(photo)
     face_id = marking.add_by_points(photo, points) if points else marking.add_by_box(photo, box)
     response = done()
@@ -88,7 +90,7 @@ def add_face(photo_id: int) -> Response:
 
 @blueprint.post("/faces/<int:face_id>/move")
 def move_face(face_id: int) -> Response:
-    face = fetch(Face, face_id)
+    face = visible.face(face_id)
     box, points = _geometry(face.photo)
     if points:
         marking.move_points(face, points)
@@ -99,36 +101,36 @@ def move_face(face_id: int) -> Response:
 
 @blueprint.post("/faces/<int:face_id>/delete")
 def delete_face(face_id: int) -> Response:
-    marking.delete(fetch(Face, face_id))
+    marking.delete(visible.face(face_id))
     return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/points")
 def propose_points(photo_id: int) -> Response:
-    marking.propose_points(library(), fetch_photo(photo_id))
+    marking.propose_points(library(), visible.photo(photo_id))
     return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/complete")
 def complete(photo_id: int) -> Response:
-    marking.complete(fetch_photo(photo_id), ids("face"))
+    marking.complete(visible.photo(photo_id), ids("face"))
     return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/reopen")
 def reopen(photo_id: int) -> Response:
-    marking.reopen(fetch_photo(photo_id))
+    marking.reopen(visible.photo(photo_id))
     return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/turn")
 def turn(photo_id: int) -> Response:
-    redetection.turn(library(), fetch_photo(photo_id), request.form.get("quarters", 0, type=as_id))
+    redetection.turn(library(), visible.photo(photo_id), request.form.get("quarters", 0, type=as_id))
     return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/redetect")
 def redetect(photo_id: int) -> Response:
     detector, sensitivity = request.form.get("detector", ""), request.form.get("sensitivity", "normal")
-    redetection.redetect(library(), fetch_photo(photo_id), detector, sensitivity)
+    redetection.redetect(library(), visible.photo(photo_id), detector, sensitivity)
     return done("Nothing new was found.")

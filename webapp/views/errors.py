@@ -3,7 +3,7 @@
 from flask import Blueprint, Response, current_app, render_template, request
 from werkzeug.exceptions import HTTPException
 
-from webapp.errors import ConflictError, UserError, storage_problem
+from webapp.errors import ConflictError, NotFoundError, UserError, storage_problem
 from webapp.words import readable
 
 blueprint = Blueprint("errors", __name__)
@@ -17,6 +17,8 @@ def _answer(status: int, title: str, message: str) -> Response:
 
 @blueprint.app_errorhandler(UserError)
 def refused(error: UserError) -> Response:
+    if isinstance(error, NotFoundError):
+        return _answer(404, "Not found", str(error))
     return _answer(409 if isinstance(error, ConflictError) else 422, "That did not work", str(error))
 
 

@@ -9,7 +9,8 @@ from platformdirs import user_pictures_path
 
 from webapp.errors import UserError
 from webapp.formats.images import MAX_BYTES
-from webapp.library import folders, overview, uploads
+from webapp.library.catalog import overview
+from webapp.library.sources import folders, uploads
 from webapp.models import Directory, File, Folder
 from webapp.views.access import requires
 from webapp.views.common import as_id, as_number, done, fetch, library, wants_fragment
@@ -91,7 +92,7 @@ def upload() -> Response:
 @blueprint.post("/rescan")
 @requires("admin")
 def rescan() -> Response:
-    folders.look_again()
+    folders.queue_rescan()
     return done("Looking for new and changed photos.", refresh=False)
 
 
@@ -119,7 +120,10 @@ def set_excluded(directory_id: int, action: str) -> Response:
 @blueprint.post("/<int:folder_id>/relocate")
 @requires("admin")
 def relocate(folder_id: int) -> Response:
-    folders.relocate(fetch(Folder, folder_id), _required_path())
+    folder, path = fetch(Folder, folder_id), _required_path()
+    if "anyway" not in request.form:
+        folders.question_new_path(library(), folder, path)
+    folders.relocate(folder, path)
     return done("Looking in the new place.")
 
 
@@ -134,11 +138,17 @@ def hide_offline(folder_id: int) -> Response:
 @requires("admin")
 def ask_to_remove(folder_id: int) -> str:
     folder = fetch(Folder, folder_id)
-    return render_template("folders/remove.html", folder=folder, loss=folders.loss_from_removing(folder))
+    return render_template(
+        "folders/remove.html",
+        folder=folder,
+        loss=folders.loss_from_removing(folder),
+        outer=folders.covering(library(), folder),
+        is_uploads=Path(folder.path) == library().uploads,
+    )
 
 
 @blueprint.post("/<int:folder_id>/remove")
 @requires("admin")
 def remove(folder_id: int) -> Response:
     folders.remove(library(), fetch(Folder, folder_id))
-    return done("The folder is out of the library. Its files were not touched.", go=url_for(".index"))
+    return done("The folder is removed. No file was changed or deleted.", go=url_for(".index"))

@@ -6,8 +6,9 @@ from urllib.parse import quote
 from flask import Blueprint, Response, g, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response as BaseResponse
 
-from webapp.library import history, overview
 from webapp.library.annotating import review_queue
+from webapp.library.catalog import overview
+from webapp.library.core import history
 from webapp.library.scanning import scan
 from webapp.library.scanning import scanner as scanning
 from webapp.views.access import may
@@ -16,14 +17,14 @@ from webapp.views.security import SAFE_METHODS
 
 blueprint = Blueprint("frame", __name__)
 
-# section, address, icon, title, and the least role
+# section, endpoint, icon, title, and the least role
 OTHER_PLACES = (
-    ("history", "/history", "history", "History", "annotator"),
-    ("folders", "/folders", "folder", "Folders", "admin"),
-    ("labels", "/labels", "arrow-left-right", "Import & export", "annotator"),
-    ("train", "/train", "graduation-cap", "Train", "admin"),
-    ("lab", "/lab", "flask-conical", "Lab", "annotator"),
-    ("settings", "/settings", "settings", "Settings", "viewer"),
+    ("history", "history.index", "history", "History", "annotator"),
+    ("folders", "folders.index", "folder", "Folders", "admin"),
+    ("labels", "labels.index", "arrow-left-right", "Import & export", "annotator"),
+    ("train", "train.index", "graduation-cap", "Train", "admin"),
+    ("lab", "lab.photo", "flask-conical", "Lab", "annotator"),
+    ("settings", "settings.index", "settings", "Settings", "viewer"),
 )
 
 
@@ -37,7 +38,7 @@ class Frame:
 
 
 def _other_places() -> list[tuple[str, ...]]:
-    return [place[:-1] for place in OTHER_PLACES if may(place[-1])]
+    return [(name, url_for(page), icon, title) for name, page, icon, title, role in OTHER_PLACES if may(role)]
 
 
 @blueprint.before_app_request
@@ -55,7 +56,7 @@ def page_frame() -> Frame:
         to_review=review_queue.left_to_do(),
         other_places=_other_places(),
         scan=status,
-        scan_due=status is not None or scanner().should_look_again(),
+        scan_due=status is not None or scanner().should_rescan(),
     )
 
 
@@ -74,7 +75,7 @@ def announce(response: Response) -> Response:
 @blueprint.get("/")
 def home() -> BaseResponse:
     welcome = may("admin") and not overview.has_folders()
-    return redirect("/folders/add" if welcome else url_for("photos.timeline"))
+    return redirect(url_for("folders.picker" if welcome else "photos.timeline"))
 
 
 @blueprint.get("/more")

@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response, render_template, request, url_for
 
-from webapp.library import history
+from webapp.library.core import history
 from webapp.views.access import requires
 from webapp.views.common import as_id, done, wants_fragment
 

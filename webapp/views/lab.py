@@ -6,16 +6,17 @@ from typing import Any
 from flask import Blueprint, Response, make_response, render_template, request
 
 from webapp.errors import UserError
-from webapp.library import photos
+from webapp.library.catalog import photos, visible
+from webapp.library.core.slices import Finished, Steps, run_slice
 from webapp.library.lab import contenders, evaluation, groups, models, sweeps
 from webapp.library.lab import photo as one_photo
 from webapp.library.lab.contenders import Contender
-from webapp.library.lab.work import UnfinishedError, Work
+from webapp.library.lab.memory import Experiment
 from webapp.library.learning import training
 from webapp.models import Photo
 from webapp.views import lab_charts
 from webapp.views.access import requires
-from webapp.views.common import as_number, fetch_photo, library, wants_fragment
+from webapp.views.common import as_number, library, wants_fragment
 
 blueprint = Blueprint("lab", __name__, url_prefix="/lab")
 
@@ -25,14 +26,18 @@ MOST_COMPARED = 5
 GROUP_COUNTS = (2, 4, 6, 8, 12)
 
 
-def _page(name: str, exhibit: Callable[[Work], Context], **context: Any) -> Response:
+def _page(name: str, exhibit: Callable[[Experiment], Context | Steps[Context]], **context: Any) -> Response:
     if not wants_fragment():
         html = render_template(f"lab/{name}.html", **context)
     else:
         try:
-            html = render_template(f"lab/_{name}.html", **context, **exhibit(Work(library())))
-        except UnfinishedError as unfinished:
-            html = render_template("lab/_waiting.html", done=unfinished.done)
+            # Each request starts the experiment over, and gets further on what the earlier ones remembered.
+            steps = exhibit(Experiment(library()))
+            outcome = Finished(steps) if isinstance(steps, dict) else run_slice(steps)
+            if isinstance(outcome, Finished):
+                html = render_template(f"lab/_{name}.html", **context, **outcome.result)
+            else:
+                html = render_template("lab/_waiting.html", done=outcome.done)
         except UserError as error:
             html = render_template("lab/_problem.html", message=str(error))
     response = make_response(html)
@@ -53,7 +58,7 @@ def photo(photo_id: int | None = None) -> Response:
     if photo_id is None:
         shown = photos.timeline(has_faces).get_or_none() or photos.timeline().get_or_none()
     else:
-        shown = fetch_photo(photo_id)
+        shown = visible.photo(photo_id)
     if not shown:
         return make_response(render_template("lab/photo.html", photo=None))
     choices = contenders.available(library())
@@ -62,10 +67,10 @@ def photo(photo_id: int | None = None) -> Response:
     compared = [contenders.pick(choices, key) for key in keys] or in_use
     faceness = next((contender for contender in compared if contender.family == "faceness"), None)
 
-    def exhibit(work: Work) -> Context:
+    def exhibit(experiment: Experiment) -> Context:
         return {
-            "findings": one_photo.findings(work.library, shown, compared),
-            "maps": faceness and one_photo.maps_of(work.library, shown, faceness),
+            "findings": one_photo.findings(experiment.library, shown, compared),
+            "maps": faceness and one_photo.maps_of(experiment.library, shown, faceness),
             "highest_score": contenders.highest_score,
             "thresholds": {c.key: request.args.get(f"threshold-{c.key}", type=as_number) for c in compared},
         }
@@ -81,10 +86,10 @@ def photo(photo_id: int | None = None) -> Response:
 def faceness() -> Response:
     choice = _choice("faceness")
 
-    def exhibit(work: Work) -> Context:
+    def exhibit(experiment: Experiment) -> Context:
         if not choice["chosen"]:
             raise UserError("faceness has not been trained yet.")
-        detector = models.faceness_of(work.library, choice["chosen"])
+        detector = models.faceness_of(experiment.library, choice["chosen"])
         held = detector.fit.basis.shares.cumsum()
         used = min(detector.settings.components, len(held))
         chart = lab_charts.variance(held, used)
@@ -98,8 +103,8 @@ def faceness() -> Response:
 def window() -> Response:
     choice = _choice("window")
 
-    def exhibit(work: Work) -> Context:
-        return {"detector": models.window_of(work.library, choice["chosen"]), "faces": models.sample_faces(10)}
+    def exhibit(experiment: Experiment) -> Context:
+        return {"detector": models.window_of(experiment.library, choice["chosen"]), "faces": models.sample_faces(10)}
 
     return _page("window", exhibit, **choice)
 
@@ -111,8 +116,8 @@ def evaluate() -> Response:
     chosen: Contender = choice["chosen"]
     held_out = request.args.get("photos", "held-out" if chosen.version else "all") == "held-out"
 
-    def exhibit(work: Work) -> Context:
-        result = evaluation.side_by_side(work, [chosen], evaluation.completed(held_out)).get(chosen)
+    def exhibit(experiment: Experiment) -> Steps[Context]:
+        result = (yield from evaluation.side_by_side(experiment, [chosen], evaluation.completed(held_out))).get(chosen)
         if not result:
             return {"result": None}
         result = result.at(request.args.get("threshold", type=as_number))
@@ -128,8 +133,8 @@ def sweep() -> Response:
     if setting not in sweeps.SWEEPS:
         raise UserError(f"There is no such sweep. Choose from: {', '.join(sweeps.SWEEPS)}.")
 
-    def exhibit(work: Work) -> Context:
-        results = sweeps.run(work, setting, choice["chosen"])
+    def exhibit(experiment: Experiment) -> Steps[Context]:
+        results = yield from sweeps.run(experiment, setting, choice["chosen"])
         return {"results": results, "charts": results and lab_charts.sweep(sweeps.SWEEPS[setting].title, results)}
 
     return _page("sweeps", exhibit, setting=setting, sweeps=sweeps.SWEEPS, **choice)
@@ -142,8 +147,8 @@ def compare() -> Response:
     wanted = [contenders.pick(choices, key) for key in dict.fromkeys(request.args.getlist("detector"))]
     compared = (wanted or sorted(choices, key=lambda choice: not choice.in_use))[:MOST_COMPARED]
 
-    def exhibit(work: Work) -> Context:
-        results = evaluation.side_by_side(work, compared, evaluation.completed(held_out_only=True))
+    def exhibit(experiment: Experiment) -> Steps[Context]:
+        results = yield from evaluation.side_by_side(experiment, compared, evaluation.completed(held_out_only=True))
         chart = results and lab_charts.curves({contender.title: result for contender, result in results.items()})
         return {"results": results, "chart": chart, "learned_from": training.learned_from}
 
@@ -161,8 +166,8 @@ def grouping_choice() -> tuple[int, bool]:
 def grouping() -> Response:
     count, pixels = grouping_choice()
 
-    def exhibit(work: Work) -> Context:
-        sample = groups.sample(work, count, pixels)
+    def exhibit(experiment: Experiment) -> Steps[Context]:
+        sample = yield from groups.sample(experiment, count, pixels)
         return {
             "sample": sample,
             "attempts": sample and {name: groups.attempt(sample, name) for name in groups.METHODS},

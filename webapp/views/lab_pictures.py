@@ -5,14 +5,14 @@ import math
 from flask import Blueprint, Response, abort, request
 
 from facecore.arrays import Pixels
-from webapp.library import photos, rendering
+from facecore.work import finish
+from webapp.library.catalog import photos, rendering, visible
 from webapp.library.lab import contenders, drawing, groups, models
 from webapp.library.lab import photo as one_photo
 from webapp.library.lab.contenders import Contender
-from webapp.library.lab.work import Work
-from webapp.models import Face
+from webapp.library.lab.memory import Experiment
 from webapp.views.access import requires
-from webapp.views.common import as_id, as_number, fetch, fetch_photo, library
+from webapp.views.common import as_id, as_number, library
 from webapp.views.lab import grouping_choice
 
 blueprint = Blueprint("lab_pictures", __name__, url_prefix="/lab")
@@ -31,20 +31,20 @@ def _contender(family: str, key: str) -> Contender:
 @blueprint.get("/photos/<int:photo_id>/mask.png")
 @requires("annotator")
 def mask(photo_id: int) -> Response:
-    return _png(one_photo.mask(fetch_photo(photo_id)))
+    return _png(one_photo.mask(visible.photo(photo_id)))
 
 
 @blueprint.get("/photos/<int:photo_id>/<key>/<any(colour, eigenface, combined, components):name>.png")
 @requires("annotator")
 def photo_map(photo_id: int, key: str, name: str) -> Response:
-    photo, threshold = fetch_photo(photo_id), request.args.get("threshold", type=as_number)
+    photo, threshold = visible.photo(photo_id), request.args.get("threshold", type=as_number)
     return _png(one_photo.map_picture(library(), photo, _contender("faceness", key), name, threshold))
 
 
 @blueprint.get("/photos/<int:photo_id>/cut.jpg")
 @requires("annotator")
 def cut(photo_id: int) -> Response:
-    photo = fetch_photo(photo_id)
+    photo = visible.photo(photo_id)
     x, y, width, height = (request.args.get(name, math.inf, type=as_number) for name in "xywh")
     if min(width, height) < 1 or max(abs(x), abs(y), width, height) > 2 * max(photo.width, photo.height):
         abort(404, "That box is not in the photo.")
@@ -65,7 +65,7 @@ def eigenface(key: str, number: int) -> Response:
 @requires("annotator")
 def rebuilt(key: str, face_id: int) -> Response:
     detector, count = models.faceness_of(library(), _contender("faceness", key)), request.args.get("n", type=as_id)
-    return _png(models.rebuilt(detector, fetch(Face, face_id), count), FACE_HEIGHT)
+    return _png(models.rebuilt(detector, visible.face(face_id), count), FACE_HEIGHT)
 
 
 @blueprint.get("/faceness/<key>/<any(colour, fit):model>/<any(face, other, table, smooth):name>.png")
@@ -84,7 +84,7 @@ def window_mask(key: str) -> Response:
 @requires("annotator")
 def window(key: str, stage: str, face_id: int) -> Response:
     detector = models.window_of(library(), _contender("window", key))
-    return _png(models.window(detector, fetch(Face, face_id), correct=stage == "corrected"), FACE_HEIGHT)
+    return _png(models.window(detector, visible.face(face_id), correct=stage == "corrected"), FACE_HEIGHT)
 
 
 @blueprint.get("/window/<key>/hardest/<int:index>.png")
@@ -97,7 +97,7 @@ def hardest(key: str, index: int) -> Response:
 
 
 def _attempt(method: str) -> groups.Attempt:
-    sample = groups.sample(Work(library(), seconds=math.inf), *grouping_choice())
+    sample = finish(groups.sample(Experiment(library()), *grouping_choice()))
     if not sample:
         abort(404, "The library has fewer than two groups.")
     return groups.attempt(sample, method)

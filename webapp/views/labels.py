@@ -1,6 +1,5 @@
 """Labels in and out: import with a preview, downloads, and sidecars."""
 
-from time import monotonic
 from typing import Any
 
 from flask import Blueprint, Response, redirect, render_template, request, url_for
@@ -8,12 +7,11 @@ from werkzeug.wrappers import Response as BaseResponse
 
 from webapp.errors import UserError
 from webapp.formats import readers
+from webapp.library.core.slices import Finished, Paused
 from webapp.library.exchange import exporting, importing, label_matching, label_uploads, sidecars
-from webapp.library.progress import SLICE_SECONDS
 from webapp.library.search import condition
-from webapp.models import Photo
 from webapp.views.access import requires
-from webapp.views.common import as_id, done, download, library
+from webapp.views.common import done, download, library
 
 blueprint = Blueprint("labels", __name__, url_prefix="/labels")
 
@@ -69,7 +67,7 @@ def apply(token: str) -> Response:
     title, entries = label_uploads.load(library(), token)
     report = importing.import_labels(label_matching.match(entries), title, **_options())
     label_uploads.discard(library(), token)
-    return done("Nothing changed.", go="/people" if report.counts["named"] else url_for(".index"))
+    return done("Nothing changed.", go=url_for("people.index" if report.counts["named"] else ".index"))
 
 
 @blueprint.get("/export")
@@ -85,23 +83,24 @@ def export() -> Response:
 @blueprint.post("/sidecars")
 @requires("admin")
 def write_sidecars() -> str:
-    """One slice of the work. The fragment asks for the next, and carries the counts so far."""
-    after, written, unchanged, failed, seen = (
-        request.form.get(name, 0, type=as_id) for name in ("after", "written", "unchanged", "failed", "seen")
+    """One slice of the work. The fragment asks for the next."""
+    query, lightroom = request.form.get("q", ""), "lightroom" in request.form
+    outcome = (
+        library()
+        .state(Paused)
+        .advance(("sidecars", query, lightroom), lambda: sidecars.write_all(_chosen(), lightroom=lightroom))
     )
-    waiting = sidecars.candidates(_chosen()).where(Photo.id > after)
-    total = request.form.get("total", type=as_id) or waiting.count()
-    tally, deadline, photos = sidecars.Tally(written, unchanged), monotonic() + SLICE_SECONDS, list(waiting.limit(500))
-    for photo in photos:
-        sidecars.write_beside(photo, tally, lightroom="lightroom" in request.form)
-        after, seen = photo.id, seen + 1
-        if monotonic() > deadline:
-            break
-    counts = {"written": tally.written, "unchanged": tally.unchanged, "failed": failed + len(tally.problems)}
-    problems = request.form.getlist("problem") + [f"{path}: {problem}" for path, problem in tally.problems]
+    if not isinstance(outcome, Finished):
+        return render_template(
+            "labels/_sidecars.html",
+            finished=False,
+            problems=[],
+            state={"seen": int(outcome.done), "total": outcome.total},
+        )
+    tally = outcome.result
     return render_template(
         "labels/_sidecars.html",
-        state=counts | {"after": after, "seen": seen, "total": total},
-        problems=problems[:LISTED],
-        finished=not photos,
+        state={"written": tally.written, "unchanged": tally.unchanged, "failed": len(tally.problems)},
+        problems=[f"{path}: {problem}" for path, problem in tally.problems[:LISTED]],
+        finished=True,
     )

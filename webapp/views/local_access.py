@@ -16,7 +16,7 @@ from werkzeug.wrappers import Request
 from werkzeug.wrappers import Response as BaseResponse
 
 from webapp.library.accounts import local_token
-from webapp.library.store import Library
+from webapp.library.core.store import Library
 from webapp.views import security
 from webapp.views.common import library
 

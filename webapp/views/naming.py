@@ -3,11 +3,11 @@
 from flask import Blueprint, Response, render_template, request
 
 from webapp.errors import UserError
-from webapp.library.identities import naming, people, questions, suggestions
+from webapp.library.catalog import people, visible
+from webapp.library.identities import naming, questions, suggestions
 from webapp.library.scanning import scan
-from webapp.models import Face
 from webapp.views.access import requires
-from webapp.views.common import as_id, done, fetch, ids, wants_fragment
+from webapp.views.common import as_id, done, ids, wants_fragment
 from webapp.views.people import PER_PAGE, stretch, who_was_given
 
 blueprint = Blueprint("naming", __name__)
@@ -41,7 +41,7 @@ def same() -> str:
         return render_template("people/same.html", sides=sides)
     suggested = question.suggested if question else {}
     named = people.by_id(suggested.values())
-    matches = [(face, named[suggested[face.id]]) for face in people.faces_by_id(suggested)]
+    matches = [(face, named[suggested[face.id]]) for face in visible.faces_by_id(suggested)]
     return render_template("people/same.html", sheet=question, matches=matches, unnamed=people.unnamed().count())
 
 
@@ -93,7 +93,7 @@ def alone() -> str:
 
 @blueprint.get("/faces/<int:face_id>/similar")
 def similar(face_id: int) -> str:
-    face = fetch(Face, face_id)
+    face = visible.face(face_id)
     found = suggestions.similar_faces(face, PER_PAGE)
     groups = people.by_id(other.group_id for other in [face, *found] if other.group_id)
     return render_template("people/similar.html", face=face, found=found, groups=groups)

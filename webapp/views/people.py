@@ -8,11 +8,12 @@ from typing import Generic, TypeVar
 from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from webapp.library.identities import forgetting, naming, people, suggestions
+from webapp.library.catalog import people, visible
+from webapp.library.identities import forgetting, naming, suggestions
 from webapp.library.search import term_for
 from webapp.models import Face, Person
 from webapp.views.access import requires
-from webapp.views.common import as_id, done, fetch, ids, wants_fragment
+from webapp.views.common import as_id, done, ids, wants_fragment
 from webapp.views.photos import photo_page
 
 blueprint = Blueprint("people", __name__, url_prefix="/people")
@@ -61,9 +62,7 @@ def of_person(view: Callable[[Person], ResponseReturnValue]) -> Callable[[int], 
 
     @wraps(view)
     def page(person_id: int) -> ResponseReturnValue:
-        person = people.standing_for(fetch(Person, person_id))
-        if person.forgotten:
-            abort(404, "This person has been forgotten.")
+        person = people.current(person_id)
         return view(person) if person.id == person_id else redirect(url_for(str(request.endpoint), person_id=person.id))
 
     return page
@@ -80,7 +79,7 @@ def _profile(person: Person) -> dict[str, object]:
 
 
 def _faces(face_ids: list[int], kind: str) -> Stretch[Face]:
-    return stretch(len(face_ids), lambda start, end: people.faces_by_id(face_ids[start:end]), kind=kind)
+    return stretch(len(face_ids), lambda start, end: visible.faces_by_id(face_ids[start:end]), kind=kind)
 
 
 @blueprint.get("/<int:person_id>")
@@ -110,14 +109,14 @@ def proposed_split(person: Person) -> str:
     sides = suggestions.proposed_cut(person.id)
     # The faces nearest the cut are those that may be on the wrong side of it.
     samples = [suggestions.both_ends(side, *SPLIT_SAMPLE) for side in sides]
-    staying, going = map(people.faces_by_id, samples)
+    staying, going = map(visible.faces_by_id, samples)
     unseen = sorted(set(sides[1]) - set(samples[1]))
     return render_template("people/split.html", person=person, staying=staying, going=going, sides=sides, unseen=unseen)
 
 
 @blueprint.post("/<int:person_id>/split")
 def split(person_id: int) -> Response:
-    new = naming.split_off(fetch(Person, person_id).id, ids("face"), ids("unseen"))
+    new = naming.split_off(person_id, ids("face"), ids("unseen"))
     return done(go=url_for(".faces", person_id=new.id))
 
 
@@ -130,7 +129,7 @@ def who_was_given() -> naming.Who:
 
 @blueprint.post("/<int:person_id>/name")
 def name(person_id: int) -> ResponseReturnValue:
-    group, who = naming.as_shown(fetch(Person, person_id).id), who_was_given()
+    group, who = naming.as_shown(person_id), who_was_given()
     if (bearers := who.bearers()) and group not in bearers:
         return render_template("people/_name_in_use.html", bearers=bearers)
     naming.name_group(group.id, who, seen=ids("seen"), wrong=ids("face"))
@@ -139,20 +138,20 @@ def name(person_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:person_id>/unname")
 def remove_name(person_id: int) -> Response:
-    naming.remove_name(fetch(Person, person_id).id)
+    naming.remove_name(person_id)
     return done()
 
 
 @blueprint.post("/<int:person_id>/cover")
 def set_cover(person_id: int) -> Response:
-    naming.set_cover(fetch(Person, person_id).id, next(iter(ids("face")), 0))
+    naming.set_cover(person_id, next(iter(ids("face")), 0))
     return done()
 
 
 @blueprint.post("/<int:person_id>/forget")
 @requires("admin")
 def forget(person_id: int) -> Response:
-    forgetting.forget(fetch(Person, person_id).id, request.args.get("revision", type=as_id))
+    forgetting.forget(person_id, request.args.get("revision", type=as_id))
     return done("Forgotten for good.", go=url_for(".index"))
 
 

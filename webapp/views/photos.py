@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from flask import Blueprint, Response, render_template, request
 
-from webapp.library import overview, photos
+from webapp.library.catalog import people, photos, visible
 from webapp.library.engines import methods
 from webapp.library.scanning import scan
 from webapp.models import Photo
@@ -29,7 +29,7 @@ class PhotoPage:
 
 def photo_page(where: Any = True, *, search: str = "", hidden: bool = False) -> PhotoPage:
     """The stretch of matching photos that follows the request's `after`. The next one is at the same path."""
-    after = Photo.get_or_none(Photo.id == request.args.get("after", 0, type=as_id))
+    after = visible.photos().where(Photo.id == request.args.get("after", 0, type=as_id)).get_or_none()
     found = list(photos.timeline(where, after, hidden=hidden).limit(PHOTOS_PER_PAGE + 1))
     shown = found[:PHOTOS_PER_PAGE]
     next_url = f"{request.path}?{urlencode({**request.args, 'after': shown[-1].id})}" if found != shown else None
@@ -52,7 +52,7 @@ def timeline() -> str:
         any_hidden=photos.timeline(hidden=True).exists(),
         years=[] if hidden else photos.years(),
         chosen_year=year,
-        unnamed=overview.unnamed_groups(),
+        unnamed=people.unnamed().count(),
         on_fallback=methods.should_mention_fallback("browser"),
         scanning=scan.has_work(),
     )

@@ -5,10 +5,10 @@ from typing import Any
 
 from flask import Blueprint, Response, abort, render_template, request, url_for
 
-from webapp.library import previews
 from webapp.library.annotating import lookalikes, review, review_queue
 from webapp.library.annotating.review_queue import DECIDED, PAGE_SIZE, WAITING, Filters
-from webapp.library.engines.engine import DETECTORS
+from webapp.library.catalog import previews, visible
+from webapp.library.engines.registry import DETECTORS
 from webapp.models import Face
 from webapp.views.access import requires
 from webapp.views.common import as_id, as_number, done, ids, library
@@ -48,7 +48,7 @@ def index() -> str:
     state, filters, next_url = request.args.get("state") or None, _filters(), None
     chosen = {name: value for name, value in asdict(filters).items() if value is not None}
     if state in DECIDED:
-        after = Face.get_or_none(Face.id == request.args.get("after", 0, type=as_id))
+        after = visible.faces().where(Face.id == request.args.get("after", 0, type=as_id)).get_or_none()
         faces = review_queue.decided_page(state, filters, after)
         sections = [Section(state, faces, "", "reject" if state == "confirmed" else "confirm")]
         if len(faces) == PAGE_SIZE:

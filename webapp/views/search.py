@@ -3,8 +3,8 @@
 from flask import Blueprint, Response, render_template, request
 
 from webapp.formats.output import zipped
-from webapp.library import overview, photos, search
-from webapp.library.identities import people
+from webapp.library import search
+from webapp.library.catalog import people, photos
 from webapp.views.common import download, wants_fragment
 from webapp.views.photos import photo_page
 from webapp.words import counted
@@ -31,7 +31,7 @@ def results() -> str | tuple[str, int]:
         search_text=query,
         page=page,
         people=people.by_id(found.people[:PEOPLE_SHOWN]).values(),
-        unnamed=overview.unnamed_groups(),
+        unnamed=people.unnamed().count(),
     )
 
 

@@ -8,7 +8,7 @@ from flask import Flask, Response, abort, current_app, request
 from werkzeug.wrappers import Response as BaseResponse
 
 from webapp.library.accounts.credentials import SESSION_LIFETIME
-from webapp.library.store import Library
+from webapp.library.core.store import Library
 
 Answer = TypeVar("Answer", bound=BaseResponse)
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")

@@ -1,15 +1,12 @@
 """Settings: the methods in use, the two networks, accounts and backups."""
 
-import tempfile
-from pathlib import Path
-
-from flask import Blueprint, Response, render_template, request
+from flask import Blueprint, Response, render_template, request, url_for
 
 from webapp.errors import UserError
-from webapp.library import settings
 from webapp.library.accounts import accounts
+from webapp.library.core import settings
 from webapp.library.engines import methods, networks
-from webapp.library.engines.engine import EMBEDDERS
+from webapp.library.engines.registry import MODELS, NETWORKS, ROLES
 from webapp.library.upkeep import backups
 from webapp.views.access import requires
 from webapp.views.common import done, download, library
@@ -23,14 +20,12 @@ LARGEST_BACKUP = 4_000_000_000
 @blueprint.get("")
 def index() -> str:
     missing = networks.missing(library())
-    choices = {
-        "detector": methods.usable_detectors(library()),
-        "embedder": [name for name in EMBEDDERS if name not in missing],
-    }
+    choices = {role: methods.usable(library(), role) for role in ROLES}
     return render_template(
         "settings/index.html",
         library=library(),
-        networks=networks.NETWORKS,
+        models=MODELS,
+        networks=NETWORKS,
         missing=missing,
         problem=networks.problem(),
         choices=choices,
@@ -90,7 +85,6 @@ def restore() -> Response:
     request.max_content_length = LARGEST_BACKUP
     if not (file := request.files.get("backup")):
         raise UserError("Choose a backup first.")
-    with tempfile.TemporaryDirectory(dir=library().cache) as scratch:
-        file.save(Path(scratch, "backup"))
-        before = backups.restore(library(), Path(scratch, "backup"))
-    return done(f"Restored. The library as it was is kept in backups/{before.name}.", go="/")
+    with library().scratch() as scratch:
+        file.save(scratch / "backup")
+        return done(" ".join(backups.restore(library(), scratch / "backup")), go=url_for("frame.home"))

@@ -1,14 +1,16 @@
 """Training detectors, and choosing between their versions."""
 
 import json
-import time
 from collections.abc import Iterator
 
 from flask import Blueprint, Response, render_template, request, stream_with_context, url_for
 
-from facecore.training import Progress, Training
+from facecore.training import Training
+from facecore.work import Progress, relayed
 from webapp.errors import explained
+from webapp.library.core.slices import Finished, run_slice
 from webapp.library.engines import methods
+from webapp.library.engines.registry import TRAINABLE
 from webapp.library.learning import examples, recipes, training, versions
 from webapp.models import Version
 from webapp.views.access import requires
@@ -17,7 +19,7 @@ from webapp.words import readable
 
 blueprint = Blueprint("train", __name__, url_prefix="/train")
 
-KIND = f"/<any({', '.join(versions.KINDS)}):kind>"
+KIND = f"/<any({', '.join(TRAINABLE)}):kind>"
 VERSIONS_SHOWN = 50
 SECONDS_BETWEEN_REPORTS = 0.2
 
@@ -34,11 +36,12 @@ def index(kind: str = "window") -> str:
         counts=examples.counts(),
         versions=[version for rank, version in enumerate(listed) if rank < VERSIONS_SHOWN or version.in_use],
         shown=next((version for version in listed if wanted in (None, version.id)), None),
-        untrained=versions.UNTRAINED[kind],
-        usable=versions.KINDS[kind] in methods.usable_detectors(library()),
+        untrained=TRAINABLE[kind].untrained_title,
+        usable=TRAINABLE[kind].name in methods.usable(library()),
         finds_faces=versions.finds_faces(kind),
         title_of=versions.title,
         as_text=recipes.as_text,
+        comparison=training.comparison,
         learned_from=training.learned_from,
     )
 
@@ -68,17 +71,15 @@ def start(kind: str) -> Response:
     return response
 
 
-def _reports(step: Progress, steps: Training[Version]) -> Iterator[dict[str, str]]:
-    losses, due = training.Losses(), 0.0
+def _reports(first: Progress, steps: Training[Version]) -> Iterator[dict[str, str]]:
+    losses = training.Losses()
+    noted = relayed(steps, losses.note)
+    outcome: Progress | Finished[Version] = first
     try:
-        while True:
-            losses.note(step)
-            if time.monotonic() >= due:
-                yield {"progress": render_template("train/_progress.html", step=step, losses=losses)}
-                due = time.monotonic() + SECONDS_BETWEEN_REPORTS
-            step = next(steps)
-    except StopIteration as end:
-        yield {"done": training.outcome(end.value), "address": url_for(".index", kind=end.value.kind)}
+        while isinstance(outcome, Progress):
+            yield {"progress": render_template("train/_progress.html", step=outcome, losses=losses)}
+            outcome = run_slice(noted, SECONDS_BETWEEN_REPORTS)
+        yield {"done": training.outcome(outcome.result), "address": url_for(".index", kind=outcome.result.kind)}
     except Exception as error:
         if not (message := explained(error)):
             raise
@@ -97,11 +98,11 @@ def use_version(version_id: int) -> Response:
 @requires("admin")
 def use_untrained(kind: str) -> Response:
     versions.use(library(), kind, None)
-    return done(f"Now in use: {versions.UNTRAINED[kind]}.")
+    return done(f"Now in use: {TRAINABLE[kind].untrained_title}.")
 
 
 @blueprint.post(f"{KIND}/scan-with")
 @requires("admin")
 def scan_with(kind: str) -> Response:
-    methods.get_ready(library(), detector=versions.KINDS[kind])
+    methods.get_ready(library(), detector=TRAINABLE[kind].name)
     return done("Your photos will be looked at again. Your decisions stay.")

@@ -20,7 +20,8 @@ from facecore.geometry import iou
 from facecore.landmarks import LandmarkRegressor
 from facecore.masks import box_mask, face_mask, face_rectangles
 from facecore.metrics import detection_curve, match
-from facecore.training import Example, Progress, TooLittleDataError, Training, on_every_core, within
+from facecore.training import Example, TooLittleDataError, Training, on_every_core, within
+from facecore.work import Progress
 
 FEWEST_FACES = 10
 MOST_PHOTOS = 1500

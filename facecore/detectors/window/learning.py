@@ -20,7 +20,8 @@ from facecore.geometry import iou
 from facecore.landmarks import LandmarkRegressor
 from facecore.patches import Stack, boxes_of, degraded
 from facecore.picture import Picture
-from facecore.training import Example, Progress, TooLittleDataError, Training, on_every_core, within
+from facecore.training import Example, TooLittleDataError, Training, on_every_core, within
+from facecore.work import Progress
 
 LEAST_FACES, LEAST_COMPLETE, LEAST_REJECTED = 10, 3, 10
 COPIES, MOST_COPIES = 20, 60_000  # augmented windows in a round: of each face, of all faces
@@ -97,7 +98,7 @@ def bootstrap(
             for _ in _teach(course, material, "adam", DEFAULTS.epochs, random):
                 yield Progress(stage, start + 0.5 * share)
         for done, loss, validation_loss in _teach(courses[0], material, settings.algorithm, settings.epochs, random):
-            yield Progress(stage, start + (0.6 + 0.4 * done) * share, loss, validation_loss)
+            yield Progress(stage, start + (0.6 + 0.4 * done) * share, loss=loss, validation_loss=validation_loss)
     if checks:
         yield from within(0.95, 1, _temper(detector, checks, random))
     return replace(detector, hardest=_hardest(detector, courses[0].non_faces))

@@ -4,11 +4,12 @@ from pathlib import Path
 import click
 
 from webapp.cli import common
-from webapp.library import folders, overview
+from webapp.library.catalog import overview
 from webapp.library.engines import methods
-from webapp.library.engines.engine import DETECTORS, EMBEDDERS
+from webapp.library.engines.registry import DETECTORS, EMBEDDERS
 from webapp.library.scanning import cluster, scanner
 from webapp.library.scanning.workers import LOCAL
+from webapp.library.sources import folders
 from webapp.words import readable
 
 
@@ -29,7 +30,7 @@ def command(paths: tuple[Path, ...], detector: str | None, embedder: str | None,
     for path in paths:
         folders.add(library, path)
     if not paths:
-        folders.look_again()
+        folders.queue_rescan()
     methods.get_ready(library, detector, embedder)
     common.mention_fallback()
     with cluster.connected(library, scheduler) if scheduler else nullcontext(LOCAL) as workers:

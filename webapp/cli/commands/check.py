@@ -2,7 +2,7 @@ import click
 
 from webapp.cli import common
 from webapp.errors import UserError
-from webapp.library import overview
+from webapp.library.catalog import overview
 from webapp.library.upkeep import checkup
 
 

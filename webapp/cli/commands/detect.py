@@ -5,9 +5,9 @@ import click
 from webapp.cli import common
 from webapp.formats import coco, output
 from webapp.library.engines import methods, networks
-from webapp.library.engines.engine import DETECTORS
+from webapp.library.engines.registry import DETECTORS, NETWORKS
 from webapp.library.exchange import exporting
-from webapp.library.scanning.detecting import Detection
+from webapp.library.scanning.detecting import FolderRun
 from webapp.words import counted, readable
 
 
@@ -19,14 +19,15 @@ def command(folder: Path, detector: str | None, out: Path) -> None:
     """Find the faces in a folder's photos without adding them to the library."""
     library = common.library()
     exporting.check_target(out)
-    if detector in (None, *networks.NETWORKS) and methods.wants_networks(detector, None):
+    if detector in (None, *NETWORKS) and methods.wants_networks(detector, None):
         networks.fetch(library)
     if not detector:
         common.mention_fallback()
     method = methods.method(library, detector) if detector else methods.current(library).detector
-    detection = Detection(library, folder, method)
+    detection = FolderRun(library, folder, method)
     common.show_progress(detection.run())
-    exporting.write_file(out, output.encoded(coco.write(detection.photos)))
+    with exporting.opened(out) as file:
+        file.writelines(output.encoded(coco.write(detection.photos)))
     common.list_problems(detection.problems)
     faces = sum(len(photo.faces) for photo in detection.photos)
     click.echo(

@@ -2,7 +2,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from tqdm import tqdm
 
 from webapp.cli import common
 from webapp.library import search
@@ -37,18 +36,14 @@ def command(name: str, out: Path | None, confirmed: bool, query: str | None, lig
 
 
 def _export(kind: exporting.Format, export: exporting.Export, out: Path) -> None:
-    with tqdm(desc="Exporting", total=export.chosen().count(), unit="", leave=False, disable=None) as bar:
-        export.on_photo = bar.update
-        exporting.write(kind, export, out)
+    common.show_progress(exporting.write(kind, export, out))
     common.list_problems(export.problems)
     summary = f"Exported {counted(export.faces, 'face')} in {counted(export.photos, 'photo')} to {readable(out)}."
     click.echo(summary, err=exporting.is_stream(out))
 
 
 def _write_sidecars(where: Any, out: Path | None, lightroom: bool) -> None:
-    tally = sidecars.Tally()
-    for photo in tqdm(list(sidecars.candidates(where)), desc="Writing sidecars", unit="", leave=False, disable=None):
-        sidecars.write_beside(photo, tally, lightroom=lightroom, under=out)
+    tally = common.show_progress(sidecars.write_all(where, lightroom=lightroom, under=out))
     common.list_problems(tally.problems)
     click.echo(f"Wrote {counted(tally.written, 'sidecar')}; {tally.unchanged:,} already up to date.")
     if tally.problems:

@@ -8,8 +8,8 @@ import click
 
 from webapp.cli import common
 from webapp.errors import UserError
-from webapp.library import folders
 from webapp.library.accounts import accounts, local_token
+from webapp.library.sources import folders
 
 
 @click.command("serve")
@@ -38,7 +38,7 @@ def command(paths: tuple[Path, ...], host: str, port: int, proxy: str | None, op
         )
     for path in paths:
         folders.add(library, path)
-    folders.look_again()
+    folders.queue_rescan()
     server = Server(create_app(library, https=bool(proxy)), host, port, proxy)
     greeting = f"Face Album is at {server.address} (library: {click.format_filename(library.root)}). Ctrl+C stops it."
     if not has_accounts:

@@ -1,16 +1,14 @@
 import click
-from tqdm import tqdm
 
-from facecore.training import Progress
-from facecore.work import finish
 from webapp.cli import common
+from webapp.library.engines.registry import TRAINABLE
 from webapp.library.learning import training, versions
 from webapp.models import Version
 from webapp.words import counted, duration
 
 
 @click.command("train")
-@click.argument("kind", type=click.Choice(list(versions.KINDS)))
+@click.argument("kind", type=click.Choice(list(TRAINABLE)))
 @click.option("--seed", default=0, show_default=True, help="The same annotations and seed give the same model.")
 @click.option("--published", is_flag=True, help="Start from the published recipe, not the tuned defaults.")
 @click.option("--set", "changes", metavar="NAME=VALUE", multiple=True, help="Change a setting, such as rounds=4.")
@@ -18,29 +16,20 @@ def command(kind: str, seed: int, published: bool, changes: tuple[str, ...]) -> 
     """Train a detector on your confirmed faces, rejected boxes and completed photos.
 
     window and faceness are the built-in detectors; rescoring corrects YuNet's scores. The result is saved as a version
-    and scored on held-out photos. It goes into use if it scores better than the one in use, or if it is the first
-    window or faceness model. Ctrl+C cancels, and changes nothing.
+    and scored on held-out photos. It goes into use if it scores better than the one that it would replace.
+    Ctrl+C cancels, and changes nothing.
     """
     settings = {name: value for name, _, value in (change.partition("=") for change in changes)}
-    with tqdm(total=1, leave=False, disable=None, bar_format="{l_bar}{bar}| {remaining} left{postfix}") as bar:
-
-        def show(step: Progress) -> None:
-            bar.set_description(step.stage, refresh=False)
-            if step.loss is not None:
-                bar.set_postfix(loss=f"{step.loss:.4f}", refresh=False)
-            bar.update(min(step.done, 1) - bar.n)
-
-        version = finish(training.train(common.library(), kind, settings, seed, published), show)
-    _report(version)
+    _report(common.show_progress(training.train(common.library(), kind, settings, seed, published)))
 
 
 def _report(version: Version) -> None:
-    score, rival = version.details["score"], version.details["rival"]
+    score = version.details["score"]
     click.echo(f"Learned from {training.learned_from(version)}, in {duration(version.details['seconds'])}.")
     click.echo(f"On {counted(score['photos'], 'held-out photo')} with {counted(score['faces'], 'face')}:")
-    for row in filter(None, [{"title": versions.title(version), "score": score}, rival]):
+    for row in training.comparison(version):
         figures = "recall {recall:.3f}, {false_per_photo:.2f} false boxes per photo, F1 {f1:.3f}".format(**row["score"])
         click.echo(f"  {row['title']}: {figures}")
     click.echo(training.outcome(version))
     if version.in_use and not versions.finds_faces(version.kind):
-        click.echo(f"To find this library's faces with it, run: add --detector {versions.KINDS[version.kind]}")
+        click.echo(f"To find this library's faces with it, run: add --detector {TRAINABLE[version.kind].name}")

@@ -5,10 +5,11 @@ from functools import cache
 
 from werkzeug.security import check_password_hash, generate_password_hash
 
+from webapp.database import db
 from webapp.errors import UserError
 from webapp.library.accounts import credentials
-from webapp.library.names import clean_name, name_key
-from webapp.models import Account, Entry, db
+from webapp.library.core.names import clean_name, name_key
+from webapp.models import Account, Entry
 
 ROLES = ("viewer", "annotator", "admin")  # each may do all that the ones before it may
 SHORTEST_PASSWORD, LONGEST_PASSWORD = 8, 1000

@@ -6,12 +6,14 @@ The database holds only their digests, so a backup lets nobody in.
 import hashlib
 import secrets
 from datetime import datetime, timedelta
+from typing import Any
 
 from peewee import AutoField, DateTimeField, ForeignKeyField, SqliteDatabase, TextField
 
+from webapp.database import Table, db
 from webapp.errors import UserError
-from webapp.library.names import clean_name
-from webapp.models import Account, Table, db
+from webapp.library.core.names import clean_name
+from webapp.models import Account
 
 SESSION_LIFETIME = timedelta(days=30)
 
@@ -78,7 +80,8 @@ def carry_over(restored: SqliteDatabase) -> None:
     """
     account_ids = dict(restored.execute_sql("SELECT name_key, id FROM account").fetchall())
     Credential.delete().execute(restored)
-    for row in Credential.select(Credential, Account.name_key).join(Account).dicts():
+    present: Any = Credential.select(Credential, Account.name_key).join(Account).dicts()
+    for row in present:
         row["account"] = account_ids[row.pop("name_key")]
         Credential.insert(row).execute(restored)
 

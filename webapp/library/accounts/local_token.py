@@ -2,17 +2,15 @@
 
 import secrets
 
-from filelock import FileLock
-
 from webapp.files import replacing
-from webapp.library.store import Library
+from webapp.library.core.store import Library
 
 
 def get(library: Library) -> str:
     """The token, which is made on first use."""
     if token := _read(library):
         return token
-    with FileLock(library.root / "token.lock"):
+    with library.lock("token"):
         return _read(library) or renew(library)
 
 

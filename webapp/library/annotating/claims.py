@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
-from webapp.library.history import current_actor
-from webapp.models import Account, Claim, db
+from webapp.database import db
+from webapp.library.core.history import current_actor
+from webapp.models import Account, Claim
 
 CLAIM_LASTS = timedelta(minutes=10)
 

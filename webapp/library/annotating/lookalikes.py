@@ -11,14 +11,15 @@ from PIL import Image
 
 from facecore.arrays import Floats, unit
 from facecore.gradients import patch_histograms
+from webapp.database import db, listed
 from webapp.errors import UserError
-from webapp.library import previews
 from webapp.library.annotating import claims
-from webapp.library.annotating.review_queue import PAGE_SIZE, with_photos
-from webapp.library.faces import vectors_of
-from webapp.library.identities.gallery import gallery
-from webapp.library.store import Library
-from webapp.models import Face, db, listed
+from webapp.library.annotating.review_queue import PAGE_SIZE
+from webapp.library.catalog import previews, visible
+from webapp.library.catalog.faces import vectors_of
+from webapp.library.core.store import Library
+from webapp.library.identities.index import vector_index
+from webapp.models import Face
 
 # An embedding cannot tell a poster from the person on it, so only the crops decide what is the same picture.
 SAME_PICTURE = 0.82  # correlation of gradient histograms; 99% of pairs of two portraits of one person stay below
@@ -37,9 +38,9 @@ class LookAlikes:
 
 def find(library: Library, rejected_ids: list[int]) -> LookAlikes:
     """At most a page of them, the most alike first."""
-    rejected = [face for face in with_photos(rejected_ids[:PAGE_SIZE]) if face.verdict == "rejected"]
+    rejected = [face for face in visible.faces_by_id(rejected_ids[:PAGE_SIZE]) if face.verdict == "rejected"]
     resembling = _by_embedding(rejected)
-    candidates = with_photos(list(dict.fromkeys(resembling + _near(rejected))))
+    candidates = visible.faces_by_id(list(dict.fromkeys(resembling + _near(rejected))))
     likeness = (_patterns(library, candidates) @ _patterns(library, rejected).T).max(axis=1, initial=0)
     same = [candidates[index] for index in np.argsort(-likeness) if likeness[index] >= SAME_PICTURE][:PAGE_SIZE]
     similar = [face for face in candidates[: len(resembling)] if face not in same]
@@ -54,13 +55,13 @@ def _by_embedding(rejected: list[Face]) -> list[int]:
     described, wanted = vectors_of([face.id for face in rejected])
     if not described:
         return []
-    with gallery() as known:
+    with vector_index() as known:
         rows = known.rows_of(described)
         closeness = (known.vectors @ known.vectors[rows[rows >= 0]].T).max(axis=1, initial=-1)
         count = min(SHORTLIST, len(closeness))
         shortlist = known.face_ids[np.argpartition(closeness, -count)[-count:]]
     undecided = Face.select(Face.id).where(Face.id.in_(listed(shortlist)), _undecided())
-    # The gallery's space is fitted to the library, so the bar is set on the embeddings as they are stored.
+    # The index's space is fitted to the library, so the bar is set on the embeddings as they are stored.
     ids, vectors = vectors_of([row[0] for row in db.execute(undecided)])
     cosines = (vectors @ wanted.T).max(axis=1) if ids else np.empty(0)
     return [ids[index] for index in np.argsort(-cosines)[:PAGE_SIZE] if cosines[index] >= SAME_SUBJECT]
@@ -97,4 +98,4 @@ def _patterns(library: Library, faces: list[Face]) -> Floats:
 def still_undecided(face_ids: list[int]) -> list[Face]:
     """Those of an earlier offer that nobody has judged since."""
     undecided = {face.id for face in Face.select(Face.id).where(Face.id.in_(listed(face_ids)), Face.verdict.is_null())}
-    return with_photos([face_id for face_id in dict.fromkeys(face_ids) if face_id in undecided][:PAGE_SIZE])
+    return visible.faces_by_id([face_id for face_id in dict.fromkeys(face_ids) if face_id in undecided][:PAGE_SIZE])

@@ -7,22 +7,22 @@ from peewee import JOIN, fn
 
 from facecore.alignment import boxes_from_points, eye_frames
 from facecore.arrays import Floats
-from facecore.geometry import iou, pair_up
+from facecore.geometry import iou
+from facecore.matching import pair_faces
 from webapp.errors import ConflictError, UserError
 from webapp.formats.labels import Box, clip
-from webapp.library import photos
 from webapp.library.annotating import claims, review
+from webapp.library.catalog import photos
+from webapp.library.catalog.faces import boxes_of, geometry_columns
+from webapp.library.core.history import decision
+from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.engines.engine import load_detector
-from webapp.library.faces import boxes_of, geometry_columns
-from webapp.library.history import decision
-from webapp.library.store import Library
 from webapp.models import Face, NotPerson, Person, Photo
 
 SMALLEST_BOX, CLOSEST_EYES = 4, 3  # pixels
 # Where a nose can be, in outer-eye distances from the eyes' midpoint; a turned head brings the eyes close together.
 NOSE_NEAREST, NOSE_FURTHEST = 0.03, 2.0
-SAME_FACE = 0.45  # overlap at which a new mark corrects an old box instead of doubling it
 SMALL_MOVE = 0.8  # overlap down to which a moved box keeps its proposed points
 DECIDED = {"verdict": "confirmed", "flagged": False}
 
@@ -84,7 +84,7 @@ def _add(photo: Photo, columns: dict[str, Any]) -> int:
         photos.hold_frame(made, photo)
         faces = list(Face.select().where(Face.photo == photo))
         for candidates in ([face for face in faces if face.live], faces):
-            for _, index in pair_up(box, boxes_of(candidates), least=SAME_FACE):
+            for _, index in pair_faces(box, boxes_of(candidates)):
                 made.update(Face, Face.id == candidates[index].id, **columns, **DECIDED)
                 return int(candidates[index].id)
         return made.insert(Face, photo=photo, source="drawn", **columns, **DECIDED)

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from webapp.errors import ConflictError, UserError
 from webapp.formats.orientation import turned
-from webapp.library import faces, photos
+from webapp.library.catalog import faces, photos
+from webapp.library.core.history import Decision, decision
+from webapp.library.core.store import Library
 from webapp.library.engines import methods
-from webapp.library.engines.engine import DETECTORS, load_detector
-from webapp.library.history import Decision, decision
-from webapp.library.scanning import examine
-from webapp.library.store import Library
+from webapp.library.engines.engine import load_detector
+from webapp.library.engines.registry import DETECTORS
+from webapp.library.scanning import examine, merging
 from webapp.models import Face, Photo
 from webapp.words import counted
 
@@ -52,13 +53,13 @@ def _refuse_if_changed(photo: Photo) -> None:
         raise ConflictError("Not saved. This photo was changed meanwhile.")
 
 
-def _take(photo: Photo, found: examine.Found, made: Decision) -> str:
+def _take(photo: Photo, found: examine.DescribedFaces, made: Decision) -> str:
     """Store what was found, and say how many faces that leaves. A new face reopens a complete photo."""
     if methods.embedder_name() not in (None, found.engine.embedder.name):
         raise ConflictError("Not saved. The library changed its way of comparing faces meanwhile; try again.")
     photos.hold_frame(made, photo)
     was_complete, photo.complete = Photo.get_by_id(photo.id).complete, False
-    faces.merge_found(photo, found, made)
+    merging.merge_found(photo, found, made)
     if was_complete and Face.select().where(Face.photo == photo, Face.status == "proposed").exists():
         made.update(Photo, Photo.id == photo.id, complete=False)
     return counted(Photo.get_by_id(photo.id).face_count, "face")

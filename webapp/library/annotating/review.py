@@ -2,10 +2,12 @@
 
 from collections.abc import Collection
 
+from webapp.database import listed
 from webapp.errors import UserError
-from webapp.library.changes import Changes
-from webapp.library.history import decision
-from webapp.models import Face, Person, listed
+from webapp.library.catalog import visible
+from webapp.library.core.changes import Changes
+from webapp.library.core.history import decision
+from webapp.models import Face, Person
 from webapp.words import counted
 
 
@@ -18,6 +20,7 @@ def judge(faces: Collection[int], not_faces: Collection[int], left_out: Collecti
     if not set(faces).isdisjoint(not_faces):
         raise UserError("A box cannot be both confirmed and rejected.")
     with decision("") as made:
+        faces, not_faces, left_out = map(visible.face_ids, (faces, not_faces, left_out))
         restored = Face.select().where(Face.id.in_(listed(faces)), Face.verdict == "rejected").count()
         confirmed, rejected = confirm_within(made, faces), reject_within(made, not_faces)
         passed = made.update(Face, Face.id.in_(listed(left_out)) & (Face.live + 0 == 0), left_out=True, flagged=False)

@@ -9,8 +9,10 @@ from typing import Any
 
 from peewee import ModelSelect, Tuple, fn
 
+from webapp.database import db, listed
 from webapp.library.annotating import claims
-from webapp.models import Directory, Face, File, Folder, Photo, db, listed
+from webapp.library.catalog import visible
+from webapp.models import Directory, Face, File, Folder, Photo
 
 PAGE_SIZE = 60
 DOUBTFUL_SHARE = 20  # of a page, while there are proposals to fill the rest
@@ -83,12 +85,6 @@ def _ids(query: ModelSelect[Face], limit: int) -> list[int]:
     return [row[0] for row in db.execute(query.limit(limit))]
 
 
-def with_photos(face_ids: list[int]) -> list[Face]:
-    """The faces in the order given, each with its photo loaded."""
-    found = {face.id: face for face in Face.select(Face, Photo).join(Photo).where(Face.id.in_(listed(face_ids)))}
-    return [found[face_id] for face_id in face_ids if face_id in found]
-
-
 def next_page(states: Collection[str], filters: Filters, skip: Collection[int] = ()) -> list[Face]:
     """The least certain of the waiting boxes, from photos that are this annotator's from now on.
 
@@ -106,7 +102,7 @@ def next_page(states: Collection[str], filters: Filters, skip: Collection[int] =
         flagged = waiting("flagged")
         doubtful, proposed = waiting("doubtful", Face.score.desc(), where=online), waiting("proposed", Face.score)
         room = max(DOUBTFUL_SHARE, PAGE_SIZE - len(flagged) - len(proposed))
-        faces = with_photos((flagged + doubtful[:room] + proposed)[:PAGE_SIZE])
+        faces = visible.faces_by_id((flagged + doubtful[:room] + proposed)[:PAGE_SIZE])
         if claims.claim(face.photo_id for face in faces):
             return faces
 
@@ -123,4 +119,4 @@ def decided_page(state: str, filters: Filters, after: Face | None = None) -> lis
         found = _ids(scored.order_by(*order), PAGE_SIZE)
     start = after.id if after and after.score is None else 0
     found += _ids(query.where(Face.score.is_null(), Face.id > start).order_by(Face.id), PAGE_SIZE - len(found))
-    return with_photos(found)
+    return visible.faces_by_id(found)

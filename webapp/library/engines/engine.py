@@ -1,21 +1,17 @@
-"""A detector and an embedder, named in a form that can be sent to another process."""
+"""A detector and an embedder, named in a form that can be sent to another process, and loading them."""
 
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-
-from platformdirs import user_cache_path
+from typing import Any
 
 from facecore.detectors import Detector
 from facecore.embedders import Embedder
 from webapp.errors import UserError
-
-DETECTORS = ("yunet", "window", "faceness")
-EMBEDDERS = ("sface", "eigenfaces")
+from webapp.library.core.store import active_library
+from webapp.library.engines.registry import MODELS, code, prepared_networks
 
 
 @dataclass(frozen=True)
@@ -36,58 +32,48 @@ class Engine:
     embedder: Method
 
 
-def _prepared_networks() -> Path:
-    return user_cache_path("facealbum", appauthor=False, ensure_exists=True)
+class _Loaded:
+    """The models in memory: each library has its own, and so has each worker process."""
+
+    def __init__(self) -> None:
+        self.get = lru_cache(maxsize=6)(lambda method, stamp: _make(method))
 
 
-@contextmanager
-def _loading(method: Method) -> Iterator[None]:
-    """A network that cannot be loaded stops the scan; any other error would be blamed on each photo in turn."""
-    try:
-        yield
-    except Exception as error:  # onnxruntime's errors share no base class
-        raise UserError(f"{method.name} could not be loaded: {error}") from error
+_in_worker = _Loaded()
 
 
-@lru_cache(maxsize=4)
 def load_detector(method: Method) -> Detector:
-    if method.trained:
-        try:
-            return _trained_detector(method, method.trained)
-        except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
-            problem = f"The trained model {method.trained.name} is missing or damaged."
-            raise UserError(f"{problem} Switch to another version on the Train page, or train anew.") from error
-    if method.network:
-        from facecore.detectors.yunet import YuNet
-
-        with _loading(method):
-            return YuNet(method.network, _prepared_networks())
-    from facecore.detectors.window import WindowDetector
-
-    return WindowDetector.starter()
+    detector: Detector = _load(method)
+    return detector
 
 
-def _trained_detector(method: Method, path: Path) -> Detector:
-    if method.network:
-        from facecore.detectors.rescoring import Rescored
-
-        return Rescored.load(path, load_detector(Method(method.name, method.network)))
-    if method.name == "faceness":
-        from facecore.detectors.faceness import FacenessDetector
-
-        return FacenessDetector.load(path)
-    from facecore.detectors.window import WindowDetector
-
-    return WindowDetector.load(path)
-
-
-@lru_cache(maxsize=2)
 def load_embedder(method: Method) -> Embedder:
-    if method.network:
-        from facecore.embedders.sface import SFace
+    embedder: Embedder = _load(method)
+    return embedder
 
-        with _loading(method):
-            return SFace(method.network, _prepared_networks())
-    from facecore.embedders.eigenfaces import Eigenfaces
 
-    return Eigenfaces()
+def _load(method: Method) -> Any:
+    library = active_library.get(None)
+    loaded = library.state(_Loaded) if library else _in_worker
+    if not method.trained:
+        return loaded.get(method, None)
+    try:
+        status = method.trained.stat()  # a restore puts other models under the same names
+        return loaded.get(method, (status.st_ino, status.st_size, status.st_mtime_ns))
+    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        problem = f"The trained model {method.trained.name} is missing or damaged."
+        raise UserError(f"{problem} Switch to another version on the Train page, or train anew.") from error
+
+
+def _make(method: Method) -> Any:
+    model = MODELS[method.name]
+    if method.trained:
+        plain = [_load(replace(method, trained=None))] if method.network else []
+        return code(model.trained_loader)(method.trained, *plain)
+    if not method.network:
+        return code(model.loader)()
+    try:
+        return code(model.loader)(method.network, prepared_networks())
+    except Exception as error:  # onnxruntime's errors share no base class
+        # A `UserError` stops the scan. Any other would be blamed on each photo in turn.
+        raise UserError(f"{method.name} could not be loaded: {error}") from error

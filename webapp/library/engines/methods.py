@@ -1,56 +1,66 @@
 """Which detector and embedder a library uses, and what follows when that changes."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from webapp.database import db
 from webapp.errors import UserError
-from webapp.library import settings
+from webapp.library.core import settings
+from webapp.library.core.store import Library
 from webapp.library.engines import networks
-from webapp.library.engines.engine import DETECTORS, EMBEDDERS, Engine, Method
-from webapp.library.store import Library
-from webapp.models import Embedding, Face, Photo, Version, db
-
-FALLBACKS = {"yunet": "window", "sface": "eigenfaces"}
+from webapp.library.engines.engine import Engine, Method
+from webapp.library.engines.registry import EMBEDDERS, MODELS, NETWORKS, ROLES, code
+from webapp.models import Embedding, Face, Photo, Version
 
 
 def version_file(library: Library, version: Version) -> Path:
     return library.models / f"{version.kind}-{version.id}.npz"
 
 
+def version_in_use(kind: str | None) -> Version | None:
+    return Version.get_or_none(Version.kind == kind, Version.in_use == 1)
+
+
 def method(library: Library, name: str) -> Method:
     """The named detector or embedder, with its trained version in use."""
-    network = networks.file_of(library, name) if name in networks.NETWORKS else None
-    if name in networks.NETWORKS and not network:
-        reason = networks.problem() or f"{networks.NETWORKS[name].file_name} is missing or damaged."
+    model = MODELS[name]
+    network = networks.file_of(library, name) if model.network else None
+    if model.network and not network:
+        reason = networks.problem() or f"{model.network.file_name} is missing or damaged."
         raise UserError(f"{name} needs its model file. {reason} Give the file in Settings, or with --models.")
-    version = Version.get_or_none(Version.kind == ("rescoring" if name == "yunet" else name), Version.in_use == 1)
-    if name == "faceness" and not version:
-        raise UserError("faceness has not been trained yet. Train it first.")
+    version = version_in_use(model.trained_kind)
+    if not (model.loader or version):
+        raise UserError(f"{name} has not been trained yet. Train it first.")
     return Method(name, network, version_file(library, version) if version else None)
 
 
-def usable_detectors(library: Library) -> list[str]:
-    trained = Version.select().where(Version.kind == "faceness", Version.in_use == 1).exists()
-    usable = {"yunet": networks.file_of(library, "yunet"), "window": True, "faceness": trained}
-    return [name for name in DETECTORS if usable[name]]
+def usable(library: Library, role: str = "detector") -> list[str]:
+    """The models whose files are at hand."""
+    found = []
+    for name in ROLES[role]:
+        with suppress(UserError):
+            found.append(method(library, name).name)
+    return found
 
 
 def current(library: Library) -> Engine:
-    return Engine(*(method(library, _name(library, role)) for role in ("detector", "embedder")))
+    return Engine(*(method(library, _name(library, role)) for role in ROLES))
 
 
 def _name(library: Library, role: str) -> str:
     if chosen := settings.get(f"chosen_{role}"):
         return str(chosen)
-    best = "yunet" if role == "detector" else "sface"
+    best = ROLES[role][0]
     # A library that has worked with a network stops without it, rather than redo everything worse.
     had_it = settings.get(f"applied_{role}", "").startswith(best)
-    return best if had_it or networks.file_of(library, best) else FALLBACKS[best]
+    return best if had_it or networks.file_of(library, best) else str(MODELS[best].fallback)
 
 
 def wants_networks(detector: str | None = None, embedder: str | None = None) -> bool:
     """False only where the user chose, now or earlier, the built-in methods for both jobs."""
     choices = (detector or settings.get("chosen_detector"), embedder or settings.get("chosen_embedder"))
-    return any(choice in (None, "auto", *FALLBACKS) for choice in choices)
+    return any(choice in (None, "auto", *NETWORKS) for choice in choices)
 
 
 def get_ready(library: Library, detector: str | None = None, embedder: str | None = None) -> None:
@@ -61,7 +71,7 @@ def get_ready(library: Library, detector: str | None = None, embedder: str | Non
     if wants_networks(detector, embedder):
         networks.fetch(library)
     with db.atomic():
-        for role, name, known in (("detector", detector, DETECTORS), ("embedder", embedder, EMBEDDERS)):
+        for (role, known), name in zip(ROLES.items(), (detector, embedder), strict=True):
             if name not in (None, "auto", *known):
                 raise UserError(f"There is no {role} called {name}. Choose from {', '.join(known)}.")
             if name:
@@ -91,6 +101,11 @@ def embedder_name() -> str | None:
     """The model that made every embedding in the library."""
     name: str | None = settings.get("applied_embedder")
     return name
+
+
+def calibration() -> Any:
+    """What the cosines between this library's embeddings mean."""
+    return code(MODELS[embedder_name() or EMBEDDERS[0]].calibration)
 
 
 def should_mention_fallback(told_where: str) -> bool:

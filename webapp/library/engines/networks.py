@@ -4,39 +4,15 @@ import hashlib
 import logging
 import os
 import tempfile
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from webapp.errors import UserError
 from webapp.files import replacing
-from webapp.library import settings
-from webapp.library.store import Library
-
-
-@dataclass(frozen=True)
-class Network:
-    repository: str
-    file_name: str
-    sha256: str
-
-    @property
-    def url(self) -> str:
-        return f"https://huggingface.co/{self.repository}/blob/main/{self.file_name}"
-
-
-NETWORKS = {
-    "yunet": Network(
-        "opencv/face_detection_yunet",
-        "face_detection_yunet_2023mar_int8bq.onnx",
-        "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10",
-    ),
-    "sface": Network(
-        "opencv/face_recognition_sface",
-        "face_recognition_sface_2021dec_int8bq.onnx",
-        "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
-    ),
-}
+from webapp.library.core import settings
+from webapp.library.core.store import Library
+from webapp.library.engines.registry import NETWORKS, Network
 
 
 def file_of(library: Library, name: str) -> Path | None:
@@ -108,11 +84,12 @@ def _download(network: Network) -> bytes:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    where: dict[str, Any] = {"repo_id": network.repository, "filename": network.file_name, "revision": network.revision}
     with tempfile.TemporaryDirectory() as scratch:
         try:
             # This fails at once where there is no network; the download would keep retrying for half a minute.
-            get_hf_file_metadata(hf_hub_url(network.repository, network.file_name), token=False, timeout=10)
-            path = hf_hub_download(network.repository, network.file_name, local_dir=scratch, token=False)
+            get_hf_file_metadata(hf_hub_url(**where), token=False, timeout=10)
+            path = hf_hub_download(**where, local_dir=scratch, token=False)
         except Exception as error:  # its own kinds, its HTTP client's and the system's
             raise UserError(f"{network.file_name} could not be downloaded from huggingface.co.") from error
         return Path(path).read_bytes()

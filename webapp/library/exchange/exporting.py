@@ -5,23 +5,28 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from peewee import JOIN, ModelSelect, fn
 
 from facecore.picture import Picture
+from facecore.work import Progress
+from webapp.database import db, listed
 from webapp.errors import UserError
+from webapp.files import atomically
 from webapp.formats import coco, cutouts, dlib, facialpoints, output, table, voc, yolo
 from webapp.formats.filenames import Kind, UniqueNames, fold, kind_of, without_extension
 from webapp.formats.labels import FaceLabel, PhotoLabels
+from webapp.library.catalog.photos import open_original
+from webapp.library.core.slices import Steps
 from webapp.library.exchange import sidecars
 from webapp.library.exchange.photo_names import export_names
-from webapp.library.photos import open_original
-from webapp.models import Face, Person, Photo, db, listed
+from webapp.models import Face, Person, Photo
 from webapp.words import readable
 
 PAGE = 500  # photos read from the database at a time
@@ -35,7 +40,6 @@ class Export:
 
     where: Any = True
     confirmed_only: bool = False
-    on_photo: Callable[[], object] = lambda: None
     photos: int = 0
     faces: int = 0
     problems: list[tuple[str, str]] = field(default_factory=list)  # a photo's name, and why it was left out
@@ -59,7 +63,6 @@ class Export:
                 yield photo_id, PhotoLabels(names[photo_id], (width, height), faces[photo_id])
                 self.photos += 1
                 self.faces += len(faces[photo_id])
-                self.on_photo()
 
     def _faces(self, photo_ids: list[int]) -> dict[int, list[FaceLabel]]:
         status = fn.IIF(Face.flagged, "proposed", Face.status)  # a verdict on a picture that has since changed
@@ -174,10 +177,17 @@ def stream(kind: Format, export: Export) -> Iterator[bytes]:
     return output.encoded(kind.text(photo for _, photo in export.labels()))
 
 
-def write(kind: Format, export: Export, out: Path) -> None:
+def write(kind: Format, export: Export, out: Path) -> Steps[None]:
     """Write to a file, or fill a folder. No photo can be overwritten either way."""
+    total = export.chosen().count()
+    with closing(_write(kind, export, out)) as pieces:
+        yield from (Progress("Exporting", export.photos, total) for _ in pieces)
+
+
+def _write(kind: Format, export: Export, out: Path) -> Generator[object, None, None]:
     if kind.text or out.suffix.lower() == ".zip":
-        write_file(out / kind.file_name if out.is_dir() else out, stream(kind, export))
+        with opened(out / kind.file_name if out.is_dir() else out) as file:
+            yield from map(file.write, stream(kind, export))
         return
     assert kind.files
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -185,7 +195,7 @@ def write(kind: Format, export: Export, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     for name, data in kind.files(export):
         (out / name).parent.mkdir(parents=True, exist_ok=True)
-        (out / name).write_bytes(data)
+        yield (out / name).write_bytes(data)
 
 
 def check_target(out: Path) -> None:
@@ -201,11 +211,10 @@ def is_stream(out: Path) -> bool:
     return out.as_posix().startswith(("/dev/std", "/dev/fd/")) or out.is_fifo() or out.is_char_device()
 
 
-def write_file(out: Path, chunks: Iterable[bytes]) -> None:
+@contextmanager
+def opened(out: Path) -> Iterator[BinaryIO]:
     check_target(out)
-    if is_stream(out):
-        with out.open("ab") as pipe:
-            pipe.writelines(chunks)
-    else:
+    if not is_stream(out):
         out.parent.mkdir(parents=True, exist_ok=True)
-        output.write_atomically(out, chunks)
+    with out.open("ab") if is_stream(out) else atomically(out) as file:
+        yield file

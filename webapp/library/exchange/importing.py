@@ -1,19 +1,20 @@
 """Labels in: from a file that the user chose, or found with a photo during a scan."""
 
-import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
 import xxhash
 
+from webapp.database import db, listed
 from webapp.formats.labels import FaceLabel
-from webapp.library.changes import Changes, replay
+from webapp.library.catalog.people import bearers
+from webapp.library.core.changes import Changes, replay
+from webapp.library.core.history import decision
+from webapp.library.core.names import name_columns
 from webapp.library.exchange.label_matching import Matched
 from webapp.library.exchange.label_plan import Known, Plan, Who, key_of, known_faces, make_plan
-from webapp.library.history import decision
-from webapp.library.names import name_columns
-from webapp.models import Change, Embedding, Face, NotPerson, Person, Photo, SeenLabel, db, listed
+from webapp.models import Change, Embedding, Face, NotPerson, Person, Photo, SeenLabel
 from webapp.words import counted
 
 
@@ -111,14 +112,8 @@ def _existing_people(plan: Plan) -> dict[Who, int | None]:
 
     None stands for a name that several people bear, where nothing says which is meant.
     """
-    people: dict[Who, int | None] = {who: bearers.most_common(1)[0][0] for who, bearers in plan.bearers.items()}
-    keys = [key for key, _ in plan.spellings]
-    query = "SELECT name_key, id, face_count FROM person WHERE name_key IN (SELECT value FROM json_each(?))"
-    query += " AND merged_into_id IS NULL AND NOT forgotten ORDER BY face_count DESC, id"
-    named: dict[str, list[int]] = defaultdict(list)
-    for key, person_id, face_count in db.execute_sql(query, [json.dumps(keys)]):
-        if face_count or not named[key]:
-            named[key].append(person_id)
+    people: dict[Who, int | None] = {who: counts.most_common(1)[0][0] for who, counts in plan.bearers.items()}
+    named = {key: list(bearers(key).select(Person.id).scalars()) for key, _ in plan.spellings}
     taken, uses = set(people.values()), Counter(key for key, cluster in plan.spellings if cluster is not None)
     for who in plan.spellings.keys() - people.keys():
         key, cluster = who

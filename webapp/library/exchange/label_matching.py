@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from webapp.database import db
 from webapp.errors import UserError
 from webapp.formats.labels import Box, FaceLabel, Frame, PhotoLabels, Points, Size, clip
 from webapp.formats.orientation import orient_size
+from webapp.library.catalog import visible
+from webapp.library.catalog.faces import reoriented
+from webapp.library.catalog.photos import open_original
 from webapp.library.exchange.photo_names import PhotoFinder
-from webapp.library.faces import reoriented
-from webapp.library.photos import open_original
-from webapp.models import Photo, db
+from webapp.models import Photo
 
 MOST_FACES = 3000  # in one photo
 SHAPE_TOLERANCE = 0.02
@@ -24,7 +26,7 @@ class Matched:
 def match(entries: list[PhotoLabels], beside: Path | None = None) -> Matched:
     """`beside` is the label file's folder, which settles names that several photos have."""
     finder, matched = PhotoFinder((entry.file_name for entry in entries), beside), Matched()
-    sizes = {row[0]: row[1:] for row in db.execute(Photo.select(Photo.id, Photo.width, Photo.height))}
+    sizes = {row[0]: row[1:] for row in db.execute(visible.photos().select(Photo.id, Photo.width, Photo.height))}
     for entry in entries:
         shown = entry.file_name.encode(errors="replace").decode()  # JSON can spell what is not text
         try:

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from facecore.arrays import Floats
-from facecore.geometry import areas, intersections, pair_up, suppress_overlaps
+from facecore.geometry import areas, intersections, suppress_overlaps
+from facecore.matching import pair_faces
+from webapp.database import db, listed
 from webapp.errors import UserError
 from webapp.formats.labels import Box, FaceLabel, Points
+from webapp.library.core.names import LONGEST_NAME, clean_name, name_key
 from webapp.library.exchange.label_matching import points_fit
-from webapp.library.names import LONGEST_NAME, clean_name, name_key
-from webapp.models import Face, NotPerson, Person, Photo, db, listed
+from webapp.models import Face, NotPerson, Person, Photo
 
-SAME_FACE, LISTED_TWICE = 0.2, 0.8  # overlaps, as IoU
+LISTED_TWICE = 0.8  # IoU
 ROUNDING = 1.0  # pixels that a format with whole numbers may be off
 
 Who = tuple[str, int | None]  # a name's key, and the cluster that tells namesakes apart within one file
@@ -108,11 +110,11 @@ def _distinct(labels: list[FaceLabel]) -> list[FaceLabel]:
 def _partners(labels: list[FaceLabel], faces: list[Known]) -> list[Known | None]:
     """The face that each label marks. Doubtful and rejected boxes count only where no other does."""
     partners: list[Known | None] = [None] * len(labels)
-    for statuses, least in ((("proposed", "confirmed"), SAME_FACE), (("doubtful", "rejected"), 2 * SAME_FACE)):
+    for statuses in (("proposed", "confirmed"), ("doubtful", "rejected")):
         candidates = [face for face in faces if face.status in statuses]
         free = [index for index, partner in enumerate(partners) if partner is None]
         if candidates and free:
-            for index, position in pair_up(_boxes(labels)[free], _boxes(candidates), least):
+            for index, position in pair_faces(_boxes(labels)[free], _boxes(candidates)):
                 partners[free[index]] = candidates[position]
     return partners
 

@@ -10,7 +10,7 @@ from webapp.errors import UserError
 from webapp.formats import readers
 from webapp.formats.filenames import safe_name
 from webapp.formats.labels import PhotoLabels
-from webapp.library.store import Library
+from webapp.library.core.store import Library
 
 KEPT_SECONDS = 3600
 

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from webapp.database import db
 from webapp.formats.filenames import fold, without_extension
-from webapp.library.photos import BEST_FILE_LAST
-from webapp.models import Directory, File, Folder, db
+from webapp.library.catalog.photos import BEST_FILE_LAST
+from webapp.models import Directory, File, Folder
 
 
 class Place(NamedTuple):
@@ -26,7 +27,7 @@ def _places() -> list[Place]:
     """Every file that holds a photo. Of a photo's files, the one that stands for it comes last."""
     folders = {folder.id: Path(folder.path).as_posix() for folder in Folder.select()}
     files = File.select(File.photo, Directory.folder, Directory.path, File.name).join(Directory)
-    ranked = files.where(File.photo.is_null(False)).order_by(*BEST_FILE_LAST)
+    ranked = files.where(File.photo.is_null(False), File.state != "excluded").order_by(*BEST_FILE_LAST)
     return [Place(photo, folders[folder], os.fsdecode(path + name)) for photo, folder, path, name in db.execute(ranked)]
 
 

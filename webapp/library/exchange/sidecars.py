@@ -9,15 +9,19 @@ from typing import Any
 
 from peewee import ModelSelect, fn
 
+from facecore.work import Progress
+from webapp.database import db
 from webapp.errors import UserError
 from webapp.formats import output, xmp_writer
-from webapp.formats.filenames import PICASA_NAMES, has_twin, sidecar_names
+from webapp.formats.filenames import has_twin, sidecar_names
 from webapp.formats.images import OpenedPhoto, open_photo
 from webapp.formats.labels import FaceLabel
 from webapp.formats.orientation import to_stored
+from webapp.library.catalog.photos import OfflineError, files_with_paths, is_as_read, open_original
+from webapp.library.core.slices import Steps
 from webapp.library.exchange import importing
-from webapp.library.photos import OfflineError, files_with_paths, is_as_read, open_original
-from webapp.models import Directory, Face, File, Person, Photo, SeenLabel, db
+from webapp.library.sources.walk import sidecar_stamp
+from webapp.models import Directory, Face, File, Person, Photo, SeenLabel
 
 
 @dataclass
@@ -43,6 +47,15 @@ def sidecar_copy(photo_id: int) -> bytes | None:
     """What the photo's sidecar would hold, without writing it. None if there is nothing to say."""
     photo = candidates(Photo.id == photo_id).get_or_none()
     return _updated(photo, open_original(photo), _named_faces(photo)) if photo else None
+
+
+def write_all(where: Any = True, *, lightroom: bool = False, under: Path | None = None) -> Steps[Tally]:
+    tally, chosen = Tally(), list(candidates(where).select(Photo.id).scalars())
+    for done, photo_id in enumerate(chosen, 1):
+        if photo := candidates(Photo.id == photo_id).get_or_none():
+            write_beside(photo, tally, lightroom=lightroom, under=under)
+        yield Progress("Writing sidecars", done, len(chosen))
+    return tally
 
 
 def write_beside(photo: Photo, tally: Tally, *, lightroom: bool = False, under: Path | None = None) -> None:
@@ -73,10 +86,10 @@ def _write(photo: Photo, file: File, tally: Tally, lightroom: bool) -> None:
     if target.exists() and target.read_bytes() == content:
         tally.unchanged += 1
         return
-    up_to_date = _stamp(file.path) == file.sidecars
+    up_to_date = sidecar_stamp(file.path) == file.sidecars
     output.write_atomically(target, [content])
     if up_to_date:
-        File.update(sidecars=_stamp(file.path)).where(File.id == file.id).execute()
+        File.update(sidecars=sidecar_stamp(file.path)).where(File.id == file.id).execute()
     tally.written += 1
 
 
@@ -107,10 +120,3 @@ def _target(path: Path, opened: OpenedPhoto, lightroom: bool) -> Path:
     own, _, short, _ = (path.with_name(name) for name in sidecar_names(path.name))
     wanted = opened.sidecar_path or (short if lightroom and not short.exists() else own)
     return wanted if wanted.stem == path.name or not has_twin(path) else own
-
-
-def _stamp(path: Path) -> str:
-    """As the walk notes it, so that the next scan does not take our own sidecar for a change."""
-    present = (path.with_name(name) for name in (*sidecar_names(path.name), *PICASA_NAMES))
-    statuses = (file.stat() for file in present if os.path.isfile(file))  # noqa: PTH113
-    return " ".join(f"{status.st_size}:{status.st_mtime_ns}" for status in statuses)

@@ -1,16 +1,15 @@
-"""Removing a person's name and face descriptions for good."""
+"""Removing a person's name and the embeddings of their faces for good."""
 
+from typing import Any
+
+from webapp.database import db, listed
 from webapp.errors import ConflictError
-from webapp.library import history
-from webapp.library.identities import gallery, naming
-from webapp.models import Change, Different, Embedding, Entry, Face, NotPerson, Person, db, listed
-
-PERSON_COLUMNS = ("person_id", "guess_id", "first_id", "second_id", "merged_into_id")
-
-_WITH_MERGED = """
-    WITH RECURSIVE family(id) AS (
-        SELECT ? UNION SELECT person.id FROM person JOIN family ON merged_into_id = family.id WHERE face_count = 0)
-    SELECT id FROM family"""
+from webapp.library.catalog import people
+from webapp.library.core import history
+from webapp.library.core.changes import mentioned
+from webapp.library.core.names import name_key
+from webapp.library.identities import index, naming
+from webapp.models import Change, Entry, Face, Person
 
 
 def forget(person_id: int, revision: int | None = None) -> None:
@@ -22,41 +21,41 @@ def forget(person_id: int, revision: int | None = None) -> None:
         person = naming.as_shown(person_id)
         if revision is not None and person.revision != revision:
             raise ConflictError("Not forgotten. This person's faces changed meanwhile; look at them again first.")
-        selves = {row[0] for row in db.execute_sql(_WITH_MERGED, (person.id,))}
+        emptied = Person.select(Person.id).where(Person.name_key == (person.name_key or ""), ~people.exists())
+        selves = people.predecessors(person.id).union(emptied.scalars())
         them = listed(selves)
         theirs = Face.person.in_(them) | (Face.guess.in_(them) & Face.person.is_null())
-        faces = {row[0] for row in db.execute(Face.select(Face.id).where(theirs))}
-        _purge_history(selves, faces)
+        faces = set(Face.select(Face.id).where(theirs).scalars())
+        _purge_history(person, selves, faces)
         Face.update(forgotten=True, person=None, guess=None).where(Face.id.in_(listed(faces))).execute()
         Face.update(guess=None).where(Face.guess.in_(them)).execute()
-        Embedding.delete().where(Embedding.face.in_(listed(faces))).execute()
-        NotPerson.delete().where(NotPerson.person.in_(them) | NotPerson.face.in_(listed(faces))).execute()
-        Different.delete().where(Different.first.in_(them) | Different.second.in_(them)).execute()
-        blank = {**naming.NO_NAME, "hidden": False, "cover": None, "merged_into": None}
-        Person.update(forgotten=True, **blank).where(Person.id.in_(them)).execute()
-    gallery.unload()
+        for model, ids in ((Person, them), (Face, listed(faces))):
+            for key in model.referrers():
+                if not key.null:  # the row is about them
+                    key.model.delete().where(key.in_(ids)).execute()
+        blank: dict[Any, Any] = {field: None if field.null else 0 for field in Person.stored_fields()}
+        Person.update(blank).where(Person.id.in_(them)).execute()
+        Person.update(forgotten=True).where(Person.id.in_(them)).execute()
+    index.unload()
     # Old copies of rows linger in the unused parts of pages, and in the write-ahead log.
     db.execute_sql("VACUUM")
     db.execute_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def _purge_history(selves: set[int], faces: set[int]) -> None:
-    """Delete every entry that touched these people or faces, and say that something was."""
-    entries = {step.entry_id for step in Change.select().iterator() if _touches(step, selves, faces)}
-    actor = history.current_actor()
-    Entry.create(
-        account=actor.account_id,
-        label="Forgot a person",
-        state="fixed",
-        tick=history.clock() + 1,
-        page=actor.page,
-        request=actor.request,
-    )
+def _purge_history(person: Person, selves: set[int], faces: set[int]) -> None:
+    """Delete every entry that touched these people or faces, or that gave their name to someone else by mistake."""
+    entries: set[int] = set()
+    former_bearers: set[int] = set()
+    namesakes = set(people.bearers(person.name or "").select(Person.id).scalars())
+    for step in Change.select().iterator():
+        rows = step.before + step.after if person.name and step.table_name == "person" else []
+        named = {row[0] for row in rows if person.name_key in row} - namesakes
+        former_bearers |= named
+        if named or selves & mentioned(step, Person) or faces & mentioned(step, Face):
+            entries.add(step.entry_id)
+    # What was done to those groups while they had the name says it in its label.
+    for step in Change.select(Change, Entry).join(Entry).iterator() if former_bearers else ():
+        if str(person.name_key) in name_key(step.entry.label) and former_bearers & mentioned(step, Person):
+            entries.add(step.entry_id)
+    history.note_final("Forgot a person")
     Entry.delete().where(Entry.id.in_(listed(entries))).execute()
-
-
-def _touches(step: Change, selves: set[int], faces: set[int]) -> bool:
-    watched = {place: selves for place, column in enumerate(step.columns, 1) if column in PERSON_COLUMNS}
-    watched |= {place: faces for place, column in enumerate(step.columns, 1) if column == "face_id"}
-    watched[0] = {"person": selves, "face": faces}.get(step.table_name, set())
-    return any(row[place] in ids for row in step.before + step.after for place, ids in watched.items())

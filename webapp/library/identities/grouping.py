@@ -10,11 +10,13 @@ from facecore.arrays import Bools, Ints
 from facecore.grouping.faces import ALONE, Faces, Rules, members_of
 from facecore.grouping.regroup import group_faces
 from facecore.grouping.space import Scale, content_order
-from webapp.library import history
-from webapp.library.identities.gallery import gallery, whole_numbers
-from webapp.library.progress import Progress
-from webapp.library.store import Library
-from webapp.models import Face, NotPerson, Person, db, listed
+from facecore.work import Progress
+from webapp.database import db, listed
+from webapp.library.catalog import people
+from webapp.library.core import history
+from webapp.library.core.store import Library
+from webapp.library.identities.index import vector_index, whole_numbers
+from webapp.models import Face, NotPerson, Person
 
 STEP = "Grouping faces"
 COMPUTING = 0.85  # of the time; the rest is saving
@@ -25,7 +27,8 @@ _KEPT = """
     UNION SELECT person_id FROM face WHERE person_id IS NOT NULL
     UNION SELECT person_id FROM not_person UNION SELECT first_id FROM different UNION SELECT second_id FROM different"""
 _GUESS = """
-    UPDATE face SET guess_id = :group WHERE id IN (SELECT value FROM json_each(:faces))
+    UPDATE face SET guess_id = :group, guessed_at = (SELECT max(tick) FROM entry)
+    WHERE id IN (SELECT value FROM json_each(:faces))
     AND person_id IS NULL AND NOT forgotten
     AND NOT EXISTS (SELECT 1 FROM not_person WHERE face_id = face.id AND person_id = :group)
     AND NOT EXISTS (SELECT 1 FROM face AS other WHERE other.photo_id = face.photo_id AND +other.person_id = :group)"""
@@ -65,7 +68,7 @@ def _snapshot() -> _Snapshot:
     clock = history.clock()
     columns = Face.id, fn.COALESCE(Face.group, ALONE), Face.grouped, Face.person.is_null(False)
     usable = Face.select(*columns).where(Face.live == 1, Face.shown == 1, Face.forgotten == 0, Face.described == 1)
-    with gallery() as known:
+    with vector_index() as known:
         found = whole_numbers(usable, 4)
         found = found[known.rows_of(found[:, 0]) >= 0]
         rows = known.rows_of(found[:, 0])
@@ -102,8 +105,7 @@ def _save_batch(seen: _Snapshot, batch: dict[int, Ints]) -> None:
         db.execute_sql(_GUESS, {"group": target, "faces": ids.params[0]})
         db.execute_sql(f"UPDATE face SET grouped = described WHERE id IN {ids.sql}", ids.params)
         if target and (sources := set(seen.faces.groups[members].tolist()) - seen.rules.kept - {ALONE, target}):
-            # Links to a group that has been absorbed lead on to where its faces went.
-            Person.update(merged_into=target).where(Person.id.in_(listed(sources)), Person.face_count == 0).execute()
+            people.absorb(sources, target)
 
 
 def _changed_since(seen: _Snapshot, members: Ints) -> Bools:
@@ -122,10 +124,5 @@ def _target(group: int) -> int | None:
     """The person that a computed group now stands for."""
     if group < ALONE:
         return int(db.execute_sql("INSERT INTO person DEFAULT VALUES").lastrowid)
-    query = "SELECT merged_into_id, face_count, forgotten FROM person WHERE id = ?"
-    while row := db.execute_sql(query, (group,)).fetchone():
-        merged_into, face_count, forgotten = row
-        if face_count or not merged_into:
-            return None if forgotten else group
-        group = merged_into
-    return None
+    person = Person.first_where("id = ? AND NOT forgotten", people.successor(group)) if group > 0 else None
+    return person.id if person else None

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from webapp.database import db, listed
 from webapp.errors import ConflictError, UserError
-from webapp.library.changes import Changes
-from webapp.library.history import decision
-from webapp.library.identities import people
-from webapp.library.identities.people import called
-from webapp.library.names import clean_name, name_columns, name_key
-from webapp.library.previews import cover_face
-from webapp.models import Different, Face, NotPerson, Person, db, listed
+from webapp.library.catalog import people, visible
+from webapp.library.catalog.people import called, cover_face, current
+from webapp.library.core.changes import Changes
+from webapp.library.core.history import decision
+from webapp.library.core.names import clean_name, name_columns
+from webapp.models import Different, Face, NotPerson, Person
 from webapp.words import counted
 
 NO_NAME = {"name": None, "name_key": None, "search_key": None}
@@ -26,7 +26,7 @@ class Who:
 
     def existing(self) -> Person | None:
         if self.person_id is not None:
-            return current(self.person_id)
+            return people.picked(self.person_id)
         bearers = self.bearers()
         if len(bearers) > 1:
             raise UserError(f"{len(bearers)} people are called {bearers[0].name}. Pick one from the list.")
@@ -36,14 +36,7 @@ class Who:
         """The people whom the typed name could mean."""
         if self.person_id is not None or self.namesake:
             return []
-        return list(Person.select().where(Person.name_key == name_key(clean_name(self.name)), Person.face_count > 0))
-
-
-def current(person_id: int) -> Person:
-    found = Person.get_or_none(Person.id == person_id)
-    if found is None or (person := people.standing_for(found)).forgotten:
-        raise ConflictError("This person is no longer in the library.")
-    return person
+        return list(people.bearers(clean_name(self.name)))
 
 
 def as_shown(person_id: int) -> Person:
@@ -91,7 +84,7 @@ def _members(face_ids: Iterable[int], person_id: int) -> list[int]:
 
 
 def _existing(face_ids: Iterable[int]) -> list[int]:
-    if found := _ids(_among(face_ids)):
+    if found := visible.face_ids(face_ids):
         return found
     raise UserError("Select at least one face.")
 
@@ -108,7 +101,7 @@ def name_faces(face_ids: Iterable[int], who: Who) -> Person:
 
 def introduce(face_id: int, who: Who) -> Person:
     """Name one face. If the name is new and the face is in an unnamed group, the name is the whole group's."""
-    group = Person.get_or_none(Person.id == Face.select(Face.group).where(Face.id == face_id))
+    group = Face.get_by_id(_existing([face_id])[0]).group
     if group and not group.name and not group.hidden and not who.existing():
         return name_group(group.id, who, seen=[face_id])
     return name_faces([face_id], who)
@@ -191,7 +184,7 @@ def _merge(made: Changes, everyone: list[Person], target: Person | None, seen: I
     made.update(Face, Face.guess.in_(gone), guess=target.id)
     _inherit_answers(made, ids, target.id)
     made.update(Person, Person.id.in_(gone), merged_into=target.id, hidden=False, cover=None, **NO_NAME)
-    made.update(Person, Person.id == target.id, merged_into=None, hidden=all(person.hidden for person in everyone))
+    made.update(Person, Person.id == target.id, hidden=all(person.hidden for person in everyone))
     what = called(sources[0]) if len(sources) == 1 else counted(len(sources), "group")
     return f"Merged {what} into {target.name}" if target.name else f"Merged {len(everyone)} unnamed groups"
 

@@ -7,9 +7,10 @@ from itertools import islice
 import numpy as np
 
 from facecore.grouping.faces import outweighs
-from webapp.library.identities import people
-from webapp.library.identities.gallery import Gallery, gallery
-from webapp.models import Different, Face, NotPerson, Person, db, listed
+from webapp.database import db, listed
+from webapp.library.catalog import people
+from webapp.library.identities.index import VectorIndex, vector_index
+from webapp.models import Different, Face, NotPerson, Person
 
 FACES_PER_SHEET = 12
 CHECKED_AT_ONCE = 200
@@ -34,14 +35,14 @@ class Sheet:
 
 
 def next_question() -> Pair | Sheet | None:
-    askable = Person.select(Person.id, Person.name_key).where(Person.face_count > 0, Person.hidden == 0)
-    with gallery() as known:
+    askable = Person.select(Person.id, Person.name_key).where(people.is_listed(), Person.hidden == 0)
+    with vector_index() as known:
         names = dict(db.execute(askable))
         questions = [next(_pairs(known, names), None), _sheet(known, names)]
     return max(filter(None, questions), key=lambda question: question.settles, default=None)
 
 
-def _pairs(known: Gallery, names: dict[int, str | None]) -> Iterator[Pair]:
+def _pairs(known: VectorIndex, names: dict[int, str | None]) -> Iterator[Pair]:
     answered = set(db.execute(Different.select(Different.first, Different.second)))
     pairs = []
     for group, other, chance in known.resemblances().ranked(lone=False):
@@ -56,7 +57,7 @@ def _pairs(known: Gallery, names: dict[int, str | None]) -> Iterator[Pair]:
     return (pair for pair in pairs if not _objected_to(known, pair.first, pair.second))
 
 
-def _objected_to(known: Gallery, group: int, other: int) -> bool:
+def _objected_to(known: VectorIndex, group: int, other: int) -> bool:
     rows = known.members[group], known.members[other]
     shared = len(np.intersect1d(known.photos[rows[0]], known.photos[rows[1]]))
     both = [group, other]
@@ -64,7 +65,7 @@ def _objected_to(known: Gallery, group: int, other: int) -> bool:
     return outweighs(shared + refused, min(map(len, rows)))
 
 
-def _sheet(known: Gallery, names: dict[int, str | None]) -> Sheet | None:
+def _sheet(known: VectorIndex, names: dict[int, str | None]) -> Sheet | None:
     ranked = known.resemblances().ranked(lone=True)
     candidates = ((-other, person, chance) for person, other, chance in ranked if names.get(person))
     suggested: dict[int, int] = {}

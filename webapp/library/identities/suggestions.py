@@ -1,4 +1,4 @@
-"""What the gallery suggests: names, look-alikes, companions, and the order in which to check a person's faces."""
+"""What the vector index suggests: names, look-alikes, companions, and the order in which to check a person's faces."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ from peewee import fn
 from facecore.arrays import Ints
 from facecore.grouping.looks import proposed_split, typicality
 from facecore.grouping.resemblances import likeliest
-from webapp.library.identities import people
-from webapp.library.identities.gallery import REPLACED, gallery
-from webapp.library.names import name_key, search_key
-from webapp.models import Different, Face, NotPerson, Person, db, listed
+from webapp.database import db, listed
+from webapp.library.catalog import people, visible
+from webapp.library.core.names import name_key, search_key
+from webapp.library.identities.index import REPLACED, vector_index
+from webapp.models import Different, Face, NotPerson, Person
 
 LIKELY = -0.5  # a margin
 TYPICAL, DOUBTFUL = 12, 15  # faces shown of a group
@@ -31,9 +32,10 @@ def completions(text: str, face_ids: Sequence[int] = (), group: int | None = Non
     People who are known to be someone else are offered only for their whole name.
     """
     key, typed = search_key(text), name_key(text)
+    face_ids, group = visible.face_ids(face_ids), visible.people().select(Person.id).where(Person.id == group).scalar()
     margins, others = _margins(face_ids, group), _known_to_differ(face_ids, group)
     columns = Person.id, Person.name_key, Person.search_key, Person.face_count, Person.hidden
-    query = Person.select(*columns).where(fn.INSTR(Person.search_key, key) > 0, Person.face_count > 0)
+    query = people.findable().select(*columns).where(fn.INSTR(Person.search_key, key) > 0)
     ranked = sorted(
         (full != typed, f" {key}" not in f" {plain}", -margins.get(person, -np.inf), -size, person)
         for person, full, plain, size, hidden in db.execute(query)
@@ -49,7 +51,7 @@ def completions(text: str, face_ids: Sequence[int] = (), group: int | None = Non
 def _margins(face_ids: Sequence[int], group: int | None) -> dict[int, float]:
     if not face_ids and not group:
         return {}
-    with gallery() as known:
+    with vector_index() as known:
         rows = known.members.get(group or 0, known.rows_of(face_ids))
         if not len(rows := rows[rows >= 0]):
             return {}
@@ -70,7 +72,7 @@ def _known_to_differ(face_ids: Sequence[int], group: int | None) -> set[int]:
 
 def similar_faces(face: Face, limit: int) -> list[Face]:
     """The faces most like this one, best first; none if it has not been described."""
-    with gallery() as known:
+    with vector_index() as known:
         if (row := known.rows_of([face.id])[0]) < 0 or not face.described:
             return []
         cosines = np.where(known.groups == REPLACED, -1, known.vectors @ known.vectors[row])
@@ -79,12 +81,12 @@ def similar_faces(face: Face, limit: int) -> list[Face]:
         ids = known.face_ids[best[np.argsort(-cosines[best])]]
     usable = Face.select(Face.id).where(Face.id.in_(listed(ids)), Face.live + Face.shown + Face.described == 3)
     allowed = {row[0] for row in db.execute(usable)} - {face.id}
-    return people.faces_by_id([other for other in dict.fromkeys(ids.tolist()) if other in allowed][:limit])
+    return visible.faces_by_id([other for other in dict.fromkeys(ids.tolist()) if other in allowed][:limit])
 
 
 def companions(person_id: int, limit: int) -> list[tuple[Person, int]]:
     """The named people who are most often in this one's photos, and how often."""
-    with gallery() as known:
+    with vector_index() as known:
         beside = known.groups[np.isin(known.photos, known.photos[known.members.get(person_id, [])], kind="table")]
     others, counts = np.unique(beside[(beside > 0) & (beside != person_id)], return_counts=True)
     shared = dict(zip(others.tolist(), counts.tolist(), strict=True))
@@ -102,7 +104,7 @@ def _face_ids(where: object) -> Ints:
 
 def _least_alike_first(person_id: int) -> Ints:
     found = _face_ids(Face.group == person_id)
-    with gallery() as known:
+    with vector_index() as known:
         rows, fit = known.rows_of(found), np.full(len(found), -1.0)
         if (rows >= 0).any():
             fit[rows >= 0] = typicality(*known.described(rows[rows >= 0]))
@@ -122,16 +124,16 @@ def both_ends(face_ids: list[int], first: int, last: int) -> list[int]:
 
 def faces_to_name_by(person_id: int) -> list[Face]:
     """The faces that show best who a group is, and then those that are most likely someone else."""
-    return people.faces_by_id(both_ends(_least_alike_first(person_id)[::-1].tolist(), TYPICAL, DOUBTFUL))
+    return visible.faces_by_id(both_ends(_least_alike_first(person_id)[::-1].tolist(), TYPICAL, DOUBTFUL))
 
 
 def faces_to_compare(person_id: int) -> list[Face]:
-    return people.faces_by_id(_least_alike_first(person_id)[::-1][:TYPICAL].tolist())
+    return visible.faces_by_id(_least_alike_first(person_id)[::-1][:TYPICAL].tolist())
 
 
 def proposed_cut(person_id: int) -> tuple[list[int], list[int]]:
     """The faces that would stay and those that would go, if this were two people. Each side's most typical first."""
-    with gallery() as known:
+    with vector_index() as known:
         rows = known.members.get(person_id)
         if rows is None or len(rows) < 2:
             return [], []

@@ -12,10 +12,10 @@ from facecore.detectors.faceness import FacenessDetector
 from facecore.detectors.window import WindowDetector
 from facecore.picture import Picture
 from webapp.errors import UserError
-from webapp.library.engines import methods
-from webapp.library.engines.engine import DETECTORS
+from webapp.library.core.store import Library
+from webapp.library.engines import networks
+from webapp.library.engines.registry import DETECTORS, TRAINABLE
 from webapp.library.learning import versions
-from webapp.library.store import Library
 from webapp.models import Version
 
 MOST_VERSIONS = 50
@@ -32,7 +32,7 @@ class Contender:
 
     @property
     def family(self) -> str:
-        return versions.KINDS[self.kind]
+        return TRAINABLE[self.kind].name
 
     def load(self, library: Library) -> Detector:
         return versions.load(library, self.kind, self.version)
@@ -43,12 +43,14 @@ def available(library: Library, *families: str) -> list[Contender]:
     trained = [version for rank, version in enumerate(versions.listed()) if rank < MOST_VERSIONS or version.in_use]
     replaced = {version.kind for version in trained if version.in_use}
     found = [
-        Contender(str(v.id), f"{versions.KINDS[v.kind]}, {versions.title(v).lower()}", v.kind, v.in_use, v)
+        Contender(str(v.id), f"{TRAINABLE[v.kind].name}, {versions.title(v).lower()}", v.kind, v.in_use, v)
         for v in trained
     ]
-    found.append(Contender("window", "window, starter", "window", "window" not in replaced))
-    found.append(Contender("yunet", "yunet, as published", "rescoring", "rescoring" not in replaced))
-    usable = {"window", "faceness", *methods.usable_detectors(library)} & set(families or DETECTORS)
+    for kind, model in TRAINABLE.items():
+        if model.loader:
+            title = f"{model.name}, {'as published' if model.network else 'starter'}"
+            found.append(Contender(model.name, title, kind, kind not in replaced))
+    usable = set(families or DETECTORS) - set(networks.missing(library))
     return sorted((c for c in found if c.family in usable), key=lambda c: (DETECTORS.index(c.family), not c.in_use))
 
 

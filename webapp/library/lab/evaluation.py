@@ -10,12 +10,14 @@ import numpy as np
 from facecore.arrays import Floats
 from facecore.detectors import Detector
 from facecore.metrics import Curve, Matches, detection_curve, match
-from webapp.library import previews
+from webapp.database import listed
+from webapp.library.catalog import previews
+from webapp.library.core.slices import Steps
 from webapp.library.lab.contenders import Contender, candidates
-from webapp.library.lab.work import Work
+from webapp.library.lab.memory import Experiment
 from webapp.library.learning import examples
 from webapp.library.learning.examples import PhotoExample
-from webapp.models import Photo, listed
+from webapp.models import Photo
 
 MOST_PHOTOS = 200
 
@@ -118,21 +120,26 @@ def completed(held_out_only: bool, most: int = MOST_PHOTOS) -> list[Case]:
     return cases([e for e in split.held_out + ([] if held_out_only else split.training) if e.complete], most)
 
 
-def evaluate(work: Work, name: Hashable, detector: Detector, photos: Sequence[Case]) -> Evaluation:
+def evaluate(experiment: Experiment, name: Hashable, detector: Detector, photos: Sequence[Case]) -> Steps[Evaluation]:
     """One step for each photo. Boxes are remembered under `name`, and matched anew with today's annotations."""
     outcomes = []
     for case in photos:
         key = name, previews.photo_key(case.photo)
-        boxes, scores, seconds = work.step(key, partial(_timed, detector, case.example))
+        boxes, scores, seconds = yield from experiment.step(key, partial(_timed, detector, case.example))
         truth = case.example.boxes
         outcomes.append(Outcome(case.photo, truth, boxes, match(truth, boxes, scores), seconds))
     return Evaluation(outcomes, detector.threshold)
 
 
-def side_by_side(work: Work, contenders: Sequence[Contender], photos: Sequence[Case]) -> dict[Contender, Evaluation]:
+def side_by_side(
+    experiment: Experiment, contenders: Sequence[Contender], photos: Sequence[Case]
+) -> Steps[dict[Contender, Evaluation]]:
     """Empty if there are no photos."""
-    work.steps = len(contenders) * len(photos)
-    return {each: evaluate(work, each, each.load(work.library), photos) for each in contenders if photos}
+    experiment.steps = len(contenders) * len(photos)
+    results = {}
+    for each in contenders if photos else ():
+        results[each] = yield from evaluate(experiment, each, each.load(experiment.library), photos)
+    return results
 
 
 def _timed(detector: Detector, example: PhotoExample) -> tuple[Floats, Floats, float]:

@@ -8,14 +8,14 @@ import numpy as np
 from facecore import baselines
 from facecore.alignment import levelled_crop
 from facecore.arrays import Floats, Ints, Pixels
-from facecore.grouping.space import SCALES
 from facecore.metrics import GroupingScores, grouping_scores
 from webapp.formats.images import UnreadablePhoto
-from webapp.library import faces, photos, previews
+from webapp.library.catalog import faces, photos, previews
+from webapp.library.core.slices import Steps
 from webapp.library.engines import methods
 from webapp.library.lab import drawing
+from webapp.library.lab.memory import Experiment
 from webapp.library.lab.models import points_of
-from webapp.library.lab.work import Work
 from webapp.models import Face, Person, Photo
 
 FACES_PER_GROUP = 16
@@ -70,14 +70,17 @@ class Attempt:
         return drawing.stretched(self.sample.crops[self.labels == number].mean(axis=0))
 
 
-def sample(work: Work, count: int, pixels: bool) -> Sample | None:
+def sample(experiment: Experiment, count: int, pixels: bool) -> Steps[Sample | None]:
     """Faces of the `count` largest groups, placed by their embeddings or by their `pixels`; None without two groups."""
     shown = Person.select().where(Person.face_count > 1, Person.hidden == 0)
     largest = list(shown.order_by(Person.face_count.desc(), Person.id).limit(count))
     described = Face.select(Face, Photo).join(Photo).where(Face.described == 1, Photo.availability == "online")
     members = [face for person in largest for face in described.where(Face.group == person).limit(FACES_PER_GROUP)]
-    work.steps = len(members)
-    crops = {f.id: work.step((previews.photo_key(f.photo), f.box, str(f.points)), partial(_crop, f)) for f in members}
+    experiment.steps = len(members)
+    crops = {}
+    for face in members:
+        key = previews.photo_key(face.photo), face.box, str(face.points)
+        crops[face.id] = yield from experiment.step(key, partial(_crop, face))
     face_ids, vectors = faces.vectors_of([face_id for face_id, crop in crops.items() if crop is not None])
     rows = {face_id: row for row, face_id in enumerate(face_ids)}
     members = [face for face in members if face.id in rows]
@@ -89,7 +92,7 @@ def sample(work: Work, count: int, pixels: bool) -> Sample | None:
     if pixels:
         vectors = baselines.pixel_coordinates(pictures)
     else:
-        vectors = SCALES[methods.embedder_name() or "sface"].fit(vectors, np.full(len(vectors), -1))(vectors)
+        vectors = methods.calibration().fit(vectors, np.full(len(vectors), -1))(vectors)
     return Sample(people, members, groups, pictures, vectors)
 
 

@@ -10,11 +10,11 @@ from facecore.detectors.faceness.pyramid import face_windows
 from facecore.detectors.window import WindowDetector, corrected, oval_mask
 from facecore.detectors.window.pyramid import Pyramid
 from facecore.patches import spots_of
-from webapp.library import faces, photos
-from webapp.library.engines.engine import DETECTORS
+from webapp.library.catalog import faces, photos
+from webapp.library.core.store import Library
+from webapp.library.engines.registry import DETECTORS
 from webapp.library.lab import drawing
 from webapp.library.lab.contenders import Contender
-from webapp.library.store import Library
 from webapp.models import Face, Photo
 
 RECENT_FACES = 300

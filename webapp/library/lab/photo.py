@@ -1,5 +1,6 @@
 """One photo, as each detector sees it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -8,11 +9,11 @@ import numpy as np
 from facecore.arrays import Floats, Pixels
 from facecore.detectors.faceness.maps import Maps
 from facecore.masks import face_mask
-from webapp.library import photos, previews
+from webapp.library.catalog import photos, previews
+from webapp.library.core.store import Library
 from webapp.library.lab import drawing
 from webapp.library.lab.contenders import Contender, candidates, highest_score
 from webapp.library.lab.models import faceness_of, points_of
-from webapp.library.store import Library
 from webapp.models import Face, Photo
 
 MOST_BOXES = 150
@@ -21,19 +22,19 @@ BRIGHTEST_SKIN = 1.5  # of the colour map, on which typical skin is 1
 
 
 @dataclass(frozen=True)
-class Finding:
+class DetectorResult:
     contender: Contender
     threshold: float
     boxes: Floats
     scores: Floats
 
 
-def findings(library: Library, photo: Photo, contenders: list[Contender]) -> list[Finding]:
+def findings(library: Library, photo: Photo, contenders: list[Contender]) -> list[DetectorResult]:
     picture, found = photos.open_original(photo).picture, []
     for contender in contenders:
         detector = contender.load(library)
         boxes, scores = candidates(detector, picture)
-        found.append(Finding(contender, detector.threshold, boxes[:MOST_BOXES], scores[:MOST_BOXES]))
+        found.append(DetectorResult(contender, detector.threshold, boxes[:MOST_BOXES], scores[:MOST_BOXES]))
     return found
 
 
@@ -47,12 +48,15 @@ def mask(photo: Photo) -> Pixels:
 
 
 def maps_of(library: Library, photo: Photo, contender: Contender) -> Maps:
-    return _maps(library, photo, previews.photo_key(photo), contender)
+    return library.state(_recent_maps)(library, photo, previews.photo_key(photo), contender)
 
 
-@lru_cache(maxsize=4)
-def _maps(library: Library, photo: Photo, pixels_key: str, contender: Contender) -> Maps:
-    return faceness_of(library, contender).maps(photos.open_original(photo).picture)
+def _recent_maps() -> Callable[[Library, Photo, str, Contender], Maps]:
+    @lru_cache(maxsize=4)
+    def maps(library: Library, photo: Photo, pixels_key: str, contender: Contender) -> Maps:
+        return faceness_of(library, contender).maps(photos.open_original(photo).picture)
+
+    return maps
 
 
 def map_picture(library: Library, photo: Photo, contender: Contender, name: str, threshold: float | None) -> Pixels:

@@ -9,10 +9,11 @@ from facecore.detectors.window import ALGORITHMS, Settings, WindowDetector, trai
 from facecore.training import TooLittleDataError
 from facecore.work import finish
 from webapp.errors import UserError
-from webapp.library import previews
+from webapp.library.catalog import previews
+from webapp.library.core.slices import Steps
 from webapp.library.lab.contenders import Contender, highest_score, scanning
 from webapp.library.lab.evaluation import Case, Evaluation, cases, completed, evaluate, side_by_side
-from webapp.library.lab.work import Work
+from webapp.library.lab.memory import Experiment
 from webapp.library.learning import examples
 
 SCORED_PHOTOS = 40
@@ -68,31 +69,35 @@ SWEEPS = {
 }
 
 
-def run(work: Work, setting: str, contender: Contender) -> dict[Any, Evaluation]:
+def run(experiment: Experiment, setting: str, contender: Contender) -> Steps[dict[Any, Evaluation]]:
     """An evaluation for each value; none without completed photos. A sweep that trains ignores the contender."""
     values, trains = SWEEPS[setting].values, SWEEPS[setting].trains
     photos = completed(held_out_only=trains or contender.version is not None, most=SCORED_PHOTOS)
     if not photos:
         return {}
     if trains:
-        return _trained_sweep(work, setting, photos)
+        return (yield from _trained_sweep(experiment, setting, photos))
     if setting == "threshold":
-        evaluation = side_by_side(work, [contender], photos)[contender]
+        evaluation = (yield from side_by_side(experiment, [contender], photos))[contender]
         return {(at := round(value * highest_score(evaluation.threshold), 4)): evaluation.at(at) for value in values}
-    detector = contender.load(work.library)
-    work.steps = len(values) * len(photos)
-    return {v: evaluate(work, (contender, setting, v), scanning(detector, {setting: v}), photos) for v in values}
+    detector = contender.load(experiment.library)
+    experiment.steps = len(values) * len(photos)
+    results = {}
+    for value in values:
+        changed = scanning(detector, {setting: value})
+        results[value] = yield from evaluate(experiment, (contender, setting, value), changed, photos)
+    return results
 
 
-def _trained_sweep(work: Work, setting: str, photos: Sequence[Case]) -> dict[Any, Evaluation]:
+def _trained_sweep(experiment: Experiment, setting: str, photos: Sequence[Case]) -> Steps[dict[Any, Evaluation]]:
     lessons = cases(sorted(examples.annotated().training, key=lambda e: not e.complete), TRAINING_PHOTOS)
     data = hash(tuple(map(_fingerprint, lessons)))
     values, results = SWEEPS[setting].values, {}
-    work.steps = len(values) * (1 + len(photos))
+    experiment.steps = len(values) * (1 + len(photos))
     for value in values:
         settings = replace(SMALL_NETWORK, **{setting: value})
-        detector = work.step((settings, data), partial(_trained, lessons, settings))
-        results[value] = evaluate(work, (settings, data), detector, photos)
+        detector = yield from experiment.step((settings, data), partial(_trained, lessons, settings))
+        results[value] = yield from evaluate(experiment, (settings, data), detector, photos)
     return results
 
 

@@ -12,10 +12,11 @@ from facecore.geometry import iou
 from facecore.metrics import SAME_FACE_IOU, Matches, match
 from facecore.picture import Picture
 from facecore.training import Example
+from webapp.database import listed
 from webapp.formats.images import open_photo
-from webapp.library import photos
-from webapp.library.faces import boxes_of
-from webapp.models import Face, Photo, listed
+from webapp.library.catalog import photos
+from webapp.library.catalog.faces import boxes_of
+from webapp.models import Face, Photo
 
 MOST_PHOTOS = 1000
 HELD_OUT_EVERY, LEAST_HELD_OUT = 5, 2

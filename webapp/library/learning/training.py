@@ -2,18 +2,22 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from facecore.detectors import Detector
 from facecore.metrics import Matches
-from facecore.training import Example, Progress, TooLittleDataError, Training, on_every_core, within
-from facecore.work import relayed
+from facecore.training import Example, TooLittleDataError, Training, on_every_core, within
+from facecore.work import Progress, relayed
 from webapp.errors import ConflictError, UserError
+from webapp.library.core.store import Library
+from webapp.library.engines import methods
+from webapp.library.engines.engine import load_detector
+from webapp.library.engines.registry import MODELS, TRAINABLE
 from webapp.library.learning import examples, recipes, versions
-from webapp.library.store import Library
 from webapp.models import Version
 from webapp.words import counted
 
@@ -38,7 +42,7 @@ def train(
     if not 0 <= seed <= LARGEST_SEED:
         raise UserError(f"The seed must be a whole number from 0 to {LARGEST_SEED}.")
     try:
-        lock = FileLock(library.root / "training.lock", thread_local=False).acquire(blocking=False)
+        lock = library.lock("training").acquire(blocking=False)
     except Timeout as error:
         raise ConflictError("Another training is running. Wait for it, or cancel it where it was started.") from error
     with lock:
@@ -49,15 +53,16 @@ def train(
 
 
 def _train(library: Library, kind: str, settings: Any, seed: int, published: bool) -> Training[Version]:
-    started, split, current = time.monotonic(), examples.annotated(), versions.in_use(kind)
-    rival = _rival(library, kind, current)
+    started, split = time.monotonic(), examples.annotated()
+    rivals = _rivals(library, kind)
     losses = Losses()
     learning = relayed(_learn(library, kind, split.training, settings, seed), losses.note)
     model = yield from within(0, LEARNING_SHARE, learning)
     if not any(len(example.boxes) for example in split.held_out):
         raise UserError("No face is left to score the result on. Confirm faces in a few more photos.")
-    scores = yield from within(LEARNING_SHARE, 1, _scores([model, rival] if rival else [model], split.held_out))
-    rival_title = versions.title(current) if current else versions.UNTRAINED[kind]
+    detectors = [model, *(detector for _, detector in rivals.values())]
+    score, *theirs = yield from within(LEARNING_SHARE, 1, _scores(detectors, split.held_out))
+    beside = {role: {"title": rivals[role][0], "score": other} for role, other in zip(rivals, theirs, strict=True)}
     details = {
         "settings": asdict(settings) if settings else {},
         "published": published,
@@ -68,23 +73,27 @@ def _train(library: Library, kind: str, settings: Any, seed: int, published: boo
         "complete": sum(example.complete for example in split.training),
         "seconds": time.monotonic() - started,
         "losses": losses,
-        "score": scores[0],
-        "rival": {"title": rival_title, "score": scores[1]} if rival else None,
+        "score": score,
+        "rival": beside.get("rival"),
+        "scanning": beside.get("scanning"),
     }
-    first = kind != "rescoring" and not versions.listed(kind)
-    return versions.keep(library, kind, model.save, details, first or not rival or scores[0]["f1"] > scores[1]["f1"])
+    wins = "rival" not in beside or score["f1"] > theirs[0]["f1"]
+    return versions.keep(library, kind, model.save, details, wins)
 
 
-def _rival(library: Library, kind: str, current: Version | None) -> Detector | None:
-    """The model in use. There is none before the first `faceness`, or if its file is damaged."""
-    if current is None and kind == "faceness":
-        return None
-    try:
-        return versions.load(library, kind, current)
-    except UserError:
-        if kind == "rescoring":  # it is used only when it wins
-            raise
-        return None
+def _rivals(library: Library, kind: str) -> dict[str, tuple[str, Detector]]:
+    """The "rival" that a new version would replace, and the "scanning" detector if it is another, with titles."""
+    model, found = TRAINABLE[kind], {}
+    # A version whose file is damaged is no rival, but the untrained model still is.
+    if version := methods.version_in_use(kind):
+        with suppress(UserError):
+            found["rival"] = versions.title(version), versions.load(library, kind, version)
+    if not found and model.loader:
+        found["rival"] = model.untrained_title, versions.load(library, kind, None)
+    with suppress(UserError):
+        if (scanning := methods.current(library).detector).name != model.name:
+            found["scanning"] = f"{MODELS[scanning.name].title}, which scans use", load_detector(scanning)
+    return found
 
 
 def _learn(library: Library, kind: str, photos: Sequence[Example], settings: Any, seed: int) -> Training[Any]:
@@ -119,12 +128,14 @@ def _score(photos: list[Matches], threshold: float) -> dict[str, float]:
 
 def outcome(version: Version) -> str:
     """What became of a new version, in a sentence."""
-    rival, name = version.details["rival"], versions.title(version)
-    if not version.in_use:
-        return f"{name} is saved, but it did no better than the one in use, which stays."
-    if rival and rival["score"]["f1"] > version.details["score"]["f1"]:
-        return f"{name} is now in use, as the first of its kind, but it scored below the starter. You can switch back."
-    return f"{name} is now in use."
+    verdict = "is now in use" if version.in_use else "is saved, but it did no better than the one in use, which stays"
+    return f"{versions.title(version)} {verdict}."
+
+
+def comparison(version: Version) -> list[dict[str, Any]]:
+    """The title and score of a version, and of the detectors that it was scored beside."""
+    own = {"title": versions.title(version), "score": version.details["score"]}
+    return [own, *filter(None, map(version.details.get, ("rival", "scanning")))]
 
 
 def learned_from(version: Version) -> str:

@@ -5,16 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from facecore.detectors import Detector
+from webapp.database import db
 from webapp.files import replacing
-from webapp.library import settings
+from webapp.library.core import settings
+from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.engines.engine import Method, load_detector
-from webapp.library.store import Library
-from webapp.models import Version, db
-
-# The detector that each kind of model serves, and what that detector is without a trained version.
-KINDS = {"window": "window", "faceness": "faceness", "rescoring": "yunet"}
-UNTRAINED = {"window": "Starter", "faceness": "Untrained", "rescoring": "Plain YuNet"}
+from webapp.library.engines.registry import TRAINABLE
+from webapp.models import Version
 
 
 def listed(kind: str | None = None) -> list[Version]:
@@ -22,18 +20,15 @@ def listed(kind: str | None = None) -> list[Version]:
     return list(Version.select().where(Version.kind == kind if kind else True).order_by(Version.id.desc()))
 
 
-def in_use(kind: str) -> Version | None:
-    return Version.get_or_none(Version.kind == kind, Version.in_use == 1)
-
-
 def title(version: Version) -> str:
     return f"Version {version.id}"
 
 
 def load(library: Library, kind: str, version: Version | None) -> Detector:
-    """The detector with this version; with None, the starter or YuNet as published."""
-    network = methods.method(library, "yunet").network if kind == "rescoring" else None
-    return load_detector(Method(KINDS[kind], network, methods.version_file(library, version) if version else None))
+    """The detector with this version; with None, the detector as it was before any training."""
+    model = TRAINABLE[kind]
+    network = methods.method(library, model.name).network if model.network else None
+    return load_detector(Method(model.name, network, methods.version_file(library, version) if version else None))
 
 
 def keep(library: Library, kind: str, save: Callable[[Path], None], details: dict[str, Any], chosen: bool) -> Version:
@@ -48,7 +43,9 @@ def keep(library: Library, kind: str, save: Callable[[Path], None], details: dic
 
 
 def use(library: Library, kind: str, version: Version | None) -> None:
-    """Switch versions. If the library finds its faces with this detector, its photos wait for another look."""
+    """Switch versions. If the library finds its faces with this detector, its photos wait for another scan."""
+    if version:
+        load(library, kind, version)  # refuses one whose file is missing
     with db.atomic():
         Version.update(in_use=False).where(Version.kind == kind).execute()
         if version:
@@ -59,4 +56,4 @@ def use(library: Library, kind: str, version: Version | None) -> None:
 
 def finds_faces(kind: str) -> bool:
     """Whether this kind's detector is the one that the library scans with."""
-    return str(settings.get("applied_detector", "")).partition(":")[0] == KINDS[kind]
+    return str(settings.get("applied_detector", "")).partition(":")[0] == TRAINABLE[kind].name

@@ -1,1 +1,1 @@
-"""Finding files, and the work on each photo."""
+"""The work on each photo, and storing its results."""

@@ -10,9 +10,9 @@ from time import monotonic
 from typing import Any
 
 from webapp.errors import UserError
+from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.scanning.workers import LOCAL, Job, Result, Workers
-from webapp.library.store import Library
 from webapp.models import Folder
 
 CONNECT_SECONDS = 10

@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from facecore.work import Progress
 from webapp.formats.images import MAX_BYTES
 from webapp.formats.labels import FaceLabel, PhotoLabels, as_box, as_points
-from webapp.library import folders
+from webapp.library.catalog.recognising import digest_of
+from webapp.library.core.slices import Steps
+from webapp.library.core.store import Library
 from webapp.library.engines.engine import Method
-from webapp.library.progress import Progress
-from webapp.library.scanning import examine, intake, walk
+from webapp.library.scanning import examine, intake
 from webapp.library.scanning.workers import LOCAL
-from webapp.library.store import Library
+from webapp.library.sources import folders, walk
 from webapp.models import Directory, Folder
 
 
-class Detection:
+class FolderRun:
     """One run over a folder. `run` fills `photos` and `problems`."""
 
     def __init__(self, library: Library, folder: Path, detector: Method) -> None:
@@ -24,7 +26,7 @@ class Detection:
         self.photos: list[PhotoLabels] = []
         self.problems: list[tuple[str, str]] = []
 
-    def run(self) -> Iterator[Progress]:
+    def run(self) -> Steps[None]:
         paths = _distinct(dict(self._files()))
         for batch in LOCAL.run(examine.detect_only, ((path, self._detector) for path in paths)):
             for (path, _), result in batch:
@@ -64,6 +66,6 @@ def _distinct(lengths: dict[Path, int]) -> list[Path]:
         content = str(path)
         if uses[length] > 1 and 0 < length <= MAX_BYTES:
             with suppress(OSError):  # reported when the photo is opened
-                content = examine.digest_of(path)
+                content = digest_of(path)
         first.setdefault(content, path)
     return list(first.values())

@@ -1,37 +1,22 @@
 """The work on one photo. It runs in worker processes, here or on a cluster, and never touches the database."""
 
-import hashlib
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-import xxhash
 
 from facecore.detections import Detections
 from facecore.embedders import Descriptions
 from facecore.picture import Picture
 from webapp.formats.images import open_photo
 from webapp.formats.labels import Box, FaceLabel, Points, Size
-from webapp.library import rendering
+from webapp.library.catalog import rendering
+from webapp.library.catalog.likeness import Relation, likeness_of
+from webapp.library.catalog.recognising import KnownPicture, digest_of
 from webapp.library.engines.engine import Engine, Method, load_detector, load_embedder
-from webapp.library.scanning.likeness import likeness_of, orientation_between
 
 Pose = tuple[int, int]  # turn and orientation
-
-
-@dataclass(frozen=True)
-class Previous:
-    """The photo that a file held when it was last read."""
-
-    digest: str
-    likeness: bytes
-    size: Size  # before `turn`
-    turn: int
-
-    @property
-    def identity(self) -> tuple[str, int]:
-        return self.digest, self.turn
 
 
 @dataclass(frozen=True)
@@ -40,11 +25,11 @@ class FileJob:
     path: Path
     engine: Engine
     known: dict[str, Pose]  # by digest, for the library's other photos of this many bytes
-    previous: Previous | None = None
+    previous: KnownPicture | None = None  # what the file held when it was last read
 
 
 @dataclass(frozen=True)
-class Found:
+class DescribedFaces:
     """Detections, best first. The first `len(descriptions.vectors)` are described; the rest are doubtful."""
 
     detections: Detections
@@ -54,7 +39,7 @@ class Found:
 
 
 @dataclass
-class Finding:
+class ExaminedFile:
     digest: str
     length: int
     modified_ns: int
@@ -66,8 +51,8 @@ class Finding:
     labels: list[FaceLabel] = field(default_factory=list)
     likeness: bytes = b""  # empty for a copy of a known photo
     thumbnail: bytes = b""
-    relation: int | None = None  # the orientation that leads here from the previous picture, if this is the same one
-    found: Found | None = None
+    relation: Relation | None = None  # to the previous picture, unless this is another
+    found: DescribedFaces | None = None
 
 
 @dataclass(frozen=True)
@@ -83,43 +68,38 @@ class PhotoJob:
     faces: dict[int, tuple[Box, Points | None]]  # to describe, by id
 
 
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
-
-
-def examine_file(job: FileJob) -> Finding:
+def examine_file(job: FileJob) -> ExaminedFile:
     """Identify a file and, unless the library has seen its picture, find and describe its faces."""
     status = job.path.stat()
     opened = open_photo(job.path)  # before the digest: this refuses oversized files quickly
     taken_at = opened.taken_at or datetime.fromtimestamp(min(max(status.st_mtime, 86_400), 2**32))
     stamp, date = (status.st_size, status.st_mtime_ns), (taken_at.replace(microsecond=0), bool(opened.taken_at))
-    finding = Finding(digest_of(job.path), *stamp, opened.picture.size, *date, opened.orientation)
-    if finding.digest in job.known:
-        finding.turn, finding.orientation = job.known[finding.digest]
+    examined = ExaminedFile(digest_of(job.path), *stamp, opened.picture.size, *date, opened.orientation)
+    if examined.digest in job.known:
+        examined.turn, examined.orientation = job.known[examined.digest]
     else:
         thumbnail = rendering.thumbnail(opened.picture)
-        finding.likeness = likeness_of(thumbnail)
+        examined.likeness = likeness_of(thumbnail)
         if previous := job.previous:
-            finding.relation = orientation_between(previous.likeness, previous.size, finding.likeness, finding.size)
+            examined.relation = previous.relation_to(thumbnail, examined.size)
             # If another program turned it, the user's own turn has served its purpose.
-            finding.turn = previous.turn if finding.relation == 1 else 0
-        finding.thumbnail = rendering.as_jpeg(thumbnail.rotate(-90 * finding.turn, expand=True))
-        if finding.relation is None:
-            finding.found = find_faces(opened.picture, job.engine)
-    if finding.turn or finding.orientation != opened.orientation:
-        opened = open_photo(job.path, finding.turn, finding.orientation)
-    finding.size, finding.labels = opened.picture.size, opened.labels()
-    return finding
+            examined.turn = previous.turn if examined.relation and examined.relation.is_upright else 0
+        examined.thumbnail = rendering.as_jpeg(thumbnail.rotate(-90 * examined.turn, expand=True))
+    if examined.turn or examined.orientation != opened.orientation:
+        opened = open_photo(job.path, examined.turn, examined.orientation)
+    if examined.likeness and not (examined.relation and examined.relation.orientation):
+        examined.found = find_faces(opened.picture, job.engine)
+    examined.size, examined.labels = opened.picture.size, opened.labels()
+    return examined
 
 
-def find_faces(picture: Picture, engine: Engine, threshold: float | None = None) -> Found:
+def find_faces(picture: Picture, engine: Engine, threshold: float | None = None) -> DescribedFaces:
     detector = load_detector(engine.detector)
     detections = detector.detect(picture)
     sure = detections[detections.scores >= (detector.threshold if threshold is None else threshold)]
     descriptions = load_embedder(engine.embedder).describe(picture, sure)
     crops = [rendering.face_crop(picture, tuple(box), enough=picture.overview_scale) for box in sure.boxes]
-    return Found(detections, descriptions, crops, engine)
+    return DescribedFaces(detections, descriptions, crops, engine)
 
 
 def detect_only(job: tuple[Path, Method]) -> tuple[Size, Detections]:
@@ -128,7 +108,7 @@ def detect_only(job: tuple[Path, Method]) -> tuple[Size, Detections]:
     return picture.size, detections[detections.scores >= detector.threshold]
 
 
-def redetect(job: PhotoJob) -> Found:
+def redetect(job: PhotoJob) -> DescribedFaces:
     return find_faces(_reopen(job), job.engine)
 
 

@@ -1,158 +1,160 @@
 """Storing what the workers found. Each function runs inside the scan's transaction, and may be run twice."""
 
 import os
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xxhash
+from peewee import fn
 
+from facecore.arrays import Floats
 from facecore.detections import Detections
 from facecore.embedders import Descriptions
+from webapp.database import db
 from webapp.errors import UserError
 from webapp.formats.images import UnreadablePhoto
-from webapp.formats.orientation import chain, inverse, turned
-from webapp.library import faces, previews
-from webapp.library.changes import DERIVED
+from webapp.library.catalog import faces, previews
+from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.exchange import importing
-from webapp.library.scanning.examine import ChangedMeanwhileError, FileJob, Finding, Found, PhotoJob
+from webapp.library.scanning import edits, merging
+from webapp.library.scanning.examine import ChangedMeanwhileError, DescribedFaces, ExaminedFile, FileJob, PhotoJob
 from webapp.library.scanning.workers import CrashError
-from webapp.library.store import Library
-from webapp.models import Face, File, Likeness, NotPerson, Photo, SeenLabel, Table, db
+from webapp.models import Face, File, Likeness, Person, Photo
 
 
-def store_file(library: Library, job: FileJob, finding: Finding) -> None:
+def store_file(library: Library, job: FileJob, examined: ExaminedFile) -> None:
     file = File.first_where("id = ? AND state IN ('new', 'edited')", job.file_id)
     if file is None:
         return None
     previous = file.photo if job.previous else None
-    if job.previous and (previous is None or (previous.digest, previous.turn) != job.previous.identity):
+    if job.previous and (not previous or (previous.digest, previous.turn) != (job.previous.digest, job.previous.turn)):
         return None  # the photo moved on meanwhile, so the file stays in the queue
-    photo = Photo.first_where("digest = ?", finding.digest)
+    photo = Photo.first_where("digest = ?", examined.digest)
     if photo and photo != previous:
-        if photo.pose != (finding.turn, finding.orientation):
+        if photo.pose != (examined.turn, examined.orientation):
             return _read_again(file, photo)
-    elif not finding.likeness:
+    elif not examined.likeness:
         return None
-    elif previous:
-        photo = _follow_edit(library, previous, file, finding)
-    elif lost := _lost_photo(finding):
+    elif previous and (matrix := edits.carrying(previous, examined)) is not None:
+        photo = _follow_edit(library, previous, file, examined, matrix)
+    elif lost := _lost_photo(examined):
         return _read_again(file, lost)
     else:
-        photo = _add_photo(library, finding)
-    db.execute_sql(
-        "UPDATE file SET photo_id = ?, state = 'read', problem = NULL, length = ?, modified_ns = ? WHERE id = ?",
-        (photo.id, finding.length, finding.modified_ns, file.id),
-    )
-    if finding.labels:
-        importing.absorb(photo, finding.labels)
+        photo = _add_photo(library, examined)
+    _settle(file, photo, examined.length, examined.modified_ns)
+    if examined.labels:
+        importing.absorb(photo, examined.labels)
     return None
+
+
+def _settle(file: File, photo: Photo, length: int, modified_ns: int) -> None:
+    _keep_trace(file, photo)
+    db.execute_sql(
+        """UPDATE file SET photo_id = ?, digest = ?, state = 'read', problem = NULL, length = ?, modified_ns = ?
+           WHERE id = ?""",
+        (photo.id, photo.digest, length, modified_ns, file.id),
+    )
 
 
 def _read_again(file: File, photo: Photo) -> None:
     """The worker did not know that the file holds this photo. Told so, it works in the photo's frame."""
+    _keep_trace(file, photo)
     File.update(photo=photo, state="edited").where(File.id == file.id).execute()
 
 
-def store_identity(file: File, digest: str, status: os.stat_result) -> None:
+def _keep_trace(file: File, holds_now: Photo) -> None:
+    """A photo whose place another picture has taken goes offline like a deleted one, with all the work on it.
+
+    A missing file under a changed name keeps it in its folder. A photo that nobody has worked on or named just goes.
+    """
+    if file.photo_id in (None, holds_now.id):
+        return
+    named = Face.select().join(Person, on=Face.guess).where(Face.photo == Photo.id, Person.name.is_null(False))
+    if Photo.select().where(Photo.id == file.photo_id, Photo.has_decisions() | fn.EXISTS(named)).exists():
+        name = f"{Path(file.name).stem} (replaced {file.photo_id}){Path(file.name).suffix}"
+        trace = {"name": name, "length": 0, "modified_ns": 0, "state": "read", "reachable": False}
+        File.insert(directory=file.directory_id, photo=file.photo_id, **trace).on_conflict_ignore().execute()
+
+
+def store_identity(file_id: int, digest: str, status: os.stat_result) -> None:
     """Settle a touched file whose bytes are a known photo's; any other must be read again."""
     with db.atomic():
-        photo = Photo.get_or_none(Photo.digest == digest)
-        columns = {"state": "read", "photo": photo} if photo else {"state": "edited"}
-        File.update(**columns, length=status.st_size, modified_ns=status.st_mtime_ns).where(
-            File.id == file.id, File.state == "touched"
-        ).execute()
+        file, photo = File.first_where("id = ? AND state = 'touched'", file_id), Photo.first_where("digest = ?", digest)
+        if file and photo:
+            _settle(file, photo, status.st_size, status.st_mtime_ns)
+        elif file:
+            File.update(state="edited").where(File.id == file_id).execute()
 
 
-def _photo_columns(finding: Finding) -> dict[str, Any]:
+def _photo_columns(examined: ExaminedFile) -> dict[str, Any]:
     return {
-        "digest": finding.digest,
-        "length": finding.length,
-        "width": finding.size[0],
-        "height": finding.size[1],
-        "orientation": finding.orientation,
-        "turn": finding.turn,
-        "look": xxhash.xxh3_64_hexdigest(finding.likeness),
+        "digest": examined.digest,
+        "length": examined.length,
+        "width": examined.size[0],
+        "height": examined.size[1],
+        "orientation": examined.orientation,
+        "turn": examined.turn,
+        "picture_digest": xxhash.xxh3_64_hexdigest(examined.likeness),
     }
 
 
-def _add_photo(library: Library, finding: Finding) -> Photo:
-    assert finding.found
-    detector = finding.found.engine.detector.signature
-    columns = _photo_columns(finding) | {"taken_at": finding.taken_at, "detector": detector}
+def _add_photo(library: Library, examined: ExaminedFile) -> Photo:
+    assert examined.found
+    detector = examined.found.engine.detector.signature
+    columns = _photo_columns(examined) | {"taken_at": examined.taken_at, "detector": detector}
     photo = Photo(id=Photo.add_row(**columns), **columns)
-    Likeness.add_row(photo=photo, pixels=finding.likeness)
-    faces.add_found(photo, finding.found)
-    previews.keep(previews.thumbnail_path(library, photo), finding.thumbnail)
-    _keep_crops(library, photo, finding.found)
+    Likeness.add_row(photo=photo, pixels=examined.likeness)
+    merging.add_found(photo, examined.found)
+    previews.keep(previews.thumbnail_path(library, photo), examined.thumbnail)
+    _keep_crops(library, photo, examined.found)
     return photo
 
 
-def _keep_crops(library: Library, photo: Photo, found: Found) -> None:
+def _keep_crops(library: Library, photo: Photo, found: DescribedFaces) -> None:
     for box, crop in zip(found.detections.boxes.astype(float).round(2), found.crops, strict=False):
         previews.keep(previews.crop_path(library, photo, tuple(box)), crop)
 
 
-def _lost_photo(finding: Finding) -> Photo | None:
+def _lost_photo(examined: ExaminedFile) -> Photo | None:
     """An offline photo with these very pixels: its file was moved and its metadata edited."""
-    look = _photo_columns(finding)["look"]
-    return Photo.first_where("look = ? AND availability = 'offline'", look)
+    picture_digest = _photo_columns(examined)["picture_digest"]
+    return Photo.first_where("picture_digest = ? AND availability = 'offline'", picture_digest)
 
 
-def _follow_edit(library: Library, photo: Photo, file: File, finding: Finding) -> Photo:
-    """Carry a photo's faces over to what its file holds now."""
+def _follow_edit(library: Library, photo: Photo, file: File, examined: ExaminedFile, matrix: Floats) -> Photo:
+    """Carry a photo's faces over to the related picture that its file holds now."""
     others = (File.photo == photo) & (File.id != file.id) & (File.state == "read")
-    if finding.digest != photo.digest and File.select().where(others, File.reachable == 1).exists():
-        photo = _copy_photo(photo, finding.digest)
+    is_elsewhere = File.select().where(others, File.reachable == 1).exists()
+    if examined.digest != photo.digest and (is_elsewhere or edits.cuts_off_work(photo, matrix, examined.size)):
+        photo = Photo.get_by_id(edits.copy_row(photo, digest=examined.digest))
     else:
-        if finding.digest != photo.digest:  # an offline copy still has the old bytes, should it come back
+        if examined.digest != photo.digest:  # an offline copy still has the old bytes, should it come back
             File.update(state="edited").where(others).execute()
         previews.discard(library, [photo])
-    old_size, same_picture = (photo.width, photo.height), finding.relation is not None
-    # From the frame that the faces are in, back to the file's, and on to the new one.
-    orientation = turned(chain(inverse(turned(1, photo.turn)), finding.relation or 1), finding.turn)
-    if orientation != 1 or old_size != finding.size:
-        for face in list(Face.select().where(Face.photo == photo)):
-            moved = faces.reoriented(face, orientation, old_size, finding.size)
-            Face.update(**moved).where(Face.id == face.id).execute()
-    columns = _photo_columns(finding) | ({"taken_at": finding.taken_at} if finding.dated else {})
-    if not same_picture:
+    edits.carry_faces(photo, matrix, examined.size)
+    columns = _photo_columns(examined) | ({"taken_at": examined.taken_at} if examined.dated else {})
+    if not (examined.relation and examined.relation.orientation):
         Face.update(flagged=True).where(Face.photo == photo, Face.verdict.is_null(False)).execute()
         columns["complete"] = False
-    elif orientation != 1:
+    elif (np.diag(matrix) <= 0).any():
         columns["redetect"] = not photo.complete  # faces that lay on their side can now be found
     Photo.update(**columns).where(Photo.id == photo.id).execute()
-    Likeness.update(pixels=finding.likeness).where(Likeness.photo == photo).execute()
+    Likeness.update(pixels=examined.likeness).where(Likeness.photo == photo).execute()
     photo = Photo.get_by_id(photo.id)
-    previews.keep(previews.thumbnail_path(library, photo), finding.thumbnail)
-    if finding.found:
-        store_detections(library, photo, finding.found)
+    previews.keep(previews.thumbnail_path(library, photo), examined.thumbnail)
+    if examined.found:
+        store_detections(library, photo, examined.found)
     return photo
 
 
-def _copy_photo(photo: Photo, digest: str) -> Photo:
-    """One of several identical files was edited: it becomes a photo of its own, with the same labels."""
-    copy_id = _copy_row(photo, digest=digest)
-    _copy_row(Likeness.get_by_id(photo.id), photo=copy_id)
-    for face in list(Face.select().where(Face.photo == photo)):
-        face_id = _copy_row(face, photo=copy_id)
-        for answer in list(NotPerson.select().where(NotPerson.face == face)):
-            _copy_row(answer, face=face_id)
-    for label in list(SeenLabel.select().where(SeenLabel.photo == photo)):
-        _copy_row(label, photo=copy_id)
-    return Photo.get_by_id(copy_id)
-
-
-def _copy_row(row: Table, **changed: Any) -> int:
-    fields = [field for field in row._meta.sorted_fields if field.column_name not in DERIVED | {"id"}]
-    return int(type(row).insert(**{field.name: row.__data__.get(field.name) for field in fields} | changed).execute())
-
-
-def store_detections(library: Library, photo: Photo, found: Found) -> None:
-    faces.merge_found(photo, found)
+def store_detections(library: Library, photo: Photo, found: DescribedFaces) -> None:
+    merging.merge_found(photo, found)
     _keep_crops(library, photo, found)
 
 
-def store_redetection(library: Library, job: PhotoJob, found: Found) -> None:
+def store_redetection(library: Library, job: PhotoJob, found: DescribedFaces) -> None:
     photo = Photo.get_or_none(Photo.id == job.photo_id, Photo.redetect == 1)
     if photo and photo.pose == job.pose:
         store_detections(library, photo, found)

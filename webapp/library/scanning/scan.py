@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from peewee import ModelSelect
 
+from facecore.work import Progress
+from webapp.database import db, listed
 from webapp.formats.images import MAX_BYTES
-from webapp.formats.orientation import orient_size, turned
-from webapp.library import uploads
+from webapp.library.catalog.photos import best_files, files_with_paths
+from webapp.library.catalog.recognising import KnownPicture, digest_of
+from webapp.library.core.slices import Steps
+from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.engines.engine import Engine
 from webapp.library.identities import grouping
-from webapp.library.photos import best_files, files_with_paths
-from webapp.library.progress import Progress
-from webapp.library.scanning import examine, intake, walk
-from webapp.library.scanning.examine import FileJob, PhotoJob, Previous
+from webapp.library.scanning import examine, intake
+from webapp.library.scanning.examine import FileJob, PhotoJob
 from webapp.library.scanning.workers import LOCAL, Workers
-from webapp.library.store import Library
-from webapp.models import Directory, Face, File, Likeness, Photo, db, listed
+from webapp.library.sources import subtrees, uploads, walk
+from webapp.models import Directory, Face, File, Photo
 
 Job = TypeVar("Job", FileJob, PhotoJob)
 Result = TypeVar("Result")
@@ -56,9 +58,7 @@ def has_work() -> bool:
     return any(queue.exists() for queue in queues)
 
 
-def catch_up(
-    library: Library, workers: Workers = LOCAL, *, group_early: bool = False
-) -> Generator[Progress, None, None]:
+def catch_up(library: Library, workers: Workers = LOCAL, *, group_early: bool = False) -> Steps[None]:
     """Do all that is waiting, committing as it goes. No transaction or cursor stays open across a yield.
 
     With `group_early`, groups appear while photos are still being read.
@@ -66,6 +66,7 @@ def catch_up(
     uploads.follow_library(library)
     while has_work():
         yield from walk.walk(library)
+        subtrees.follow_renamed_exclusions()
         engine = methods.apply(library)
         # Moved files must claim their photos before an edited one is taken for a new version of its own.
         new = _read_files(library, workers, engine, "new", "Finding faces")
@@ -117,22 +118,17 @@ def _pages(queue: ModelSelect[Any]) -> Iterator[list[Any]]:
 
 
 def _read_files(library: Library, workers: Workers, engine: Engine, state: str, step: str) -> Iterator[Progress]:
-    jobs = (job for files in _pages(_files(state)) for job in _file_jobs(files, engine))
+    jobs = (job for files in _pages(_files(state)) for job in _file_jobs(library, files, engine))
     return _run(library, workers, step, _files(state), jobs, examine.examine_file, intake.store_file)
 
 
-def _file_jobs(files: list[File], engine: Engine) -> Iterator[FileJob]:
+def _file_jobs(library: Library, files: list[File], engine: Engine) -> Iterator[FileJob]:
     for file in files:
-        previous = _previous(file.photo) if file.photo_id and file.photo else None
+        previous = KnownPicture.of(library, file.photo) if file.photo_id and file.photo else None
         alike = db.execute_sql("SELECT digest, turn, orientation FROM photo WHERE length = ? LIMIT 200", (file.length,))
         known = {digest: (turn, orientation) for digest, turn, orientation in alike}
         known.pop(previous.digest if previous else None, None)
         yield FileJob(file.id, file.path, engine, known, previous)
-
-
-def _previous(photo: Photo) -> Previous:
-    size = orient_size((photo.width, photo.height), turned(1, photo.turn))
-    return Previous(photo.digest, bytes(Likeness.get_by_id(photo.id).pixels), size, photo.turn)
 
 
 def _photo_jobs(queue: ModelSelect[Photo], engine: Engine) -> Iterator[PhotoJob]:
@@ -153,11 +149,11 @@ def _recognise_touched() -> Iterator[Progress]:
         for file in files:
             try:
                 status = file.path.stat()
-                digest = examine.digest_of(file.path) if status.st_size <= MAX_BYTES else ""
+                digest = digest_of(file.path) if status.st_size <= MAX_BYTES else ""
             except OSError as error:
                 intake.store_failure(file.id, error)
             else:
-                intake.store_identity(file, digest, status)
+                intake.store_identity(file.id, digest, status)
             done += 1
             yield Progress("Checking changed files", done, max(done, total))
 

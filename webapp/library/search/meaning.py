@@ -10,10 +10,13 @@ from typing import Any
 
 from peewee import fn
 
-from webapp.library.names import name_key, search_key
+from webapp.database import db, listed
+from webapp.errors import NotFoundError
+from webapp.library.catalog import people
+from webapp.library.core.names import search_key
 from webapp.library.search import ranges
 from webapp.library.search.grammar import LONGEST_QUERY, Branch, Term, Tree, parse, quoted
-from webapp.models import Directory, Face, File, Folder, Person, Photo, db, listed
+from webapp.models import Directory, Face, File, Folder, Person, Photo
 from webapp.words import readable
 
 
@@ -29,7 +32,7 @@ def understand(query: str) -> Search:
     if not query.strip():
         return Search(True)
     # "Tom and Jerry" may be somebody's name.
-    whole = _called(query) if len(query) <= LONGEST_QUERY else []
+    whole = people.known_as(query) if len(query) <= LONGEST_QUERY else []
     return _showing(whole) if whole else _evaluate(parse(query))
 
 
@@ -39,7 +42,7 @@ def condition(query: str) -> Any:
 
 def term_for(person: Person) -> str:
     """The query that finds this person and no namesake."""
-    return quoted(person.name) if person.name and _called(person.name) == [person.id] else f"person:{person.id}"
+    return quoted(person.name) if person.name and people.known_as(person.name) == [person.id] else f"person:{person.id}"
 
 
 def _evaluate(tree: Tree) -> Search:
@@ -53,12 +56,12 @@ def _evaluate(tree: Tree) -> Search:
 
 
 def _joined(join: Any, parts: list[Search]) -> Search:
-    people = [person for part in parts for person in part.people]
+    asked_for = [person for part in parts for person in part.people]
     # Halving keeps the SQL's brackets shallow.
     conditions = [part.where for part in parts]
     while len(conditions) > 1:
         conditions = [reduce(join, conditions[index : index + 2]) for index in range(0, len(conditions), 2)]
-    return Search(conditions[0], list(dict.fromkeys(people)))
+    return Search(conditions[0], list(dict.fromkeys(asked_for)))
 
 
 def _nobody_else(branch: Branch, found: Search) -> Search:
@@ -71,7 +74,7 @@ def _nobody_else(branch: Branch, found: Search) -> Search:
 def _meaning(term: Term) -> Search:
     match term.kind:
         case "words" | "quoted":
-            return _joined(operator.and_, [_showing(people) for people in _people_in(term)])
+            return _joined(operator.and_, [_showing(bearers) for bearers in _people_in(term)])
         case "person":
             by_id = term.text.isascii() and term.text.isdigit() and len(term.text) < 18
             return _showing([_by_id(term)]) if by_id else _meaning(Term("quoted", term.text, term.start, term.end))
@@ -86,55 +89,39 @@ def _meaning(term: Term) -> Search:
     return Search({"since": since, "before": ~since, "until": until, "after": ~until}.get(term.kind, since & until))
 
 
-def _showing(people: list[int]) -> Search:
-    return Search(Photo.id.in_(Face.select(Face.photo).where(Face.group.in_(listed(people)))), people)
-
-
-def _ids(where: Any) -> list[int]:
-    return list(Person.select(Person.id).where(where, Person.merged_into.is_null()).order_by(Person.id).scalars())
-
-
-def _called(text: str) -> list[int]:
-    """Who has this name: exactly, or failing that without regard to accents."""
-    return _ids(Person.name_key == name_key(text)) or _ids(Person.search_key == search_key(text))
-
-
-def _known_as(text: str) -> list[int]:
-    """Who has this name, or failing that has it as a part of theirs: "Ann" for Ann Lee."""
-    return _called(text) or _ids(fn.INSTR(fn.PRINTF(" %s ", Person.search_key), f" {search_key(text)} ") > 0)
+def _showing(ids: list[int]) -> Search:
+    return Search(Photo.id.in_(Face.select(Face.photo).where(Face.group.in_(listed(ids)))), ids)
 
 
 def _people_in(term: Term) -> list[list[int]]:
     """One list of namesakes for each name in the term. Unquoted, "Ann Bob" may be two."""
     if not term.text.strip():
         raise term.error("There is no name between these quotation marks.")
-    if people := _known_as(term.text):
-        return [people]
+    if bearers := people.known_as(term.text, in_part=True):
+        return [bearers]
     words = term.text.split()
     if term.kind == "words" and 1 < len(words) <= 8:
         for split in range(len(words) - 1, 0, -1):
-            first, rest = (_called(" ".join(half)) for half in (words[:split], words[split:]))
+            first, rest = (people.known_as(" ".join(half)) for half in (words[:split], words[split:]))
             if first and rest:
                 return [first, rest]
-        if all(each := [_called(word) for word in words]):
+        if all(each := [people.known_as(word) for word in words]):
             return each
-    names = dict(db.execute(Person.select(Person.search_key, Person.name).where(Person.name_key.is_null(False))))
+    names = dict(db.execute(people.findable().select(Person.search_key, Person.name)))
     close = difflib.get_close_matches(search_key(term.text)[:50], names, n=1, cutoff=0.75)
     raise term.error(f"Nobody is called “{term.text}”." + (f" Did you mean {names[close[0]]}?" if close else ""))
 
 
 def _by_id(term: Term) -> int:
-    person = Person.get_or_none(Person.id == int(term.text))
-    if person is None:
-        raise term.error("There is no person with this number.")
-    while person.merged_into_id:
-        person = person.merged_into
-    return int(person.id)
+    try:
+        return int(people.current(int(term.text)).id)
+    except NotFoundError as error:
+        raise term.error("There is no person with this number.") from error
 
 
 def _photos_with_unnamed() -> Any:
     unnamed = Person.select(Person.id).where(Person.name_key.is_null())
-    in_no_group = Face.select(Face.photo).where(Face.group.is_null(), Face.live == 1, Face.forgotten == 0)
+    in_no_group = people.lone_faces().select(Face.photo).order_by()
     return in_no_group + Face.select(Face.photo).where(Face.group.in_(unnamed))
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from webapp.database import db
 from webapp.formats.filenames import fold, safe_name
-from webapp.library import photos
-from webapp.models import File, Photo, db
+from webapp.library.catalog import photos
+from webapp.models import File, Photo
 from webapp.words import readable
 
 PHOTOS_AT_A_TIME = 1000

@@ -4,7 +4,8 @@ from contextlib import suppress
 
 from peewee import fn
 
-from webapp.library.names import search_key
+from webapp.library.catalog import people
+from webapp.library.core.names import search_key
 from webapp.library.search.grammar import LONGEST_QUERY, QueryError, terms_of
 from webapp.library.search.meaning import term_for
 from webapp.models import Person
@@ -27,6 +28,10 @@ def completions(query: str, limit: int = 8) -> list[tuple[Person, str]]:
         return []
     place = fn.INSTR(fn.PRINTF(" %s", Person.search_key), search_key(typed))
     at_word_start = fn.INSTR(fn.PRINTF(" %s", Person.search_key), f" {search_key(typed)}") > 0
-    people = Person.select().where(Person.name_key.is_null(False), Person.face_count > 0, place > 0)
-    ranked = people.order_by(at_word_start.desc(), Person.face_count.desc()).limit(limit)
+    ranked = (
+        people.findable()
+        .where(people.is_listed(), place > 0)
+        .order_by(at_word_start.desc(), Person.face_count.desc())
+        .limit(limit)
+    )
     return [(person, query[:start] + term_for(person)) for person in ranked]

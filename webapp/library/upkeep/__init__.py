@@ -1,1 +1,1 @@
-"""Accounts, backups and checks."""
+"""Backups and checks."""

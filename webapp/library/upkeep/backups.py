@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-import tempfile
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -13,13 +13,17 @@ from pathlib import Path
 from peewee import DatabaseError, SqliteDatabase, fn
 from playhouse.shortcuts import model_to_dict
 
+from webapp.database import db
 from webapp.errors import UserError, storage_problem
 from webapp.files import replacing
 from webapp.formats.output import write_atomically, zipped
-from webapp.library import folders, history, settings, store, uploads
-from webapp.library.scanning import scanner
-from webapp.library.store import DATABASE_NAME, Library
-from webapp.models import Account, Entry, Setting, db
+from webapp.library.accounts import credentials
+from webapp.library.accounts.credentials import Credential
+from webapp.library.core import history, settings, store
+from webapp.library.core.store import DATABASE_NAME, Library
+from webapp.library.sources import folders, uploads
+from webapp.models import Account, Entry, Setting
+from webapp.words import readable
 
 NOT_A_BACKUP = "That is not a Face Album backup, or it is damaged. The library is unchanged."
 
@@ -29,11 +33,11 @@ def suggested_name() -> str:
 
 
 def stream(library: Library, *, with_uploads: bool = True) -> Iterator[bytes]:
-    with tempfile.TemporaryDirectory(dir=library.cache) as scratch:
-        store.copy_database(library, Path(scratch, DATABASE_NAME))
+    with library.scratch() as scratch:
+        store.copy_database(library, scratch / DATABASE_NAME)
         kept = [*library.models.glob("*.npz"), *(library.uploads.rglob("*") if with_uploads else ())]
         files = [(path.relative_to(library.root).as_posix(), path) for path in kept if path.is_file()]
-        yield from zipped([(DATABASE_NAME, Path(scratch, DATABASE_NAME)), *files])
+        yield from zipped([(DATABASE_NAME, scratch / DATABASE_NAME), *files])
 
 
 def write(library: Library, target: Path, *, with_uploads: bool = True) -> None:
@@ -47,43 +51,61 @@ def is_backup(path: Path) -> bool:
     return zipfile.is_zipfile(path) and zipfile.Path(path, DATABASE_NAME).exists()
 
 
-def restore(library: Library, backup: Path) -> Path:
-    """Make the library what the backup holds. Returns a backup of how it stood before. Present accounts stay."""
-    with tempfile.TemporaryDirectory(dir=library.cache) as name:
-        scratch = Path(name)
+def restore(library: Library, backup: Path) -> list[str]:
+    """Make the library what the backup holds, and say in sentences what else came of it.
+
+    The library need not be open: it may be damaged or missing. Nothing in it is touched until the backup is verified.
+    """
+    with library.scratch() as scratch:
         _unpack(backup, scratch)
-        _prepare(scratch / DATABASE_NAME)
-        with scanner.lock(library):
-            before = store.safety_copy_path(library, "restore", ".zip")
-            clock = history.clock()
-            write(library, before, with_uploads=False)
-            if history.clock() != clock:  # that decision would be in neither the library nor the copy
-                before.unlink()
-                raise UserError("Someone is editing the library. Ask them to pause, then restore again.")
+        database = scratch / DATABASE_NAME
+        _prepare(database)
+        with library.lock("scan"):
+            is_sound = _is_sound(library.database)
+            remarks = _keep_safety_copy(library) if is_sound else []
+            remarks += _carry_over(library, database)
             _move_files(scratch, library)
-            _carry_over(scratch / DATABASE_NAME)
-            with closing(sqlite3.connect(scratch / DATABASE_NAME)) as restored:
-                restored.backup(db.connection())  # one transaction: others see the old library or the new
+            if is_sound:
+                with closing(sqlite3.connect(database)) as restored:
+                    restored.backup(db.connection())  # one transaction: others see the old library or the new
+            else:
+                remarks += _swap_in(library, database)
+            library.activate()
             uploads.follow_library(library)
-            folders.look_again()
-    return before
+            folders.queue_rescan()
+    return ["Restored.", *remarks]
 
 
-def set_aside_if_damaged(library: Library) -> None:
-    """Move a database that cannot be read into `backups`, so that a restore has a clean place to go."""
-    if not library.database.exists():
-        return
+def _is_sound(database: Path) -> bool:
+    if not database.exists():
+        return False
     try:
-        with closing(sqlite3.connect(library.database)) as connection:
-            sound = connection.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
+        with closing(sqlite3.connect(database)) as connection:
+            return bool(connection.execute("PRAGMA quick_check(1)").fetchone() == ("ok",))
     except sqlite3.OperationalError:
         raise
     except sqlite3.DatabaseError:
-        sound = False
-    if not sound:
-        aside = store.safety_copy_path(library, "restore", ".damaged")
+        return False
+
+
+def _keep_safety_copy(library: Library) -> list[str]:
+    library.activate()
+    before, clock = store.safety_copy_path(library, "restore", ".zip"), history.clock()
+    write(library, before, with_uploads=False)
+    if history.clock() != clock:  # that decision would be in neither the library nor the copy
+        before.unlink()
+        raise UserError("Someone is editing the library. Ask them to pause, then restore again.")
+    return [f"The library as it was is kept in {readable(before)}."]
+
+
+def _swap_in(library: Library, database: Path) -> list[str]:
+    """Put a database in the place of a damaged or missing one. A running server notices the new file."""
+    with library.lock("open"):
+        aside, was_there = store.safety_copy_path(library, "restore", ".damaged"), library.database.exists()
         for file in library.root.glob(f"{DATABASE_NAME}*"):
             file.replace(f"{aside}{file.name.removeprefix(DATABASE_NAME)}")
+        database.replace(library.database)
+    return [f"The damaged database is kept in {readable(aside)}."] if was_there else []
 
 
 def _unpack(backup: Path, scratch: Path) -> None:
@@ -120,19 +142,41 @@ def _move_files(scratch: Path, library: Library) -> None:
             path.replace(target)
 
 
-def _carry_over(database: Path) -> None:
+def _carry_over(library: Library, database: Path) -> list[str]:
     """Give the restored database what must not go back in time: who may sign in, used ids, and the clock."""
-    accounts = [model_to_dict(account, exclude=[Account.id]) for account in Account.select()]
-    clock = history.clock()
-    last_ids = db.execute_sql("SELECT seq, name FROM sqlite_sequence").fetchall()
+    remarks, present, clock = [], [], 0
     with closing(SqliteDatabase(str(database))) as restored, restored.atomic():
-        if accounts:
-            Account.update(active=False, token=Account.id.concat(" restored")).execute(restored)
-        for account in accounts:
-            Account.insert(account).on_conflict(conflict_target=[Account.name_key], update=account).execute(restored)
-        for last_id in last_ids:
-            restored.execute_sql("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", last_id)
+        Credential.delete().execute(restored)
+        try:
+            if library.database.exists():
+                library.activate()
+                with restored.atomic():
+                    present = _carry_accounts(restored)
+                clock = history.clock()
+                for last_id in db.execute_sql("SELECT seq, name FROM sqlite_sequence").fetchall():
+                    restored.execute_sql("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", last_id)
+        except (DatabaseError, sqlite3.DatabaseError):
+            clock = time.time_ns() // 10**6  # later than any that an open page can hold
+            remarks += [] if present else ["The accounts could not be read, so they are as the backup has them."]
+        others = Account.select().where(Account.active == 1, Account.token.not_in(present))
+        if names := ", ".join(account.name for account in others.execute(restored)):
+            remarks.append(f"These accounts came with the backup, and sign in with their passwords of then: {names}.")
         tick = max(clock, Entry.select(fn.MAX(Entry.tick)).scalar(restored) or 0) + 1
         Entry.insert(label="Restored a backup", state="fixed", tick=tick).execute(restored)
         Setting.insert(key=settings.RESTORED_AT, value=tick).on_conflict_replace().execute(restored)
         Setting.delete().where(Setting.key.in_(["scan_owner", "scan_status"])).execute(restored)
+    return remarks
+
+
+def _carry_accounts(restored: SqliteDatabase) -> list[str]:
+    """The present accounts stay as they are, removed ones too. Returns their tokens."""
+    accounts = [model_to_dict(account, exclude=[Account.id]) for account in Account.select().order_by(Account.id)]
+    had_none = not Account.select().exists(restored)
+    for account in accounts:
+        if not Account.update(account).where(Account.token == account["token"]).execute(restored):
+            Account.insert(account).on_conflict(conflict_target=[Account.name_key], update=account).execute(restored)
+    if accounts and had_none:  # or nobody could undo the backup's decisions
+        first_admin = Account.select(fn.MIN(Account.id)).where(Account.role == "admin", Account.active == 1)
+        Entry.update(account=first_admin).execute(restored)
+    credentials.carry_over(restored)
+    return [account["token"] for account in accounts]

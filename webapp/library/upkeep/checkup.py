@@ -9,23 +9,20 @@ from pathlib import Path
 
 from peewee import chunked
 
+from facecore.work import Progress
+from webapp.database import Table, db, listed
 from webapp.formats.images import open_photo
 from webapp.formats.labels import Box
-from webapp.library import photos, previews, rendering
+from webapp.library.catalog import photos, previews, rendering
+from webapp.library.core.slices import Steps
+from webapp.library.core.store import Library
 from webapp.library.engines import methods, networks
-from webapp.library.progress import Progress
+from webapp.library.engines.registry import NETWORKS
 from webapp.library.scanning.workers import LOCAL
-from webapp.library.store import Library
-from webapp.models import Face, Photo, Version, db, listed
+from webapp.models import Face, Photo, Version
 from webapp.words import counted
 
 PHOTOS_AT_A_TIME = 500
-# table, derived column, and what it should hold
-DERIVED = (
-    ("person", "face_count", "SELECT count(*) FROM face WHERE group_id = person.id"),
-    ("photo", "face_count", "SELECT count(*) FROM face WHERE photo_id = photo.id AND live"),
-    ("face", "described", "SELECT count(*) FROM embedding WHERE face_id = face.id"),
-)
 
 
 @dataclass
@@ -41,14 +38,16 @@ class Redraw:
     previews: dict[Path, Box | None]  # None for the thumbnail
 
 
-def check(library: Library, report: Report) -> Iterator[Progress]:
+def check(library: Library, report: Report) -> Steps[None]:
     yield Progress("Checking the database", 0, 0)
     report.faults += database_faults()
     if report.faults:
         return
-    for table, column, truth in DERIVED:
-        if wrong := db.execute_sql(f"UPDATE {table} SET {column} = ({truth}) WHERE {column} != ({truth})").rowcount:
-            report.mended.append(f"Recounted {counted(wrong, table)}.")
+    for model in Table.__subclasses__():
+        table = model._meta.table_name
+        for column, truth in model.truths().items():
+            if wrong := db.execute_sql(f"UPDATE {table} SET {column} = ({truth}) WHERE {column} != ({truth})").rowcount:
+                report.mended.append(f"Recounted {counted(wrong, table)}.")
     report.faults += _model_faults(library)
     yield from _rebuild_cache(library, report)
 
@@ -61,7 +60,7 @@ def database_faults() -> list[str]:
 
 def _model_faults(library: Library) -> Iterator[str]:
     for name in networks.missing(library):
-        if (path := library.models / networks.NETWORKS[name].file_name).exists():
+        if (path := library.models / NETWORKS[name].file_name).exists():
             yield f"{path} is damaged. The next `add` or `serve` fetches it again."
     for version in Version.select():
         path = methods.version_file(library, version)

@@ -7,14 +7,16 @@ from typing import Any
 
 from peewee import ModelSelect, Tuple
 
+from webapp.database import listed
 from webapp.errors import UserError
 from webapp.formats.images import OpenedPhoto, open_photo
-from webapp.library.changes import Changes
-from webapp.library.history import decision
-from webapp.models import Directory, File, Folder, Photo, listed
+from webapp.library.catalog import visible
+from webapp.library.core.changes import Changes
+from webapp.library.core.history import decision
+from webapp.models import Directory, File, Folder, Photo
 from webapp.words import counted
 
-BEST_FILE_LAST = (File.reachable, File.state == "read", File.id.desc())
+BEST_FILE_LAST = (File.reachable, File.state == "read", File.role == "main", File.id.desc())
 
 
 class OfflineError(UserError):
@@ -44,11 +46,11 @@ def is_as_read(file: File) -> bool:
     except OSError:
         return False
     unchanged = (status.st_size, status.st_mtime_ns) == (file.length, file.modified_ns)
-    return unchanged and file.state not in ("edited", "unreadable")
+    return unchanged and file.state == "read"
 
 
 def open_original(photo: Photo) -> OpenedPhoto:
-    for file in filter(is_as_read, files_with_paths().where(File.photo == photo)):
+    for file in filter(is_as_read, files_with_paths().where(File.photo == photo, File.role == "main")):
         return open_photo(file.path, *photo.pose)
     raise OfflineError("This photo is offline: its file cannot be reached, or has changed since the last scan.")
 
@@ -69,17 +71,18 @@ def neighbours(photo: Photo, where: Any = True) -> tuple[Photo | None, Photo | N
 def years() -> list[int]:
     """The years that have photos, newest first. One index look-up each, where DISTINCT would read every row."""
     found: list[int] = []
-    while photo := timeline(Photo.taken_at < f"{found[-1]:04}" if found else True).get_or_none():
+    while (photo := timeline(Photo.taken_at < f"{found[-1]:04}" if found else True).get_or_none()) and photo.taken_at:
         found.append(photo.taken_at.year)
     return found
 
 
 def hold_frame(made: Changes, photo: Photo) -> None:
     """For a decision that adds or deletes boxes: their coordinates mean nothing once the picture has changed."""
-    made.hold(Photo, Photo.id == photo.id, Photo.width, Photo.height, Photo.turn, Photo.look)
+    made.hold(Photo, Photo.id == photo.id, Photo.width, Photo.height, Photo.turn, Photo.picture_digest)
 
 
 def set_hidden(photo_ids: Iterable[int], hidden: bool) -> None:
+    chosen = visible.photos().select(Photo.id).where(Photo.id.in_(listed(photo_ids)))
     with decision("") as made:
-        count = made.update(Photo, Photo.id.in_(listed(photo_ids)), hidden=hidden)
+        count = made.update(Photo, Photo.id.in_(chosen), hidden=hidden)
         made.label = f"{'Hid' if hidden else 'Showed'} {counted(count, 'photo')}"

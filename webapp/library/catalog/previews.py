@@ -5,23 +5,21 @@ from contextlib import suppress
 from pathlib import Path
 
 import xxhash
-from peewee import JOIN
 
 from facecore.picture import Picture
 from webapp.files import replacing
 from webapp.formats.labels import Box
-from webapp.library import rendering
-from webapp.library.photos import open_original
-from webapp.library.store import Library
-from webapp.models import Embedding, Face, Person, Photo
+from webapp.library.catalog import rendering
+from webapp.library.catalog.photos import open_original
+from webapp.library.core.store import Library
+from webapp.models import Face, Photo
 
 SCREEN_SIDE = 2048
-COVER_CANDIDATES = 30
 
 
 def photo_key(photo: Photo) -> str:
     """Changes when the photo's pixels do."""
-    return xxhash.xxh3_64_hexdigest(f"{photo.digest} {photo.look} {photo.turn}".encode())
+    return xxhash.xxh3_64_hexdigest(f"{photo.digest} {photo.picture_digest} {photo.turn}".encode())
 
 
 def box_key(box: Box) -> str:
@@ -60,14 +58,6 @@ def crop(library: Library, face: Face) -> bytes:
     if path.exists():
         return path.read_bytes()
     return keep(path, rendering.face_crop(open_original(face.photo).picture, face.box))
-
-
-def cover_face(person: Person) -> Face | None:
-    """The face that the user chose while it is still theirs, else the clearest of their first few."""
-    theirs = Face.select().where(Face.group == person)
-    first = Face.select().where(Face.id.in_(theirs.select(Face.id).order_by(Face.photo).limit(COVER_CANDIDATES)))
-    clearest = first.join(Embedding, JOIN.LEFT_OUTER).order_by(Embedding.quality.desc(), Face.height.desc(), Face.id)
-    return theirs.where(Face.id == person.cover_id).get_or_none() or clearest.get_or_none()
 
 
 def view(photo: Photo, longest_side: int) -> bytes:

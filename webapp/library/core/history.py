@@ -9,10 +9,11 @@ from typing import Any
 
 from peewee import JOIN, IntegrityError, fn
 
+from webapp.database import db, listed
 from webapp.errors import ConflictError, UserError
-from webapp.library import settings
-from webapp.library.changes import Changes, decided_rows, replay
-from webapp.models import Account, Change, Entry, Face, db, listed
+from webapp.library.core import settings
+from webapp.library.core.changes import Changes, decided_rows, mentioned, replay
+from webapp.models import Account, Change, Entry, Face, Person
 
 
 @dataclass
@@ -53,18 +54,22 @@ def decision(label: str) -> Iterator[Decision]:
             return
         _refuse_if_stale(actor, made)
         Entry.update(state="dropped").where(_own(actor), Entry.state == "undone").execute()
-        entry = Entry.create(
-            account=actor.account_id,
-            label=made.label,
-            state="done",
-            tick=clock() + 1,
-            page=actor.page,
-            request=actor.request,
-        )
+        entry = _add_entry(made.label, "done")
         for step in made.steps:
             step.entry = entry
             step.save()
     actor.decided = entry
+
+
+def note_final(label: str) -> None:
+    """An entry for something that cannot be undone."""
+    _add_entry(label, "fixed")
+
+
+def _add_entry(label: str, state: str) -> Entry:
+    actor = current_actor()
+    source = {"account": actor.account_id, "page": actor.page, "request": actor.request}
+    return Entry.create(label=label, state=state, tick=clock() + 1, **source)
 
 
 def clock() -> int:
@@ -105,6 +110,18 @@ def _refuse_if_built_upon(entry: Entry, steps: list[Change]) -> None:
         raise ConflictError
 
 
+def _reopen_later_guesses(entry: Entry, steps: list[Change]) -> None:
+    """Grouping has built on who was who since this entry took effect, so those faces are grouped again."""
+    if all({"person_id", "merged_into_id"}.isdisjoint(step.columns) for step in steps):
+        return
+    people = listed(person for step in steps for person in mentioned(step, Person))
+    merged = Person.select(Person.id).where(Person.id.in_(people), Person.merged_into.is_null(False))
+    if Face.select().where(Face.person.in_(merged)).exists():
+        raise ConflictError
+    outdated = (Face.guessed_at >= entry.tick) | Face.guess.in_(merged)
+    Face.update(guess=None, guessed_at=None, grouped=False).where(Face.guess.in_(people), outdated).execute()
+
+
 def was_applied(request: str) -> bool:
     return bool(Entry.select().where(Entry.request == request).exists())
 
@@ -133,6 +150,7 @@ def _travel(state: str, new_state: str, verb: str, given_up: str) -> Entry:
             with db.atomic():
                 for step in reversed(steps) if state == "done" else steps:
                     replay(step, *((step.after, step.before) if state == "done" else (step.before, step.after)))
+                _reopen_later_guesses(entry, steps)
         except (ConflictError, IntegrityError, sqlite3.IntegrityError):
             entry.state = given_up  # or it would stand in the way of every older entry
         else:

@@ -8,17 +8,11 @@ from typing import Any
 
 from peewee import Field
 
+from webapp.database import Table, db, listed, table_called
 from webapp.errors import ConflictError
-from webapp.models import Change, Table, db, listed
+from webapp.models import Change
 
 Row = list[Any]  # [id, *columns], in SQLite's own types
-
-# Kept by triggers: never recorded.
-DERIVED = frozenset(
-    {"status", "live", "group_id", "awaits", "described", "shown", "face_count", "revision", "availability"}
-)
-# Models may rewrite these at any time: they are restored, but a difference in them is no conflict.
-GUESSED = frozenset({"guess_id", "grouped", "score", "doubtful", "source", "points", "redetect", "detector"})
 
 
 class Changes:
@@ -43,13 +37,13 @@ class Changes:
 
     def insert_many(self, model: type[Table], rows: Iterable[dict[str, Any]]) -> list[int]:
         ids = [model.add_row(**values) for values in rows]
-        fields = _recorded_fields(model)
+        fields = model.stored_fields()
         self._record(model, fields, [], _select(model, fields, model._meta.combined["id"].in_(listed(ids))))
         return ids
 
     def delete(self, model: type[Table], where: Any) -> int:
         """Delete the rows that match. Rows that refer to them come back only if they are deleted here first."""
-        fields = _recorded_fields(model)
+        fields = model.stored_fields()
         before = _select(model, fields, where)
         model.delete().where(_has_id(model, before)).execute()
         self._record(model, fields, before, [])
@@ -70,10 +64,6 @@ class Changes:
             self.steps.append(Change(table_name=model._meta.table_name, columns=columns, before=before, after=after))
 
 
-def _recorded_fields(model: type[Table]) -> list[Field[Any]]:
-    return [field for field in model._meta.sorted_fields if field.column_name not in DERIVED | {"id"}]
-
-
 def _select(model: type[Table], fields: Sequence[Field[Any]], where: Any) -> list[Row]:
     return [list(row) for row in db.execute(model.select(model._meta.primary_key, *fields).where(where))]
 
@@ -82,12 +72,26 @@ def _has_id(model: type[Table], rows: list[Row]) -> Any:
     return model._meta.combined["id"].in_(listed(row[0] for row in rows))
 
 
+def _decided_places(step: Change) -> list[int]:
+    """Where in the step's rows there is more than a guess."""
+    guesses = {field.column_name for field in table_called(step.table_name).marked("guessed")}
+    return [place for place, column in enumerate(step.columns, 1) if column not in guesses]
+
+
+def mentioned(step: Change, model: type[Table]) -> set[int]:
+    """The ids of the rows of a table that the step changes or refers to."""
+    table = table_called(step.table_name)
+    keys = {key.column_name for key in model.referrers() if key.model is table}
+    places = [place for place, column in enumerate(step.columns, 1) if column in keys] + [0] * (table is model)
+    return {row[place] for row in step.before + step.after for place in places} - {None}
+
+
 def decided_rows(steps: Iterable[Change]) -> set[tuple[str, int]]:
     """The (table, id) of each row in which these steps changed more than a guess."""
     return {
         (step.table_name, row[0])
         for step in steps
-        if not set(step.columns) <= GUESSED and step.before != step.after
+        if _decided_places(step) and step.before != step.after
         for row in step.before or step.after
     }
 
@@ -103,7 +107,7 @@ def replay(step: Change, old: list[Row], new: list[Row]) -> None:
         return
     ids = listed(row[0] for row in old)
     expected = {row[0]: row for row in old}
-    decided = [place for place, column in enumerate(columns, 1) if column not in GUESSED]
+    decided = _decided_places(step)
     # Rows that have gone, with their folder or as an unconfirmed guess, are passed over.
     for row in db.execute_sql(f"SELECT id, {', '.join(columns)} FROM {table} WHERE id IN {ids.sql}", ids.params):
         if any(row[place] != expected[row[0]][place] for place in decided):

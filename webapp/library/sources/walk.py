@@ -7,10 +7,11 @@ from pathlib import Path
 
 from peewee import fn
 
+from facecore.work import Progress
+from webapp.database import db, listed
 from webapp.formats.filenames import PICASA_NAMES, Kind, is_clutter_folder, kind_of, sidecar_names
-from webapp.library.progress import Progress
-from webapp.library.store import Library
-from webapp.models import Directory, Face, File, Folder, Photo, db, listed
+from webapp.library.core.store import Library
+from webapp.models import Directory, File, Folder, Photo
 
 FILES_PER_TRANSACTION = 2000
 DIRECTORIES_PER_TRANSACTION = 50
@@ -69,14 +70,22 @@ def list_directory(library: Library, directory: Directory) -> Listing:
                 listing.raws += kind is Kind.RAW
         except OSError:
             continue  # a link to itself, or gone since the listing
-    sidecars = {name: f"{length}:{time}" for name, (kind, length, time) in stamps.items() if kind is Kind.SIDECAR}
+    sidecars = {name: (length, time) for name, (kind, length, time) in stamps.items() if kind is Kind.SIDECAR}
     for name, (kind, length, time) in stamps.items():
         if kind is Kind.PHOTO:
-            own = (
-                [sidecars[key] for key in (*sidecar_names(name), *PICASA_NAMES) if key in sidecars] if sidecars else []
-            )
-            listing.photos[name] = (length, time, " ".join(own))
+            listing.photos[name] = (length, time, _stamp(name, sidecars) if sidecars else "")
     return listing
+
+
+def _stamp(name: str, sidecars: dict[str, tuple[int, int]]) -> str:
+    return " ".join("{}:{}".format(*sidecars[key]) for key in (*sidecar_names(name), *PICASA_NAMES) if key in sidecars)
+
+
+def sidecar_stamp(path: Path) -> str:
+    """What the next walk will note of a photo's sidecars."""
+    beside = (path.with_name(name) for name in (*sidecar_names(path.name), *PICASA_NAMES))
+    present = {file.name: file.stat() for file in beside if os.path.isfile(file)}  # noqa: PTH113
+    return _stamp(path.name, {name: (status.st_size, status.st_mtime_ns) for name, status in present.items()})
 
 
 def _store(directory: Directory, listing: Listing) -> None:
@@ -145,11 +154,11 @@ def drop_stale_paths() -> None:
     )
     with db.atomic():
         File.delete().where(gone, File.photo.is_null() | (fn.EXISTS(elsewhere) & File.directory.in_(online))).execute()
-        # A photo whose last file now holds another picture stays only for the sake of work done on it.
+        # A photo is left without a file when another picture took its place and nobody had worked on it.
         Photo.delete().where(
             Photo.availability == "offline",
             ~fn.EXISTS(File.select().where(File.photo == Photo.id)),
-            ~fn.EXISTS(Face.select().where(Face.photo == Photo.id, Face.verdict.is_null(False))),
+            ~Photo.has_decisions(),
         ).execute()
         lost = Directory.problem.is_null(False) & Directory.parent.is_null(False) & (Directory.excluded == 0)
         for directory in list(Directory.select().where(lost, bare)):

@@ -5,18 +5,22 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from peewee import ModelSelect, fn
 
+from webapp.database import db, listed
 from webapp.errors import UserError
 from webapp.formats.filenames import Kind, is_clutter_folder, kind_of
-from webapp.library import previews
-from webapp.library.photos import files_with_paths, is_as_read, set_hidden
-from webapp.library.scanning import walk
-from webapp.library.store import Library
-from webapp.models import Directory, Face, File, Folder, Photo, db, listed
+from webapp.formats.images import UnreadablePhoto, open_photo
+from webapp.library.catalog import previews, rendering
+from webapp.library.catalog.photos import files_with_paths, is_as_read, set_hidden
+from webapp.library.catalog.recognising import KnownPicture, digest_of
+from webapp.library.core.store import Library, safety_copy_path
+from webapp.library.sources import subtrees, walk
+from webapp.models import Directory, Face, File, Folder, Photo
 from webapp.words import counted, readable
+
+SAMPLED_FILES = 8
 
 
 def checked_folder(path: Path | str) -> Path:
@@ -35,7 +39,7 @@ def add(library: Library, path: Path | str) -> Folder:
         # A known folder may be offline; looking through it is how the library finds out.
         known = Folder.get_or_none(Folder.path == os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
         folder = known or _add_new(library, checked_folder(path))
-        look_again(folder)
+        queue_rescan(folder)
     return folder
 
 
@@ -51,7 +55,7 @@ def _add_new(library: Library, path: Path) -> Folder:
     return folder
 
 
-def look_again(folder: Folder | None = None) -> None:
+def queue_rescan(folder: Folder | None = None) -> None:
     """Have the next scan look for new, changed and missing files in one folder, or in all."""
     Directory.update(due=True).where(True if folder is None else Directory.folder == folder).execute()
 
@@ -60,12 +64,7 @@ def notice_changes(files: list[File]) -> None:
     """Look through a folder again as soon as one of its files is seen to have gone or come back."""
     for file in files:
         if file.state == "read" and is_as_read(file) != file.reachable:
-            look_again(file.directory.folder)
-
-
-def _subtree(directory: Directory) -> Any:
-    prefix = os.fsencode(directory.path)
-    return (Directory.folder == directory.folder_id) & (fn.SUBSTR(Directory.path, 1, len(prefix)) == prefix)
+            queue_rescan(file.directory.folder)
 
 
 def set_excluded(directory: Directory, excluded: bool) -> None:
@@ -73,8 +72,8 @@ def set_excluded(directory: Directory, excluded: bool) -> None:
     if directory.parent is None:
         raise UserError("Only a subfolder can be excluded. Remove the folder instead.")
     with db.atomic():
-        Directory.update(excluded=excluded, due=not excluded).where(_subtree(directory)).execute()
-        inside = File.directory.in_(Directory.select(Directory.id).where(_subtree(directory)))
+        Directory.update(excluded=excluded, due=not excluded).where(subtrees.subtree(directory)).execute()
+        inside = File.directory.in_(Directory.select(Directory.id).where(subtrees.subtree(directory)))
         if excluded:
             File.update(state="excluded").where(inside).execute()
         else:
@@ -90,11 +89,34 @@ def relocate(folder: Folder, path: Path | str) -> None:
         if place != Path(folder.path) and not walk.claim_real_path(str(place)):
             raise UserError(f"{readable(place)} is already in the library.")
         Folder.update(path=str(place)).where(Folder.id == folder.id).execute()
-        for directory in list(Directory.select().where(Directory.folder == folder)):
-            real_path = os.path.realpath(place / directory.path)
-            taken = Directory.select().where(Directory.real_path == real_path, Directory.id != directory.id).exists()
-            directory.real_path, directory.due = f"gone:{directory.id}" if taken else real_path, True
-            directory.save()
+        subtrees.find_again(_top(folder))
+
+
+def _top(folder: Folder) -> Directory:
+    return Directory.get(Directory.folder == folder, Directory.parent.is_null())
+
+
+def question_new_path(library: Library, folder: Folder, path: Path | str) -> None:
+    """Refuse a place where a sample of the folder's photos is missing, or where other pictures have their names."""
+    place = checked_folder(path)
+    known = files_with_paths().where(Directory.folder == folder, File.photo.is_null(False), File.digest.is_null(False))
+    sample = list(known.order_by(File.digest).limit(SAMPLED_FILES))
+    there = [
+        _holds(library, place / file.relative_path, file) for file in sample if (place / file.relative_path).is_file()
+    ]
+    if sample and 2 * sum(there) <= len(there):
+        what = "other pictures under the same names" if there else "none of this folder's photos"
+        raise UserError(f"{readable(place)} holds {what}. Check the path, or tick the box to use it anyway.")
+
+
+def _holds(library: Library, path: Path, file: File) -> bool:
+    try:
+        picture = open_photo(path).picture
+        if Photo.first_where("digest = ?", digest_of(path)) or not file.photo:
+            return True
+        return bool(KnownPicture.of(library, file.photo).relation_to(rendering.thumbnail(picture), picture.size))
+    except UnreadablePhoto:
+        return False
 
 
 def hide_offline(folder: Folder) -> None:
@@ -126,8 +148,29 @@ def loss_from_removing(folder: Folder) -> Loss:
     return Loss(_only_in(folder).count(), *map(int, db.execute(decided).fetchone()))
 
 
+def covering(library: Library, folder: Folder) -> Folder | None:
+    """The nearest other folder of the library that this one lies in."""
+    above = [other for other in Folder.select() if Path(other.path) in Path(folder.path).parents]
+    return None if Path(folder.path) == library.uploads else max(above, key=lambda other: len(other.path), default=None)
+
+
 def remove(library: Library, folder: Folder) -> None:
-    """Take a folder and the work on its photos out of the library, for good. No photo file is touched."""
+    """Take a folder and the work on its photos out of the library, for good. No photo file is changed or deleted.
+
+    If it lies in another of the library's folders, it becomes a subfolder of that one, and nothing is lost.
+    """
+    if outer := covering(library, folder):
+        with db.atomic():
+            top, parent = _top(folder), subtrees.directory_at(outer, Path(folder.path).parent)
+            subtrees.move(top, parent, Path(folder.path).name)
+            Folder.delete().where(Folder.id == folder.id).execute()
+            if parent.excluded:
+                set_excluded(Directory.get_by_id(top.id), True)
+        return
+    if Path(folder.path) == library.uploads and library.uploads.exists():
+        # These may be the only copies. Left in place, they would come back with the next upload.
+        library.uploads.rename(safety_copy_path(library, "removing-uploads", ""))
+        library.uploads.mkdir()
     with db.atomic():
         photos = list(Photo.select().where(Photo.id.in_(_only_in(folder))))
         Photo.delete().where(Photo.id.in_(listed(photo.id for photo in photos))).execute()

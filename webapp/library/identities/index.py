@@ -1,4 +1,4 @@
-"""The library's face vectors in memory, with what is worked out from them. It catches up on every use."""
+"""The vector index: the library's embeddings in memory, and what follows from them. Each use catches it up."""
 
 import threading
 from collections.abc import Iterable, Iterator
@@ -10,10 +10,12 @@ from facecore.arrays import Floats, Ints
 from facecore.grouping.faces import ALONE, members_of
 from facecore.grouping.looks import Looks, looks_of
 from facecore.grouping.resemblances import Resemblances
-from facecore.grouping.space import SCALES, content_order
-from webapp.library import settings
+from facecore.grouping.space import content_order
+from webapp.database import db, listed
+from webapp.library.core import settings
+from webapp.library.core.store import active_library
 from webapp.library.engines import methods
-from webapp.models import Face, db, listed
+from webapp.models import Face
 
 REPLACED = -2  # in place of a group: the face has a newer row
 REFIT_GROWTH = 1.1  # the space is fitted again once the library has grown this much
@@ -23,14 +25,14 @@ _EMBEDDINGS = """
     FROM embedding JOIN face ON face.id = face_id WHERE embedding.id > ?"""
 
 
-class Gallery:
+class VectorIndex:
     """Parallel arrays, a row for each embedding.
 
     Rows outlive their faces, and a rejected face looks like one that is alone: check with the database before use.
     """
 
-    def __init__(self, model: str, source: object) -> None:
-        self.source, self.scale = source, SCALES[model]
+    def __init__(self, source: object) -> None:
+        self.source, self.scale = source, methods.calibration()
         self.last_embedding, self.face_ids, self.photos, people, self.quality, vectors = _read(after=0)
         self._fitted_on, order = len(vectors), content_order(vectors)
         if len(vectors):
@@ -135,25 +137,28 @@ def _read(after: int) -> tuple[int, Ints, Ints, Ints, Floats, Floats]:
     return int(ids.max(initial=after)), faces, photos, people, np.array([row[4] for row in rows], np.float32), vectors
 
 
-_lock = threading.RLock()
-_loaded: Gallery | None = None
+class _Holder:
+    """A library's index, and the lock that gives it to one thread at a time."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.index: VectorIndex | None = None
 
 
 @contextmanager
-def gallery() -> Iterator[Gallery]:
-    """The gallery, up to date, for this thread alone. Never use it inside a transaction, which may be rolled back."""
-    global _loaded
-    with _lock:
-        model = methods.embedder_name() or "sface"
-        source = db.database, model, settings.get(settings.RESTORED_AT)
-        if _loaded is None or _loaded.source != source or _loaded.is_outdated():
-            _loaded = None  # free it before its successor is read
-            _loaded = Gallery(model, source)
-        _loaded.catch_up()
-        yield _loaded
+def vector_index() -> Iterator[VectorIndex]:
+    """The index, up to date, for this thread alone. Never use it inside a transaction, which may be rolled back."""
+    held = active_library.get().state(_Holder)
+    with held.lock:
+        source = methods.embedder_name(), settings.get(settings.RESTORED_AT)
+        if held.index is None or held.index.source != source or held.index.is_outdated():
+            held.index = None  # free it before its successor is read
+            held.index = VectorIndex(source)
+        held.index.catch_up()
+        yield held.index
 
 
 def unload() -> None:
-    global _loaded
-    with _lock:
-        _loaded = None
+    held = active_library.get().state(_Holder)
+    with held.lock:
+        held.index = None

@@ -5,14 +5,13 @@ from datetime import date
 from itertools import count
 from pathlib import Path
 
-from filelock import FileLock
-
 from webapp.errors import UserError
 from webapp.formats.filenames import Kind, kind_of, safe_name
 from webapp.formats.images import open_photo
 from webapp.formats.output import write_atomically
-from webapp.library import folders, settings
-from webapp.library.store import Library
+from webapp.library.core import settings
+from webapp.library.core.store import Library
+from webapp.library.sources import folders
 from webapp.models import Folder
 
 LATEST_TIME = 2**32
@@ -27,7 +26,7 @@ def save(library: Library, name: str, content: bytes, modified: float | None = N
     stem, _, extension = name.rpartition(".")
     shelf = library.uploads / date.today().isoformat()
     shelf.mkdir(parents=True, exist_ok=True)
-    with FileLock(library.root / "upload.lock"):  # two uploads of one name must not pick the same file
+    with library.lock("upload"):  # two uploads of one name must not pick the same file
         path = _place_for(shelf, safe_name(stem), extension, content)
         write_atomically(path, [content])
     if modified and 0 < modified < LATEST_TIME:

@@ -1,0 +1,231 @@
+"""Random sequences of everything that can happen to a library, with the rules of its data checked after each step."""
+
+import os
+import shutil
+import tempfile
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+from peewee import fn
+
+from tests import drawn_faces
+from tests.builders import scan
+from webapp.database import Table, db
+from webapp.errors import UserError
+from webapp.library import search
+from webapp.library.annotating import review
+from webapp.library.catalog import people, photos, visible
+from webapp.library.catalog.recognising import digest_of
+from webapp.library.core import history
+from webapp.library.core.store import open_library
+from webapp.library.identities import forgetting, naming
+from webapp.library.identities.naming import Who
+from webapp.library.sources import folders
+from webapp.library.upkeep import backups
+from webapp.models import Different, Directory, Embedding, Entry, Face, File, NotPerson, Person, Photo
+
+EXAMPLES = int(os.environ.get("FACEALBUM_SEQUENCES", 25 if os.environ.get("FACEALBUM_FULL_STRESS") else 4))
+NAMES = st.sampled_from(["Ann", "ann", "Ann Lee", "Bob", "Cy"])
+PICK = st.integers(0, 1000)
+SITTERS = st.lists(st.sampled_from([1, 2, 3, 4, drawn_faces.DOUBTFUL]), min_size=1, max_size=3, unique=True)
+SUBFOLDERS = st.sampled_from(["", "trip", "trip/day", "party"])
+
+
+def decided():
+    """Everything that a person has decided, with the picture that each face is in."""
+    found = {}
+    for model in (Photo, Face, Person, NotPerson, Different):
+        place = {Face: [Face.photo, Face.x, Face.y], Photo: [Photo.digest]}.get(model, [])
+        rows = model.select(model.id, *place, *model.marked("decided")).where(model.has_decisions())
+        found[model.__name__] = set(rows.tuples())
+    return found
+
+
+def pick(rows, number):
+    rows = list(rows.order_by(rows.model.id)) if hasattr(rows, "model") else rows
+    if not rows:
+        raise UserError("There is nothing to pick.")
+    return rows[number % len(rows)]
+
+
+class Album(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.root = Path(tempfile.mkdtemp())
+        self.library, self.top = open_library(self.root / "library", self.root), self.root / "photos"
+        self.seeds, self.saved = count(), None
+        history.act_as(history.Actor())
+
+    def teardown(self):
+        self.library.close()
+        shutil.rmtree(self.root)
+
+    def files(self):
+        return sorted(self.top.rglob("*.png"))
+
+    def group(self, number):
+        return pick(Person.select().where(people.is_listed()), number)
+
+    @contextmanager
+    def no_decision(self, **models):
+        """Whatever happens on disk or to the models, the scan that follows leaves every decision as it is."""
+        before = decided()
+        with suppress(UserError):
+            yield
+        scan(self.library, self.top, **models)
+        assert decided() == before
+        for file in photos.files_with_paths().where(File.state == "read", File.reachable == 1):
+            assert digest_of(file.path) == file.photo.digest
+
+    @contextmanager
+    def decision(self):
+        """A decision is one entry that undo and redo retrace, and a refusal changes nothing."""
+        before, clock = decided(), history.clock()
+        with suppress(UserError):
+            yield
+        after = decided()
+        if history.clock() != clock:
+            history.undo()
+            assert decided() == before
+            history.redo()
+        assert decided() == (after if history.clock() != clock else before)
+
+    @initialize()
+    def start(self):
+        for subfolder, sitters in (("", [1, 2]), ("trip", [1, 3]), ("party", [2, 3, drawn_faces.DOUBTFUL])):
+            self.add(subfolder, sitters, 2)
+
+    @rule(subfolder=SUBFOLDERS, sitters=SITTERS, copies=st.sampled_from([1, 2, 8]))
+    def add(self, subfolder, sitters, copies):
+        with self.no_decision():
+            for _ in range(copies):
+                drawn_faces.draw(self.top / subfolder / f"{(number := next(self.seeds))}.png", number, sitters)
+
+    @rule(file=PICK, subfolder=SUBFOLDERS, how=st.sampled_from([shutil.move, shutil.copy]))
+    def move(self, file, subfolder, how):
+        with self.no_decision():
+            (self.top / subfolder).mkdir(parents=True, exist_ok=True)
+            how(pick(self.files(), file), self.top / subfolder / f"{next(self.seeds)}.png")
+
+    @rule(file=PICK, sitters=SITTERS)
+    def replace(self, file, sitters):
+        with self.no_decision():
+            drawn_faces.draw(pick(self.files(), file), next(self.seeds), sitters)
+
+    @rule(file=PICK)
+    def delete(self, file):
+        with self.no_decision():
+            pick(self.files(), file).unlink()
+
+    @rule(directory=PICK)
+    def exclude_or_include(self, directory):
+        with self.no_decision():
+            chosen = pick(Directory.select().where(Directory.parent.is_null(False)), directory)
+            folders.set_excluded(chosen, not chosen.excluded)
+
+    @rule(detector=st.sampled_from(["yunet", "window"]), embedder=st.sampled_from(["sface", "eigenfaces"]))
+    def switch_models(self, detector, embedder):
+        with self.no_decision(detector=detector, embedder=embedder):
+            pass
+
+    @rule(photo=PICK)
+    def hide_or_show(self, photo):
+        with self.decision():
+            chosen = pick(visible.photos(), photo)
+            photos.set_hidden([chosen.id], not chosen.hidden)
+
+    @rule(face=PICK, verdict=st.integers(0, 2))
+    def judge(self, face, verdict):
+        with self.decision():
+            review.judge(*([pick(visible.faces(), face).id] if kind == verdict else [] for kind in range(3)))
+
+    @rule(who=PICK, name=NAMES, whole_group=st.booleans())
+    def name(self, who, name, whole_group):
+        bearers = people.bearers(name).count()
+        with self.decision():
+            if whole_group:
+                naming.name_group(self.group(who).id, Who(name=name))
+            else:
+                naming.name_faces([pick(visible.faces(), who).id], Who(name=name))
+        assert people.bearers(name).count() <= max(bearers, 1), "a namesake came unasked"
+
+    @rule(face=PICK)
+    def remove_face(self, face):
+        with self.decision():
+            naming.remove_faces([pick(Face.select().where(Face.group.is_null(False)), face).id])
+
+    @rule(first=PICK, second=PICK, same=st.booleans())
+    def merge_or_tell_apart(self, first, second, same):
+        with self.decision():
+            pair = self.group(first).id, self.group(second).id
+            naming.merge(pair) if same else naming.tell_apart(*pair)
+
+    @rule(group=PICK, face=PICK)
+    def split(self, group, face):
+        with self.decision():
+            person = self.group(group)
+            naming.split_off(person.id, [pick(Face.select().where(Face.group == person), face).id])
+
+    @rule(group=PICK)
+    def forget(self, group):
+        with suppress(UserError):
+            person = self.group(group)
+            forgetting.forget(person.id)
+            if person.name == "Bob" and not people.bearers("Bob").exists():
+                assert not Entry.select().where(Entry.label.contains("Bob")).exists()
+                assert not Person.select().where(Person.name == "Bob").exists()
+
+    @rule(steps=st.lists(st.sampled_from([history.undo, history.undo, history.redo]), min_size=1, max_size=4))
+    def travel(self, steps):
+        for step in steps:
+            with suppress(UserError):
+                step()
+
+    @rule()
+    def back_up_or_restore(self):
+        if self.saved is None:
+            backups.write(self.library, self.root / "backup.zip")
+            self.saved = decided()
+        else:
+            backups.restore(self.library, self.root / "backup.zip")
+            assert decided() == self.saved
+            self.saved = None
+
+    @invariant()
+    def derived_columns_are_true(self):
+        assert not db.execute_sql("PRAGMA foreign_key_check").fetchall()
+        for model in Table.__subclasses__():
+            for column, truth in model.truths().items():
+                wrong = f"SELECT 1 FROM {model._meta.table_name} WHERE {column} != ({truth})"
+                assert not db.execute_sql(wrong).fetchall(), column
+
+    @invariant()
+    def every_link_leads_to_someone_and_only_they_have_faces(self):
+        for person in Person.select().where(fn.COALESCE(Person.merged_into, Person.absorbed_by) | Person.forgotten):
+            assert not (person.name or Face.select().where(Face.belongs_to(person.id)).exists())
+            heir = Person.get_by_id(people.successor(person.id))
+            assert not (heir.merged_into or heir.absorbed_by)
+
+    @invariant()
+    def a_search_finds_each_named_person(self):
+        for person in Person.select().where(Person.name.is_null(False), people.is_listed()):
+            found = photos.timeline(search.condition(search.term_for(person))).select(Photo.id).scalars()
+            assert set(found) == set(Face.select(Face.photo).where(Face.group == person).scalars())
+            assert person.id in search.understand(f'"{person.name}"').people
+
+    @invariant()
+    def guesses_obey_decisions(self):
+        assert not NotPerson.select().join(Face).where(Face.group == NotPerson.person).exists()
+        assert not Embedding.select().join(Face).where(Face.forgotten == 1).exists()
+        assert not Face.select().where(Face.person.is_null(False), Face.status != "confirmed").exists()
+
+
+def test_the_rules_hold_through_any_sequence(library, monkeypatch):
+    drawn_faces.stand_in_for_the_models(monkeypatch)
+    unhurried = {"deadline": None, "suppress_health_check": list(HealthCheck), "phases": [Phase.generate]}
+    options = settings(max_examples=EXAMPLES, stateful_step_count=40, database=None, **unhurried)
+    run_state_machine_as_test(seed(0)(Album), settings=options)

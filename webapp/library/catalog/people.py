@@ -1,0 +1,137 @@
+"""Who a person is. Nothing else follows merges or looks up names.
+
+A row outlives a merge, and the absorption of its group by another, so that links to it keep working. Such a row has
+no faces. A person *exists* while they have a face in any photo, and is *listed* while one of those photos is shown.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from peewee import JOIN, ModelSelect, fn
+
+from webapp.database import db, listed
+from webapp.library.catalog import visible
+from webapp.library.core.names import name_key, search_key
+from webapp.models import Embedding, Face, Person, Photo
+
+COVER_CANDIDATES = 30
+
+_SUCCESSOR = """
+    WITH RECURSIVE chain(id, next) AS (
+        SELECT NULL, ? UNION
+        SELECT person.id, coalesce(merged_into_id, absorbed_by_id) FROM person JOIN chain ON person.id = next)
+    SELECT id FROM chain WHERE next IS NULL"""
+_PREDECESSORS = """
+    WITH RECURSIVE chain(id) AS (
+        SELECT ? UNION SELECT person.id FROM person JOIN chain ON chain.id IN (merged_into_id, absorbed_by_id))
+    SELECT id FROM chain"""
+
+
+def called(person: Person) -> str:
+    """For a sentence."""
+    return person.name or "an unnamed group"
+
+
+def successor(person_id: int) -> int:
+    """The id of who this is now, after any merges."""
+    row = db.execute_sql(_SUCCESSOR, (min(person_id, visible.LARGEST_ID),)).fetchone()
+    return int(row[0]) if row else person_id
+
+
+def predecessors(person_id: int) -> set[int]:
+    """This id, and all that lead to it."""
+    return {row[0] for row in db.execute_sql(_PREDECESSORS, (person_id,))}
+
+
+def current(person_id: int) -> Person:
+    """Who this is now, if they may be seen."""
+    return visible.one(visible.people(), successor(person_id))
+
+
+def picked(person_id: int) -> Person:
+    """`current`, for the bearer of a name that the user typed: they count even if all their photos are excluded."""
+    return Person.get_or_none(Person.id == successor(person_id), Person.name.is_null(False), exists()) or current(
+        person_id
+    )
+
+
+def absorb(group_ids: Iterable[int], target: int) -> None:
+    """Note that grouping has moved these groups' faces to another. Their guesses in hidden photos follow."""
+    emptied = Person.select(Person.id).where(Person.id.in_(listed(group_ids)), Person.face_count == 0)
+    emptied = emptied.where(Person.id != target, ~Person.has_decisions())
+    if ids := list(emptied.where(~fn.EXISTS(Face.select().where(Face.person == Person.id))).scalars()):
+        Face.update(guess=target, grouped=False).where(Face.guess.in_(listed(ids))).execute()
+        Person.update(absorbed_by=target).where(Person.id.in_(listed(ids))).execute()
+
+
+def exists() -> Any:
+    """The condition on `Person`."""
+    return (Person.face_count + 0 > 0) | fn.EXISTS(Face.select().where(Face.belongs_to(Person.id)))
+
+
+def is_listed() -> Any:
+    return Person.face_count > 0
+
+
+def bearers(name: str) -> ModelSelect[Person]:
+    """Everyone who has this name, whatever its case or Unicode form."""
+    return Person.select().where(Person.name_key == name_key(name), exists()).order_by(Person.id)
+
+
+def known_as(text: str, *, in_part: bool = False) -> list[int]:
+    """Whom a search means: the name's bearers, or else without accents, or else `in_part`, as "Ann" for Ann Lee."""
+    rules = [Person.name_key == name_key(text), Person.search_key == search_key(text)]
+    rules += [fn.INSTR(fn.PRINTF(" %s ", Person.search_key), f" {search_key(text)} ") > 0] if in_part else []
+    found = (list(findable().select(Person.id).where(rule).order_by(Person.id).scalars()) for rule in rules)
+    return next(filter(None, found), [])
+
+
+def findable() -> ModelSelect[Person]:
+    """The people whose names a search knows."""
+    return visible.people().where(Person.name_key.is_null(False), exists())
+
+
+def by_id(person_ids: Iterable[int]) -> dict[int, Person]:
+    return {person.id: person for person in Person.select().where(Person.id.in_(listed(person_ids)))}
+
+
+def _largest_first() -> ModelSelect[Person]:
+    return Person.select().where(is_listed()).order_by(Person.face_count.desc(), Person.id)
+
+
+def named() -> ModelSelect[Person]:
+    return _largest_first().where(Person.name.is_null(False), Person.hidden == 0)
+
+
+def unnamed() -> ModelSelect[Person]:
+    return _largest_first().where(Person.name.is_null(), Person.hidden == 0)
+
+
+def hidden() -> ModelSelect[Person]:
+    return _largest_first().where(Person.hidden == 1)
+
+
+def lone_faces() -> ModelSelect[Face]:
+    query = Face.select().where(Face.group.is_null(), Face.live == 1, Face.shown == 1, Face.forgotten == 0)
+    return query.order_by(Face.photo.desc(), Face.id.desc())
+
+
+def in_photo(person: Person) -> object:
+    """The condition on `Photo` that this person is in it."""
+    return Photo.id.in_(Face.select(Face.photo).where(Face.group == person))
+
+
+def photos_by_year(person: Person) -> dict[int, int]:
+    year = fn.SUBSTR(Photo.taken_at, 1, 4)
+    query = Photo.select(year, fn.COUNT(1)).where(in_photo(person)).group_by(year).order_by(year)
+    return {int(text): count for text, count in db.execute(query)}
+
+
+def cover_face(person: Person) -> Face | None:
+    """The face that the user chose while it is still theirs, else the clearest of their first few."""
+    theirs = Face.select().where(Face.group == person)
+    first = Face.select().where(Face.id.in_(theirs.select(Face.id).order_by(Face.photo).limit(COVER_CANDIDATES)))
+    clearest = first.join(Embedding, JOIN.LEFT_OUTER).order_by(Embedding.quality.desc(), Face.height.desc(), Face.id)
+    return theirs.where(Face.id == person.cover_id).get_or_none() or clearest.get_or_none()

@@ -1,0 +1,48 @@
+"""Whether a file still holds a photo that the library knows."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import xxhash
+from PIL import Image
+
+from webapp.formats.labels import Size
+from webapp.formats.orientation import orient_size, turned
+from webapp.library.catalog import likeness, previews
+from webapp.library.catalog.likeness import Relation
+from webapp.library.core.store import Library
+from webapp.models import Likeness, Photo
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+
+
+@dataclass(frozen=True)
+class KnownPicture:
+    """What is left of a photo when its file has changed. It can be sent to another process."""
+
+    digest: str
+    likeness: bytes
+    size: Size  # before `turn`
+    turn: int
+    thumbnail: Path  # in the cache, so it may be missing
+
+    @classmethod
+    def of(cls, library: Library, photo: Photo) -> "KnownPicture":
+        size = orient_size((photo.width, photo.height), turned(1, photo.turn))
+        pixels = bytes(Likeness.get_by_id(photo.id).pixels)
+        return cls(photo.digest, pixels, size, photo.turn, previews.thumbnail_path(library, photo))
+
+    def relation_to(self, thumbnail: Image.Image, size: Size) -> Relation | None:
+        """How a picture follows from this one, before `turn`. None if it is another picture."""
+        if orientation := likeness.orientation_between(self.likeness, self.size, likeness.likeness_of(thumbnail), size):
+            return Relation(likeness.orientation_matrix(orientation), orientation)
+        try:
+            with Image.open(self.thumbnail) as cached:
+                old = cached.rotate(90 * self.turn, expand=True)
+        except OSError:
+            old = likeness.as_image(self.likeness, self.size)
+        return likeness.edit_between(old, thumbnail)

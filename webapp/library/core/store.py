@@ -1,0 +1,149 @@
+"""An open library: where things are in its folder, its connection, and what is kept in memory for it."""
+
+import os
+import sqlite3
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock
+from peewee import SqliteDatabase
+from playhouse.migrations import Runner
+
+from webapp.database import active_database
+from webapp.errors import ConflictError, UserError
+from webapp.files import replacing
+
+State = TypeVar("State")
+
+MIGRATIONS = Path(__file__).parents[2] / "migrations"
+DATABASE_NAME = "library.sqlite"
+LONGEST_WAIT = 300  # seconds, for the write lock; importing labels for a whole large library holds it longest
+PRAGMAS = {
+    "journal_mode": "wal",
+    "synchronous": "full",  # an acknowledged decision survives a power cut
+    "foreign_keys": 1,
+    "secure_delete": 1,  # a forgotten person must not linger in free pages
+    "cache_size": -32_000,
+}
+
+
+class _Connections(SqliteDatabase):
+    """A connection for each thread, to one particular file: another file at the same path is another database."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(str(path), pragmas=PRAGMAS, timeout=LONGEST_WAIT, lock_type="IMMEDIATE")
+        self.connect()
+        self._file = path.stat()
+
+    def is_in_place(self) -> bool:
+        try:
+            return os.path.samestat(self._file, Path(self.database).stat())
+        except FileNotFoundError:
+            return False
+
+    def begin(self, lock_type: str | None = None) -> None:
+        if not self.is_in_place():
+            raise ConflictError("Not saved. The library was replaced or deleted meanwhile.")
+        super().begin(lock_type)
+
+
+class Library:
+    def __init__(self, root: Path, given_models: Path | None = None) -> None:
+        self.root = root.expanduser().resolve()
+        # Where the user keeps the two networks. With it, nothing is downloaded.
+        self.given_models = given_models and given_models.expanduser().resolve()
+        self.database = self.root / DATABASE_NAME
+        self.uploads, self.models = self.root / "uploads", self.root / "models"
+        self.backups, self.cache = self.root / "backups", self.root / "cache"
+        self._connections: _Connections | None = None
+        self._state: dict[object, Any] = {}
+        self._lock = threading.RLock()
+
+    def activate(self) -> None:
+        """Have the tables mean this library in the present thread. If its database was replaced, open the new one."""
+        with self._lock:
+            if self._connections is None or not self._connections.is_in_place():
+                if self._connections and not self.database.exists():
+                    raise UserError("The library's database is gone. Restore a backup, or start Face Album anew.")
+                self._connections, self._state = self._open(), {}
+            active_database.set(self._connections)
+            active_library.set(self)
+
+    def close(self) -> None:
+        """Close this thread's connection. The next query opens another."""
+        if self._connections:
+            self._connections.close()
+
+    def state(self, kind: Callable[[], State]) -> State:
+        """This library's one instance of a class, such as its vector index. It is made on first use."""
+        with self._lock:
+            if kind not in self._state:
+                self._state[kind] = kind()
+            instance: State = self._state[kind]
+            return instance
+
+    def lock(self, name: str) -> FileLock:
+        """A lock among processes. The system frees it if its holder dies."""
+        return FileLock(self.root / f"{name}.lock", thread_local=False)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A temporary folder that is as private as the library, and on the same disk."""
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.cache.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.cache) as name:
+            yield Path(name)
+
+    def _open(self) -> _Connections:
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self.lock("open"):
+            connections = _Connections(self.database)
+            runner = migrations_for(connections, f"The library in {self.root}")
+            applied = [bool(migration.applied) for migration in runner.status()]
+            if any(applied) and not all(applied):
+                copy_database(self, safety_copy_path(self, "upgrade", ".sqlite"))
+            if not all(applied):
+                runner.up()
+        if self.root.stat().st_mode & 0o077 and os.access(self.root, os.W_OK):
+            self.root.chmod(0o700)
+        for folder in (self.uploads, self.models, self.cache):
+            folder.mkdir(exist_ok=True)
+        return connections
+
+
+active_library: ContextVar[Library] = ContextVar("the active library")
+
+
+def open_library(root: Path, given_models: Path | None = None) -> Library:
+    """Create the library if need be, bring its schema up to date, and activate it."""
+    library = Library(root, given_models)
+    library.activate()
+    return library
+
+
+def migrations_for(database: SqliteDatabase, called: str) -> Runner:
+    runner = Runner(database, str(MIGRATIONS))
+    if any(migration.path is None for migration in runner.status()):
+        raise UserError(f"{called} comes from a newer Face Album, and is left untouched. Upgrade to use it.")
+    return runner
+
+
+def safety_copy_path(library: Library, occasion: str, suffix: str) -> Path:
+    library.backups.mkdir(exist_ok=True)
+    return library.backups / f"before-{occasion}-{datetime.now():%Y%m%d-%H%M%S-%f}{suffix}"
+
+
+def copy_database(library: Library, target: Path) -> None:
+    """A consistent copy, whoever is writing meanwhile."""
+    with (
+        replacing(target) as scratch,
+        closing(sqlite3.connect(library.database)) as source,
+        closing(sqlite3.connect(scratch)) as copy,
+    ):
+        source.backup(copy)

@@ -1,0 +1,63 @@
+"""Joining what a detector found with the faces that a photo already has."""
+
+from typing import Any
+
+import numpy as np
+
+from facecore.matching import pair_faces, same_face
+from webapp.database import listed
+from webapp.library.catalog.faces import boxes_of, geometry_columns, store_embedding
+from webapp.library.core.changes import Changes
+from webapp.library.scanning.examine import DescribedFaces
+from webapp.models import Face, Photo
+
+
+def merge_found(photo: Photo, found: DescribedFaces, changes: Changes | None = None) -> None:
+    """Replace the photo's undecided boxes with these. Decided ones stay as they are, and are not doubled.
+
+    Give a decision as `changes` to make it undoable.
+    """
+    changes, detections, sure = changes or Changes(), found.detections, len(found.descriptions.vectors)
+    faces, is_decided = Face.select().where(Face.photo == photo), Face.has_decisions() | (Face.source == "imported")
+    decided, guessed = list(faces.where(is_decided)), list(faces.where(~is_decided))
+
+    dismissed = boxes_of([face for face in decided if not face.live])
+    taken = np.asarray(same_face(detections.boxes, dismissed).any(axis=1))
+    kept = [face for face in decided if face.live]
+    for index, _ in pair_faces(detections.boxes, boxes_of(kept)):
+        taken[index] = True
+    free = np.flatnonzero(~taken & (not photo.complete))
+    heirs = {int(free[index]): guessed[old] for index, old in pair_faces(detections.boxes[free], boxes_of(guessed))}
+    changes.delete(Face, Face.id.in_(listed(face.id for face in guessed if face not in heirs.values())))
+    for index in free.tolist():
+        columns = detection_columns(found, index)
+        if heir := heirs.get(index):
+            face_id = heir.id
+            changes.update(Face, Face.id == face_id, **columns)
+        else:
+            face_id = changes.insert(Face, photo=photo, **columns)
+        if index < sure:
+            _store_description(face_id, found, index)
+    changes.update(Photo, Photo.id == photo.id, detector=found.engine.detector.signature, redetect=False)
+
+
+def add_found(photo: Photo, found: DescribedFaces) -> None:
+    """`merge_found` for a photo without faces, at a fraction of the cost."""
+    for index in range(len(found.detections)):
+        face_id = Face.add_row(photo=photo, **detection_columns(found, index))
+        if index < len(found.descriptions.vectors):
+            _store_description(face_id, found, index)
+
+
+def detection_columns(found: DescribedFaces, index: int) -> dict[str, Any]:
+    return {
+        **geometry_columns(found.detections.boxes[index], found.detections.points[index]),
+        "score": round(float(found.detections.scores[index]), 4),
+        "source": found.engine.detector.name,
+        "doubtful": index >= len(found.descriptions.vectors),
+    }
+
+
+def _store_description(face_id: int, found: DescribedFaces, index: int) -> None:
+    described = found.descriptions
+    store_embedding(face_id, found.engine.embedder.name, described.vectors[index], described.quality[index])

@@ -1,0 +1,89 @@
+"""Moving a subfolder's rows to another place in the tree, so that its photos and its exclusion go with it."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from peewee import fn
+
+from webapp.database import db, listed
+from webapp.library.sources.walk import claim_real_path
+from webapp.models import Directory, File, Folder
+
+
+def subtree(directory: Directory) -> Any:
+    prefix = os.fsencode(directory.path)
+    inside = fn.SUBSTR(Directory.path, 1, len(prefix)) == prefix if prefix else True
+    return (Directory.folder == directory.folder_id) & inside
+
+
+def place_of(directory: Directory) -> Path:
+    return Path(directory.folder.path, directory.path)
+
+
+def move(top: Directory, parent: Directory, name: str) -> None:
+    for directory in list(Directory.select().where(subtree(top))):
+        path = f"{parent.path}{name}/{directory.path.removeprefix(top.path)}"
+        Directory.update(folder=parent.folder_id, path=path).where(Directory.id == directory.id).execute()
+    Directory.update(parent=parent).where(Directory.id == top.id).execute()
+    find_again(Directory.get_by_id(top.id))
+
+
+def find_again(top: Directory) -> None:
+    """Note where these directories really are now, and have the next scan list them."""
+    for directory in list(Directory.select(Directory, Folder).join(Folder).where(subtree(top))):
+        real_path = os.path.realpath(place_of(directory))
+        is_free = real_path == directory.real_path or claim_real_path(real_path)
+        columns = {"real_path": real_path if is_free else f"gone:{directory.id}", "due": True}
+        Directory.update(**columns).where(Directory.id == directory.id).execute()
+
+
+def directory_at(folder: Folder, path: Path) -> Directory:
+    """The directory for a path inside a folder. It is made if no scan has come that far."""
+    directory = Directory.get(Directory.folder == folder, Directory.parent.is_null())
+    for name in path.relative_to(folder.path).parts:
+        new = {"parent": directory, "excluded": directory.excluded, "real_path": str(place_of(directory) / name)}
+        below = f"{directory.path}{name}/"
+        known = Directory.get_or_none(Directory.folder == folder, Directory.path == below)
+        directory = known or Directory.create(folder=folder, path=below, **new)
+    return directory
+
+
+def follow_renamed_exclusions() -> None:
+    """An excluded subfolder that was renamed or moved on disk stays excluded. It is known by its files."""
+    new_files = File.select(File.name, File.length, File.directory).where(File.state == "new")
+    if not new_files.exists():
+        return
+    gone = [
+        one for one in Directory.select(Directory, Folder).join(Folder).where(Directory.excluded == 1) if _is_gone(one)
+    ]
+    old_files = File.select(File.name, File.length, File.directory).where(
+        File.directory.in_(listed(one.id for one in gone))
+    )
+    homes = {(name, length): directory for name, length, directory in db.execute(old_files)}
+    sizes = Counter(homes.values())
+    shared = Counter((homes[row[:2]], row[2]) for row in (db.execute(new_files) if homes else ()) if row[:2] in homes)
+    for (old_id, new_id), count in shared.most_common():
+        with db.atomic():
+            old, new = (Directory.get_or_none(Directory.id == one) for one in (old_id, new_id))
+            if old and new and 2 * count > sizes[old_id] and _is_gone(old) and _is_new(new):
+                _take_over(old, new)
+
+
+def _take_over(old: Directory, new: Directory) -> None:
+    while old.parent and new.parent and old.parent.excluded and _is_gone(old.parent) and _is_new(new.parent):
+        old, new = old.parent, new.parent
+    assert new.parent
+    new.delete_instance()
+    move(old, new.parent, Path(new.path).name)
+
+
+def _is_gone(directory: Directory) -> bool:
+    return not os.path.lexists(place_of(directory))
+
+
+def _is_new(directory: Directory) -> bool:
+    """Whether it is a subfolder of which nothing has been read yet."""
+    read = File.select().join(Directory).where(subtree(directory), File.state != "new")
+    return directory.parent_id is not None and not read.exists()
