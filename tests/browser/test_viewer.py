@@ -9,7 +9,7 @@ pytestmark = pytest.mark.usefixtures("library", "no_scan")
 
 def test_a_photo_fills_the_screen_and_its_names_are_one_tap_away(open_page, tmp_path):
     photo = photo_on_disk(portrait(tmp_path / "a.jpg"))
-    make_face(photo, ASTRONAUT_BOX, person=make_person("Ann"))
+    make_face(photo, ASTRONAUT_BOX, person=make_person("Ann"), verdict="confirmed")
     for x in (0, 100, 300):
         make_face(photo, (x, 300, 60, 80))
     page = open_page(**PHONE)
