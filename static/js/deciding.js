@@ -12,6 +12,7 @@ import { restoreDrafts, spendDrafts } from "./drafts.js";
 import { upToDate } from "./page.js";
 import { post } from "./saving.js";
 import { answering, mayJudge, questionOf, subjectsIn } from "./seen.js";
+import { toast } from "./toast.js";
 
 const isMarked = (subject) => Boolean(subject.querySelector("input[type=checkbox]:checked"));
 
@@ -36,22 +37,26 @@ function fieldsOf(subjects, form, submitter) {
   return fields;
 }
 
+/** A question about what was sent makes no sense once something else has been typed. */
+function showReply(form, html, sent) {
+  const retyped = [...form.querySelectorAll("[role=combobox]")].some(({ name, value }) => !sent[name]?.includes(value));
+  form.querySelector("[data-reply]").innerHTML = retyped ? "" : html;
+  if (html && retyped) toast("Your last answer was not saved, because it needed another look. Please give it again.", { error: true });
+}
+
 /** Save a decision on these subjects. They take no other answer until the page shows what came of it. */
 export function decide(subjects, url, fields, { form = null, selection = false } = {}) {
   const work = async () => {
     const saving = spendDrafts(form ? [...subjects, form] : subjects, post(url, fields), { undoable: !selection });
     if (selection) restoreDrafts(); // so that the next selection can begin at once
     const response = await saving;
-    const reply = form?.querySelector("[data-reply]");
-    if (reply) reply.innerHTML = response.status === 200 ? await response.text() : "";
+    if (form?.querySelector("[data-reply]")) showReply(form, response.status === 200 ? await response.text() : "", fields);
+    form?.querySelector("[data-reply] [autofocus]")?.focus();
     if (response.status === 204) form?.closest("dialog")?.close();
     await upToDate();
     return response;
   };
-  return answering(subjects, work()).then((response) => {
-    form?.querySelector("[data-reply] [autofocus]")?.focus();
-    return response;
-  });
+  return answering(subjects, work());
 }
 
 function onClick(event) {

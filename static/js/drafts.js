@@ -73,8 +73,12 @@ export async function spendDrafts(elements, saving, { undoable = true } = {}) {
   write();
   const response = await saving;
   const [entry, marks] = [response.headers.get("X-Entry"), taken.filter(([, value]) => typeof value === "boolean")];
-  if (response.status !== 204) bringBack(taken);
-  else if (undoable && entry && marks.length) spent = [...spent, [entry, marks]].slice(-UNDOABLE_KEPT);
+  // A name that has been begun meanwhile stays in the field, or its remaining letters would join the refused one.
+  const begun = fields.filter((field) => typedAhead.get(field.id)?.text).map((field) => [keyOf(field), field.value]);
+  if (response.status !== 204) {
+    for (const field of fields) typedAhead.delete(field.id);
+    bringBack([...taken, ...begun]);
+  } else if (undoable && entry && marks.length) spent = [...spent, [entry, marks]].slice(-UNDOABLE_KEPT);
   write();
   return response;
 }
