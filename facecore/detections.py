@@ -37,6 +37,14 @@ class Detections:
     def none(cls) -> "Detections":
         return cls(np.empty((0, 4)), np.empty(0), np.empty((0, 3, 2)))
 
+    @classmethod
+    def joined(cls, *groups: "Detections") -> "Detections":
+        """The faces of one or more groups, in that order."""
+        fives = [faces.five_points for faces in groups if faces.five_points is not None]
+        columns = zip(*((faces.boxes, faces.scores, faces.points) for faces in groups), strict=True)
+        boxes, scores, points = map(np.concatenate, columns)
+        return cls(boxes, scores, points, np.concatenate(fives) if len(fives) == len(groups) else None)
+
     def __len__(self) -> int:
         return len(self.scores)
 

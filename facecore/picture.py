@@ -34,6 +34,11 @@ class Picture:
         """The scale of the first decode: one over a whole number, and small enough to search whole."""
         return 1 / ceil(sqrt(self.size[0] * self.size[1] / OVERVIEW_PIXELS))
 
+    @property
+    def scale_at_hand(self) -> float:
+        """The scale of the largest copy that has been decoded."""
+        return max((image.width for image in self._decoded), default=0) / self.size[0]
+
     def at_least(self, scale: float) -> Image.Image:
         """The smallest copy at hand with this much detail; decodes one if there is none."""
         scale = min(scale, 1.0)
@@ -71,8 +76,7 @@ class Picture:
         """
         (a, b, _), (c, d, _) = matrix.tolist()
         wanted = abs(a * d - b * c) ** -0.5
-        at_hand = max((image.width for image in self._decoded), default=0) / self.size[0]
-        source = self.at_least(min(max(at_hand, enough), wanted))
+        source = self.at_least(min(max(self.scale_at_hand, enough), wanted))
         matrix = matrix * np.array([[source.width / self.size[0]], [source.height / self.size[1]]])
         while 1 < source.width * source.height <= 2 * OVERVIEW_PIXELS and np.hypot(*matrix[:, 0]) >= 4:
             source, matrix = self.reduced(source, 2), matrix / 2

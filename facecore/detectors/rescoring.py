@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from facecore import passes
 from facecore.arrays import Bools, Floats, probability
 from facecore.detections import Detections
 from facecore.detectors import Detector
@@ -48,7 +49,19 @@ class Rescored:
         save_arrays(path, {"weights": self.weights})
 
     def detect(self, picture: Picture) -> Detections:
-        found = self.detector.detect(picture)
+        return self._rescored(picture, self.detector.detect(picture))
+
+    def detect_closer(self, picture: Picture, known: Floats) -> Detections:
+        return self._rescored(picture, passes.detect_closer(self.detector, picture, known))
+
+    def upright_turn(self, picture: Picture, faces: Detections) -> int:
+        # The votes of the faces are weighed by the detector's own scores.
+        return passes.upright_turn(self.detector, picture, self.detector.detect(picture))
+
+    def is_plainly_upright(self, faces: Detections) -> bool:
+        return not passes.may_need_turning(self.detector, faces)
+
+    def _rescored(self, picture: Picture, found: Detections) -> Detections:
         if not len(found):
             return found
         scores = probability(_log_odds(found.scores) + _features(picture, found) @ self.weights / SHARPNESS)

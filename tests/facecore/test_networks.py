@@ -10,6 +10,7 @@ from onnx import numpy_helper
 from PIL import Image, ImageFilter
 from skimage import data
 
+from facecore import passes
 from facecore.detections import Detections
 from facecore.detectors.yunet import YuNet
 from facecore.embedders.sface import SFace
@@ -148,6 +149,59 @@ def test_faces_60_pixels_high_in_a_12_megapixel_photo(yunet, tmp_path, count):
     faces = sure(yunet, as_camera_jpeg(photo, tmp_path))
     assert len(faces) == count
     assert (iou(BOX * scale + np.pad(corners, [(0, 0), (0, 2)]), faces.boxes).max(axis=1) > 0.6).all()
+
+
+@needs_networks
+@pytest.mark.parametrize(("size", "selfie"), [((4000, 3000), True), ((12000, 900), False), ((1600, 1200), False)])
+def test_the_closer_pass_finds_faces_40_pixels_high_in_a_photo_of_any_shape(yunet, tmp_path, size, selfie):
+    scale = 40 / ASTRONAUT_BOX[3]
+    photo, person = Image.fromarray(data.rocket()).resize(size), astronaut().resize((round(512 * scale),) * 2)
+    corners = np.array([[size[0] // 2 - 100, 100], [size[0] - 230, 433], [7, 500]])
+    for corner in corners.tolist():
+        photo.paste(person, tuple(corner))
+    if selfie:
+        photo.paste(astronaut().resize((2200, 2200), box=(130, 20, 330, 220)), (900, 800))
+    faces = passes.detect_all(yunet, as_camera_jpeg(photo, tmp_path))
+    faces = faces[faces.scores >= yunet.threshold]
+    assert len(faces) == 3 + selfie
+    assert (iou(BOX * scale + np.pad(corners, [(0, 0), (0, 2)]), faces.boxes).max(axis=1) > 0.6).all()
+
+
+@needs_networks
+@pytest.mark.parametrize("size", [(30000, 40), (3, 300_000), (2000, 1500)])
+def test_the_closer_pass_takes_blank_and_odd_pictures(yunet, size):
+    for image in (Image.new("RGB", size), Image.effect_noise(size, 40)):
+        assert not len(passes.detect_closer(yunet, Picture.of(image), np.empty((0, 4))))
+
+
+def upright_turn(yunet, image):
+    picture = Picture.of(image)
+    return passes.upright_turn(yunet, picture, yunet.detect(picture))
+
+
+@needs_networks
+@pytest.mark.parametrize("turn", range(4))
+def test_the_upright_turn_is_found_from_the_faces(yunet, turn):
+    assert upright_turn(yunet, astronaut().rotate(90 * turn)) == turn
+    assert upright_turn(yunet, Image.fromarray(data.coffee()).rotate(90 * turn, expand=True)) == 0
+
+
+@needs_networks
+@pytest.mark.parametrize("degrees", [90, 180])
+def test_people_who_lie_down_beside_one_who_stands_turn_no_photo(yunet, degrees):
+    photo = Image.new("RGB", (1280, 512))
+    photo.paste(astronaut().resize((256, 256)))
+    for left in (256, 768):
+        photo.paste(astronaut().rotate(degrees), (left, 0))
+    assert upright_turn(yunet, photo) == 0
+
+
+@needs_networks
+@pytest.mark.parametrize("degrees", [-20, 30, 45, -60])
+def test_a_tilted_face_is_described_level(yunet, sface, degrees):
+    pictures = Picture.of(astronaut()), Picture.of(astronaut().rotate(degrees, Image.Resampling.BICUBIC))
+    level, tilted = (sface.describe(picture, sure(yunet, picture)).vectors[0] for picture in pictures)
+    assert level @ tilted > 0.9
 
 
 @needs_networks

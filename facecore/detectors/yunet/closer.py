@@ -1,0 +1,122 @@
+"""The closer pass, which finds faces from about 40 pixels high in a photo of any size.
+
+The photo is scanned at half its size. Such a face is then so small that the network often gives only a faint hint of
+it, so each hint is enlarged and scanned again. That costs far less than a scan at full size.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+from PIL import Image
+
+from facecore.arrays import Bools, Floats
+from facecore.detections import Detections
+from facecore.detectors.yunet.views import CANDIDATE, DOUBTFUL, Views, concatenated, distinct, faces_of, five_of, moved
+from facecore.geometry import areas, intersections
+from facecore.picture import Picture
+
+SCALE = 1 / 2
+# The network runs twice as fast on parts that fit the processor's cache. Each is seen with a margin around it.
+PART, MARGIN = 512, 32
+CELL = 32  # pixels of the scan; a cell is searched or skipped as a whole
+COARSE = 4  # times smaller: the copy that shows which cells are flat, and the faces too large for the margin
+FLAT = 12  # grey levels between a cell's darkest and brightest spot
+
+HINT, HINTS_PER_MEGAPIXEL = 0.015, 150  # the least score, and a limit for photos that are all gravel or leaves
+WORTH_A_LOOK = 0.5
+SMALL_FACE = 32  # pixels of the scan; a larger face needs no enlarging
+AROUND_HINT, ENLARGED, HINT_BATCH = 32, 64, 32
+# This pass searches many more places than the first, so more things pass for a face. Its scores count for less.
+SCORES, DISCOUNTED_SCORES = (0, 0.68, 0.8, 0.9, 1), (0, DOUBTFUL, 0.66, 0.9, 1)
+
+
+def candidates(views: Views, picture: Picture, known: Floats) -> Detections:
+    """Whatever may be a face, apart from those in the boxes (n, 4) that are known."""
+    image = picture.roughly(SCALE)
+    coarse, back = picture.reduced(image, COARSE), np.divide(picture.size, image.size)
+    cells = _detailed(coarse) & ~_covered(known / np.tile(back, 2), image.size)
+    seen = _scan_in_parts(views, image, cells, HINT)
+    small = seen.boxes[:, 3] < SMALL_FACE
+    near = concatenated(seen[~small & (seen.scores >= CANDIDATE)], *_enlarged(views, image, _hints(seen[small], image)))
+    far = _scan_in_parts(views, coarse, np.ones(_grid(coarse.size), bool), CANDIDATE)
+    found = concatenated(moved(near, back), moved(far, back * COARSE))
+    return distinct(apart_from(known, found[found.scores >= WORTH_A_LOOK]))
+
+
+def discounted(faces: Detections) -> Detections:
+    faces = replace(faces, scores=np.interp(faces.scores, SCORES, DISCOUNTED_SCORES))
+    return faces[faces.scores >= DOUBTFUL]
+
+
+def apart_from(known: Floats, faces: Detections) -> Detections:
+    """The faces that are neither one of the known boxes nor a part of one."""
+    return faces[intersections(faces.boxes, known).max(axis=1, initial=0) <= areas(faces.boxes) / 2]
+
+
+def _grid(size: tuple[int, int]) -> tuple[int, int]:
+    return ceil(size[1] / CELL), ceil(size[0] / CELL)
+
+
+def _detailed(coarse: Image.Image) -> Bools:
+    """Which cells show anything: sky, a wall or a blurred background cannot hold a face."""
+    grey, side = np.asarray(coarse.convert("L")), CELL // COARSE
+    rows, columns = (np.arange(0, length, side) for length in grey.shape)
+    brightest, darkest = (
+        pick.reduceat(pick.reduceat(grey, rows), columns, axis=1) for pick in (np.maximum, np.minimum)
+    )
+    return np.asarray(brightest - darkest > FLAT)
+
+
+def _covered(boxes: Floats, size: tuple[int, int]) -> Bools:
+    """Which cells lie well inside a box. Its corners may show someone behind."""
+    covered = np.zeros(_grid(size), bool)
+    inner = np.hstack([boxes[:, :2] + boxes[:, 2:] * 0.15, boxes[:, :2] + boxes[:, 2:] * 0.85]).clip(0) / CELL
+    for left, top, right, bottom in inner.tolist():
+        covered[ceil(top) : int(bottom), ceil(left) : int(right)] = True
+    return covered
+
+
+def _hints(seen: Detections, image: Image.Image) -> Floats:
+    """The centres (n, 2) of the likeliest small faces, one for each spot."""
+    seen = seen[np.argsort(-seen.scores, kind="stable")]
+    centres = seen.boxes[:, :2] + seen.boxes[:, 2:] / 2
+    _, best = np.unique(centres // (SMALL_FACE / 2) @ np.array([1, 1j]), return_index=True)
+    return np.asarray(centres[np.sort(best)[: ceil(HINTS_PER_MEGAPIXEL * image.width * image.height / 1e6)]])
+
+
+def _enlarged(views: Views, image: Image.Image, centres: Floats) -> Iterator[Detections]:
+    """What a scan of the enlarged surroundings of each centre shows, in pixels of the image."""
+    corners, step = (centres - AROUND_HINT / 2).round().astype(int), AROUND_HINT / ENLARGED
+    for start in range(0, len(corners), HINT_BATCH):
+        batch = corners[start : start + HINT_BATCH]
+        cuts = (image.crop((x, y, x + AROUND_HINT, y + AROUND_HINT)) for x, y in batch.tolist())
+        enlarged = [np.asarray(cut.resize((ENLARGED, ENLARGED), Image.Resampling.BILINEAR)) for cut in cuts]
+        owners, seen = views.run(np.stack(enlarged))
+        boxes = seen.boxes * step + np.pad(batch[owners], ((0, 0), (0, 2)))
+        yield faces_of(boxes, seen.scores, five_of(seen) * step + batch[owners, None])
+
+
+def _scan_in_parts(views: Views, image: Image.Image, cells: Bools, least: float) -> Detections:
+    found = []
+    for left, top, right, bottom in _parts(cells):
+        start = max(left - MARGIN, 0), max(top - MARGIN, 0)
+        end = min(right + MARGIN, image.width), min(bottom + MARGIN, image.height)
+        seen = views.scan_part(image, (*start, *end), least)
+        # A face at the margin's edge is cut off, and the next part sees it whole.
+        centres, slack = seen.boxes[:, :2] + seen.boxes[:, 2:] / 2, MARGIN / 4
+        inside = (centres >= (left - slack, top - slack)) & (centres < (right + slack, bottom + slack))
+        found.append(seen[inside[:, 0] & inside[:, 1]])
+    return concatenated(*found)
+
+
+def _parts(cells: Bools) -> Iterator[tuple[int, int, int, int]]:
+    """Left, top, right and bottom of parts that hold all the chosen cells, each trimmed to those that it holds."""
+    bands = [np.array_split(np.arange(length), ceil(length * CELL / PART)) for length in cells.shape]
+    for rows in bands[0]:
+        for columns in bands[1]:
+            down, across = np.nonzero(cells[np.ix_(rows, columns)])
+            if len(down):
+                first, last = (columns[across.min()], rows[down.min()]), (columns[across.max()], rows[down.max()])
+                yield int(first[0] * CELL), int(first[1] * CELL), int(last[0] + 1) * CELL, int(last[1] + 1) * CELL
