@@ -3,10 +3,11 @@
 import stat
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime, time
 from functools import cached_property
 from io import BytesIO
+from math import ceil, log2
 from pathlib import Path
 from xml.dom.minidom import Document
 
@@ -15,7 +16,18 @@ from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
 
 from facecore.picture import Picture
 from webapp.errors import UserError
-from webapp.formats import damaged_jpeg, dates, jpeg_xl, path_dates, people_tags, picasa, progressive, takeout, xmp
+from webapp.formats import (
+    damaged_jpeg,
+    dates,
+    jpeg_xl,
+    memory,
+    path_dates,
+    people_tags,
+    picasa,
+    progressive,
+    takeout,
+    xmp,
+)
 from webapp.formats.colour import to_srgb
 from webapp.formats.containers import heif
 from webapp.formats.filenames import Kind, kind_of, picasa_file_of, sidecar_of
@@ -27,7 +39,8 @@ from webapp.formats.regions import merged, named_from
 MAX_BYTES = 500_000_000
 MAX_JPEG_PIXELS = 260_000_000
 MAX_PIXELS = 120_000_000  # other formats can only be decoded whole
-MAX_JPEG_DECODE = 65_000_000  # larger JPEGs are decoded at half size, which bounds memory
+MAX_KEPT_PIXELS = 65_000_000  # larger photos are kept at half size, which bounds memory
+MAX_PROGRESSIVE_BYTES = 800_000_000  # the decoder of a progressive JPEG holds all its coefficients at any scale
 
 _FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "AVIF", "TIFF", "GIF", "BMP", "PPM")
 _JPEGS = ("JPEG", "MPO")
@@ -80,7 +93,7 @@ class OpenedPhoto:
             by_decoder = own if self.format in ("HEIF", "TIFF") or "original_orientation" in image.info else 1
             size = orient_size(image.size, by_decoder)
             # A PNG's metadata may follow its pixels, and JPEG XL's comes with them, so they were read already.
-            whole = to_srgb(image) if self.format in ("PNG", "JXL") else None
+            whole = to_srgb(image, _shrink(image)) if self.format in ("PNG", "JXL") else None
         # A HEIF is turned by its own boxes, which its EXIF may not repeat. This leads from its pixels to EXIF's frame.
         to_exif_frame = chain(_heif_orientation(source) or own, inverse(own)) if self.format == "HEIF" else 1
         self.stored_size = orient_size(size, to_exif_frame)
@@ -168,45 +181,69 @@ class _Decoder:
     def __call__(self, scale: float) -> Image.Image:
         if self._largest:
             return self._largest
-        with opened(self._source) as whole:
+        with opened(self._source, scale) as whole:
             image = whole
             if whole.info.get("progressive") and scale <= progressive.COARSE_SCALE:
                 content = self._source.read_bytes() if isinstance(self._source, Path) else self._source
                 image = Image.open(BytesIO(progressive.coarse_part(content)), formats=["JPEG"])
-            capped = image.format in _JPEGS and image.width * image.height > MAX_JPEG_DECODE and scale > 0.25
+            capped = _shrink(image) > 1 and scale > 0.25
             scale = 0.5 if capped else scale
             image.draft(None, (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
             if isinstance(image, JpegImagePlugin.JpegImageFile):
                 self.damaged |= damaged_jpeg.load(image)
             image.load()
-            decoded = self._finish(to_srgb(image))
-        if capped:
-            self._largest = decoded
+            decoded = self._finish(to_srgb(image, _shrink(image)))
+            if capped or _shrink(image) > 1:
+                self._largest = decoded
         return decoded
 
     def _finish(self, image: Image.Image) -> Image.Image:
         image = orient_image(image, self._orientation)
         image.info = {}  # or saving a copy would carry the original's orientation, profile and location along
-        return image
+        return memory.keep_count_of(image)
+
+
+def _shrink(image: Image.Image) -> int:
+    return 2 if image.width * image.height > MAX_KEPT_PIXELS else 1
+
+
+def _bytes_to_decode(image: Image.Image, scale: float | None) -> int:
+    """Roughly: the decoder's pixels, and an upright copy of those that are kept."""
+    pixels = image.width * image.height
+    if not isinstance(image, JpegImagePlugin.JpegImageFile):
+        return 4 * pixels + 4 * pixels // _shrink(image) ** 2 if scale or image.format == "PNG" else 0
+    coefficients = 0
+    if image.info.get("progressive"):
+        samples = [across * down for _, across, down, _ in image.layer]
+        coefficients = 2 * pixels * sum(samples) // max(*samples, 1)
+    if coefficients > MAX_PROGRESSIVE_BYTES:
+        raise UnreadablePhoto("Too many pixels for a progressive JPEG. Save it as an ordinary one.")
+    # A JPEG decodes at an eighth, a quarter, a half or the whole.
+    return coefficients + int(8 * pixels * min(2 ** ceil(log2(scale)), 1 / _shrink(image)) ** 2) if scale else 0
 
 
 @contextmanager
-def opened(source: Path | bytes) -> Iterator[Image.Image]:
-    """The image with its limits checked. Whatever goes wrong while it is open becomes `UnreadablePhoto`."""
+def opened(source: Path | bytes, scale: float | None = None) -> Iterator[Image.Image]:
+    """The image with its limits checked, and with room in memory if it is to be decoded at a `scale`.
+
+    Whatever goes wrong while it is open becomes `UnreadablePhoto`.
+    """
     start = b""
     try:
         _check_length(source)
-        with source.open("rb") if isinstance(source, Path) else BytesIO(source) as file:
+        with source.open("rb") if isinstance(source, Path) else BytesIO(source) as file, ExitStack() as room:
             start = file.read(12)
             if isinstance(source, Path) and kind_of(source.name) is Kind.RAW and not start.startswith(_SIGNATURES[:2]):
                 image: Image.Image = RawImage(file, source)
             elif start.startswith(jpeg_xl.SIGNATURES):
                 content = start + file.read()
-                _check_pixels(jpeg_xl.header(content).size, MAX_PIXELS)
+                _check_pixels(size := jpeg_xl.header(content).size, MAX_PIXELS)
+                room.enter_context(memory.room_for(16 * size[0] * size[1]))
                 image = jpeg_xl.decode(content)
             else:
                 image = Image.open(file, formats=_FORMATS)
             _check_pixels(image.size, MAX_JPEG_PIXELS if image.format in _JPEGS else MAX_PIXELS)
+            room.enter_context(memory.room_for(_bytes_to_decode(image, scale)))
             yield image
     except UnreadablePhoto:
         raise

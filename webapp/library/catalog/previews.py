@@ -1,10 +1,12 @@
 """The cache of thumbnails and face crops. Files are named after what they show, so none is ever out of date."""
 
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 import xxhash
+from peewee import fn
 
 from facecore.picture import Picture
 from webapp.files import replacing
@@ -15,6 +17,8 @@ from webapp.library.core.store import Library
 from webapp.models import Face, Photo
 
 SCREEN_SIDE = 2048
+CROPS_PER_DECODE = 200
+DRAWING_LOCKS = 64  # shared out among the photos
 
 
 def photo_key(photo: Photo) -> str:
@@ -54,10 +58,27 @@ def thumbnail(library: Library, photo: Photo) -> bytes:
 
 
 def crop(library: Library, face: Face) -> bytes:
+    """A page asks for many faces of one photo at once, so the first request draws them all from one decode."""
     path = crop_path(library, face.photo, face.box)
     if path.exists():
         return path.read_bytes()
-    return keep(path, rendering.face_crop(open_original(face.photo).picture, face.box))
+    with library.state(_DrawingLocks)[face.photo_id % DRAWING_LOCKS]:
+        if path.exists():
+            return path.read_bytes()
+        picture = open_original(face.photo).picture
+        beside = Face.select().where(Face.photo == face.photo_id).order_by(fn.ABS(Face.id - face.id))
+        boxes = {crop_path(library, face.photo, other.box): other.box for other in beside.limit(CROPS_PER_DECODE)}
+        # The smallest first: it needs the most detail, which then serves the others.
+        lacking = sorted(
+            (box[3], box, place) for place, box in (boxes | {path: face.box}).items() if not place.exists()
+        )
+        drawn = {place: keep(place, rendering.face_crop(picture, box)) for _, box, place in lacking}
+        return drawn.get(path) or path.read_bytes()
+
+
+class _DrawingLocks(list[threading.Lock]):
+    def __init__(self) -> None:
+        self.extend(threading.Lock() for _ in range(DRAWING_LOCKS))
 
 
 def view(photo: Photo, longest_side: int) -> bytes:
