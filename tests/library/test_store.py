@@ -1,17 +1,23 @@
+import os
 import shutil
+import signal
 import sqlite3
 import stat
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import pytest
+from filelock import Timeout
 
 from tests.builders import make_face, make_photo, snapshot
 from tests.crowd import crowd
 from webapp import models
 from webapp.database import db
 from webapp.errors import UserError
-from webapp.library.core import store
+from webapp.library.core import settings, store
 from webapp.library.core.store import open_library
 from webapp.library.identities.index import vector_index
 from webapp.models import Face
@@ -67,3 +73,37 @@ def test_two_libraries_can_be_open_at_once(library, tmp_path):
 
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(lambda one: set(count(one)), [library, other])) == [{(3, 3)}, {(9, 9)}]
+
+
+def test_a_waiting_writer_gets_the_next_turn(library):
+    def save():
+        library.activate()
+        settings.put("saved", True)
+
+    with ThreadPoolExecutor(1) as pool:
+        with db.atomic():
+            saving = pool.submit(save)
+            while not is_held(library.lock("turn")):
+                pass
+        with db.atomic():
+            assert settings.get("saved")
+        saving.result()
+
+
+def is_held(lock):
+    try:
+        with lock.acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+def test_a_command_that_waits_says_so_and_obeys_ctrl_c(library, tmp_path):
+    command = [sys.executable, "-m", "webapp", "--library", library.root, "add", tmp_path]
+    with db.atomic():
+        listening = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job would ignore it
+        waiting = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listening)
+        assert "Waiting for another program" in waiting.stderr.readline()
+        waiting.send_signal(signal.SIGINT)
+        assert "Aborted" in waiting.communicate(timeout=60)[1]

@@ -5,7 +5,7 @@ import sqlite3
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from contextvars import ContextVar
 from datetime import datetime
 from pathlib import Path
@@ -16,41 +16,14 @@ from peewee import SqliteDatabase
 from playhouse.migrations import Runner
 
 from webapp.database import active_database
-from webapp.errors import ConflictError, UserError
+from webapp.errors import UserError
 from webapp.files import replacing
+from webapp.library.core.connections import Connections, holding
 
 State = TypeVar("State")
 
 MIGRATIONS = Path(__file__).parents[2] / "migrations"
 DATABASE_NAME = "library.sqlite"
-LONGEST_WAIT = 300  # seconds, for the write lock; importing labels for a whole large library holds it longest
-PRAGMAS = {
-    "journal_mode": "wal",
-    "synchronous": "full",  # an acknowledged decision survives a power cut
-    "foreign_keys": 1,
-    "secure_delete": 1,  # a forgotten person must not linger in free pages
-    "cache_size": -32_000,
-}
-
-
-class _Connections(SqliteDatabase):
-    """A connection for each thread, to one particular file: another file at the same path is another database."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(str(path), pragmas=PRAGMAS, timeout=LONGEST_WAIT, lock_type="IMMEDIATE")
-        self.connect()
-        self._file = path.stat()
-
-    def is_in_place(self) -> bool:
-        try:
-            return os.path.samestat(self._file, Path(self.database).stat())
-        except FileNotFoundError:
-            return False
-
-    def begin(self, lock_type: str | None = None) -> None:
-        if not self.is_in_place():
-            raise ConflictError("Not saved. The library was replaced or deleted meanwhile.")
-        super().begin(lock_type)
 
 
 class Library:
@@ -61,7 +34,7 @@ class Library:
         self.database = self.root / DATABASE_NAME
         self.uploads, self.models = self.root / "uploads", self.root / "models"
         self.backups, self.cache = self.root / "backups", self.root / "cache"
-        self._connections: _Connections | None = None
+        self._connections: Connections | None = None
         self._state: dict[object, Any] = {}
         self._lock = threading.RLock()
 
@@ -92,6 +65,10 @@ class Library:
         """A lock among processes. The system frees it if its holder dies."""
         return FileLock(self.root / f"{name}.lock", thread_local=False)
 
+    def holding(self, name: str, waiting_for: str) -> AbstractContextManager[None]:
+        """Hold such a lock, saying what is waited for if that takes long."""
+        return holding(self.lock(name), waiting_for)
+
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A temporary folder that is as private as the library, and on the same disk."""
@@ -100,10 +77,10 @@ class Library:
         with tempfile.TemporaryDirectory(dir=self.cache) as name:
             yield Path(name)
 
-    def _open(self) -> _Connections:
+    def _open(self) -> Connections:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self.lock("open"):
-            connections = _Connections(self.database)
+        with self.holding("open", "another program to finish upgrading the library"):
+            connections = Connections(self.database)
             runner = migrations_for(connections, f"The library in {self.root}")
             applied = [bool(migration.applied) for migration in runner.status()]
             if any(applied) and not all(applied):
