@@ -11,6 +11,10 @@ class ConflictError(UserError):
     """The thing changed since the user last saw it."""
 
 
+class NameInUseError(ConflictError):
+    """Someone else has the name that a person was to be given."""
+
+
 class NotFoundError(UserError):
     """An id names nothing that may be seen."""
 

@@ -10,8 +10,8 @@ from webapp.models import Entry, Photo
 
 PASSWORD = "correct horse"
 # Spelled out apart from the views, so that a slip in either shows.
-ADMIN_PATHS = ("/folders", "/accounts", "/settings/", "/train")
-VIEWER_POSTS = ("/scan", "/scan/retry", "/sign-out", "/password", "/sign-in")
+ADMIN_PATHS = ("/folders", "/accounts", "/settings/", "/train", "/api/v1/folders")
+VIEWER_POSTS = ("/scan", "/scan/retry", "/sign-out", "/password", "/sign-in", "/api/v1/scan")
 VIEWER_PAGES = ("/photos", "/photos/1", "/photos/1/thumbnail.jpg", "/people", "/people/1", "/search", "/faces/1.jpg")
 
 
@@ -48,9 +48,9 @@ def test_every_route_as_each_role(app, team, role):
         refused = client.open(path, method=method, buffered=True).status_code in (401, 403)
         if role == "admin":
             assert not refused, path
-        elif path.startswith(ADMIN_PATHS) or path.endswith("/forget"):
+        elif path.startswith(ADMIN_PATHS) or path.endswith("/forget") or (method, path) == ("POST", "/api/v1/photos"):
             assert refused, path
-        elif method == "POST" and role == "viewer":
+        elif method != "GET" and role == "viewer":
             assert refused == (path not in VIEWER_POSTS), path
         elif role == "annotator" and not path.startswith(("/labels", "/lab")):
             assert not refused, path

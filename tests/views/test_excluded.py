@@ -10,7 +10,7 @@ from webapp.library.sources import folders
 from webapp.models import Directory, Face, Photo
 
 # These manage the library as a whole, or show what its annotators once did.
-WHOLE_LIBRARY = ("folders.", "history.", "settings.", "accounts.", "scan.", "train.")
+WHOLE_LIBRARY = ("folders.", "history.", "api.history.", "settings.", "accounts.", "scan.", "train.")
 
 
 def test_no_route_reaches_an_excluded_photo_face_or_person(library, app, client, tmp_path):

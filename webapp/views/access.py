@@ -11,7 +11,7 @@ from webapp.library.accounts import accounts, credentials
 from webapp.library.core import history
 from webapp.models import Account
 from webapp.views import local_access
-from webapp.views.common import as_id, done
+from webapp.views.common import as_id, done, wants_json
 from webapp.views.security import SAFE_METHODS, offered_secret
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -62,6 +62,8 @@ def _admit() -> BaseResponse | None:
         abort(403, f"This needs the {role} role, and you have the {signed_in.role} role.")
     if request.authorization and request.authorization.type == "bearer":
         raise Unauthorized("The token is wrong, or it has been revoked.")
+    if wants_json():
+        raise Unauthorized("Send a token, in the header “Authorization: Bearer TOKEN”.")
     if request.method in SAFE_METHODS and "HX-Request" not in request.headers:
         return redirect(url_for("accounts.sign_in", next=request.full_path.removesuffix("?")))
     raise Unauthorized("You are signed out. Sign in again in another tab, then retry.")

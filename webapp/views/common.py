@@ -15,6 +15,7 @@ from webapp.library.core.store import Library
 from webapp.library.scanning.scanner import Scanner
 
 Row = TypeVar("Row", bound=Table)
+API_PREFIX = "/api/v1"
 
 
 def scanner() -> Scanner:
@@ -51,6 +52,10 @@ def ids(name: str) -> list[int]:
         return [as_id(part) for value in request.values.getlist(name) for part in value.split(",") if part]
     except ValueError as error:
         raise UserError(f"“{name}” must be a list of ids.") from error
+
+
+def wants_json() -> bool:
+    return request.path.startswith(f"{API_PREFIX}/")
 
 
 def wants_fragment() -> bool:

@@ -1,17 +1,14 @@
-"""Getting the two published networks into the library. Their download is the app's only outbound connection."""
+"""Getting the two published networks into the library."""
 
 import hashlib
-import logging
-import os
-import tempfile
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from webapp.errors import UserError
 from webapp.files import replacing
 from webapp.library.core import settings
 from webapp.library.core.store import Library
+from webapp.library.engines import hub
 from webapp.library.engines.registry import NETWORKS, Network
 
 
@@ -79,17 +76,4 @@ def _read_given(folder: Path, network: Network) -> bytes:
 
 
 def _download(network: Network) -> bytes:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the library is imported
-    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    where: dict[str, Any] = {"repo_id": network.repository, "filename": network.file_name, "revision": network.revision}
-    with tempfile.TemporaryDirectory() as scratch:
-        try:
-            # This fails at once where there is no network; the download would keep retrying for half a minute.
-            get_hf_file_metadata(hf_hub_url(**where), token=False, timeout=10)
-            path = hf_hub_download(**where, local_dir=scratch, token=False)
-        except Exception as error:  # its own kinds, its HTTP client's and the system's
-            raise UserError(f"{network.file_name} could not be downloaded from huggingface.co.") from error
-        return Path(path).read_bytes()
+    return hub.download(network.repository, network.file_name, network.sha256, network.revision)

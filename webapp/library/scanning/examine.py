@@ -102,7 +102,7 @@ def find_faces(picture: Picture, engine: Engine, threshold: float | None = None)
     return DescribedFaces(detections, descriptions, crops, engine)
 
 
-def detect_only(job: tuple[Path, Method]) -> tuple[Size, Detections]:
+def detect_only(job: tuple[Path | bytes, Method]) -> tuple[Size, Detections]:
     picture, detector = open_photo(job[0]).picture, load_detector(job[1])
     detections = detector.detect(picture)
     return picture.size, detections[detections.scores >= detector.threshold]

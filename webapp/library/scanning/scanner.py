@@ -80,10 +80,13 @@ class Scanner:
             return False
         return True
 
-    def _work(self, seconds: float) -> None:
+    def get_ready(self) -> None:
         if not self.ready:
             methods.get_ready(self.library)
             self.ready = True
+
+    def _work(self, seconds: float) -> None:
+        self.get_ready()
         if self.should_rescan() and not scan.has_work():
             folders.queue_rescan()
             self._rescanned_at = time.monotonic()

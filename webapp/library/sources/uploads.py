@@ -12,12 +12,12 @@ from webapp.formats.output import write_atomically
 from webapp.library.core import settings
 from webapp.library.core.store import Library
 from webapp.library.sources import folders
-from webapp.models import Folder
+from webapp.models import Directory, File, Folder
 
 LATEST_TIME = 2**32
 
 
-def save(library: Library, name: str, content: bytes, modified: float | None = None) -> None:
+def save(library: Library, name: str, content: bytes, modified: float | None = None) -> Path:
     """Keep one photo under today's date. `modified` is its file's time, which stands in for a missing capture date."""
     name = name.replace("\\", "/").rpartition("/")[2]
     if kind_of(name) is not Kind.PHOTO:
@@ -33,6 +33,15 @@ def save(library: Library, name: str, content: bytes, modified: float | None = N
         os.utime(path, (modified, modified))
     follow_library(library)
     settings.put("uploads_folder", folders.add(library, library.uploads).id)
+    return path
+
+
+def photo_id_of(library: Library, path: Path) -> int | None:
+    """The photo that an upload has become, once the scan has read it."""
+    shelf = f"{path.parent.relative_to(library.uploads).as_posix()}/"
+    files = File.select().join(Directory).where(Directory.folder == settings.get("uploads_folder"))
+    file = files.where(Directory.path == shelf, File.name == path.name, File.state == "read").get_or_none()
+    return file.photo_id if file else None
 
 
 def _place_for(shelf: Path, stem: str, extension: str, content: bytes) -> Path:

@@ -1,0 +1,129 @@
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, validate, validates_schema
+
+from webapp.library.annotating import marking, review
+from webapp.library.catalog import people, visible
+from webapp.library.identities import naming
+from webapp.models import Face
+from webapp.views.api import describing, schemas
+from webapp.views.api.common import Blueprint, Json, decided, known_faces, page_of
+from webapp.views.api.people import Who, who_from
+from webapp.views.api.schemas import about
+
+blueprint = Blueprint("faces", __name__, description="Listing, marking, judging and naming faces.")
+
+
+class FaceQuery(schemas.Paging):
+    photo = schemas.id_in_query(**about("Only those in this photo, even if it is hidden."))
+    person = schemas.id_in_query(**about("Only those of this person or group."))
+    status = fields.String(validate=validate.OneOf(schemas.STATUSES), **about("By default, proposed and confirmed."))
+
+
+class Geometry(Schema):
+    """Either a box, or three points from which the box follows."""
+
+    box = schemas.box()
+    points = schemas.points()
+
+    @validates_schema
+    def one_of_the_two(self, given: Json, **_: Any) -> None:
+        if len(given) != 1:
+            raise ValidationError("Give either a box or three points.")
+
+
+class Judging(Schema):
+    confirm = schemas.ids("Boxes that are faces.")
+    reject = schemas.ids("Boxes that are not. They stay away, and they train the detectors.")
+    leave_out = schemas.ids("Doubtful boxes that should not be asked about again.")
+
+
+class NamingFaces(Who):
+    faces = schemas.ids("The faces to name.", at_least=1)
+
+
+class Unnaming(Schema):
+    faces = schemas.ids("The faces that are someone else.", at_least=1)
+    person = schemas.an_id(**about("Who they are not. By default, whoever each is now taken for."))
+
+
+@blueprint.get("/faces")
+@blueprint.arguments(FaceQuery, location="query", as_kwargs=True)
+@blueprint.response(200, schemas.page_schema(schemas.Face))
+def list_faces(limit: int, after: int = 0, photo: int = 0, person: int = 0, status: str = "") -> Json:
+    """List faces, by rising id"""
+    # The sums keep SQLite off the indexes of these columns, which would have it sort the library for each page.
+    query = visible.faces().where(Face.id > after, Face.status.concat("") == status if status else Face.live + 0 == 1)
+    query = query.where(Face.photo == visible.photo(photo) if photo else Face.shown + 0 == 1)
+    query = query.where(Face.group == people.current(person)) if person else query
+    return page_of(query.order_by(Face.id).limit(limit + 1), limit, describing.faces)
+
+
+@blueprint.get("/faces/<int:face_id>")
+@blueprint.response(200, schemas.Face)
+def get_face(face_id: int) -> Json:
+    """Get a face"""
+    return describing.face(face_id)
+
+
+@blueprint.post("/photos/<int:photo_id>/faces")
+@blueprint.arguments(Geometry, as_kwargs=True)
+@blueprint.response(200, schemas.DecidedFace)
+def add_face(photo_id: int, box: Any = None, points: Any = None) -> Json:
+    """Mark a face
+
+    It is confirmed. If the photo already has a box at that spot, that one is moved and confirmed instead.
+    """
+    photo = visible.photo(photo_id)
+    face_id = marking.add_by_points(photo, points) if points else marking.add_by_box(photo, box)
+    return decided(face=describing.face(face_id))
+
+
+@blueprint.patch("/faces/<int:face_id>")
+@blueprint.arguments(Geometry, as_kwargs=True)
+@blueprint.response(200, schemas.DecidedFace)
+def move_face(face_id: int, box: Any = None, points: Any = None) -> Json:
+    """Move a face's box or its points, which confirms it"""
+    if points:
+        marking.move_points(visible.face(face_id), points)
+    else:
+        marking.move_box(visible.face(face_id), box)
+    return decided(face=describing.face(face_id))
+
+
+@blueprint.delete("/faces/<int:face_id>")
+@blueprint.response(200, schemas.Decided)
+def delete_face(face_id: int) -> Json:
+    """Delete a drawn box, or reject a found one"""
+    marking.delete(visible.face(face_id))
+    return decided()
+
+
+@blueprint.post("/faces/judge")
+@blueprint.arguments(Judging, as_kwargs=True)
+@blueprint.response(200, schemas.Decided)
+def judge_faces(confirm: list[int], reject: list[int], leave_out: list[int]) -> Json:
+    """Confirm and reject boxes, as one decision"""
+    review.judge(*map(known_faces, (confirm, reject, leave_out)))
+    return decided()
+
+
+@blueprint.post("/faces/name")
+@blueprint.arguments(NamingFaces, as_kwargs=True)
+@blueprint.response(200, schemas.DecidedPerson)
+def name_faces(faces: list[int], **who: Any) -> Json:
+    """Say who these faces are, which confirms them
+
+    The other faces of their groups stay where they are.
+    """
+    person = naming.name_faces(known_faces(faces), who_from(who))
+    return decided(person=people.current(person.id))
+
+
+@blueprint.post("/faces/unname")
+@blueprint.arguments(Unnaming, as_kwargs=True)
+@blueprint.response(200, schemas.Decided)
+def unname_faces(faces: list[int], person: int | None = None) -> Json:
+    """Say that these faces are not a person"""
+    naming.remove_faces(known_faces(faces), person)
+    return decided()

@@ -1,0 +1,103 @@
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, validates_schema
+
+from webapp.errors import NameInUseError
+from webapp.library.catalog import people
+from webapp.library.identities import naming
+from webapp.models import Person
+from webapp.views.api import schemas
+from webapp.views.api.common import Blueprint, Json, decided, known_faces, page_of
+from webapp.views.api.schemas import about
+
+blueprint = Blueprint("people", __name__, description="People, and the groups that have no name yet.")
+
+
+class PersonQuery(schemas.Paging):
+    name = fields.String(**about("Only those with this name, whatever its case."))
+    named = fields.Boolean(**about("True for only those with a name, false for only the unnamed groups."))
+    hidden = fields.Boolean(**about("Take the hidden people instead.", load_default=False))
+
+
+class Who(Schema):
+    """Either a name or a person."""
+
+    name = fields.String(**about("The person who has this name, or a new one if nobody has."))
+    person = schemas.an_id(**about("A person's id, in place of a name."))
+    namesake = fields.Boolean(**about("Make a new person even if the name is in use."))
+
+    @validates_schema
+    def one_of_the_two(self, given: Json, **_: Any) -> None:
+        if ("name" in given) == ("person" in given):
+            raise ValidationError("Give either a name or a person.")
+
+
+def who_from(given: Json) -> naming.Who:
+    person_id = people.current(given["person"]).id if "person" in given else None
+    return naming.Who(person_id, given.get("name", ""), given.get("namesake", False))
+
+
+class NamingGroup(Schema):
+    name = fields.String(required=True)
+    namesake = fields.Boolean(**about("Keep them apart from whoever already has this name.", load_default=False))
+    confirm = schemas.ids("Faces of theirs that you have checked. By default only the cover is confirmed.")
+
+
+class Merging(Schema):
+    people = schemas.ids("The people and groups that are one person.", at_least=1)
+    into = schemas.an_id(**about("Whose name and id to keep. By default the largest that has a name."))
+
+
+class Splitting(Schema):
+    faces = schemas.ids("The faces that make up the new group.", at_least=1)
+
+
+@blueprint.get("/people")
+@blueprint.arguments(PersonQuery, location="query", as_kwargs=True)
+@blueprint.response(200, schemas.page_schema(schemas.Person))
+def list_people(limit: int, hidden: bool, after: int = 0, name: str | None = None, named: bool | None = None) -> Json:
+    """List people and groups, by rising id"""
+    query = Person.select() if name is None else people.bearers(name)
+    query = query.where(people.is_listed(), Person.hidden == hidden, Person.id > after)
+    query = query if named is None else query.where(Person.name.is_null(not named))
+    return page_of(query.order_by(Person.id).limit(limit + 1), limit)
+
+
+@blueprint.get("/people/<int:person_id>")
+@blueprint.response(200, schemas.Person)
+def get_person(person_id: int) -> Person:
+    """Get a person
+
+    The id of someone who was merged leads to who they are now.
+    """
+    return people.current(person_id)
+
+
+@blueprint.post("/people/<int:person_id>/name")
+@blueprint.arguments(NamingGroup, as_kwargs=True)
+@blueprint.response(200, schemas.DecidedPerson)
+def name_person(person_id: int, name: str, namesake: bool, confirm: list[int]) -> Json:
+    """Name a group, or rename a person
+
+    If someone else has the name, the request is refused: merge the two, or say that this is a namesake.
+    """
+    person, who = naming.as_shown(person_id), naming.Who(name=name, namesake=namesake)
+    if (bearers := who.bearers()) and person not in bearers:
+        raise NameInUseError(f"The person {bearers[0].id} is already called {bearers[0].name}.")
+    return decided(person=people.current(naming.name_group(person_id, who, known_faces(confirm)).id))
+
+
+@blueprint.post("/people/merge")
+@blueprint.arguments(Merging)
+@blueprint.response(200, schemas.DecidedPerson)
+def merge_people(given: Json) -> Json:
+    """Make one person of several"""
+    return decided(person=naming.merge(given["people"], given.get("into")))
+
+
+@blueprint.post("/people/<int:person_id>/split")
+@blueprint.arguments(Splitting, as_kwargs=True)
+@blueprint.response(200, schemas.DecidedPerson)
+def split_person(person_id: int, faces: list[int]) -> Json:
+    """Make a new group of some of a person's faces"""
+    return decided(person=naming.split_off(person_id, known_faces(faces)))

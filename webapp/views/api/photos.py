@@ -1,0 +1,104 @@
+from marshmallow import Schema, fields, validate
+
+from webapp.library import search
+from webapp.library.annotating import marking, redetection
+from webapp.library.catalog import photos, visible
+from webapp.library.engines import methods
+from webapp.views.api import describing, schemas
+from webapp.views.api.common import Blueprint, Json, decided, page_of
+from webapp.views.api.schemas import about
+from webapp.views.common import library
+
+blueprint = Blueprint("photos", __name__, description="Finding photos, and deciding about a whole photo.")
+
+
+class PhotoFilter(Schema):
+    q = fields.String(**about("A search, such as `Ann and not Bob`.", load_default=""))
+    hidden = fields.Boolean(**about("Take the hidden photos instead.", load_default=False))
+
+
+class PhotoQuery(PhotoFilter, schemas.Paging):
+    pass
+
+
+class Count(Schema):
+    count = fields.Integer()
+
+
+class Hiding(Schema):
+    hidden = fields.Boolean(required=True)
+
+
+class Completing(Schema):
+    faces = schemas.ids("The proposed faces that you have seen. If the photo has another, the request is refused.")
+
+
+class Redetecting(Schema):
+    detector = fields.String(**about("By default the library's."))
+    sensitivity = fields.String(load_default="normal", validate=validate.OneOf(list(redetection.SENSITIVITIES)))
+
+
+@blueprint.get("/photos")
+@blueprint.arguments(PhotoQuery, location="query", as_kwargs=True)
+@blueprint.response(200, schemas.page_schema(schemas.Photo))
+def list_photos(q: str, hidden: bool, limit: int, after: int | None = None) -> Json:
+    """List or search photos, newest first"""
+    query = photos.timeline(search.condition(q), visible.photo(after) if after else None, hidden=hidden)
+    return page_of(query.limit(limit + 1), limit, describing.photos_with_faces)
+
+
+@blueprint.get("/photos/count")
+@blueprint.arguments(PhotoFilter, location="query", as_kwargs=True)
+@blueprint.response(200, Count)
+def count_photos(q: str, hidden: bool) -> Json:
+    """Count the photos that a search finds"""
+    return {"count": photos.timeline(search.condition(q), hidden=hidden).count()}
+
+
+@blueprint.get("/photos/<int:photo_id>")
+@blueprint.response(200, schemas.Photo)
+def get_photo(photo_id: int) -> Json:
+    """Get a photo with its faces"""
+    return describing.photo(photo_id)
+
+
+@blueprint.patch("/photos/<int:photo_id>")
+@blueprint.arguments(Hiding, as_kwargs=True)
+@blueprint.response(200, schemas.DecidedPhoto)
+def hide_photo(photo_id: int, hidden: bool) -> Json:
+    """Hide a photo, or show it again"""
+    photos.set_hidden([visible.photo(photo_id).id], hidden)
+    return decided(photo=describing.photo(photo_id))
+
+
+@blueprint.post("/photos/<int:photo_id>/complete")
+@blueprint.arguments(Completing, as_kwargs=True)
+@blueprint.response(200, schemas.DecidedPhoto)
+def complete_photo(photo_id: int, faces: list[int]) -> Json:
+    """Say that every face is marked
+
+    The proposed faces are confirmed, and the doubtful boxes rejected.
+    """
+    marking.complete(visible.photo(photo_id), faces)
+    return decided(photo=describing.photo(photo_id))
+
+
+@blueprint.post("/photos/<int:photo_id>/reopen")
+@blueprint.response(200, schemas.DecidedPhoto)
+def reopen_photo(photo_id: int) -> Json:
+    """Take back that every face is marked"""
+    marking.reopen(visible.photo(photo_id))
+    return decided(photo=describing.photo(photo_id))
+
+
+@blueprint.post("/photos/<int:photo_id>/detect")
+@blueprint.arguments(Redetecting, as_kwargs=True, required=False)
+@blueprint.response(200, schemas.DecidedPhoto)
+def redetect_photo(photo_id: int, sensitivity: str, detector: str = "") -> Json:
+    """Look for faces in a photo again
+
+    Only the boxes that nobody has judged are replaced.
+    """
+    photo = visible.photo(photo_id)
+    redetection.redetect(library(), photo, detector or methods.current(library()).detector.name, sensitivity)
+    return decided(photo=describing.photo(photo_id))

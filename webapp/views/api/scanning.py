@@ -1,0 +1,141 @@
+import time
+
+from flask_smorest.fields import Upload
+from marshmallow import Schema, fields
+from werkzeug.datastructures import FileStorage
+
+from webapp.errors import UserError
+from webapp.formats.images import MAX_BYTES
+from webapp.library.engines import methods
+from webapp.library.scanning import examine
+from webapp.library.scanning import scanner as scanning
+from webapp.library.sources import folders, uploads
+from webapp.views.access import requires
+from webapp.views.api import describing, schemas
+from webapp.views.api.common import Blueprint, Json, takes_files
+from webapp.views.api.schemas import about
+from webapp.views.common import library, scanner
+
+blueprint = Blueprint("scanning", __name__, description="Getting photos in, and finding their faces.")
+
+LONGEST_SCAN = 20  # seconds in one request, which is less than clients and proxies wait by default
+PAUSE = 0.1  # seconds between looks at a scan that someone else runs
+
+
+class Picture(Schema):
+    file = Upload(required=True)
+
+
+class Uploading(Schema):
+    scan = fields.Boolean(**about("False only stores the file, which is faster for many.", load_default=True))
+
+
+class Scan(Schema):
+    finished = fields.Boolean()
+    step = fields.String(allow_none=True, dump_default=None)
+    done = fields.Integer(**about("Of this step.", dump_default=0))
+    total = fields.Integer(dump_default=0)
+
+
+class Uploaded(Schema):
+    file_name = fields.String()
+    photo = fields.Nested(schemas.Photo, **about("Null until the scan has read the file.", allow_none=True))
+
+
+class Folder(Schema):
+    path = fields.String(**about("On the server's machine.", required=True))
+
+
+class Detecting(Schema):
+    detector = fields.String(**about("By default the library's."))
+
+
+class Detections(Schema):
+    width = fields.Integer()
+    height = fields.Integer()
+    detector = fields.String()
+    faces = fields.List(fields.Nested(schemas.Detection))
+
+
+def _scan_for_a_while() -> None:
+    deadline = time.monotonic() + LONGEST_SCAN
+    while time.monotonic() < deadline:
+        worked = scanner().advance()
+        if scanning.status() is None:
+            return
+        if not worked:
+            time.sleep(PAUSE)
+
+
+def _scan_status() -> Json:
+    status = scanning.status()
+    return {"finished": status is None, **(vars(status) if status else {})}
+
+
+@blueprint.post("/photos")
+@requires("admin")
+@takes_files(MAX_BYTES)
+@blueprint.arguments(Picture, location="files", as_kwargs=True)
+@blueprint.arguments(Uploading, location="query", as_kwargs=True)
+@blueprint.response(200, Uploaded)
+def upload_photo(file: FileStorage, scan: bool) -> Json:
+    """Upload a photo into the library, and find its faces
+
+    The same file sent twice is one photo.
+    """
+    path = uploads.save(library(), file.filename or "", file.read())
+    if scan:
+        _scan_for_a_while()
+    photo_id = uploads.photo_id_of(library(), path)
+    return {
+        "file_name": path.relative_to(library().uploads).as_posix(),
+        "photo": photo_id and describing.photo(photo_id),
+    }
+
+
+@blueprint.post("/folders")
+@requires("admin")
+@blueprint.arguments(Folder, as_kwargs=True)
+@blueprint.response(200, Scan)
+def add_folder(path: str) -> Json:
+    """Add a folder of photos, or have the scan look through it again"""
+    folders.add(library(), path)
+    return _scan_status()
+
+
+@blueprint.get("/scan")
+@blueprint.response(200, Scan)
+def get_scan() -> Json:
+    """See how the scan stands"""
+    return _scan_status()
+
+
+@blueprint.post("/scan")
+@requires("viewer")
+@blueprint.response(200, Scan)
+def advance_scan() -> Json:
+    """Scan for up to 20 seconds
+
+    The server scans only while it is asked to, so repeat this until `finished` is true.
+    """
+    _scan_for_a_while()
+    return _scan_status()
+
+
+@blueprint.post("/detect")
+@takes_files(MAX_BYTES)
+@blueprint.arguments(Picture, location="files", as_kwargs=True)
+@blueprint.arguments(Detecting, location="query", as_kwargs=True)
+@blueprint.response(200, Detections)
+def detect_faces(file: FileStorage, detector: str = "") -> Json:
+    """Find the faces in a picture, and keep nothing"""
+    scanner().get_ready()
+    if detector and detector not in (usable := methods.usable(library())):
+        raise UserError(f"Choose a detector from {', '.join(usable)}.")
+    method = methods.method(library(), detector) if detector else methods.current(library()).detector
+    (width, height), found = examine.detect_only((file.read(), method))
+    faces = [
+        {"box": box.astype(float).round(2), "points": points.astype(float).round(2), "score": score}
+        for box, points, score in zip(found.boxes, found.points, found.scores, strict=True)
+    ]
+    return {"width": width, "height": height, "detector": method.name, "faces": faces}

@@ -1,0 +1,133 @@
+"""The shapes of what the API sends, and the pieces that requests are made of."""
+
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+from webapp.library.catalog.visible import LARGEST_ID
+from webapp.views.errors import CODES
+
+LARGEST_PAGE = 1000
+LARGEST_COORDINATE = 1e6
+STATUSES = ("doubtful", "proposed", "confirmed", "rejected")
+
+
+def about(description: str, **options: Any) -> dict[str, Any]:
+    """The arguments for a field that has a description."""
+    return {"metadata": {"description": description}, **options}
+
+
+def an_id(**options: Any) -> fields.Integer:
+    """In a JSON body."""
+    return fields.Integer(strict=True, validate=validate.Range(1, LARGEST_ID), **options)
+
+
+def id_in_query(**options: Any) -> fields.Integer:
+    return fields.Integer(validate=validate.Range(1, LARGEST_ID), **options)
+
+
+def ids(description: str, *, at_least: int = 0) -> fields.List[Any]:
+    presence: dict[str, Any] = {"required": True} if at_least else {"load_default": list}
+    return fields.List(an_id(), validate=validate.Length(min=at_least), **about(description, **presence))
+
+
+def numbers(count: int, **options: Any) -> fields.List[Any]:
+    number = fields.Float(validate=validate.Range(-LARGEST_COORDINATE, LARGEST_COORDINATE))
+    return fields.List(number, validate=validate.Length(equal=count), **options)
+
+
+def box(**options: Any) -> fields.List[Any]:
+    return numbers(4, **about("x, y, width, height.", **options))
+
+
+def points(**options: Any) -> fields.List[Any]:
+    description = "[x, y] of the outer corner of the eye on the picture's left, of the other eye, and of the nose tip."
+    return fields.List(numbers(2), validate=validate.Length(equal=3), **about(description, **options))
+
+
+class Paging(Schema):
+    after = id_in_query(**about("The `next` of the page before."))
+    limit = fields.Integer(load_default=100, validate=validate.Range(1, LARGEST_PAGE))
+
+
+def page_schema(item: type[Schema]) -> type[Schema]:
+    following = fields.Integer(**about("Pass it as `after` for the next page. Null on the last.", allow_none=True))
+    items = fields.List(fields.Nested(item))
+    return Schema.from_dict({"items": items, "next": following}, name=f"{item.__name__}Page")
+
+
+class Error(Schema):
+    code = fields.String(validate=validate.OneOf(sorted(set(CODES.values()))), **about("Stable, for programs."))
+    message = fields.String(**about("For people. Its wording may change."))
+    problems = fields.Dict(**about("With `invalid_input`: what is wrong with each field."))
+
+
+class ErrorAnswer(Schema):
+    error = fields.Nested(Error)
+
+
+class PersonName(Schema):
+    id = fields.Integer()
+    name = fields.String(**about("Null for a group that has no name yet.", allow_none=True))
+
+
+class Person(PersonName):
+    face_count = fields.Integer(**about("Leaves out hidden photos."))
+    hidden = fields.Boolean()
+
+
+class Detection(Schema):
+    box = box()
+    points = points(allow_none=True)
+    score = fields.Float(allow_none=True)
+
+
+class Face(Detection):
+    id = fields.Integer()
+    photo = fields.Integer()
+    moment = fields.Float(**about("In a video, the second of the frame that the box is in.", allow_none=True))
+    status = fields.String(validate=validate.OneOf(STATUSES))
+    source = fields.String(**about("A detector's name, `drawn` or `imported`."))
+    points_are_guess = fields.Boolean(**about("False once a person has placed the points."))
+    person = fields.Nested(PersonName, allow_none=True)
+    person_is_guess = fields.Boolean(**about("True while only the grouping says who this is."))
+    picture_url = fields.String()
+
+
+class Photo(Schema):
+    id = fields.Integer()
+    file_name = fields.String(**about("Its path within the folder that was added.", allow_none=True))
+    width = fields.Integer()
+    height = fields.Integer()
+    duration = fields.Float(**about("Of a video, in seconds.", allow_none=True))
+    date = fields.String(**about("As much as is known, from 1975 to 1975-06-21T14:05:00.", allow_none=True))
+    online = fields.Boolean(**about("Whether a file that holds it can be reached."))
+    hidden = fields.Boolean()
+    complete = fields.Boolean(**about("Whether a person has said that every face is marked."))
+    faces = fields.List(fields.Nested(Face), **about("The proposed and the confirmed ones."))
+    picture_url = fields.String()
+    thumbnail_url = fields.String()
+
+
+class Entry(Schema):
+    id = fields.Integer()
+    label = fields.String()
+    at = fields.NaiveDateTime(**about("In the server's local time."))
+    account = fields.String(attribute="account.name", dump_default=None, allow_none=True)
+    state = fields.String(**about("`done`, `undone`, `fixed` (past undoing) or `dropped` (past redoing)."))
+
+
+class Decided(Schema):
+    decision = fields.Nested(Entry, **about("The history entry. Null if nothing had to change.", allow_none=True))
+
+
+class DecidedFace(Decided):
+    face = fields.Nested(Face)
+
+
+class DecidedPerson(Decided):
+    person = fields.Nested(Person)
+
+
+class DecidedPhoto(Decided):
+    photo = fields.Nested(Photo)
