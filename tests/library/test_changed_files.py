@@ -8,10 +8,11 @@ from skimage import data
 
 from tests.builders import ASTRONAUT_BOX, astronaut, face_at, portrait, run, scan
 from tests.support import DATA, needs_photos
+from webapp.errors import UserError
 from webapp.library.annotating import review
 from webapp.library.catalog import photos
 from webapp.library.identities import naming
-from webapp.library.sources import folders, uploads
+from webapp.library.sources import folders, removal, uploads
 from webapp.models import Directory, Face, File, Folder, Photo
 
 
@@ -42,7 +43,7 @@ def test_another_card_with_the_same_names_takes_no_work(library, card, tmp_path,
     scan(library, other_card(card))
     assert [(f.id, f.photo.availability, f.flagged) for f in eileen()] == [(face.id, "offline", False)]
     assert File.get(File.name == "IMG_0001.jpg").photo_id != face.photo_id
-    assert folders.loss_from_removing(Folder.get()).named == 1
+    assert removal.loss_from_removing(Folder.get()).named == 1
     shutil.rmtree(card)
     (tmp_path / "away").rename(card)
     scan(library)
@@ -150,5 +151,21 @@ def test_removed_uploads_stay_out_and_are_not_deleted(library, tmp_path):
         uploads.save(library, f"{number}.jpg", portrait(tmp_path / "a.jpg", number).read_bytes())
         scan(library)
         assert [file.name for file in File.select()] == [f"{number}.jpg"]
-        folders.remove(library, Folder.get())
+        removal.remove(library, Folder.get())
     assert sorted(path.name for path in library.backups.rglob("*.jpg")) == ["0.jpg", "1.jpg"]
+
+
+def test_the_scan_finishes_a_removal_that_is_too_long_for_its_request(library, tmp_path, monkeypatch):
+    kept, going = (portrait(tmp_path / f"{name}/0.jpg").parent for name in ("kept", "going"))
+    for number in (1, 2):
+        portrait(going / f"{number}.jpg", number)
+    scan(library, kept, going)
+    monkeypatch.setattr(removal, "FILES_PER_TRANSACTION", 1)
+    monkeypatch.setattr(removal, "run_slice", next)
+    removal.remove(library, Folder.get(Folder.path == str(going)))
+    assert (File.select().count(), len(folders.summaries())) == (3, 1)
+    with pytest.raises(UserError, match="still being removed"):
+        folders.add(library, going)
+    scan(library)
+    assert [table.select().count() for table in (Folder, File, Photo)] == [1, 1, 1]
+    assert len(list(library.cache.glob("??/*"))) == 2, "one thumbnail and one crop"

@@ -10,7 +10,7 @@ from platformdirs import user_pictures_path
 from webapp.errors import UserError
 from webapp.formats.images import MAX_BYTES
 from webapp.library.catalog import overview
-from webapp.library.sources import folders, uploads
+from webapp.library.sources import folders, removal, uploads
 from webapp.models import Directory, File, Folder
 from webapp.views.access import requires
 from webapp.views.common import as_id, as_number, done, fetch, library, wants_fragment
@@ -141,8 +141,8 @@ def ask_to_remove(folder_id: int) -> str:
     return render_template(
         "folders/remove.html",
         folder=folder,
-        loss=folders.loss_from_removing(folder),
-        outer=folders.covering(library(), folder),
+        loss=removal.loss_from_removing(folder),
+        outer=removal.covering(library(), folder),
         is_uploads=Path(folder.path) == library().uploads,
     )
 
@@ -150,5 +150,5 @@ def ask_to_remove(folder_id: int) -> str:
 @blueprint.post("/<int:folder_id>/remove")
 @requires("admin")
 def remove(folder_id: int) -> Response:
-    folders.remove(library(), fetch(Folder, folder_id))
+    removal.remove(library(), fetch(Folder, folder_id))
     return done("The folder is removed. No file was changed or deleted.", go=url_for(".index"))

@@ -20,7 +20,7 @@ from webapp.library.identities import grouping
 from webapp.library.scanning import examine, intake
 from webapp.library.scanning.examine import FileJob, PhotoJob
 from webapp.library.scanning.workers import LOCAL, Workers
-from webapp.library.sources import subtrees, uploads, walk
+from webapp.library.sources import folders, removal, subtrees, uploads, walk
 from webapp.models import Directory, Face, File, Photo
 
 Job = TypeVar("Job", FileJob, PhotoJob)
@@ -55,7 +55,7 @@ def has_work() -> bool:
         _to_describe(),
         _to_group(),
     )
-    return any(queue.exists() for queue in queues)
+    return any(queue.exists() for queue in queues) or bool(folders.being_removed())
 
 
 def catch_up(library: Library, workers: Workers = LOCAL, *, group_early: bool = False) -> Steps[None]:
@@ -65,6 +65,7 @@ def catch_up(library: Library, workers: Workers = LOCAL, *, group_early: bool = 
     """
     uploads.follow_library(library)
     while has_work():
+        yield from removal.finish_removals(library)
         yield from walk.walk(library)
         subtrees.follow_renamed_exclusions()
         engine = methods.apply(library)

@@ -1,4 +1,4 @@
-"""The folders of a library: adding, excluding parts, pointing to a new place, removing."""
+"""The folders of a library: adding them, excluding parts, and pointing to a new place."""
 
 from __future__ import annotations
 
@@ -8,19 +8,21 @@ from pathlib import Path
 
 from peewee import ModelSelect, fn
 
-from webapp.database import db, listed
+from webapp.database import db
 from webapp.errors import UserError
 from webapp.formats.filenames import Kind, is_clutter_folder, kind_of
 from webapp.formats.images import UnreadablePhoto, open_photo
-from webapp.library.catalog import previews, rendering
+from webapp.library.catalog import rendering
 from webapp.library.catalog.photos import files_with_paths, is_as_read, set_hidden
 from webapp.library.catalog.recognising import KnownPicture, digest_of
-from webapp.library.core.store import Library, safety_copy_path
+from webapp.library.core import settings
+from webapp.library.core.store import Library
 from webapp.library.sources import subtrees, walk
-from webapp.models import Directory, Face, File, Folder, Photo
+from webapp.models import Directory, File, Folder, Photo
 from webapp.words import counted, readable
 
 SAMPLED_FILES = 8
+BEING_REMOVED = "folders_being_removed"
 
 
 def checked_folder(path: Path | str) -> Path:
@@ -39,8 +41,15 @@ def add(library: Library, path: Path | str) -> Folder:
         # A known folder may be offline; looking through it is how the library finds out.
         known = Folder.get_or_none(Folder.path == os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
         folder = known or _add_new(library, checked_folder(path))
+        if folder.id in being_removed():
+            raise UserError("That folder is still being removed. Add it again once the scan has finished.")
         queue_rescan(folder)
     return folder
+
+
+def being_removed() -> list[int]:
+    """The ids of the folders whose removal is under way."""
+    return list(settings.get(BEING_REMOVED, []))
 
 
 def _add_new(library: Library, path: Path) -> Folder:
@@ -89,11 +98,7 @@ def relocate(folder: Folder, path: Path | str) -> None:
         if place != Path(folder.path) and not walk.claim_real_path(str(place)):
             raise UserError(f"{readable(place)} is already in the library.")
         Folder.update(path=str(place)).where(Folder.id == folder.id).execute()
-        subtrees.find_again(_top(folder))
-
-
-def _top(folder: Folder) -> Directory:
-    return Directory.get(Directory.folder == folder, Directory.parent.is_null())
+        subtrees.find_again(subtrees.top_of(folder))
 
 
 def question_new_path(library: Library, folder: Folder, path: Path | str) -> None:
@@ -126,59 +131,6 @@ def hide_offline(folder: Folder) -> None:
 
 
 @dataclass(frozen=True)
-class Loss:
-    """What removing a folder would take out of the library."""
-
-    photos: int
-    confirmed: int
-    named: int
-    rejected: int
-
-
-def _only_in(folder: Folder) -> ModelSelect[File]:
-    """The ids of photos that have no file in another folder."""
-    photos = File.select(File.photo).join(Directory).where(File.photo.is_null(False)).group_by(File.photo)
-    return photos.having(fn.MIN(Directory.folder == folder.id) == 1)
-
-
-def loss_from_removing(folder: Folder) -> Loss:
-    decided = Face.select(
-        fn.TOTAL(Face.verdict == "confirmed"), fn.COUNT(Face.person), fn.TOTAL(Face.verdict == "rejected")
-    ).where(Face.photo.in_(_only_in(folder)))
-    return Loss(_only_in(folder).count(), *map(int, db.execute(decided).fetchone()))
-
-
-def covering(library: Library, folder: Folder) -> Folder | None:
-    """The nearest other folder of the library that this one lies in."""
-    above = [other for other in Folder.select() if Path(other.path) in Path(folder.path).parents]
-    return None if Path(folder.path) == library.uploads else max(above, key=lambda other: len(other.path), default=None)
-
-
-def remove(library: Library, folder: Folder) -> None:
-    """Take a folder and the work on its photos out of the library, for good. No photo file is changed or deleted.
-
-    If it lies in another of the library's folders, it becomes a subfolder of that one, and nothing is lost.
-    """
-    if outer := covering(library, folder):
-        with db.atomic():
-            top, parent = _top(folder), subtrees.directory_at(outer, Path(folder.path).parent)
-            subtrees.move(top, parent, Path(folder.path).name)
-            Folder.delete().where(Folder.id == folder.id).execute()
-            if parent.excluded:
-                set_excluded(Directory.get_by_id(top.id), True)
-        return
-    if Path(folder.path) == library.uploads and library.uploads.exists():
-        # These may be the only copies. Left in place, they would come back with the next upload.
-        library.uploads.rename(safety_copy_path(library, "removing-uploads", ""))
-        library.uploads.mkdir()
-    with db.atomic():
-        photos = list(Photo.select().where(Photo.id.in_(_only_in(folder))))
-        Photo.delete().where(Photo.id.in_(listed(photo.id for photo in photos))).execute()
-        Folder.delete().where(Folder.id == folder.id).execute()
-    previews.discard(library, photos)
-
-
-@dataclass(frozen=True)
 class Summary:
     folder: Folder
     top: Directory
@@ -204,7 +156,8 @@ class Summary:
 
 def summaries() -> list[Summary]:
     found = []
-    for top in Directory.select(Directory, Folder).join(Folder).where(Directory.parent.is_null()).order_by(Folder.id):
+    tops = Directory.select(Directory, Folder).join(Folder).where(Directory.parent.is_null())
+    for top in tops.where(Folder.id.not_in(being_removed())).order_by(Folder.id):
         included = (Directory.folder == top.folder_id) & (Directory.excluded == 0)
         files = File.select().join(Directory).where(included)
         odd = [

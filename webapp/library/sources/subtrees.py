@@ -18,6 +18,10 @@ def subtree(directory: Directory) -> Any:
     return (Directory.folder == directory.folder_id) & inside
 
 
+def top_of(folder: Folder) -> Directory:
+    return Directory.get(Directory.folder == folder, Directory.parent.is_null())
+
+
 def place_of(directory: Directory) -> Path:
     return Path(directory.folder.path, directory.path)
 
@@ -41,7 +45,7 @@ def find_again(top: Directory) -> None:
 
 def directory_at(folder: Folder, path: Path) -> Directory:
     """The directory for a path inside a folder. It is made if no scan has come that far."""
-    directory = Directory.get(Directory.folder == folder, Directory.parent.is_null())
+    directory = top_of(folder)
     for name in path.relative_to(folder.path).parts:
         new = {"parent": directory, "excluded": directory.excluded, "real_path": str(place_of(directory) / name)}
         below = f"{directory.path}{name}/"

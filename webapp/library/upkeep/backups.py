@@ -60,7 +60,7 @@ def restore(library: Library, backup: Path) -> list[str]:
         _unpack(backup, scratch)
         database = scratch / DATABASE_NAME
         _prepare(database)
-        with library.lock("scan"):
+        with library.holding("scan", "a scan to finish"):
             is_sound = _is_sound(library.database)
             remarks = _keep_safety_copy(library) if is_sound else []
             remarks += _carry_over(library, database)
