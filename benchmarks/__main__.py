@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import accuracy, detectors, features, indexing, reviewer, scale
+from benchmarks import accuracy, detectors, features, indexing, load, reviewer, scale
 from benchmarks.bench import ROOT, Bench
 
 
@@ -34,6 +34,8 @@ PARTS = {
     "pages": scale.pages,
     "scans": scale.scans,
     "labels": features.labels,
+    "pictures": load.pictures,
+    "saves": load.saves,
     "training": features.training,
     "detectors": detectors.run,
 }

@@ -72,7 +72,7 @@ def measured(command):
     before = os.times()
     while True:
         try:
-            output, errors = process.communicate(timeout=0.5)
+            output, errors = process.communicate(timeout=0.2)
             break
         except subprocess.TimeoutExpired:
             with suppress(psutil.Error):
