@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import accuracy, detectors, features, indexing, load, reviewer, scale
+from benchmarks import accuracy, api, detectors, features, indexing, load, reviewer, scale
 from benchmarks.bench import ROOT, Bench
 
 
@@ -32,6 +32,7 @@ PARTS = {
     "naming": naming,
     "fallback": accuracy.without_networks,
     "pages": scale.pages,
+    "api": api.run,
     "scans": scale.scans,
     "labels": features.labels,
     "pictures": load.pictures,

@@ -1,3 +1,4 @@
+import re
 from datetime import datetime
 
 import pytest
@@ -5,13 +6,23 @@ import pytest
 from tests.builders import make_face, make_person, make_photo, run, snapshot
 from tests.views.routes import every_route
 from webapp.errors import UserError
-from webapp.library.accounts import accounts, credentials
+from webapp.library.accounts import accounts, credentials, local_token
 from webapp.models import Entry, Photo
 
 PASSWORD = "correct horse"
 # Spelled out apart from the views, so that a slip in either shows.
 ADMIN_PATHS = ("/folders", "/accounts", "/settings/", "/train", "/api/v1/folders")
-VIEWER_POSTS = ("/scan", "/scan/retry", "/sign-out", "/password", "/sign-in", "/api/v1/scan")
+VIEWER_POSTS = (
+    "/scan",
+    "/scan/retry",
+    "/sign-out",
+    "/password",
+    "/sign-in",
+    "/api/v1/scan",
+    "/tokens",
+    "/tokens/99/revoke",
+    "/tokens/renew",
+)
 VIEWER_PAGES = ("/photos", "/photos/1", "/photos/1/thumbnail.jpg", "/people", "/people/1", "/search", "/faces/1.jpg")
 
 
@@ -126,6 +137,26 @@ def test_a_token_has_its_accounts_role_until_it_is_revoked(client, library, team
     assert token not in str(list(credentials.Credential.select().tuples()))
     assert run(library, "token", "revoke", token_id).exit_code == 0
     assert client.get("/photos", headers=headers).status_code == 401
+
+
+def test_a_token_is_shown_once_and_only_its_owner_or_an_admin_revokes_it(app, team):
+    viewer, annotator, admin = (signed_in(app, role) for role in accounts.ROLES)
+    token = re.search(r'value="(\w{48})"', viewer.post("/tokens", data={"label": "Photo frame"}).text)[1]
+    assert credentials.account_for(token).name == "viewer"
+    pages = [client.get("/settings").text for client in (viewer, annotator, admin)]
+    assert ["Photo frame" in page for page in pages] == [True, False, True]
+    assert token not in "".join(pages)
+    revoke = f"/tokens/{credentials.tokens()[0].id}/revoke"
+    assert [client.post(revoke).status_code for client in (annotator, admin)] == [422, 204]
+    assert credentials.account_for(token) is None
+
+
+def test_the_browser_that_replaces_the_librarys_token_stays_in(client, library):
+    old = local_token.get(library)
+    assert old in client.post("/tokens").text
+    assert old not in client.post("/tokens/renew").text
+    assert local_token.get(library) != old
+    assert client.get("/photos").status_code == 200
 
 
 def test_the_first_account_can_undo_what_was_done_before_it(client):
