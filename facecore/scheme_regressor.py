@@ -175,7 +175,7 @@ def _regions(usual: Floats) -> tuple[Ints, Ints]:
 def _features(stack: Stack, which: Ints, points: Floats, frames: Floats, probes: Ints, span: float) -> list[Floats]:
     """For each region, the gradient histograms (n, m * PATCH_FEATURES + 1) around its probes among points (n, k, 2)."""
     sites, columns = np.unique(probes, return_inverse=True)
-    across, owners = (np.repeat(values, len(sites), axis=0) for values in (frames[..., 0], which))
+    across, owners = np.repeat(frames[..., 0], len(sites), axis=0), np.repeat(which, len(sites))
     centres = points[:, sites].reshape(-1, 2)
     steps, angles = np.hypot(*across.T) * span / PATCH, np.arctan2(across[:, 1], across[:, 0])
     batches = (slice(start, start + BATCH) for start in range(0, len(owners), BATCH))

@@ -156,8 +156,10 @@ class Face(Table):
     until = FloatField(null=True)
     points = guessed(JsonField(null=True))  # [[x, y]] * 3: outer eye corners, nose tip; null until proposed
     landmarks = decided(JsonField(null=True))  # further points by scheme: {name: [[x, y, visibility], ...]}
+    landmark_guesses = guessed(JsonField(null=True))  # the same, as a model placed them in an imported file
+    attributes = decided(JsonField(null=True))  # {name: value}
     clicked = decided(BooleanField())  # a person placed the points
-    source = guessed(TextField())  # a detector's name, "drawn" or "imported"
+    source = guessed(TextField())  # the name of a detector or a proposal set, "drawn" or "imported"
     score = guessed(FloatField(null=True))
     doubtful = guessed(BooleanField())
     verdict = decided(TextField(null=True))  # confirmed or rejected
@@ -221,6 +223,56 @@ class Different(Table):
     sure = BooleanField()  # false for "not sure", which only stops the question
 
 
+class ProposalSet(Table):
+    """The imported boxes of a user's own model."""
+
+    id = AutoField()
+    name = TextField()
+    threshold = FloatField()  # its boxes that score less are doubtful
+
+
+class CoveredPhoto(Table):
+    """A photo that a set's model was run on, whether or not it found anything."""
+
+    id = AutoField()
+    proposal_set = ForeignKeyField(ProposalSet)
+    photo = part_of(ForeignKeyField(Photo))
+
+
+class Proposal(Table):
+    """A set's own box and score for a face."""
+
+    id = AutoField()
+    proposal_set = ForeignKeyField(ProposalSet)
+    proposal_set_id: int
+    face = part_of(ForeignKeyField(Face))
+    face_id: int
+    x = FloatField()
+    y = FloatField()
+    width = FloatField()
+    height = FloatField()
+    score = FloatField()
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        return self.x, self.y, self.width, self.height
+
+
+class LandmarkScheme(Table):
+    """The user's own schemes, and the built-in ones that have been used."""
+
+    id = AutoField()
+    name = TextField()
+    point_names = JsonField()
+    in_use = BooleanField()
+
+
+class Attribute(Table):
+    id = AutoField()
+    name = TextField()
+    choices = JsonField(null=True)  # null for a flag
+
+
 class SeenLabel(Table):
     """A label that a scan has read once and must not apply again."""
 
@@ -267,7 +319,7 @@ class Version(Table):
     """A trained model; its arrays are a file in the library's `models` folder."""
 
     id = AutoField()
-    kind = TextField()  # window, faceness or rescoring
+    kind = TextField()  # window, faceness, rescoring or landmarks
     created_at = DateTimeField(default=datetime.now)
     in_use = BooleanField()
     details = JsonField()  # settings, data and scores

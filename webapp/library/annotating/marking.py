@@ -16,6 +16,7 @@ from webapp.library.catalog import photos
 from webapp.library.catalog.faces import boxes_of, geometry_columns
 from webapp.library.core.history import decision
 from webapp.library.core.store import Library
+from webapp.library.datasets import proposals, schemes
 from webapp.library.engines import methods
 from webapp.library.engines.engine import load_detector
 from webapp.models import Face, NotPerson, Person, Photo
@@ -85,8 +86,10 @@ def _add(photo: Photo, columns: dict[str, Any]) -> int:
         faces = list(Face.select().where(Face.photo == photo))
         for candidates in ([face for face in faces if face.live], faces):
             for _, index in pair_faces(box, boxes_of(candidates)):
-                made.update(Face, Face.id == candidates[index].id, **columns, **DECIDED)
-                return int(candidates[index].id)
+                face = candidates[index]
+                following = schemes.carried_along(face, np.array(columns["points"])) if columns["points"] else {}
+                made.update(Face, Face.id == face.id, **columns, **following, **DECIDED)
+                return int(face.id)
         return made.insert(Face, photo=photo, source="drawn", **columns, **DECIDED)
 
 
@@ -101,17 +104,18 @@ def move_box(face: Face, box: Box) -> None:
 
 
 def move_points(face: Face, points: Any) -> None:
-    """The box follows if it came from the points, or no longer holds them."""
+    """The box follows if it came from the points, or no longer holds them. Other landmarks are carried along."""
     points = upright(points, face.photo)
     from_points = face.clicked and np.allclose(face.box, _box_around(np.array(face.points), face.photo), atol=0.1)
     box = face.box if _holds(face.box, points) and not from_points else _box_around(points, face.photo)
     with decision("Moved a point") as made:
-        made.update(Face, Face.id == face.id, **geometry_columns(box, points), clicked=True, **DECIDED)
+        columns = geometry_columns(box, points) | schemes.carried_along(face, points)
+        made.update(Face, Face.id == face.id, **columns, clicked=True, **DECIDED)
 
 
 def delete(face: Face) -> None:
     """A found box is rejected, so that it stays away. A drawn one just goes: a slip is no lesson for a detector."""
-    if face.source != "drawn":
+    if face.source != "drawn" or proposals.of_faces([face.id]):
         return review.reject([face.id])
     with decision("Deleted a box") as made:
         photos.hold_frame(made, face.photo)

@@ -5,8 +5,10 @@ from dataclasses import replace
 from webapp.errors import ConflictError, UserError
 from webapp.formats.orientation import turned
 from webapp.library.catalog import faces, photos
+from webapp.library.catalog.likeness import in_pixels, orientation_matrix
 from webapp.library.core.history import Decision, decision
 from webapp.library.core.store import Library
+from webapp.library.datasets import proposals
 from webapp.library.engines import methods
 from webapp.library.engines.engine import load_detector
 from webapp.library.engines.registry import DETECTORS
@@ -40,9 +42,10 @@ def turn(library: Library, photo: Photo, quarters: int) -> None:
     found = examine.find_faces(picture, methods.current(library))
     with decision("") as made:
         _refuse_if_changed(photo)
+        matrix = in_pixels(orientation_matrix(turned(1, quarters)), (photo.width, photo.height), picture.size)
         for face in list(Face.select().where(Face.photo == photo)):
-            moved = faces.reoriented(face, turned(1, quarters), (photo.width, photo.height), picture.size)
-            made.update(Face, Face.id == face.id, **moved)
+            made.update(Face, Face.id == face.id, **faces.carried(face, matrix))
+        proposals.carry(made, photo, matrix)
         made.update(Photo, Photo.id == photo.id, turn=new_turn, width=picture.size[0], height=picture.size[1])
         made.label = f"Turned a photo: {_take(photo, found, made)}"
 

@@ -1,43 +1,73 @@
 """The geometry and the embeddings of stored faces."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from facecore.arrays import Floats
+from facecore.schemes import ABSENT, BUILT_IN, THREE, Scheme
 from webapp.database import db, listed
-from webapp.formats.labels import FaceLabel, Size
+from webapp.formats.labels import Box, FaceLabel, Size
 from webapp.library.catalog.likeness import in_pixels, orientation_matrix
-from webapp.models import Embedding, Face
+from webapp.models import Embedding, Face, LandmarkScheme
 
 
 def boxes_of(faces: Sequence[Face]) -> Floats:
     return np.array([face.box for face in faces], dtype=float).reshape(-1, 4)
 
 
+def box_columns(box: Any) -> dict[str, Any]:
+    return dict(zip(("x", "y", "width", "height"), np.round(np.asarray(box, float), 2).tolist(), strict=True))
+
+
 def geometry_columns(box: Any, points: Any) -> dict[str, Any]:
     """The columns of a `Face` for a box (4,) and points (3, 2) or None."""
-    columns = dict(zip(("x", "y", "width", "height"), np.round(np.asarray(box, float), 2).tolist(), strict=True))
-    return {**columns, "points": None if points is None else np.round(np.asarray(points, float), 2).tolist()}
+    return {**box_columns(box), "points": None if points is None else np.round(np.asarray(points, float), 2).tolist()}
+
+
+def stored_landmarks(landmarks: Floats) -> list[list[float]]:
+    """Landmarks (k, 3) as a `Face` keeps them. An absent point has no place."""
+    return [[round(x, 2), round(y, 2), int(seen)] if seen else [0, 0, ABSENT] for x, y, seen in landmarks.tolist()]
+
+
+def known_schemes() -> dict[str, Scheme]:
+    own = (Scheme(row.name, tuple(row.point_names)) for row in LandmarkScheme.select().order_by(LandmarkScheme.id))
+    return {scheme.name: scheme for scheme in (*BUILT_IN, *own)}
+
+
+def moved_landmarks(face: Face, move: Callable[[Scheme, Floats], Floats]) -> dict[str, Any]:
+    """The face's landmark columns after `move` has been applied to the landmarks (k, 3) of each scheme."""
+    stored = {column: by_scheme for column in ("landmarks", "landmark_guesses") if (by_scheme := getattr(face, column))}
+    known = known_schemes() if stored else {}
+
+    def moved(name: str, rows: list[list[float]]) -> list[list[float]]:
+        # A scheme is unknown if its definition was undone.
+        return stored_landmarks(move(known.get(name) or Scheme(name, ("",) * len(rows)), np.array(rows, float)))
+
+    return {column: {name: moved(name, rows) for name, rows in own.items()} for column, own in stored.items()}
+
+
+def carried_box(box: Box, matrix: Floats) -> Floats:
+    """A box in another frame. `matrix` (2, 3) maps the old frame's pixels to the new one's."""
+    linear, middle = matrix[:, :2], np.add(box[:2], np.divide(box[2:], 2))
+    # A box stays upright, and as large as its face, in a picture that was straightened.
+    size = np.linalg.norm(linear * box[2:], axis=0)[:: 1 if abs(linear[0, 0]) >= abs(linear[1, 0]) else -1]
+    return np.concatenate([linear @ middle + matrix[:, 2] - size / 2, size])
 
 
 def carried(face: Face | FaceLabel, matrix: Floats) -> dict[str, Any]:
-    """The face's geometry in another frame. `matrix` (2, 3) maps the old frame's pixels to the new one's."""
-    linear, shift = matrix[:, :2], matrix[:, 2]
-    middle, size = np.add(face.box[:2], np.divide(face.box[2:], 2)), np.array(face.box[2:])
-    # A box stays upright, and as large as its face, in a picture that was straightened.
-    size = np.linalg.norm(linear * size, axis=0)[:: 1 if abs(linear[0, 0]) >= abs(linear[1, 0]) else -1]
-    points = None if not face.points else np.array(face.points) @ linear.T + shift
-    if points is not None and np.linalg.det(linear) < 0:
-        points = points[[1, 0, 2]]
-    columns = geometry_columns([*(linear @ middle + shift - size / 2), *size], points)
-    if isinstance(face, Face) and face.landmarks:
-        columns["landmarks"] = {
-            scheme: [[*np.round(linear @ (x, y) + shift, 2).tolist(), seen] for x, y, seen in marks]
-            for scheme, marks in face.landmarks.items()
-        }
-    return columns
+    """The face's geometry in another frame. In a mirror, its left and right points change places."""
+    linear, shift, mirrored = matrix[:, :2], matrix[:, 2], np.linalg.det(matrix[:, :2]) < 0
+
+    def move(scheme: Scheme, marks: Floats) -> Floats:
+        marks = marks[scheme.mirror_order] if mirrored and scheme.mirror_order else marks
+        return np.column_stack([marks[:, :2] @ linear.T + shift, marks[:, 2:]])
+
+    columns = geometry_columns(
+        carried_box(face.box, matrix), move(THREE, np.array(face.points)) if face.points else None
+    )
+    return columns | (moved_landmarks(face, move) if isinstance(face, Face) else {})
 
 
 def reoriented(face: Face | FaceLabel, orientation: int, old_size: Size, new_size: Size) -> dict[str, Any]:

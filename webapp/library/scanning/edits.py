@@ -11,6 +11,8 @@ from webapp.formats.labels import Size
 from webapp.formats.orientation import turned
 from webapp.library.catalog import faces
 from webapp.library.catalog.likeness import in_pixels, orientation_matrix
+from webapp.library.core.changes import Changes
+from webapp.library.datasets import proposals
 from webapp.library.scanning.examine import DescribedFaces, ExaminedFile
 from webapp.models import Face, Photo
 
@@ -47,7 +49,10 @@ def cuts_off_work(photo: Photo, matrix: Floats, size: Size) -> bool:
 
 
 def carry_faces(photo: Photo, matrix: Floats, size: Size) -> None:
-    for face in [] if np.allclose(matrix, np.eye(2, 3)) else list(Face.select().where(Face.photo == photo)):
+    if np.allclose(matrix, np.eye(2, 3)):
+        return
+    proposals.carry(Changes(), photo, matrix)
+    for face in list(Face.select().where(Face.photo == photo)):
         if _stays(face, matrix, size):
             Face.update(**faces.carried(face, matrix)).where(Face.id == face.id).execute()
         else:

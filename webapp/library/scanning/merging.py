@@ -8,6 +8,7 @@ from facecore.matching import pair_faces, same_face
 from webapp.database import listed
 from webapp.library.catalog.faces import boxes_of, geometry_columns, store_embedding
 from webapp.library.core.changes import Changes
+from webapp.library.datasets import proposals
 from webapp.library.scanning.examine import DescribedFaces
 from webapp.models import Face, Photo
 
@@ -15,10 +16,11 @@ from webapp.models import Face, Photo
 def merge_found(photo: Photo, found: DescribedFaces, changes: Changes | None = None) -> None:
     """Replace the photo's undecided boxes with these. Decided ones stay as they are, and are not doubled.
 
-    Give a decision as `changes` to make it undoable.
+    The faces of proposal sets stay too. Give a decision as `changes` to make it undoable.
     """
     changes, detections, sure = changes or Changes(), found.detections, len(found.descriptions.vectors)
     faces, is_decided = Face.select().where(Face.photo == photo), Face.has_decisions() | (Face.source == "imported")
+    is_decided |= proposals.has_proposal() & (Face.live == 1)
     decided, guessed = list(faces.where(is_decided)), list(faces.where(~is_decided))
 
     dismissed = boxes_of([face for face in decided if not face.live])
@@ -28,7 +30,8 @@ def merge_found(photo: Photo, found: DescribedFaces, changes: Changes | None = N
         taken[index] = True
     free = np.flatnonzero(~taken & (not photo.complete))
     heirs = {int(free[index]): guessed[old] for index, old in pair_faces(detections.boxes[free], boxes_of(guessed))}
-    changes.delete(Face, Face.id.in_(listed(face.id for face in guessed if face not in heirs.values())))
+    superseded = listed(face.id for face in guessed if face not in heirs.values())
+    changes.delete(Face, Face.id.in_(superseded) & ~proposals.has_proposal())
     for index in free.tolist():
         columns = detection_columns(found, index)
         if heir := heirs.get(index):

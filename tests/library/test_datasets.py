@@ -1,0 +1,138 @@
+import numpy as np
+import pytest
+
+from facecore.schemes import FIVE, IBUG68, THREE
+from tests.builders import ASTRONAUT_BOX, ASTRONAUT_POINTS, make_face, make_photo, portrait, scan, snapshot
+from webapp.errors import UserError
+from webapp.formats.labels import FaceLabel
+from webapp.library.annotating import marking, redetection, review
+from webapp.library.catalog import faces
+from webapp.library.core import history
+from webapp.library.datasets import attributes, proposals, schemes
+from webapp.models import Face, Photo, Proposal
+
+LEFT, MIDDLE, RIGHT = (10, 10, 60, 80), (200, 10, 60, 80), (400, 10, 60, 80)
+
+
+def propose(name, photo, *boxes_and_scores, threshold=None):
+    with history.decision("Imported") as made:
+        found = proposals.find_or_make(made, name, threshold)
+        labels = [FaceLabel(box, score=score, confirmed=False) for box, score in boxes_and_scores]
+        return [Face.get_by_id(face_id) for face_id in proposals.add(made, found, {photo.id: labels})[photo.id]]
+
+
+def states():
+    return [(face.status, face.source, face.score) for face in Face.select().order_by(Face.x)]
+
+
+def test_a_sets_boxes_are_proposed_or_doubtful_with_their_own_scores(library):
+    photo = make_photo()
+    for _ in range(2):  # the same file again changes nothing
+        propose("mine", photo, (LEFT, 0.91), (RIGHT, 0.03))
+        assert states() == [("proposed", "mine", 0.91), ("doubtful", "mine", 0.03)]
+    proposals.set_threshold(proposals.named("MINE"), 0.02)
+    assert [state[0] for state in states()] == ["proposed", "proposed"]
+    history.undo()
+    assert [state[0] for state in states()] == ["proposed", "doubtful"]
+    propose("mine", photo, (MIDDLE, 0.7))
+    assert states() == [("proposed", "mine", 0.7)]
+    with pytest.raises(UserError, match="cannot be called"):
+        propose("YuNet", photo)
+
+
+def test_a_set_takes_over_guesses_but_no_decision_and_never_empties_the_album(library):
+    photo = make_photo()
+    make_face(photo, LEFT), make_face(photo, MIDDLE), make_face(photo, RIGHT, verdict="confirmed")
+    before = snapshot()
+    nudged = (12, 12, 60, 80)
+    tied = propose("mine", photo, (nudged, 0.6), (MIDDLE, 0.1), ((405, 10, 60, 80), 0.7))
+    assert states() == [("proposed", "mine", 0.6), ("proposed", "window", 0.9), ("confirmed", "window", 0.9)]
+    assert (tied[0].box, tied[2].box) == (nudged, RIGHT)
+    history.undo()
+    assert snapshot() == before and not proposals.listing()
+
+
+def test_a_new_box_in_a_complete_photo_stays_out_of_the_album(library):
+    assert propose("mine", make_photo(complete=True), (LEFT, 0.99))[0].status == "doubtful"
+
+
+def test_removing_a_set_keeps_what_was_judged_and_what_another_set_found(library):
+    photo = make_photo()
+    judged, _, _ = propose("a", photo, (LEFT, 0.9), (MIDDLE, 0.9), (RIGHT, 0.9))
+    propose("b", photo, (MIDDLE, 0.2))
+    review.confirm([judged.id])
+    before = states()
+    proposals.remove(proposals.named("a"))
+    assert states() == [("confirmed", "a", 0.9), ("doubtful", "b", 0.2)]
+    history.undo()
+    assert states() == before and Proposal.select().count() == 4
+
+
+def test_proposals_and_landmarks_survive_detecting_again_and_turn_with_the_photo(library, tmp_path):
+    scan(library, portrait(tmp_path / "photos/one.jpg").parent)
+    photo = Photo.get()
+    face, _, _ = propose("mine", photo, (ASTRONAUT_BOX, 0.8), ((400, 300, 50, 60), 0.7), ((20, 400, 50, 60), 0.1))
+    Face.update(landmarks={"five": [[10, 20, 2]] * 4 + [[0, 0, 0]]}).where(Face.id == face.id).execute()
+    redetection.turn(library, photo, 1)
+    boxes, scores = proposals.on_photos(proposals.named("mine"), [photo.id])[photo.id]
+    assert scores.tolist() == [0.8, 0.7, 0.1] and boxes[1].tolist() == [152, 400, 60, 50]
+    assert Face.get_by_id(face.id).landmarks["five"][3:] == [[492, 10, 2], [0, 0, 0]]
+
+
+def test_in_a_mirror_left_and_right_landmarks_change_places(library):
+    marks = [[10, 10, 2], [30, 10, 1], [20, 20, 2], [12, 30, 2], [0, 0, 0]]
+    face = make_face(make_photo(), landmark_guesses={"five": marks})
+    mirrored = faces.reoriented(face, 2, (100, 100), (100, 100))["landmark_guesses"]["five"]
+    assert mirrored == [[70, 10, 1], [90, 10, 2], [80, 20, 2], [0, 0, 0], [88, 30, 2]]
+
+
+def test_moving_the_three_points_carries_stored_landmarks_along(library):
+    three = np.array(ASTRONAUT_POINTS, float)
+    marks = faces.stored_landmarks(np.column_stack([IBUG68.shape.implied_by(three[None])[0], np.full(68, 2)]))
+    face = make_face(make_photo(), ASTRONAUT_BOX, points=ASTRONAUT_POINTS, landmarks={"ibug68": marks})
+    marking.move_points(face, three + np.array([7, 3]))
+    assert np.allclose(Face.get().landmarks["ibug68"], np.add(marks, (7, 3, 0)), atol=0.02)
+
+
+def test_a_files_scheme_is_adopted_once_and_replaces_only_the_default(library):
+    assert schemes.current() == THREE
+    with history.decision("Imported") as made:
+        first, second, again = (schemes.adopt(made, names) for names in (["a", "b"], ["c", "d"], ["a", "b"]))
+        assert schemes.adopt(made, FIVE.point_names) == FIVE
+    assert (first.name, second.name) == ("2 points", "2 points (2)") and schemes.current() == first == again
+    history.undo()
+    assert schemes.current() == THREE
+    for name, points, reason in (("Five", "ab", "already"), ("x", "aa", "of its own"), ("x", "", "from 1")):
+        with pytest.raises(UserError, match=reason):
+            schemes.define(name, list(points))
+
+
+def test_attributes_are_set_filtered_removed_and_undone(library):
+    photo = make_photo()
+    one, two, three = (make_face(photo, box).id for box in (LEFT, MIDDLE, RIGHT))
+    attributes.define('hat "on".x')
+    attributes.define("pose", ["frontal", "profile"])
+    attributes.assign([one, two], *attributes.parse("pose=profile"))
+    attributes.assign([two], *attributes.parse('hat "on".x=yes'))
+
+    def having(text):
+        return list(Face.select(Face.id).where(attributes.condition(text)).order_by(Face.id).scalars())
+
+    assert (having("pose=profile"), having("pose="), having('hat "on".x=no')) == ([one, two], [three], [one, three])
+    assert {face.status for face in Face.select()} == {"proposed"}
+    before = snapshot()
+    attributes.remove(attributes.named("Pose"))
+    assert [face.attributes for face in Face.select().order_by(Face.id)] == [None, {'hat "on".x': True}, None]
+    history.undo()
+    assert snapshot() == before
+    with pytest.raises(UserError, match="frontal, profile"):
+        attributes.parse("pose=sideways")
+
+
+def test_a_files_values_define_and_extend_attributes(library):
+    with history.decision("Imported") as made:
+        attributes.define_from(made, [{"blur": True, "age": 30}, {"blur": False, "age": 1}])
+        assert {one.name: one.choices for one in attributes.listing()} == {"blur": None, "age": [30, 1]}
+        attributes.define_from(made, [{"blur": "heavy", "age": 30}])
+    assert {one.name: one.choices for one in attributes.listing()} == {"blur": [True, False, "heavy"], "age": [30, 1]}
+    assert [[option.key for option in own] for own in attributes.options().values()] == [["1", "2", "3"], ["4", "5"]]

@@ -1,0 +1,250 @@
+"""Proposal sets: the boxes and scores of a user's own model, under a name.
+
+Each proposal is tied to the face at its spot, which is what people judge. The proposal keeps the model's own box and
+score, so the set can still be scored after the face has been corrected.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from peewee import fn
+
+from facecore.arrays import Floats
+from facecore.matching import pair_faces
+from webapp.database import db, listed
+from webapp.errors import NotFoundError, UserError
+from webapp.formats.labels import MAX_COORDINATE, FaceLabel
+from webapp.library.catalog.faces import box_columns, boxes_of, carried_box, geometry_columns
+from webapp.library.core.changes import Changes
+from webapp.library.core.history import decision
+from webapp.library.core.names import clean_name, name_key
+from webapp.library.datasets.rows import update_each
+from webapp.library.engines.registry import DETECTORS
+from webapp.models import CoveredPhoto, Face, Photo, Proposal, ProposalSet
+
+USUAL_THRESHOLD = 0.5
+RESERVED_NAMES = (*DETECTORS, "drawn", "imported", "confirmed")  # a set's name also stands where these do
+
+
+@dataclass(frozen=True)
+class Summary:
+    proposal_set: ProposalSet
+    photos: int
+    boxes: int
+    above_threshold: int
+
+
+def listing() -> list[ProposalSet]:
+    return list(ProposalSet.select().order_by(ProposalSet.id))
+
+
+def summaries() -> list[Summary]:
+    def summary(one: ProposalSet) -> Summary:
+        photos, boxes = (table.select().where(table.proposal_set == one) for table in (CoveredPhoto, Proposal))
+        return Summary(one, photos.count(), boxes.count(), boxes.where(Proposal.score >= one.threshold).count())
+
+    return [summary(one) for one in listing()]
+
+
+def _find(name: str) -> ProposalSet | None:
+    return next((one for one in listing() if name_key(one.name) == name_key(name)), None)
+
+
+def named(name: str) -> ProposalSet:
+    if found := _find(name):
+        return found
+    raise NotFoundError(f"There is no proposal set called “{name}”.")
+
+
+def find_or_make(made: Changes, name: str, threshold: float | None = None) -> ProposalSet:
+    """The set with this name. A threshold, if one is given, replaces the one that it had."""
+    name = clean_name(name)
+    if name_key(name) in RESERVED_NAMES:
+        raise UserError(
+            f"A proposal set cannot be called “{name}”, which already means something. Choose another name."
+        )
+    found = _find(name) or ProposalSet.get_by_id(made.insert(ProposalSet, name=name, threshold=USUAL_THRESHOLD))
+    if threshold is not None:
+        _set_threshold(made, found, threshold)
+    return found
+
+
+def add(made: Changes, proposal_set: ProposalSet, labels: Mapping[int, Sequence[FaceLabel]]) -> dict[int, list[int]]:
+    """Replace the set's boxes on these photos, given by id. Returns the id of the face that each label is tied to."""
+    photo_ids = listed(labels)
+    faces: dict[int, list[Face]] = defaultdict(list)
+    for face in Face.select().where(Face.photo.in_(photo_ids)):
+        faces[face.photo_id].append(face)
+    complete = set(Photo.select(Photo.id).where(Photo.id.in_(photo_ids), Photo.complete == 1).scalars())
+    tied = {photo_id: _tie(own, faces[photo_id]) for photo_id, own in labels.items()}
+    untied = [
+        (photo_id, index)
+        for photo_id, own in labels.items()
+        for index in range(len(own))
+        if index not in tied[photo_id]
+    ]
+    new_faces = (
+        _guess_columns(proposal_set, labels[photo_id][index].score, photo_id in complete)
+        | geometry_columns(labels[photo_id][index].box, labels[photo_id][index].points)
+        | {"photo": photo_id}
+        for photo_id, index in untied
+    )
+    for (photo_id, index), face_id in zip(untied, made.insert_many(Face, new_faces), strict=True):
+        tied[photo_id][index] = face_id
+
+    old_faces = [face.id for own in faces.values() for face in own]
+    made.delete(Proposal, (Proposal.proposal_set == proposal_set) & Proposal.face.in_(listed(old_faces)))
+    rows = (
+        {"proposal_set": proposal_set.id, "face": tied[photo_id][index], "score": label.score, **box_columns(label.box)}
+        for photo_id, own in labels.items()
+        for index, label in enumerate(own)
+    )
+    made.insert_many(Proposal, rows)
+    covered = set(_covered(proposal_set).where(CoveredPhoto.photo.in_(photo_ids)).scalars())
+    made.insert_many(CoveredPhoto, ({"proposal_set": proposal_set.id, "photo": p} for p in labels if p not in covered))
+    _settle(made, old_faces)
+    return {photo_id: [own[index] for index in range(len(own))] for photo_id, own in tied.items()}
+
+
+def _tie(labels: Sequence[FaceLabel], faces: list[Face]) -> dict[int, int]:
+    """The id of the face at each label's spot, by the label's index. The best scores choose first, as in scoring."""
+    tied = {}
+    groups = [face for face in faces if face.live], [face for face in faces if not face.live]
+    for index in sorted(range(len(labels)), key=lambda index: -labels[index].score):
+        for free in filter(None, groups):
+            if pairs := pair_faces(np.array([labels[index].box], float), boxes_of(free)):
+                tied[index] = free.pop(pairs[0][1]).id
+                break
+    return tied
+
+
+def _guess_columns(proposal_set: ProposalSet, score: float, in_complete_photo: bool) -> dict[str, Any]:
+    """A person has said that a complete photo has no other faces, so a new box there stays out of the album."""
+    return {
+        "source": proposal_set.name,
+        "score": score,
+        "doubtful": in_complete_photo or score < proposal_set.threshold,
+    }
+
+
+def _settle(made: Changes, face_ids: Iterable[int]) -> None:
+    """Let each face that nobody has judged show its best proposal, and drop a set's faces that have none left.
+
+    A detector's face gives way to a proposal, unless that would take it out of the album.
+    """
+    sets, ids = {one.id: one for one in listing()}, listed(face_ids)
+    names = {one.name for one in sets.values()}
+    proposals: dict[int, list[Proposal]] = defaultdict(list)
+    for proposal in Proposal.select().where(Proposal.face.in_(ids)):
+        proposals[proposal.face_id].append(proposal)
+    open_to_guesses = Face.verdict.is_null() & Face.person.is_null() & (Face.source != "imported")
+    orphans, changed = [], {}
+    for face in Face.select(Face, Photo.id, Photo.complete).join(Photo).where(Face.id.in_(ids), open_to_guesses):
+        if own := proposals.get(face.id):
+            best = max(own, key=lambda one: (one.score >= sets[one.proposal_set_id].threshold, one.score))
+            columns = _guess_columns(sets[best.proposal_set_id], best.score, face.photo.complete)
+            if face.source in names or face.doubtful or not columns["doubtful"]:
+                changed[face.id] = columns | box_columns(best.box)
+        elif face.source in names:
+            orphans.append(face.id)
+    update_each(made, Face, changed)
+    gone = Face.id.in_(listed(orphans))
+    # The library's detector may have a box of its own at these spots.
+    made.update(Photo, Photo.id.in_(Face.select(Face.photo).where(gone)) & (Photo.complete == 0), redetect=True)
+    made.delete(Face, gone & ~Face.has_decisions())
+
+
+def set_threshold(proposal_set: ProposalSet, threshold: float) -> None:
+    with decision(f"Set the threshold of {proposal_set.name} to {threshold:g}") as made:
+        _set_threshold(made, proposal_set, threshold)
+
+
+def _set_threshold(made: Changes, proposal_set: ProposalSet, threshold: float) -> None:
+    if not abs(threshold) <= MAX_COORDINATE:
+        raise UserError("The threshold must be a number, such as 0.5.")
+    low, high = sorted((threshold, ProposalSet.get_by_id(proposal_set.id).threshold))
+    made.update(ProposalSet, ProposalSet.id == proposal_set.id, threshold=threshold)
+    proposal_set.threshold = threshold
+    _settle(made, _faces(proposal_set).where(Proposal.score >= low, Proposal.score < high).scalars())
+
+
+def remove(proposal_set: ProposalSet) -> None:
+    """Its boxes go, except those about which a person has decided something."""
+    with decision(f"Removed the proposal set {proposal_set.name}") as made:
+        face_ids = list(_faces(proposal_set).scalars())
+        made.delete(Proposal, Proposal.proposal_set == proposal_set)
+        made.delete(CoveredPhoto, CoveredPhoto.proposal_set == proposal_set)
+        _settle(made, face_ids)
+        made.delete(ProposalSet, ProposalSet.id == proposal_set.id)
+
+
+def carry(changes: Changes, photo: Photo, matrix: Floats) -> None:
+    """Move a photo's proposals into its new frame. `matrix` (2, 3) maps the old frame's pixels to the new one's."""
+    own = Proposal.select().join(Face).where(Face.photo == photo)
+    update_each(
+        changes,
+        Proposal,
+        {one.id: box_columns(carried_box(one.box, matrix)) for one in own},
+    )
+
+
+def _faces(proposal_set: ProposalSet) -> Any:
+    return Proposal.select(Proposal.face).where(Proposal.proposal_set == proposal_set)
+
+
+def _covered(proposal_set: ProposalSet) -> Any:
+    return CoveredPhoto.select(CoveredPhoto.photo).where(CoveredPhoto.proposal_set == proposal_set)
+
+
+def has_proposal() -> Any:
+    """The condition that some set has a box for a face."""
+    return fn.EXISTS(Proposal.select().where(Proposal.face == Face.id))
+
+
+def covers(proposal_set: ProposalSet, photo_id: Any) -> Any:
+    """The condition that the set's model was run on a photo, whether or not it found anything."""
+    return fn.EXISTS(_covered(proposal_set).where(CoveredPhoto.photo == photo_id))
+
+
+def score_of_face(proposal_set: ProposalSet) -> Any:
+    """The set's score for the face of a query on `Face`; null where it has no box."""
+    own = Proposal.alias()
+    return own.select(own.score).where(own.face == Face.id, own.proposal_set == proposal_set)
+
+
+def disagreement(proposal_set: ProposalSet, other: ProposalSet | None) -> Any:
+    """The condition that just one of two sets takes a face for one, in a photo that both were run on.
+
+    With None for `other`, the confirmed faces stand in its place.
+    """
+
+    def says_yes(one: ProposalSet) -> Any:
+        return fn.COALESCE(score_of_face(one), -MAX_COORDINATE - 1) >= one.threshold
+
+    if other is None:
+        return covers(proposal_set, Face.photo) & (says_yes(proposal_set) != (Face.status == "confirmed"))
+    return covers(proposal_set, Face.photo) & covers(other, Face.photo) & (says_yes(proposal_set) != says_yes(other))
+
+
+def of_faces(face_ids: Iterable[int]) -> dict[int, dict[str, float]]:
+    """For each of the faces that has proposals, their scores by the name of the set."""
+    query = Proposal.select(Proposal.face, ProposalSet.name, Proposal.score).join(ProposalSet)
+    scores: dict[int, dict[str, float]] = {}
+    for face_id, name, score in db.execute(query.where(Proposal.face.in_(listed(face_ids)))):
+        scores.setdefault(face_id, {})[name] = score
+    return scores
+
+
+def on_photos(proposal_set: ProposalSet, photo_ids: Iterable[int]) -> dict[int, tuple[Floats, Floats]]:
+    """The set's own boxes (n, 4) and scores (n,), best first, for those of the photos that it covers."""
+    wanted = listed(photo_ids)
+    rows: dict[int, list[Any]] = {p: [] for p in _covered(proposal_set).where(CoveredPhoto.photo.in_(wanted)).scalars()}
+    query = Proposal.select(Face.photo, Proposal.x, Proposal.y, Proposal.width, Proposal.height, Proposal.score)
+    query = query.join(Face).where(Proposal.proposal_set + 0 == proposal_set.id, Face.photo.in_(wanted))
+    for photo_id, *row in db.execute(query.order_by(Proposal.score.desc())):
+        rows[photo_id].append(row)
+    tables = {photo_id: np.array(own, float).reshape(-1, 5) for photo_id, own in rows.items()}
+    return {photo_id: (table[:, :4], table[:, 4]) for photo_id, table in tables.items()}
