@@ -315,6 +315,18 @@ class Change(Table):
     after = JsonField()
 
 
+class Touch(Table):
+    """A row that an entry touched. `core/touches.py` has the roles."""
+
+    entry = ForeignKeyField(Entry)
+    table_name = TextField()
+    row_id = IntegerField()
+    role = IntegerField()
+
+    class Meta:
+        primary_key = False
+
+
 class Version(Table):
     """A trained model; its arrays are a file in the library's `models` folder."""
 

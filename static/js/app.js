@@ -13,19 +13,23 @@ import { toast } from "./toast.js";
 
 const header = (response, name) => decodeURIComponent(response.headers.get(name) ?? "");
 
-function tell({ decision, message }) {
-  if (decision) toast(decision, { action: { label: "Undo", run: undo } });
+function tell({ decision, entry, message, place }) {
+  const elsewhere = place && new URL(place, location).pathname !== location.pathname;
+  if (decision) toast(decision, { action: { label: "Undo", run: () => undo(entry) } });
+  else if (elsewhere) toast(message, { action: { label: "Show", run: () => goTo(place, { replace: false }) } });
   else if (message) toast(message);
 }
 
 document.addEventListener("album:answered", ({ detail: response }) => {
-  const news = { decision: header(response, "X-Decision"), message: header(response, "X-Message") };
+  const [decision, entry, message, place] = ["X-Decision", "X-Entry", "X-Message", "X-Place"].map((name) => header(response, name));
+  const news = { decision, entry, message, place };
   if (response.headers.has("X-Go")) {
     sessionStorage.news = JSON.stringify(news);
     return goTo(response.headers.get("X-Go"));
   }
   tell(news);
-  if (response.headers.has("X-Refresh") || response.status === 409) refresh();
+  if (place) refresh({ ifGone: { url: place, news } });
+  else if (response.headers.has("X-Refresh") || response.status === 409) refresh();
   if (response.headers.has("X-Scan")) runScan();
 });
 
@@ -57,7 +61,7 @@ document.addEventListener("click", (event) => {
   if ("undo" in control.dataset) undo();
   if ("redo" in control.dataset) redo();
 });
-onKey("Ctrl+z z", undo);
+onKey("Ctrl+z z", () => undo());
 onKey("Ctrl+Shift+z Ctrl+y Shift+z", redo);
 
 // Back may bring a page out of memory as it was before later decisions.

@@ -9,6 +9,7 @@ import { urlFor } from "./urls.js";
 const RETRY_MS = 2000;
 const never = new Promise(() => {});
 let newest = 0;
+let fallback = null;
 let latest = Promise.resolve();
 
 /** Resolves once no redrawing is under way; never, if the page is being left. */
@@ -16,8 +17,12 @@ export async function upToDate() {
   for (let awaited; awaited !== latest; ) await (awaited = latest);
 }
 
-/** Draw the page again from the server. A page that keeps itself current cancels the "album:refresh" event. */
-export function refresh() {
+/**
+ * Draw the page again from the server. A page that keeps itself current cancels the "album:refresh" event.
+ * `ifGone` is where to go, and what to say there, if what the page was about no longer exists.
+ */
+export function refresh({ ifGone = fallback } = {}) {
+  fallback = ifGone;
   latest = redraw(++newest);
   return upToDate();
 }
@@ -38,8 +43,11 @@ async function redraw(turn) {
   }
   if (address !== location.href || length !== listLength()) return redraw(turn);
   if (page.redirected) return goTo(page.url, { replace: true });
-  // What the page was about has gone, as a new group does when its split is undone.
-  if (!page.doc.getElementById("main")) return goTo(sectionLink().href, { replace: true });
+  if (!page.doc.getElementById("main")) {
+    sessionStorage.news = JSON.stringify(fallback?.news ?? { message: "What that page showed is no longer in the library." });
+    return goTo(fallback?.url ?? sectionLink().href, { replace: true });
+  }
+  fallback = null;
   const scrolled = scrollY;
   forgetCopies();
   const morphs = ["rail", "main"].map((id) => {
@@ -67,10 +75,10 @@ export function goTo(url, { replace = Boolean(document.querySelector("[data-used
   return (latest = never);
 }
 
-/** A page that has something unsaved to take back first cancels the "album:undo" event. */
-export function undo() {
-  if (document.dispatchEvent(new Event("album:undo", { cancelable: true }))) post(urlFor("history.undo")).then(refreshUnlessLeaving);
+/** Undo an entry, or else the last. A page that has something unsaved to take back first cancels "album:undo". */
+export function undo(entry) {
+  if (entry) post(urlFor("history.undo"), { entry });
+  else if (document.dispatchEvent(new Event("album:undo", { cancelable: true }))) post(urlFor("history.undo"));
 }
 
-export const redo = () => post(urlFor("history.redo")).then(refreshUnlessLeaving);
-const refreshUnlessLeaving = (response) => response.headers.has("X-Go") || refresh();
+export const redo = () => post(urlFor("history.redo"));

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.builders import make_face, make_person, make_photo, snapshot
+from webapp.database import db
 from webapp.errors import ConflictError, UserError
 from webapp.library.accounts import accounts
 from webapp.library.annotating import marking
@@ -126,3 +127,60 @@ def test_an_undo_sent_twice_undoes_once(face, client):
     for _ in range(2):
         client.post("/history/undo", headers={"X-Request": "same"})
     assert Face.get().status == "rejected"
+
+
+def last_entry():
+    return history.latest("done").id
+
+
+def test_any_entry_is_undone_while_nothing_later_depends_on_it(face):
+    second, third = make_face(face.photo), make_face(make_photo())
+    judge(face, "rejected")
+    rejection = last_entry()
+    ann = naming.name_faces([second.id], naming.Who(name="Ann"))
+    introduction = last_entry()
+    naming.name_faces([third.id], naming.Who(ann.id))
+
+    history.undo(rejection)
+    assert Face.get_by_id(face.id).status == "proposed"
+    before = snapshot()
+    with pytest.raises(ConflictError, match="Marked 1 face as Ann"):
+        history.undo(introduction)
+    assert (snapshot(), Entry.get_by_id(introduction).state) == (before, "done")
+    with pytest.raises(ConflictError):
+        history.undo(rejection)
+    history.undo()
+    history.undo(introduction)
+    assert not Person.select().exists()
+    with pytest.raises(ConflictError):
+        history.redo(rejection)  # only in order
+    for _ in range(3):
+        history.redo()
+    assert [row.status for row in Face.select().order_by(Face.id)] == ["rejected", "confirmed", "confirmed"]
+
+
+def test_a_continued_entry_is_one_undo_and_stops_once_it_is_undone(face):
+    before = snapshot()
+    with decision("Begun") as made:
+        made.update(Face, Face.id == face.id, verdict="confirmed")
+    with decision("Finished", continues=made.entry.id) as second:
+        second.update(Face, Face.id == face.id, x=7)
+    assert history.undo().label == "Finished"
+    assert (snapshot(), Entry.select().count()) == (before, 1)
+    with pytest.raises(ConflictError), decision("More", continues=made.entry.id) as third:
+        third.update(Face, Face.id == face.id, x=8)
+    assert snapshot() == before
+
+
+def test_a_save_from_an_old_page_reads_no_steps_of_the_history(face):
+    other, seen, statements = make_face(face.photo), history.clock(), []
+    for verdict in ("confirmed", "rejected"):
+        judge(other, verdict)
+    act_as(Actor(page="old", seen=seen))
+    db.connection().set_trace_callback(statements.append)
+    judge(face, "confirmed")
+    db.connection().set_trace_callback(None)
+    assert [text for text in statements if 'FROM "change"' in text] == []
+    (check,) = [text for text in statements if "FROM touch" in text]
+    plan = [row[3] for row in db.execute_sql(f"EXPLAIN QUERY PLAN {check}")]
+    assert [step for step in plan if step.startswith("SCAN") and "json_each" not in step] == []

@@ -12,10 +12,10 @@ from tests.support import ROOT
 from webapp.database import db
 from webapp.library.accounts import accounts
 from webapp.library.catalog import people
-from webapp.library.core import history
+from webapp.library.core import history, touches
 from webapp.library.core.store import DATABASE_NAME, Library, open_library
 from webapp.library.sources import folders
-from webapp.models import Entry, Face, Folder, Person, Photo
+from webapp.models import Change, Entry, Face, Folder, Person, Photo, Touch
 
 RELEASED = ROOT / "tests/released/0001"
 WORK = {
@@ -51,6 +51,11 @@ def test_a_released_library_is_whole_and_its_history_can_be_undone(released, tmp
     assert work_in(db.connection()) == before
 
     folders.relocate(Folder.get(Folder.path == "/photos"), shutil.copytree(RELEASED / "photos", tmp_path / "photos"))
+    migrated = set(Touch.select().tuples())
+    Touch.delete().execute()
+    for entry in Entry.select():
+        touches.record(entry, Change.select().where(Change.entry == entry))
+    assert migrated == set(Touch.select().tuples())
     history.act_as(history.Actor(accounts.verify("Admin", "long password").id))
     assert history.redo().label == "Renamed Zoë to Zoe Smith"
     scan(library)

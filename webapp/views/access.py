@@ -11,7 +11,8 @@ from webapp.library.accounts import accounts, credentials
 from webapp.library.core import history
 from webapp.models import Account
 from webapp.views import local_access
-from webapp.views.common import as_id, done, wants_json
+from webapp.views.common import as_id, wants_json
+from webapp.views.outcomes import answer_again
 from webapp.views.security import SAFE_METHODS, offered_secret
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -75,8 +76,8 @@ def _act(signed_in: Account | None) -> Response | None:
     history.act_as(
         history.Actor(signed_in.id if signed_in else None, header("X-Page"), header("X-Seen", type=as_id), token)
     )
-    if token and history.was_applied(token):
-        return done()  # a retry of a request whose answer got lost
+    if token and (entry := history.entry_of(token)):
+        return answer_again(entry)
     return None
 
 

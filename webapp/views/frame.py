@@ -67,6 +67,7 @@ def announce(response: Response) -> Response:
     if request.method not in SAFE_METHODS and response.status_code < 400:
         if entry := history.current_actor().decided:
             response.headers["X-Decision"] = quote(entry.label[:500])
+            response.headers["X-Entry"] = str(entry.id)
         if "X-Scan" not in response.headers and scan.has_work():
             response.headers["X-Scan"] = "due"
     return response

@@ -1,34 +1,88 @@
 """The list of decisions, undo and redo."""
 
-from flask import Blueprint, Response, render_template, request, url_for
+from dataclasses import dataclass
 
+from flask import Blueprint, Response, abort, render_template, request, url_for
+
+from webapp.library.catalog import activity, visible
+from webapp.library.catalog.activity import Activity
 from webapp.library.core import history
-from webapp.views.access import requires
-from webapp.views.common import as_id, done, wants_fragment
+from webapp.models import Entry, Person, Photo
+from webapp.views.access import may, requires
+from webapp.views.common import as_id, fetch, wants_fragment
+from webapp.views.outcomes import travelled
 
 blueprint = Blueprint("history", __name__, url_prefix="/history")
 
-ENTRIES_PER_PAGE = 100
+ENTRIES_PER_PAGE = 40
+
+
+@dataclass(frozen=True)
+class Line:
+    """An entry as `history/_entries.html` shows it."""
+
+    item: Activity
+    action: str | None  # "undo" or "redo", if the user may do that now
+    blocked_by: Entry | None
+
+
+def _may_change(entry: Entry) -> bool:
+    return entry.account_id == history.current_actor().account_id or may("admin")
+
+
+def _line(item: Activity) -> Line:
+    entry, action, blocker = item.entry, None, None
+    if _may_change(entry) and history.can_be_undone(entry):
+        blocker = activity.blocked_by(entry)
+        action = None if blocker else "undo"
+    elif _may_change(entry) and entry.state == "undone" and history.can_be_redone(entry):
+        action = "redo"
+    return Line(item, action, blocker)
+
+
+def stretch_of_history(*, photo: Photo | None = None, person: Person | None = None) -> dict[str, object]:
+    """What `history/_entries.html` needs, from the request's `before`. The next stretch is at the same address."""
+    entries = activity.entries(request.args.get("before", type=as_id), ENTRIES_PER_PAGE + 1, photo=photo, person=person)
+    shown, next_url = entries[:ENTRIES_PER_PAGE], None
+    if shown != entries:
+        next_url = url_for(str(request.endpoint), **request.view_args or {}, before=shown[-1].id)
+    return {"lines": [_line(item) for item in activity.describe(shown, photo)], "next_url": next_url}
+
+
+@blueprint.app_template_global()
+def recent_entries(photo: Photo, limit: int) -> list[Entry]:
+    return activity.entries(None, limit, photo=photo)
 
 
 @blueprint.get("")
+@blueprint.get("/photos/<int:photo_id>")
 @requires("annotator")
-def index() -> str:
-    entries = history.entries(request.args.get("before", type=as_id), ENTRIES_PER_PAGE)
+def index(photo_id: int | None = None) -> str:
+    photo = None if photo_id is None else visible.photo(photo_id)
     return render_template(
         "history/_entries.html" if wants_fragment() else "history/index.html",
-        entries=entries,
+        photo=photo,
         next_undo=history.latest("done"),
         next_redo=history.latest("undone"),
-        next_url=url_for(".index", before=entries[-1].id) if len(entries) == ENTRIES_PER_PAGE else None,
+        **stretch_of_history(photo=photo),
     )
+
+
+def _chosen_entry() -> int | None:
+    """The request's `entry`. Only an admin may undo or redo what someone else did."""
+    if "entry" not in request.values:
+        return None
+    entry = fetch(Entry, request.values.get("entry", 0, type=as_id))
+    if not _may_change(entry):
+        abort(403, "Only an admin can undo or redo what someone else did.")
+    return entry.id
 
 
 @blueprint.post("/undo")
 def undo() -> Response:
-    return done(f"Undone: {history.undo().label}", refresh=False)
+    return travelled(history.undo(_chosen_entry()))
 
 
 @blueprint.post("/redo")
 def redo() -> Response:
-    return done(f"Redone: {history.redo().label}", refresh=False)
+    return travelled(history.redo(_chosen_entry()))

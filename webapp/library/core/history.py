@@ -7,13 +7,14 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from peewee import JOIN, IntegrityError, fn
+from peewee import IntegrityError, fn
 
 from webapp.database import db, listed
 from webapp.errors import ConflictError, UserError
-from webapp.library.core import settings
-from webapp.library.core.changes import Changes, decided_rows, mentioned, replay
-from webapp.models import Account, Change, Entry, Face, Person
+from webapp.library.core import settings, touches
+from webapp.library.core.changes import Changes, mentioned, replay
+from webapp.library.core.touches import Role
+from webapp.models import Change, Entry, Face, Person
 
 
 @dataclass
@@ -42,11 +43,16 @@ class Decision(Changes):
     def __init__(self, label: str) -> None:
         super().__init__()
         self.label = label  # may be reworded inside the block, once the counts are known
+        self.entry: Entry | None = None
 
 
 @contextmanager
-def decision(label: str) -> Iterator[Decision]:
-    """One transaction and one history entry; none if nothing changed. It holds the write lock, so compute first."""
+def decision(label: str, *, continues: int | None = None) -> Iterator[Decision]:
+    """One transaction and one history entry; none if nothing changed. It holds the write lock, so compute first.
+
+    With `continues`, the id of an entry, the changes join that entry, and one undo takes them all back. The entry
+    that was made or continued is the decision's `entry` after the block.
+    """
     actor, made = current_actor(), Decision(label)
     with db.atomic():
         yield made
@@ -54,11 +60,30 @@ def decision(label: str) -> Iterator[Decision]:
             return
         _refuse_if_stale(actor, made)
         Entry.update(state="dropped").where(_own(actor), Entry.state == "undone").execute()
-        entry = _add_entry(made.label, "done")
+        entry = _continue_entry(continues, made.label) if continues else _add_entry(made.label, "done")
         for step in made.steps:
             step.entry = entry
             step.save()
-    actor.decided = entry
+        touches.record(entry, made.steps)
+    actor.decided = made.entry = entry
+
+
+def _continue_entry(entry_id: int, label: str) -> Entry:
+    entry = Entry.get_or_none(Entry.id == entry_id, Entry.state == "done")
+    if entry is None:
+        raise ConflictError("Stopped, because what had been done so far was undone meanwhile.")
+    entry.label, entry.tick, entry.request = label, clock() + 1, current_actor().request
+    entry.save()
+    return entry
+
+
+def run_on(face: Face, label: str) -> int | None:
+    """The id of this page's last entry, if it has this label and is the latest about this face. See `continues`."""
+    entry = latest("done")
+    if entry is None or (entry.label, entry.page) != (label, current_actor().page):
+        return None
+    is_about_it = touches.rows([entry], Face, Role.DECIDED, limit=2)[entry.id] == [face.id]
+    return entry.id if is_about_it and not touches.dependent(entry) else None
 
 
 def note_final(label: str) -> None:
@@ -86,27 +111,16 @@ def _refuse_if_stale(actor: Actor, made: Decision) -> None:
         return
     if actor.seen < settings.get(settings.RESTORED_AT, 0):
         raise ConflictError("Not saved. A backup was restored meanwhile. The library now stands as shown.")
-    unseen = (Entry.tick > actor.seen) & (fn.COALESCE(Entry.page, "") != (actor.page or ""))
-    if other := _collision(made.steps, unseen):
+    if actor.seen < clock() and (other := touches.unseen_decision(made.steps, actor.seen, actor.page)):
         who = other.account.name if other.account else "Another window"
         raise ConflictError(f"Not saved. {who} changed this meanwhile ({other.label}). It now stands as shown.")
 
 
-def _collision(steps: list[Change], among: Any) -> Entry | None:
-    """The latest of some entries that decided on any row that these steps do."""
-    theirs = list(Change.select(Change, Entry).join(Entry).where(among).order_by(Entry.tick.desc()))
-    rows = decided_rows(steps) if theirs else set()
-    return next((step.entry for step in theirs if not rows.isdisjoint(decided_rows([step]))), None)
-
-
-def _refuse_if_built_upon(entry: Entry, steps: list[Change]) -> None:
-    """Replaying must not pull the ground from under later work, even work on other columns."""
-    others = fn.COALESCE(Entry.account, 0) != (entry.account_id or 0)
+def _refuse_if_turned_since(steps: list[Change]) -> None:
+    """A face that came after its photo was turned would be left in the wrong frame."""
     turned = [row[0] for step in steps if "turn" in step.columns and step.before != step.after for row in step.before]
     covered = (row[0] for step in steps if step.table_name == "face" for row in step.before or step.after)
-    # A face that came after its photo was turned would be left in the wrong frame.
-    stranded = turned and Face.select().where(Face.photo.in_(turned), Face.id.not_in(listed(covered))).exists()
-    if stranded or _collision(steps, (Entry.tick > entry.tick) & (Entry.state == "done") & others):
+    if turned and Face.select().where(Face.photo.in_(turned), Face.id.not_in(listed(covered))).exists():
         raise ConflictError
 
 
@@ -122,8 +136,9 @@ def _reopen_later_guesses(entry: Entry, steps: list[Change]) -> None:
     Face.update(guess=None, guessed_at=None, grouped=False).where(Face.guess.in_(people), outdated).execute()
 
 
-def was_applied(request: str) -> bool:
-    return bool(Entry.select().where(Entry.request == request).exists())
+def entry_of(request: str) -> Entry | None:
+    """The entry that a request has already made, undone or redone."""
+    return Entry.get_or_none(Entry.request == request)
 
 
 def latest(state: str) -> Entry | None:
@@ -131,38 +146,57 @@ def latest(state: str) -> Entry | None:
     return Entry.select().where(_own(current_actor()), Entry.state == state).order_by(Entry.tick.desc()).get_or_none()
 
 
-def undo() -> Entry:
-    return _travel("done", "undone", "undo", given_up="fixed")
+def undo(entry_id: int | None = None) -> Entry:
+    """Undo an entry, by default the actor's last, unless a later one depends on it."""
+    return _travel(entry_id, forwards=False)
 
 
-def redo() -> Entry:
-    return _travel("undone", "done", "redo", given_up="dropped")
+def redo(entry_id: int | None = None) -> Entry:
+    """Redo an entry, by default the actor's last undone one. Each account's are redone in order."""
+    return _travel(entry_id, forwards=True)
 
 
-def _travel(state: str, new_state: str, verb: str, given_up: str) -> Entry:
+def can_be_undone(entry: Entry) -> bool:
+    """Whether it is worth trying: what stood in the way of a "fixed" entry may have been undone since."""
+    return entry.state == "done" or (entry.state == "fixed" and Change.select().where(Change.entry == entry).exists())
+
+
+def can_be_redone(entry: Entry) -> bool:
+    later = Entry.select().where(_own(Actor(entry.account_id)), Entry.state == "undone", Entry.tick > entry.tick)
+    return entry.state == "undone" and not later.exists()
+
+
+def _travel(entry_id: int | None, *, forwards: bool) -> Entry:
+    verb, actor = "redo" if forwards else "undo", current_actor()
     with db.atomic():
-        entry = latest(state)
+        entry = Entry.get_or_none(Entry.id == entry_id) if entry_id else latest("undone" if forwards else "done")
         if entry is None:
             raise UserError(f"There is nothing to {verb}.")
-        steps = list(Change.select().where(Change.entry == entry).order_by(Change.id))
-        try:
-            _refuse_if_built_upon(entry, steps)
-            with db.atomic():
-                for step in reversed(steps) if state == "done" else steps:
-                    replay(step, *((step.after, step.before) if state == "done" else (step.before, step.after)))
-                _reopen_later_guesses(entry, steps)
-        except (ConflictError, IntegrityError, sqlite3.IntegrityError):
-            entry.state = given_up  # or it would stand in the way of every older entry
-        else:
-            entry.state, entry.tick = new_state, clock() + 1
-            entry.page, entry.request = current_actor().page, current_actor().request
+        if not (can_be_redone if forwards else can_be_undone)(entry):
+            raise ConflictError(f"“{entry.label}” cannot be {verb}ne now.")
+        # Redoing in order puts an account's earlier entries back first, and those are no obstacle.
+        later = touches.dependent(entry, only_others=forwards)
+        if replayed := not later and _replay(entry, forwards=forwards):
+            entry.state, entry.tick = "done" if forwards else "undone", clock() + 1
+            entry.page, entry.request = actor.page, actor.request
+        elif forwards or not entry_id:
+            entry.state = "dropped" if forwards else "fixed"  # or it would stand in the way of every older entry
         entry.save()
-    if entry.state == given_up:
-        raise ConflictError(f"Cannot {verb} “{entry.label}”: it has been changed again since.")
+    if not replayed:
+        reason = f", by “{later.label}”" if later else ""
+        raise ConflictError(f"Cannot {verb} “{entry.label}”: it has been changed again since{reason}.")
     return entry
 
 
-def entries(before: int | None, limit: int) -> list[Entry]:
-    """Everyone's entries, newest first, starting below an id."""
-    query = Entry.select(Entry, Account).join(Account, JOIN.LEFT_OUTER).order_by(Entry.id.desc()).limit(limit)
-    return list(query.where(Entry.id < before) if before else query)
+def _replay(entry: Entry, *, forwards: bool) -> bool:
+    """False, and nothing changed, if the rows are no longer as the entry left or found them."""
+    steps = list(Change.select().where(Change.entry == entry).order_by(Change.id))
+    try:
+        with db.atomic():
+            _refuse_if_turned_since(steps)
+            for step in steps if forwards else reversed(steps):
+                replay(step, *((step.before, step.after) if forwards else (step.after, step.before)))
+            _reopen_later_guesses(entry, steps)
+    except (ConflictError, IntegrityError, sqlite3.IntegrityError):
+        return False
+    return True

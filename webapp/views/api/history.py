@@ -1,5 +1,6 @@
 from marshmallow import Schema, fields
 
+from webapp.library.catalog import activity
 from webapp.library.core import history
 from webapp.models import Entry
 from webapp.views.access import account, requires
@@ -28,7 +29,7 @@ def get_account() -> object:
 @blueprint.response(200, schemas.page_schema(schemas.Entry))
 def list_history(limit: int, after: int | None = None) -> Json:
     """List everyone's decisions, newest first"""
-    return page_of(history.entries(after, limit + 1), limit)
+    return page_of(activity.entries(after, limit + 1), limit)
 
 
 @blueprint.post("/history/undo")
