@@ -13,6 +13,7 @@ from tests.formats.samples import mwg, packet, save_turned
 from webapp.formats import xmp_writer
 from webapp.formats.labels import FaceLabel
 from webapp.formats.orientation import to_stored
+from webapp.library.annotating import review
 from webapp.library.catalog import previews
 from webapp.library.catalog.photos import timeline
 from webapp.library.identities import naming
@@ -204,3 +205,14 @@ def test_removing_a_folder_says_what_would_go_and_touches_no_file(client, photos
     assert Photo.select().count() == 1
     client.post(address)
     assert (Photo.select().count(), Face.select().count(), files()) == (0, 0, before)
+
+
+@pytest.mark.networks
+def test_a_box_that_was_left_out_stays_so_under_another_detector(library, photos):
+    scan(library, portrait(photos / "a.jpg").parent, detector="window")
+    Face.update(doubtful=True).execute()
+    make_face(Photo.get(), (10, 400, 40, 50), doubtful=True)
+    review.judge([], [], [face.id for face in Face.select()])
+    before = list(Face.select(Face.id, Face.status, Face.left_out).tuples())
+    scan(library, detector="yunet")
+    assert list(Face.select(Face.id, Face.status, Face.left_out).tuples()) == before
