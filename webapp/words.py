@@ -2,6 +2,7 @@
 
 import os
 from datetime import datetime
+from typing import Any
 
 
 def number(value: int) -> str:
@@ -15,6 +16,19 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 def day(moment: datetime) -> str:
     return f"{moment.day} {moment:%B %Y}"
+
+
+def date_in_words(start: datetime | None, precision: str | None, *, with_time: bool = True) -> str:
+    """No more than is known: "1975", "June 1983", "4 July 2019" or "4 July 2019, 10:12"."""
+    if start is None:
+        return "Undated"
+    exact = f"{day(start)}, {start:%H:%M}" if with_time and precision == "time" else day(start)
+    return {"year": str(start.year), "month": f"{start:%B %Y}"}.get(precision or "", exact)
+
+
+def when(photo: Any) -> str:
+    """A photo's date, without the time of day."""
+    return date_in_words(photo.taken_at, photo.date_precision, with_time=False)
 
 
 def duration(seconds: float) -> str:

@@ -46,6 +46,7 @@ _FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "AVIF", "TIFF", "GIF", "BMP", "PPM")
 _JPEGS = ("JPEG", "MPO")
 _SIGNATURES = (b"\xff\xd8", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*", *jpeg_xl.SIGNATURES)
 _BRANDS = (b"WEBP", b"heic", b"heix", b"mif1", b"avif")  # at byte 8
+_TILT_SENSORS_SINCE = 2012  # by then nearly every camera knew how it was held
 _TOO_MANY_PIXELS = (
     f"Too many pixels: the limit is {MAX_JPEG_PIXELS // 10**6} megapixels for JPEG "
     f"and {MAX_PIXELS // 10**6} for other formats."
@@ -87,7 +88,7 @@ class OpenedPhoto:
                 self.sidecar_path = self._sidecar = None
         with opened(source) as image:
             self.format = image.format or ""
-            self._exif_dates, own = _read_exif(image)
+            self._exif_dates, own, self._camera_said_up = _read_exif(image)
             self._packets = xmp_packets(image)
             # The HEIF, TIFF and JPEG XL decoders turn the pixels themselves.
             by_decoder = own if self.format in ("HEIF", "TIFF") or "original_orientation" in image.info else 1
@@ -116,6 +117,12 @@ class OpenedPhoto:
     def damaged(self) -> bool:
         """Whether the file is cut off or broken before its end. That shows only once `picture` has been decoded."""
         return self._decoder.damaged
+
+    @property
+    def knows_which_way_is_up(self) -> bool:
+        """Whether the orientation was measured or chosen. Scanners and older cameras write 1 whatever they see."""
+        taken = dates.from_metadata(self._exif_dates[:1])
+        return self.orientation != 1 or bool(self._camera_said_up and taken and taken.start.year >= _TILT_SENSORS_SINCE)
 
     @cached_property
     def taken_at(self) -> datetime | None:
@@ -286,21 +293,22 @@ def _cause(error: Exception, start: bytes) -> str:
     return "The file is truncated or damaged."
 
 
-def _read_exif(image: Image.Image) -> tuple[list[object], int]:
-    """The dates taken, digitised and modified, and the orientation."""
+def _read_exif(image: Image.Image) -> tuple[list[object], int, bool]:
+    """The dates taken, digitised and modified, the orientation, and whether a camera stated that."""
     if image.format == "PNG":
         image.load()
     found: list[object] = [None, None, None]
-    orientation = None
+    orientation = exposure = None
     with suppress(Exception):  # damaged EXIF must not cost the photo
         exif = image.getexif()
         orientation = image.info.get("original_orientation") or exif.get(ExifTags.Base.Orientation)
         tags = exif.get_ifd(ExifTags.IFD.Exif)
+        exposure = tags.get(ExifTags.Base.ExposureTime)
         found = [
             tags.get(tag) or exif.get(tag)
             for tag in (ExifTags.Base.DateTimeOriginal, ExifTags.Base.DateTimeDigitized, ExifTags.Base.DateTime)
         ]
-    return found, as_orientation(orientation) or 1
+    return found, as_orientation(orientation) or 1, bool(orientation and exposure)
 
 
 def xmp_packets(image: Image.Image) -> list[bytes]:

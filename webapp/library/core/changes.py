@@ -31,6 +31,14 @@ class Changes:
             self._record(model, fields, before, [[row[0], *wanted] for row in before])
         return len(before)
 
+    def update_each(self, model: type[Table], field: Field[Any], values: dict[int, Any]) -> None:
+        """Give each row, by its id, a value of its own in one column."""
+        before = _select(model, [field], model._meta.primary_key.in_(listed(values)))
+        after = [[row[0], field.db_value(values[row[0]])] for row in before]
+        statement = f"UPDATE {model._meta.table_name} SET {field.column_name} = ? WHERE id = ?"
+        db.cursor().executemany(statement, (row[::-1] for row in after))
+        self._record(model, [field], before, after)
+
     def insert(self, model: type[Table], **values: Any) -> int:
         """Add one row and return its id."""
         return self.insert_many(model, [values])[0]
