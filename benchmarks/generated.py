@@ -5,6 +5,7 @@ Three people have a twentieth of the faces each. The files are hard links to a f
 """
 
 import json
+import shutil
 from datetime import datetime, timedelta
 from itertools import product
 from pathlib import Path
@@ -24,6 +25,7 @@ SIZE = (640, 480)
 BOXES = np.array([[x, y, 95, 118] for y in (46, 286) for x in (112, 432)], float)
 FACES_PER_PHOTO = np.array([0, 1, 1, 2, 2, 2, 2, 3, 3, 4])
 PHOTOS_PER_FOLDER = 250
+LINKS_PER_FILE = 60_000  # ext4 allows 65,000
 REGULARS, REGULAR_SHARE, STRANGER_SHARE = 3, 0.05, 0.05
 SYLLABLES = ["al", "be", "ca", "do", "él", "fi", "gu", "ha", "jo", "ki", "lu", "ma", "no", "pe", "ri", "sa", "to", "vi"]
 
@@ -86,7 +88,10 @@ def _write_files(folder, counts):
         directory = folder / "photos" / f"roll {index // PHOTOS_PER_FOLDER:04}"
         if index % PHOTOS_PER_FOLDER == 0:
             directory.mkdir(parents=True)
-        (directory / f"IMG_{index:06}.jpg").hardlink_to(folder / "pictures" / f"{count}.jpg")
+        source = folder / "pictures" / f"{count}-{index // LINKS_PER_FILE}.jpg"
+        if not source.exists():
+            shutil.copy(folder / "pictures" / f"{count}.jpg", source)
+        (directory / f"IMG_{index:06}.jpg").hardlink_to(source)
 
 
 def _identities(photo_of, groups, random):
