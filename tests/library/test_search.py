@@ -45,6 +45,12 @@ def test_queries(album):
         "Ann and not Bob": "ann",
         "Ann not Bob or zoe": "ann zoe",
         "not (Ann or Zoe\u0308)": "nobody",
+        "Ann Bob": "both crowd",
+        "Ann and Bob but not Zoë in 2019": "both crowd",
+        "Bob or Zoe without Ann": "zoe",
+        "photos of Lee with Bob in June 2019": "crowd",
+        "in December": "ann",
+        "is:photo not is:video until 2018": "ann",
         "only Ann": "ann",
         "Ann only": "ann",
         "only Ann and Bob": "both",
@@ -72,6 +78,10 @@ def test_queries(album):
     ("query", "culprit", "reason"),
     [
         ("Ann and Bobb", "Bobb", "Did you mean Bob"),
+        ("Ann Lee Bobb", "Bobb", "Did you mean Bob"),
+        ("Ann Lea", "Ann Lea", "Did you mean Ann Lee"),
+        ("best of 2019", "best of", "needs a name"),
+        ("is:blurry", "is:blurry", "is:photo"),
         ("Ann and", "", "ends too soon"),
         ("(Ann or Bob", "(", "never closed"),
         ("Ann) or Bob", ")", "never opened"),
@@ -90,6 +100,39 @@ def test_a_query_that_cannot_be_understood_says_where(album, query, culprit, rea
     assert query[caught.value.start : caught.value.end] == culprit
 
 
+def test_a_date_finds_the_photos_that_were_certainly_taken_then(library):
+    for name, taken_at in {"year": "1975-01-01", "month": "1975-01-01", "day": "1975-01-01"}.items():
+        make_photo(name, taken_at=f"{taken_at} 00:00:00", date_precision=name)
+    make_photo("unknown", taken_at=None)
+    expected = {
+        "date:1975": "day month year",
+        "the 70s": "day month year",
+        "1975-01": "day month",
+        "in January": "day month",
+        "1975-01-01": "day",
+        "before June 1975": "day month",
+        "undated": "unknown",
+        "not 1975": "unknown",
+    }
+    assert {query: found(query) for query in expected} == expected
+
+
+def test_a_month_that_is_somebodys_name_is_read_as_the_name_and_the_page_says_so(album, client):
+    make_face(make_photo("june", taken_at="2019-02-01 10:00:00"), person=make_person("June Lee"))
+    assert (found("June 2019"), found("in June 2019")) == ("june", "crowd")
+    assert "For the month, write “in June 2019”" in client.get("/search?q=June+2019").text
+
+
+def test_best_of_takes_large_faces_from_every_year(library):
+    ann = make_person("Ann")
+    for number in range(40):
+        photo = make_photo(str(number), taken_at=f"{2020 if number > 9 else 2000 + number}-{number % 12 + 1:02}-01")
+        make_face(photo, (0, 0, 150, 200 if number else 20), guess=ann)
+    best = set(map(int, found("best of Ann").split()))
+    assert len(best) == 24 and best >= set(range(1, 10)) and 0 not in best
+    assert found("best of Ann before 2003") == "1 2"
+
+
 def test_every_person_has_a_term_that_finds_them_alone(library):
     people = [make_person(name) for name in [*ODD_NAMES, "Li Wei", "Li Wei", None]]
     for person in people:
@@ -104,13 +147,31 @@ def test_completion_ignores_case_and_accents(album):
         return [text for _, text in search.completions(query)]
 
     assert offered("Bob and ZO") == ["Bob and Zoë"]
+    assert offered("Ann Lee Bo") == ["Ann Lee Bob"]
+    assert offered("Ann without z") == ["Ann without Zoë"]
     assert offered("lee") == ["Ann Lee"]
     assert offered('not "an') == ["not Ann Lee"]
     assert offered("Bob or ")[0] == "Bob or Ann Lee"
 
 
 PIECES = ["Ann", "Bob", "and", "or", "not", "only", "(", ")", '"', "unnamed", "2019", "..", "-0", "9999", "0000", " "]
-PIECES += ["faces:", "date:", "folder:", "person:", "after:", "1", "\0", "\udc80", "\\", "%"]
+PIECES += [
+    "faces:",
+    "date:",
+    "folder:",
+    "person:",
+    "after:",
+    "1",
+    "with",
+    "without",
+    "in",
+    "June",
+    "best",
+    "\0",
+    "\udc80",
+    "\\",
+    "%",
+]
 
 
 @settings(max_examples=400, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
@@ -123,7 +184,7 @@ def test_any_query_gives_photos_or_a_clear_error(album, pieces, glue):
 
 
 def test_the_largest_queries_run(album):
-    assert found(" or ".join(["unnamed"] * 25)) == "crowd zoe"
+    assert found(" or ".join(["unnamed"] * 50)) == "crowd zoe"
     assert found("only (Ann and not unnamed or " * 4 + "Bob" + ")" * 4) == "ann both"
     assert found("(Ann unnamed or " * 8 + "only Ann" + ")" * 8) == "ann crowd"
     for query in ("(" * 20 + "Ann" + ")" * 20, "Ann or " * 100, "x" * 5000):

@@ -30,6 +30,7 @@ def results() -> str | tuple[str, int]:
         "search/results.html",
         search_text=query,
         page=page,
+        remark=found.remark,
         people=people.by_id(found.people[:PEOPLE_SHOWN]).values(),
         unnamed=people.unnamed().count(),
     )

@@ -6,15 +6,13 @@ in English: "Ann or Bob in 2018 or 2019" is (Ann or Bob) and (2018 or 2019).
 
 from dataclasses import dataclass, replace
 
-from webapp.library.search.terms import OPERATORS, IsName, QueryError, Term, quoted, terms_of
-
-__all__ = ["LONGEST_QUERY", "Branch", "QueryError", "Term", "Tree", "parse", "quoted", "terms_of"]
+from webapp.library.search.terms import OPERATORS, IsName, QueryError, Term, terms_of
 
 LONGEST_QUERY = 1000
 MOST_TERMS = 50  # names, dates and the like; operators and brackets are free
 DEEPEST = 8  # brackets and "not"s inside each other; SQLite's parser has a limit of its own
 
-_NAMES = ("words", "quoted", "person")
+NAMES = ("words", "quoted", "person")
 _DATES = ("date", "month")
 _QUALIFIERS = ("with", "without", "in")
 
@@ -113,7 +111,7 @@ def _one(pending: list[Term], depth: int) -> Tree:
 def _alternatives(pending: list[Term], depth: int, joiners: tuple[str, ...]) -> Tree:
     """A list of names, or a list of dates, of which any will do."""
     marker, parts = pending[-1], [_one(pending, depth)]
-    alike = next((kinds for kinds in (_NAMES, _DATES) if marker.kind in kinds), ())
+    alike = next((kinds for kinds in (NAMES, _DATES) if marker.kind in kinds), ())
     while pending[-1].kind in joiners and pending[-2].kind in alike and not _begins_clause(pending):
         pending.pop()
         parts.append(pending.pop())
@@ -122,7 +120,7 @@ def _alternatives(pending: list[Term], depth: int, joiners: tuple[str, ...]) -> 
 
 def _begins_clause(pending: list[Term]) -> bool:
     """Whether the next name has company of its own, as Cleo has in "Ann with Bob or Cleo with Dan"."""
-    return pending[-1].kind == "or" and pending[-2].kind in _NAMES and pending[-3].kind == "with"
+    return pending[-1].kind == "or" and pending[-2].kind in NAMES and pending[-3].kind == "with"
 
 
 def _joined(operator: str, parts: list[Tree], marker: Term) -> Tree:

@@ -26,7 +26,7 @@ class QueryError(UserError):
 
 @dataclass(frozen=True)
 class Term:
-    kind: str  # an operator, a bracket, a field, a flag, "month", "words" or "quoted"
+    kind: str  # an operator, a bracket, a field, a flag, "best", "month", "words" or "quoted"
     text: str
     start: int
     end: int
@@ -58,6 +58,7 @@ _PHRASES = [
         ("(?:at )?aged? ([0-9]+) to ([0-9]+)", "age", r"\1..\2"),
         ("(?:at )?aged? ([0-9][0-9.+-]*)", "age", r"\1"),
         ("favou?rites?(?: photos| pictures)?(?: of)?", "is", "favourite"),
+        ("(?:the )?best(?: photos| pictures)?(?: of)?", "best", r"\g<0>"),
         ("videos?(?: of)?", "is", "video"),
         ("(?:show me |find )?(?:all )?(?:the )?(?:photos?|pictures?|pics?)(?: of)?|taken|both|together|either", "", ""),
         ("but not|but no|without|except|neither", "without", r"\g<0>"),

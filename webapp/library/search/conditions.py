@@ -1,0 +1,105 @@
+"""What each kind of term, other than a name, asks of a photo.
+
+To add a term, give it an entry here, and its word in `terms.py`. A condition is never NULL, so that `not` gives
+exactly the other photos.
+"""
+
+import os
+from collections.abc import Callable
+from datetime import date, timedelta
+from pathlib import PurePath
+from typing import Any
+
+from peewee import fn
+
+from webapp.database import db, listed
+from webapp.library.catalog import highlights, people
+from webapp.library.core.names import search_key
+from webapp.library.search import ranges
+from webapp.library.search.periods import month_number
+from webapp.library.search.terms import Term
+from webapp.models import Directory, Face, File, Folder, Person, Photo
+from webapp.words import readable
+
+
+def taken_between(first: date, last: date) -> Any:
+    """Photos that were certainly taken on these days. One dated only "1975" is not found by January 1975."""
+    within = Photo.taken_at.is_null(False) & Photo.taken_at.between(f"{first} 00:00:00", f"{last} 23:59:59.9")
+    next_day = last + timedelta(days=1) if last < date.max else date.min
+    if (next_day.month, next_day.day) != (1, 1):
+        within &= (Photo.taken_at < f"{last.year:04}-") | ~(Photo.date_precision >> "year")
+    if next_day.day != 1:
+        within &= (Photo.taken_at < f"{last.year:04}-{last.month:02}") | ~(Photo.date_precision >> "month")
+    return within
+
+
+def _before(term: Term) -> Any:
+    return taken_between(date.min, max(ranges.days(term)[0], date(1, 1, 2)) - timedelta(days=1))
+
+
+def _after(term: Term) -> Any:
+    return taken_between(min(ranges.days(term)[1], date(9999, 12, 30)) + timedelta(days=1), date.max)
+
+
+def _in_month(term: Term) -> Any:
+    """Of any year."""
+    return (fn.SUBSTR(Photo.taken_at, 6, 2) >> f"{month_number(term.text):02}") & ~(Photo.date_precision >> "year")
+
+
+def _with_unnamed(_: Term) -> Any:
+    unnamed = Person.select(Person.id).where(Person.name_key.is_null())
+    in_no_group = people.lone_faces().select(Face.photo).order_by()
+    return Photo.id.in_(in_no_group + Face.select(Face.photo).where(Face.group.in_(unnamed)))
+
+
+def _in_folder(term: Term) -> Any:
+    """Whole names in the path, from the added folder's own name down, or failing that any part of one."""
+    wanted = search_key(term.text.replace("\\", "/"))
+    absolute = PurePath(term.text).is_absolute()
+    tops = {
+        folder.id: PurePath(folder.path).as_posix() if absolute else f"/{PurePath(folder.path).name}"
+        for folder in Folder.select()
+    }
+    rows = db.execute(Directory.select(Directory.id, Directory.folder, Directory.path))
+    paths = {directory: search_key(readable(f"{tops[top]}/{os.fsdecode(path)}")) for directory, top, path in rows}
+    for pattern in (f"/{wanted.strip('/')}/", wanted):
+        if directories := [directory for directory, path in paths.items() if pattern in path]:
+            files = File.select(File.photo).where(File.directory.in_(listed(directories)), File.photo.is_null(False))
+            return Photo.id.in_(files)
+    raise term.error(f"No folder is called “{term.text}”.")
+
+
+def _is(term: Term) -> Any:
+    word = term.text.casefold().removesuffix("s").replace("favorite", "favourite")
+    if word not in KINDS:
+        raise term.error(f"Write one of {', '.join(f'is:{kind}' for kind in KINDS)}.")
+    return KINDS[word]
+
+
+def _best(term: Term, person_ids: list[int], others: Any) -> Any:
+    if not person_ids:
+        raise term.error("“best of” needs a name to go with it.")
+    return Photo.id.in_(listed(highlights.best_photos(person_ids, others)))
+
+
+KINDS: dict[str, Any] = {
+    "photo": Photo.duration.is_null(),
+    "video": Photo.duration.is_null(False),
+}
+CONDITIONS: dict[str, Callable[[Term], Any]] = {
+    "date": lambda term: taken_between(*ranges.days(term)),
+    "since": lambda term: taken_between(ranges.days(term)[0], date.max),
+    "until": lambda term: taken_between(date.min, ranges.days(term)[1]),
+    "before": _before,
+    "after": _after,
+    "month": _in_month,
+    "undated": lambda _: Photo.taken_at.is_null(),
+    "faces": lambda term: Photo.face_count.between(*ranges.counts(term)),
+    "folder": _in_folder,
+    "unnamed": _with_unnamed,
+    "is": _is,
+}
+# These are also given the ids of the people who are named beside them, and the condition that those other terms make.
+ABOUT_PEOPLE: dict[str, Callable[[Term, list[int], Any], Any]] = {
+    "best": _best,
+}

@@ -1,0 +1,57 @@
+"""Whom the words of a query mean."""
+
+import difflib
+from dataclasses import replace
+
+from webapp.database import db
+from webapp.errors import NotFoundError
+from webapp.library.catalog import people
+from webapp.library.core.names import search_key
+from webapp.library.search.grammar import MOST_TERMS
+from webapp.library.search.terms import WORDS_IN_A_NAME, IsName, Term, quoted
+from webapp.models import Person
+
+
+def term_for(person: Person) -> str:
+    """The query that finds this person and no namesake."""
+    return quoted(person.name) if person.name and people.known_as(person.name) == [person.id] else f"person:{person.id}"
+
+
+def name_test() -> IsName:
+    """Accepts a whole name, or its first word, or one of its capitalised words: not the "in" of Jan in 't Veld."""
+    known = set()
+    for name, key in db.execute(people.findable().select(Person.name, Person.search_key)):
+        words = zip(name.split(), key.split(), strict=False)
+        known.update([key], key.split()[:1], (plain for word, plain in words if word.istitle()))
+    return lambda text: search_key(text) in known
+
+
+def people_in(term: Term) -> list[list[int]]:
+    """One list of namesakes for each name in the term. Unquoted, "Ann Bob" may be two people."""
+    if term.kind == "person" and term.text.isascii() and term.text.isdigit() and len(term.text) < 18:
+        return [[_by_id(term)]]
+    if not term.text.strip():
+        raise term.error("There is no name between these quotation marks.")
+    if bearers := people.known_as(term.text, in_part=True):
+        return [bearers]
+    if len(words := term.text.split()) > MOST_TERMS:
+        raise term.error(f"A search can have at most {MOST_TERMS} names, dates and other terms.")
+    names = dict(db.execute(people.findable().select(Person.search_key, Person.name)))
+    close = difflib.get_close_matches(search_key(term.text)[:50], names, n=1, cutoff=0.75)
+    for count in range(min(len(words) - 1, WORDS_IN_A_NAME), 0, -1) if term.kind == "words" else ():
+        rest = term.text.split(maxsplit=count)[-1]
+        # "Ann Lea" is more likely a slip for Ann Lee than Ann and somebody unknown.
+        if (bearers := people.known_as(" ".join(words[:count]), in_part=True)) and (not close or _begins_name(rest)):
+            return [bearers, *people_in(replace(term, text=rest, start=term.end - len(rest)))]
+    raise term.error(f"Nobody is called “{term.text}”." + (f" Did you mean {names[close[0]]}?" if close else ""))
+
+
+def _begins_name(text: str) -> bool:
+    return bool(people.known_as(text.split()[0], in_part=True))
+
+
+def _by_id(term: Term) -> int:
+    try:
+        return int(people.current(int(term.text)).id)
+    except NotFoundError as error:
+        raise term.error("There is no person with this number.") from error
