@@ -1,11 +1,23 @@
+import re
+
 import numpy as np
 import pytest
 
 from facecore.schemes import FIVE, IBUG68, THREE
-from tests.builders import ASTRONAUT_BOX, ASTRONAUT_POINTS, make_face, make_photo, portrait, scan, snapshot
+from tests.builders import (
+    ASTRONAUT_BOX,
+    ASTRONAUT_POINTS,
+    make_face,
+    make_photo,
+    photo_on_disk,
+    portrait,
+    run,
+    scan,
+    snapshot,
+)
 from webapp.errors import UserError
 from webapp.formats.labels import FaceLabel
-from webapp.library.annotating import marking, redetection, review
+from webapp.library.annotating import landmarks, marking, redetection, review
 from webapp.library.catalog import faces
 from webapp.library.core import history
 from webapp.library.datasets import attributes, proposals, schemes
@@ -136,3 +148,49 @@ def test_a_files_values_define_and_extend_attributes(library):
         attributes.define_from(made, [{"blur": "heavy", "age": 30}])
     assert {one.name: one.choices for one in attributes.listing()} == {"blur": [True, False, "heavy"], "age": [30, 1]}
     assert [[option.key for option in own] for own in attributes.options().values()] == [["1", "2", "3"], ["4", "5"]]
+
+
+def test_review_shows_a_set_by_its_scores_and_where_it_disagrees(library, client):
+    photo, uncovered = make_photo(), make_photo()
+    missed = make_face(photo, (10, 200, 60, 80), verdict="confirmed")
+    make_face(uncovered, verdict="confirmed"), make_face(uncovered, LEFT)
+    both, only_a, _ = propose("a", photo, (LEFT, 0.9), (MIDDLE, 0.6), (RIGHT, 0.2))
+    _, _, only_b = propose("b", photo, (LEFT, 0.55), (MIDDLE, 0.1), (RIGHT, 0.8))
+
+    def shown(query):
+        return [int(found) for found in re.findall(r'data-face="(\d+)"', client.get(f"/review?{query}").text)]
+
+    assert shown("set=a") == [only_b.id, only_a.id, both.id]
+    assert shown("set=b&min_score=0.5") == [both.id, only_b.id]
+    assert shown("set=a&against=b") == [only_b.id, only_a.id]
+    review.confirm([both.id, only_b.id])
+    assert shown("set=a&against=confirmed") == [only_a.id]
+    assert shown("set=a&against=confirmed&state=confirmed") == [only_b.id, missed.id]
+    assert shown(f"set=a&state=confirmed&after={only_b.id}") == [both.id]
+    assert client.get("/review?set=c").status_code == 404
+
+
+def test_placed_landmarks_teach_the_proposals(library, tmp_path):
+    chin_and_ear = [[222, 175, 2], [0, 0, 0]]
+    made = [
+        make_face(photo_on_disk(portrait(tmp_path / f"{n}.jpg", n)), ASTRONAUT_BOX, points=ASTRONAUT_POINTS)
+        for n in range(6)
+    ]
+    assert run(library, "scheme", "add", "own", "chin", "ear").exit_code == 0
+    scheme = schemes.current()
+    assert landmarks.shown(library, made[0], scheme).landmarks[:, 2].tolist() == [0, 0]
+    landmarks.place(made[0], scheme, chin_and_ear)
+    assert "at least 3 faces" in run(library, "train", "landmarks").stderr
+    assert np.allclose(landmarks.shown(library, made[1], scheme).landmarks, chin_and_ear)
+    Face.update(points=np.add(ASTRONAUT_POINTS, 2).tolist()).where(Face.id == made[4].id).execute()  # it is held out
+    for face in made[1:5]:
+        landmarks.place(face, scheme, chin_and_ear)
+    assert landmarks.next_face(made[1], scheme) == made[5] and Face.get_by_id(made[1].id).status == "confirmed"
+    for _ in range(2):
+        assert "Learned the landmarks" in run(library, "train", "landmarks").stdout
+    assert len(list(library.models.glob("landmarks-*.npz"))) == 1
+    made[5].points = np.add(ASTRONAUT_POINTS, 3).tolist()
+    assert np.allclose(landmarks.shown(library, made[5], scheme).landmarks, chin_and_ear, atol=1.5)
+    for bad in ([1, 2, 3], [[1, 2, 5], [0, 0, 0]], [[np.nan, 2, 2], [0, 0, 0]]):
+        with pytest.raises(UserError):
+            landmarks.place(made[5], scheme, bad)

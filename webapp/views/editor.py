@@ -65,11 +65,16 @@ def unfinished() -> BaseResponse | str:
     return redirect(url_for(".show", photo_id=photo.id, edit=1, q=_query()))
 
 
-def _geometry(photo: Photo) -> tuple[Any, Any]:
-    """The request's box or its three points; the other is None."""
+def check_frame(photo: Photo) -> None:
+    """Coordinates mean nothing once the picture that the page showed has changed."""
     frame = request.form.get("frame")
     if frame and frame != previews.photo_key(photo):
         raise ConflictError("Not saved. This photo was turned or changed meanwhile. It now stands as shown.")
+
+
+def _geometry(photo: Photo) -> tuple[Any, Any]:
+    """The request's box or its three points; the other is None."""
+    check_frame(photo)
     try:
         if "points" in request.form:
             return None, as_points(request.form["points"].split(","))

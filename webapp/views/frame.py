@@ -22,6 +22,7 @@ OTHER_PLACES = (
     ("history", "history.index", "history", "History", "annotator"),
     ("folders", "folders.index", "folder", "Folders", "admin"),
     ("labels", "labels.index", "arrow-left-right", "Import & export", "annotator"),
+    ("dataset", "datasets.index", "square-dashed", "Data set", "annotator"),
     ("train", "train.index", "graduation-cap", "Train", "admin"),
     ("lab", "lab.photo", "flask-conical", "Lab", "annotator"),
     ("settings", "settings.index", "settings", "Settings", "viewer"),

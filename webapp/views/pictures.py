@@ -5,7 +5,7 @@ from collections.abc import Callable
 from flask import Blueprint, Response, current_app, url_for
 
 from webapp.formats.images import UnreadablePhoto
-from webapp.library.catalog import people, previews, visible
+from webapp.library.catalog import people, photos, previews, rendering, visible
 from webapp.library.catalog.photos import OfflineError
 from webapp.models import Face, Person, Photo
 from webapp.views.common import library
@@ -59,6 +59,12 @@ def view(photo_id: int, size: str) -> Response:
 @blueprint.get("/faces/<int:face_id>.jpg")
 def crop(face_id: int) -> Response:
     return _jpeg(lambda: previews.crop(library(), visible.face(face_id)))
+
+
+@blueprint.get("/faces/<int:face_id>/close-up.jpg")
+def close_up(face_id: int) -> Response:
+    face = visible.face(face_id)
+    return _jpeg(lambda: rendering.close_up(photos.open_original(face.photo).picture, face.box))
 
 
 @blueprint.get("/people/<int:person_id>/cover.jpg")

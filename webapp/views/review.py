@@ -3,11 +3,12 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from flask import Blueprint, Response, abort, render_template, request, url_for
+from flask import Blueprint, Response, abort, jsonify, render_template, request, url_for
 
 from webapp.library.annotating import lookalikes, review, review_queue
-from webapp.library.annotating.review_queue import DECIDED, PAGE_SIZE, WAITING, Filters
+from webapp.library.annotating.review_queue import CONFIRMED, DECIDED, PAGE_SIZE, WAITING, Filters
 from webapp.library.catalog import previews, visible
+from webapp.library.datasets import attributes, proposals
 from webapp.library.engines.registry import DETECTORS
 from webapp.models import Face
 from webapp.views.access import requires
@@ -27,19 +28,29 @@ class Section:
 
 
 def _filters() -> Filters:
-    ranges = {
+    ranges: dict[str, Any] = {
         name: request.args.get(name, type=as_number) for name in ("min_score", "max_score", "min_size", "max_size")
     }
-    return Filters(request.args.get("folder", type=as_id), request.args.get("detector") or None, **ranges)
+    names: dict[str, Any] = {
+        name: request.args.get(name) or None for name in ("detector", "set", "against", "attribute")
+    }
+    return Filters(request.args.get("folder", type=as_id), **names, **ranges)
 
 
 def _can_be_seen(face: Face) -> bool:
     return face.photo.availability == "online" or previews.crop_path(library(), face.photo, face.box).exists()
 
 
+def _said(face: Face) -> dict[str, Any]:
+    return {"texts": attributes.as_texts(face.attributes), "words": attributes.in_words(face.attributes)}
+
+
 def _render(template: str, sections: list[Section], **context: Any) -> str:
     filled = [section for section in sections if section.faces]
-    return render_template(template, sections=filled, can_be_seen=_can_be_seen, **context)
+    set_scores = proposals.of_faces(face.id for section in filled for face in section.faces)
+    return render_template(
+        template, sections=filled, can_be_seen=_can_be_seen, set_scores=set_scores, said=_said, **context
+    )
 
 
 @blueprint.get("/review")
@@ -71,6 +82,13 @@ def index() -> str:
         counts=review_queue.counts(filters),
         folders=review_queue.folder_choices(),
         sources=(*DETECTORS, "drawn", "imported"),
+        sets=proposals.listing(),
+        compared=[
+            proposals.named(name).name
+            for name in (filters.set, filters.against)
+            if filters.set and name and name != CONFIRMED
+        ],
+        options=attributes.options(),
     )
 
 
@@ -97,6 +115,13 @@ def alike() -> str:
 def judge() -> Response:
     review.judge(ids("confirm"), ids("reject"), ids("leave_out"))
     return done(refresh=False)
+
+
+@blueprint.post("/review/attributes")
+def set_attribute() -> Response:
+    """Answers with what each face's tile should now say."""
+    attributes.assign(ids("face"), *attributes.parse(request.form.get("set", "")))
+    return jsonify({face.id: _said(face) for face in visible.faces_by_id(ids("face"))})
 
 
 @blueprint.post("/faces/confirm")

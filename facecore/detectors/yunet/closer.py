@@ -52,7 +52,7 @@ def discounted(faces: Detections) -> Detections:
 
 def apart_from(known: Floats, faces: Detections) -> Detections:
     """The faces that are neither one of the known boxes nor a part of one."""
-    return faces[intersections(faces.boxes, known).max(axis=1, initial=0) <= areas(faces.boxes) / 2]
+    return faces[np.flatnonzero(intersections(faces.boxes, known).max(axis=1, initial=0) <= areas(faces.boxes) / 2)]
 
 
 def _grid(size: tuple[int, int]) -> tuple[int, int]:

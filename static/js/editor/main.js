@@ -56,6 +56,7 @@ onKey("b", () => {
   addBox([...minus(toPhoto(stageCentre()), times(size, 0.5)), ...size]);
 });
 
+onKey("e", () => press("#details .selected .close-up-link"));
 onKey("n", () => actions.name());
 onKey("y", onSelected(actions.accept));
 onKey("x", onSelected(actions.refuse));

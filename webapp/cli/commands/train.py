@@ -2,14 +2,20 @@ import click
 
 from webapp.cli import common
 from webapp.library.engines.registry import TRAINABLE
-from webapp.library.learning import training, versions
+from webapp.library.learning import landmarks, training, versions
 from webapp.models import Version
 from webapp.words import counted, duration
 
 
 @click.command("train")
-@click.argument("kind", type=click.Choice(list(TRAINABLE)))
-@click.option("--seed", default=0, show_default=True, help="The same annotations and seed give the same model.")
+@click.argument("kind", type=click.Choice([*TRAINABLE, landmarks.KIND]))
+@click.option(
+    "--seed",
+    default=0,
+    type=click.IntRange(min=0),
+    show_default=True,
+    help="The same annotations and seed give the same model.",
+)
 @click.option("--published", is_flag=True, help="Start from the published recipe, not the tuned defaults.")
 @click.option("--set", "changes", metavar="NAME=VALUE", multiple=True, help="Change a setting, such as rounds=4.")
 def command(kind: str, seed: int, published: bool, changes: tuple[str, ...]) -> None:
@@ -17,8 +23,14 @@ def command(kind: str, seed: int, published: bool, changes: tuple[str, ...]) -> 
 
     window and faceness are the built-in detectors; rescoring corrects YuNet's scores. The result is saved as a version
     and scored on held-out photos. It goes into use if it scores better than the one that it would replace.
+    landmarks learns the library's landmark scheme from the faces whose points you placed.
     Ctrl+C cancels, and changes nothing.
     """
+    if kind == landmarks.KIND:
+        if published or changes:
+            raise click.UsageError("landmarks has no settings but --seed.")
+        click.echo(common.show_progress(landmarks.train(common.library(), seed)).in_words())
+        return
     settings = {name: value for name, _, value in (change.partition("=") for change in changes)}
     _report(common.show_progress(training.train(common.library(), kind, settings, seed, published)))
 

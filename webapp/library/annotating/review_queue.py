@@ -12,6 +12,7 @@ from peewee import ModelSelect, Tuple, fn
 from webapp.database import db, listed
 from webapp.library.annotating import claims
 from webapp.library.catalog import visible
+from webapp.library.datasets import attributes, proposals
 from webapp.models import Directory, Face, File, Folder, Photo
 
 PAGE_SIZE = 60
@@ -19,6 +20,7 @@ DOUBTFUL_SHARE = 20  # of a page, while there are proposals to fill the rest
 MOST_FOLDERS = 300
 WAITING = ("flagged", "doubtful", "proposed")
 DECIDED = ("confirmed", "left_out", "rejected")
+CONFIRMED = "confirmed"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,23 @@ class Filters:
     max_score: float | None = None
     min_size: float | None = None  # the box's height in pixels
     max_size: float | None = None
+    set: str | None = None  # the name of a proposal set, whose scores then stand in for the faces' own
+    against: str | None = None  # another set's name, or CONFIRMED: only the faces on which the two disagree
+    attribute: str | None = None  # "name=value"
+
+    @cached_property
+    def score(self) -> Any:
+        return proposals.score_of_face(proposals.named(self.set)) if self.set else Face.score
+
+    @cached_property
+    def _data_set_conditions(self) -> list[Any]:
+        found = [attributes.condition(self.attribute)] if self.attribute else []
+        if self.set and self.against:
+            other = None if self.against == CONFIRMED else proposals.named(self.against)
+            found.append(proposals.disagreement(proposals.named(self.set), other))
+        elif self.set:
+            found.append(self.score.is_null(False))
+        return found
 
     @cached_property
     def _directories(self) -> list[int] | None:
@@ -41,13 +60,13 @@ class Filters:
         return inside if len(inside) < len(everywhere) else None
 
     def conditions(self) -> list[Any]:
-        found = [Face.shown == 1]
+        found = [Face.shown == 1, *self._data_set_conditions]
         if self._directories is not None:
             found.append(Face.photo.in_(File.select(File.photo).where(File.directory.in_(listed(self._directories)))))
         if self.detector:
             found.append(Face.source == self.detector)
         for column, least, most in (
-            (Face.score, self.min_score, self.max_score),
+            (self.score, self.min_score, self.max_score),
             (Face.height, self.min_size, self.max_size),
         ):
             found += [] if least is None else [column >= least]
@@ -100,7 +119,7 @@ def next_page(states: Collection[str], filters: Filters, skip: Collection[int] =
     online = fn.EXISTS(Photo.select(Photo.id).where(Photo.id == Face.photo, Photo.availability == "online"))
     while True:
         flagged = waiting("flagged")
-        doubtful, proposed = waiting("doubtful", Face.score.desc(), where=online), waiting("proposed", Face.score)
+        doubtful, proposed = waiting("doubtful", filters.score.desc(), where=online), waiting("proposed", filters.score)
         room = max(DOUBTFUL_SHARE, PAGE_SIZE - len(flagged) - len(proposed))
         faces = visible.faces_by_id((flagged + doubtful[:room] + proposed)[:PAGE_SIZE])
         if claims.claim(face.photo_id for face in faces):
@@ -110,13 +129,14 @@ def next_page(states: Collection[str], filters: Filters, skip: Collection[int] =
 def decided_page(state: str, filters: Filters, after: Face | None = None) -> list[Face]:
     """Boxes that have been through review, the likeliest mistakes first, and those without a score last."""
     query, lowest_first = _in_state(state, filters), state == "confirmed"
-    found: list[int] = []
-    if after is None or after.score is not None:
-        scored, place = query.where(Face.score.is_null(False)), Tuple(Face.score, Face.id)
+    score, last_id, found = filters.score, after.id if after else 0, list[int]()
+    last_score = Face.select(score).where(Face.id == last_id).scalar()
+    if after is None or last_score is not None:
+        scored, place = query.where(score.is_null(False)), Tuple(score, Face.id)
         if after:
-            scored = scored.where(place > (after.score, after.id) if lowest_first else place < (after.score, after.id))
-        order = (Face.score, Face.id) if lowest_first else (Face.score.desc(), Face.id.desc())
+            scored = scored.where(place > (last_score, last_id) if lowest_first else place < (last_score, last_id))
+        order = (score, Face.id) if lowest_first else (score.desc(), Face.id.desc())
         found = _ids(scored.order_by(*order), PAGE_SIZE)
-    start = after.id if after and after.score is None else 0
-    found += _ids(query.where(Face.score.is_null(), Face.id > start).order_by(Face.id), PAGE_SIZE - len(found))
+    start = last_id if last_score is None else 0
+    found += _ids(query.where(score.is_null(), Face.id > start).order_by(Face.id), PAGE_SIZE - len(found))
     return visible.faces_by_id(found)

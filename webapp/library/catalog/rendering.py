@@ -10,6 +10,7 @@ from webapp.formats.labels import Box
 
 THUMBNAIL_SIDE = 400  # roughly
 CROP_SIDE = 160
+CLOSE_UP_SIDE, CLOSE_UP_MARGIN = 1200, 1.9
 CROP_MARGIN = 1.35  # hair and ears help people recognise a face
 
 
@@ -40,3 +41,16 @@ def face_crop(picture: Picture, box: Box, enough: float = 1.0) -> bytes:
     step = side / pixels
     matrix = np.array([[step, 0, left], [0, step, top]])
     return as_jpeg(Image.fromarray(picture.cut(matrix, (pixels, pixels), enough)))
+
+
+def close_up_region(box: Box) -> Box:
+    """The square around a face in which its landmarks are placed. It may reach beyond the photo."""
+    side = round(max(box[2:]) * CLOSE_UP_MARGIN, 2)
+    return round(box[0] + (box[2] - side) / 2, 2), round(box[1] + (box[3] - side) / 2, 2), side, side
+
+
+def close_up(picture: Picture, box: Box) -> bytes:
+    left, top, side, _ = close_up_region(box)
+    pixels = int(min(CLOSE_UP_SIDE, max(side, 16)))
+    matrix = np.array([[side / pixels, 0, left], [0, side / pixels, top]])
+    return as_jpeg(Image.fromarray(picture.cut(matrix, (pixels, pixels))), quality=92)

@@ -37,13 +37,8 @@ class Option:
     def text(self) -> str:
         return f"{self.attribute.name}={as_text(self.value)}"
 
-    @property
-    def title(self) -> str:
-        return in_words({self.attribute.name: self.value})[0]
-
     def holds_for(self, face: Face) -> bool:
-        stored = (face.attributes or {}).get(self.attribute.name)
-        return stored is not None and as_text(stored) == as_text(self.value)
+        return self.text in as_texts(face.attributes)
 
 
 def listing() -> list[Attribute]:
@@ -64,10 +59,15 @@ def as_text(value: Value) -> str:
     return ("yes" if value else "no") if isinstance(value, bool) else str(value)
 
 
-def in_words(values: Mapping[str, Value] | None) -> list[str]:
+def as_texts(values: Mapping[str, Value] | None) -> list[str]:
+    """A face's attributes as `parse` reads them."""
+    return [f"{name}={as_text(value)}" for name, value in (values or {}).items()]
+
+
+def in_words(values: Mapping[str, Value] | None) -> str:
     """A face's attributes for display. A flag that is off says nothing."""
     said = {name: value for name, value in (values or {}).items() if value is not False}
-    return [name if value is True else f"{name}: {value}" for name, value in said.items()]
+    return ", ".join(name if value is True else f"{name}: {value}" for name, value in said.items())
 
 
 def _find(name: str) -> Attribute | None:

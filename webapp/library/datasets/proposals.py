@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from peewee import fn
+from peewee import NodeList, fn
 
 from facecore.arrays import Floats
 from facecore.matching import pair_faces
@@ -212,7 +212,7 @@ def covers(proposal_set: ProposalSet, photo_id: Any) -> Any:
 def score_of_face(proposal_set: ProposalSet) -> Any:
     """The set's score for the face of a query on `Face`; null where it has no box."""
     own = Proposal.alias()
-    return own.select(own.score).where(own.face == Face.id, own.proposal_set == proposal_set)
+    return NodeList([own.select(own.score).where(own.face == Face.id, own.proposal_set == proposal_set)])
 
 
 def disagreement(proposal_set: ProposalSet, other: ProposalSet | None) -> Any:

@@ -13,6 +13,8 @@ from webapp.errors import UserError
 from webapp.library.core.store import active_library
 from webapp.library.engines.registry import MODELS, code, prepared_networks
 
+UNREADABLE_MODEL = (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error)
+
 
 @dataclass(frozen=True)
 class Method:
@@ -60,7 +62,7 @@ def _load(method: Method) -> Any:
     try:
         status = method.trained.stat()  # a restore puts other models under the same names
         return loaded.get(method, (status.st_ino, status.st_size, status.st_mtime_ns))
-    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+    except UNREADABLE_MODEL as error:
         problem = f"The trained model {method.trained.name} is missing or damaged."
         raise UserError(f"{problem} Switch to another version on the Train page, or train anew.") from error
 

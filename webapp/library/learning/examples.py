@@ -1,5 +1,6 @@
 """The library's annotations as examples to train and score detectors on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -64,10 +65,19 @@ def annotated() -> Split:
     split = Split([], [])
     for photo in sorted(chosen, key=lambda photo: photo.digest):
         if photo.id in files and photos.is_as_read(files[photo.id]):
-            side = split.training if int(photo.digest[-8:], 16) % HELD_OUT_EVERY else split.held_out
+            side = split.held_out if is_held_out(photo) else split.training
             side.append(_example(photo, files[photo.id].path, faces[photo.id]))
     _top_up(split)
     return split
+
+
+def is_held_out(photo: Photo) -> bool:
+    return int(photo.digest[-8:], 16) % HELD_OUT_EVERY == 0
+
+
+def readable(photo_ids: Iterable[int]) -> set[int]:
+    """Those whose files are there now. A drive may have been unplugged since the last scan."""
+    return {photo_id for photo_id, file in photos.best_files(photo_ids).items() if photos.is_as_read(file)}
 
 
 def judge(detector: Detector, example: Example) -> Matches:

@@ -6,13 +6,11 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from filelock import Timeout
-
 from facecore.detectors import Detector
 from facecore.metrics import Matches
-from facecore.training import Example, TooLittleDataError, Training, on_every_core, within
+from facecore.training import Example, Training, on_every_core, within
 from facecore.work import Progress, relayed
-from webapp.errors import ConflictError, UserError
+from webapp.errors import UserError
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.engines.engine import load_detector
@@ -41,15 +39,8 @@ def train(
     settings = recipes.settings_for(kind, published, changes or {})
     if not 0 <= seed <= LARGEST_SEED:
         raise UserError(f"The seed must be a whole number from 0 to {LARGEST_SEED}.")
-    try:
-        lock = library.lock("training").acquire(blocking=False)
-    except Timeout as error:
-        raise ConflictError("Another training is running. Wait for it, or cancel it where it was started.") from error
-    with lock:
-        try:
-            return (yield from _train(library, kind, settings, seed, published))
-        except TooLittleDataError as error:
-            raise UserError(f"{error} One photo in five is held out for scoring, and does not count.") from error
+    with versions.training_alone(library):
+        return (yield from _train(library, kind, settings, seed, published))
 
 
 def _train(library: Library, kind: str, settings: Any, seed: int, published: bool) -> Training[Version]:

@@ -1,11 +1,16 @@
 """Trained models: each is kept as a version, and one of each kind is in use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import Timeout
+
 from facecore.detectors import Detector
+from facecore.training import TooLittleDataError
 from webapp.database import db
+from webapp.errors import ConflictError, UserError
 from webapp.files import replacing
 from webapp.library.core import settings
 from webapp.library.core.store import Library
@@ -16,8 +21,24 @@ from webapp.models import Version
 
 
 def listed(kind: str | None = None) -> list[Version]:
-    """Newest first."""
-    return list(Version.select().where(Version.kind == kind if kind else True).order_by(Version.id.desc()))
+    """The detectors' versions, newest first."""
+    return list(
+        Version.select().where(Version.kind.in_([kind] if kind else list(TRAINABLE))).order_by(Version.id.desc())
+    )
+
+
+@contextmanager
+def training_alone(library: Library) -> Iterator[None]:
+    """One training runs at a time. Too little data is the user's to mend."""
+    try:
+        lock = library.lock("training").acquire(blocking=False)
+    except Timeout as error:
+        raise ConflictError("Another training is running. Wait for it, or cancel it where it was started.") from error
+    with lock:
+        try:
+            yield
+        except TooLittleDataError as error:
+            raise UserError(f"{error} One photo in five is held out for scoring, and does not count.") from error
 
 
 def title(version: Version) -> str:
@@ -44,6 +65,8 @@ def keep(library: Library, kind: str, save: Callable[[Path], None], details: dic
 
 def use(library: Library, kind: str, version: Version | None) -> None:
     """Switch versions. If the library finds its faces with this detector, its photos wait for another scan."""
+    if kind not in TRAINABLE:
+        raise UserError("That version is not a detector's.")
     if version:
         load(library, kind, version)  # refuses one whose file is missing
     with db.atomic():
