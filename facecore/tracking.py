@@ -151,11 +151,6 @@ class Tracker:
         self._newcomers, self._searched_at = [one for one in started if one.track.sure_sightings], time
         return CHECK_SECONDS if self._newcomers else SAMPLE_SECONDS
 
-    @property
-    def checking(self) -> bool:
-        """Whether the last frame showed a new face, which one more frame should confirm."""
-        return bool(self._newcomers)
-
     def appearances(self) -> list[Track]:
         return appearances(self._ended + [one.track for one in self._followed])
 

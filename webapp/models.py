@@ -58,8 +58,6 @@ class Directory(Table):
     due = BooleanField()  # waits to be listed again
     excluded = BooleanField()
     problem = TextField(null=True)  # why it could not be listed
-    videos = IntegerField()
-    raws = IntegerField()
 
 
 class Photo(Table):
@@ -71,6 +69,7 @@ class Photo(Table):
     width = IntegerField()  # upright, after `turn`
     height = IntegerField()
     duration = FloatField(null=True)  # of a video, in seconds
+    damaged = BooleanField()  # its file is cut off or broken, and shows only what could be decoded
     taken_at = DateTimeField(null=True)
     date_precision = TextField(null=True)  # year, month, day or time
     date_source = TextField(null=True)
@@ -98,6 +97,16 @@ class Likeness(Table):
     pixels = BlobField()
 
 
+class VideoScan(Table):
+    """What the scan of a video has found so far. It goes when the scan is through."""
+
+    photo = ForeignKeyField(Photo, primary_key=True)
+    basis = TextField()  # the picture and the models that this holds for
+    done = JsonField()  # the numbers of the stretches that are in `tracks`
+    stalled = JsonField()  # and of those that were given up once
+    tracks = JsonField()
+
+
 class File(Table):
     id = AutoField()
     directory = ForeignKeyField(Directory)
@@ -106,7 +115,8 @@ class File(Table):
     length = IntegerField()  # in bytes
     modified_ns = IntegerField()
     digest = TextField(null=True)  # of its bytes when it was last read
-    role = TextField()  # main if it holds the photo's own bytes; other files of the same shot have other roles
+    kind = TextField()  # photo, raw or video, going by its name
+    role = TextField()  # main if it holds the photo's own bytes; else companion (RAW or JPEG) or motion (a clip)
     sidecars = TextField()  # sizes and times of the files that label it
     state = TextField()  # to do: new, touched, edited; done: read, unreadable, excluded
     reachable = BooleanField()
@@ -152,8 +162,9 @@ class Face(Table):
     width = FloatField()
     height = FloatField()
     moment = FloatField(null=True)  # in a video: the second of the frame that the box is in
-    since = FloatField(null=True)  # and the seconds between which the face is in view
-    until = FloatField(null=True)
+    spans = guessed(JsonField(null=True))  # [[since, until], ...]: the seconds between which the face is in view
+    since = guessed(FloatField(null=True))  # the first of those, and the last
+    until = guessed(FloatField(null=True))
     points = guessed(JsonField(null=True))  # [[x, y]] * 3: outer eye corners, nose tip; null until proposed
     landmarks = decided(JsonField(null=True))  # further points by scheme: {name: [[x, y, visibility], ...]}
     landmark_guesses = guessed(JsonField(null=True))  # the same, as a model placed them in an imported file

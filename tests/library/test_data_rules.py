@@ -16,10 +16,10 @@ from tests import drawn_faces
 from tests.builders import scan
 from webapp.database import Table, db
 from webapp.errors import UserError
+from webapp.formats.digests import digest_of
 from webapp.library import search
 from webapp.library.annotating import review
 from webapp.library.catalog import people, photos, visible
-from webapp.library.catalog.recognising import digest_of
 from webapp.library.core import history
 from webapp.library.core.store import open_library
 from webapp.library.identities import forgetting, naming

@@ -34,7 +34,7 @@ def test_a_scan_is_recursive_and_a_bad_file_stops_nothing(library, photos):
     (photos / "self").symlink_to("self")
     result = run(library, "add", photos)
     assert result.exit_code == 0
-    assert "3 photos, 1 unreadable, 1 video skipped" in result.stdout
+    assert "3 photos, 2 unreadable" in result.stdout
     assert "empty.jpg: The file is empty." in result.stderr
     assert shown() == ["a.jpg", "trip/b.jpg", "trip/day/c.jpg"]
     assert Face.select().where(Face.live == 1).count() == Embedding.select().count() == 3

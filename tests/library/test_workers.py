@@ -2,12 +2,15 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
 from tests.builders import portrait, scan
 from tests.support import ROOT
 from webapp.errors import UserError
+from webapp.library.core.processes import CrashError, StalledError
+from webapp.library.scanning import workers
 from webapp.library.scanning.workers import LOCAL
 from webapp.models import File
 
@@ -39,6 +42,20 @@ def test_results_keep_the_order_of_the_jobs():
     outcomes = [pair for batch in LOCAL.run(int, ["3", "x", *"1234567890" * 3]) for pair in batch]
     assert isinstance(outcomes.pop(1)[1], ValueError)
     assert [result for _, result in outcomes] == [3, *map(int, "1234567890" * 3)]
+
+
+def test_a_job_that_hangs_holds_up_no_other_and_is_given_up(monkeypatch):
+    monkeypatch.setattr(workers, "OVERTAKEN_AFTER", 0.3)
+    pool = workers.Workers()
+    monkeypatch.setattr(pool, "count", lambda: 2)
+    list(pool.run(time.sleep, [0.05] * 8))  # starting the processes is not what is being waited for
+    outcomes = [pair for batch in pool.run(time.sleep, [0, 1000, *[0] * 40], longest=2) for pair in batch]
+    assert outcomes[:-1] == [(0, None)] * 41 and isinstance(outcomes[-1][1], StalledError)
+    with pytest.raises(StalledError):
+        pool.call(time.sleep, 1000, longest=0.2)
+    with pytest.raises(CrashError):
+        pool.call(os._exit, 1)
+    assert pool.call(int, "7") == 7
 
 
 @pytest.mark.networks

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
+from math import inf
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -153,6 +154,11 @@ class Video:
     def first_frame(self) -> Frame:
         return self._frame(self._first)
 
+    def poster(self, duration: float) -> Frame:
+        """The last keyframe before the middle. First frames are often black, and so tell no two videos apart."""
+        self.seek(duration / 2)
+        return self._sample(0) or self.first_frame()
+
     def frame_at(self, time: float) -> Frame:
         """The frame that a player shows at this time."""
         return self._frame(next(self.frames_from(time)))
@@ -184,14 +190,14 @@ class Video:
                 if time is None or time > start - 1:
                     yield from packet.decode()
 
-    def sample_from(self, time: float) -> Frame | None:
+    def sample_from(self, time: float, before: float = inf) -> Frame | None:
         """The first frame at or after this time, from which `next_sample` goes on."""
         if time <= 0 and self._at_start:
             return self.first_frame()
         self.seek(time)
-        return self._sample(time)
+        return self._sample(time, before)
 
-    def next_sample(self, gap: float) -> Frame | None:
+    def next_sample(self, gap: float, before: float = inf) -> Frame | None:
         """A frame about `gap` seconds after the last sample, or sooner where that saves decoding; None at the end.
 
         A keyframe is decoded by itself, whereas any other frame needs those before it, back to a keyframe.
@@ -204,10 +210,10 @@ class Video:
                 self._ahead.popleft()
             self.stream.codec_context.flush_buffers()
             self._decoded.clear()
-            return self._sample(near[-1])
+            return self._sample(near[-1], before)
         last = max((packet.time - self.frame_seconds / 2 for packet in self._ahead), default=now + gap)
         halfway = (now + keyframes[0]) / 2 if keyframes else last
-        return self._sample(max(min(now + gap - self.frame_seconds / 2, halfway), now + 2 * _INSTANT))
+        return self._sample(max(min(now + gap - self.frame_seconds / 2, halfway), now + 2 * _INSTANT), before)
 
     def keyframe_after(self, time: float) -> float:
         """The first keyframe from this time on, where a stretch of the video can start at no cost, if one is near."""
@@ -242,9 +248,9 @@ class Video:
     def _frame(self, frame: av.VideoFrame) -> Frame:
         return Frame(self.time_of(frame), self._stills.picture(frame))
 
-    def _sample(self, time: float) -> Frame | None:
-        self._at_start = False
-        if (frame := self._decode_until(time)) is None:
+    def _sample(self, time: float, before: float = inf) -> Frame | None:
+        self._at_start, before = False, before - _INSTANT
+        if time >= before or (frame := self._decode_until(time)) is None or self.time_of(frame) >= before:
             return None
         self._current = frame
         return self._frame(frame)

@@ -9,7 +9,7 @@ from peewee import ModelSelect, Tuple
 
 from webapp.database import listed
 from webapp.errors import UserError
-from webapp.formats.images import OpenedPhoto, open_photo
+from webapp.formats.images import OpenedPhoto, UnreadablePhoto, open_photo
 from webapp.library.catalog import visible
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
@@ -49,10 +49,17 @@ def is_as_read(file: File) -> bool:
     return unchanged and file.state == "read"
 
 
-def open_original(photo: Photo) -> OpenedPhoto:
+def main_file(photo: Photo) -> File:
+    """A file that can be read now, and whose frame the faces are in."""
     for file in filter(is_as_read, files_with_paths().where(File.photo == photo, File.role == "main")):
-        return open_photo(file.path, *photo.pose)
+        return file
     raise OfflineError("This photo is offline: its file cannot be reached, or has changed since the last scan.")
+
+
+def open_original(photo: Photo) -> OpenedPhoto:
+    if photo.duration is not None:
+        raise UnreadablePhoto("This works on photos only, not on videos.")
+    return open_photo(main_file(photo).path, *photo.pose)
 
 
 def timeline(where: Any = True, after: Photo | None = None, *, hidden: bool = False) -> ModelSelect[Photo]:

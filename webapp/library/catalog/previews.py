@@ -1,7 +1,7 @@
 """The cache of thumbnails and face crops. Files are named after what they show, so none is ever out of date."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,12 +11,13 @@ from peewee import fn
 from facecore.picture import Picture
 from webapp.files import replacing
 from webapp.formats.labels import Box
-from webapp.library.catalog import rendering
+from webapp.library.catalog import rendering, videos
 from webapp.library.catalog.photos import open_original
 from webapp.library.core.store import Library
 from webapp.models import Face, Photo
 
 SCREEN_SIDE = 2048
+SEGMENTS = "videos"  # the folder of the cache for converted videos
 CROPS_PER_DECODE = 200
 DRAWING_LOCKS = 64  # shared out among the photos
 
@@ -26,7 +27,7 @@ def photo_key(photo: Photo) -> str:
     return xxhash.xxh3_64_hexdigest(f"{photo.digest} {photo.picture_digest} {photo.turn}".encode())
 
 
-def box_key(box: Box) -> str:
+def box_key(box: Sequence[float]) -> str:
     return xxhash.xxh32_hexdigest(" ".join(f"{value:.1f}" for value in box).encode())
 
 
@@ -35,9 +36,18 @@ def thumbnail_path(library: Library, photo: Photo) -> Path:
     return library.cache / key[:2] / f"{key}.jpg"
 
 
-def crop_path(library: Library, photo: Photo, box: Box) -> Path:
+def crop_path(library: Library, photo: Photo, box: Box, moment: float | None = None) -> Path:
     key = photo_key(photo)
-    return library.cache / key[:2] / f"{key}-{box_key(box)}.jpg"
+    return library.cache / key[:2] / f"{key}-{box_key(box if moment is None else (*box, moment))}.jpg"
+
+
+def picture_of(photo: Photo, moment: float | None = None) -> Picture:
+    """A photo's pixels. Of a video, those of the frame at `moment`, or of its poster."""
+    return open_original(photo).picture if photo.duration is None else videos.frame(photo, moment)
+
+
+def segment(library: Library, video: Photo, number: int) -> Path:
+    return videos.segment(video, number, library.cache / SEGMENTS, photo_key(video))
 
 
 def keep(path: Path, jpeg: bytes) -> bytes:
@@ -54,20 +64,21 @@ def draw_thumbnail(picture: Picture) -> bytes:
 
 def thumbnail(library: Library, photo: Photo) -> bytes:
     path = thumbnail_path(library, photo)
-    return path.read_bytes() if path.exists() else keep(path, draw_thumbnail(open_original(photo).picture))
+    return path.read_bytes() if path.exists() else keep(path, draw_thumbnail(picture_of(photo)))
 
 
 def crop(library: Library, face: Face) -> bytes:
     """A page asks for many faces of one photo at once, so the first request draws them all from one decode."""
-    path = crop_path(library, face.photo, face.box)
+    path = crop_path(library, face.photo, face.box, face.moment)
     if path.exists():
         return path.read_bytes()
     with library.state(_DrawingLocks)[face.photo_id % DRAWING_LOCKS]:
         if path.exists():
             return path.read_bytes()
-        picture = open_original(face.photo).picture
-        beside = Face.select().where(Face.photo == face.photo_id).order_by(fn.ABS(Face.id - face.id))
-        boxes = {crop_path(library, face.photo, other.box): other.box for other in beside.limit(CROPS_PER_DECODE)}
+        picture = picture_of(face.photo, face.moment)
+        beside = Face.select().where(Face.photo == face.photo_id, Face.moment == face.moment)
+        nearest = beside.order_by(fn.ABS(Face.id - face.id)).limit(CROPS_PER_DECODE)
+        boxes = {crop_path(library, face.photo, other.box, other.moment): other.box for other in nearest}
         # The smallest first: it needs the most detail, which then serves the others.
         lacking = sorted(
             (box[3], box, place) for place, box in (boxes | {path: face.box}).items() if not place.exists()
@@ -83,13 +94,13 @@ class _DrawingLocks(list[threading.Lock]):
 
 def view(photo: Photo, longest_side: int) -> bytes:
     """The upright photo, without its metadata. Large views are left to the browser's cache."""
-    return rendering.as_jpeg(rendering.shrunk(open_original(photo).picture, longest_side), quality=90)
+    return rendering.as_jpeg(rendering.shrunk(picture_of(photo), longest_side), quality=90)
 
 
 def discard(library: Library, photos: Iterable[Photo]) -> None:
-    """Delete these photos' thumbnails and crops."""
+    """Delete these photos' thumbnails, crops and converted segments."""
     keys = {photo_key(photo) for photo in photos}
-    for shelf in {key[:2] for key in keys}:
-        for cached in (library.cache / shelf).glob("*.jpg"):
+    for shelf in {key[:2] for key in keys} | {SEGMENTS}:
+        for cached in (library.cache / shelf).glob("*.*"):
             if cached.stem.partition("-")[0] in keys:
                 cached.unlink(missing_ok=True)

@@ -1,10 +1,8 @@
 """Whether a file still holds a photo that the library knows."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-import xxhash
 from PIL import Image
 
 from webapp.formats.labels import Size
@@ -14,10 +12,7 @@ from webapp.library.catalog.likeness import Relation
 from webapp.library.core.store import Library
 from webapp.models import Likeness, Photo
 
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+SAME_LENGTH = 0.1  # seconds
 
 
 @dataclass(frozen=True)
@@ -29,17 +24,25 @@ class KnownPicture:
     size: Size  # before `turn`
     turn: int
     thumbnail: Path  # in the cache, so it may be missing
+    duration: float | None = None
 
     @classmethod
     def of(cls, library: Library, photo: Photo) -> "KnownPicture":
         size = orient_size((photo.width, photo.height), turned(1, photo.turn))
         pixels = bytes(Likeness.get_by_id(photo.id).pixels)
-        return cls(photo.digest, pixels, size, photo.turn, previews.thumbnail_path(library, photo))
+        return cls(photo.digest, pixels, size, photo.turn, previews.thumbnail_path(library, photo), photo.duration)
 
-    def relation_to(self, thumbnail: Image.Image, size: Size) -> Relation | None:
-        """How a picture follows from this one, before `turn`. None if it is another picture."""
+    def relation_to(self, thumbnail: Image.Image, size: Size, duration: float | None = None) -> Relation | None:
+        """How a picture follows from this one, before `turn`. None if it is another picture.
+
+        A video must have the same length and the very same poster: after a cut, its faces would be at other times.
+        """
+        if abs((duration or 0) - (self.duration or 0)) > SAME_LENGTH:
+            return None
         if orientation := likeness.orientation_between(self.likeness, self.size, likeness.likeness_of(thumbnail), size):
             return Relation(likeness.orientation_matrix(orientation), orientation)
+        if self.duration is not None:
+            return None
         try:
             with Image.open(self.thumbnail) as cached:
                 old = cached.rotate(90 * self.turn, expand=True)

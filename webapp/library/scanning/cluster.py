@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from importlib.metadata import version
+from math import inf
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
 from webapp.errors import UserError
+from webapp.library.core.processes import LONGEST_JOB
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.scanning.workers import LOCAL, Job, Result, Workers
@@ -35,10 +37,10 @@ class Cluster(Workers):
         return future
 
     def run(
-        self, function: Callable[[Job], Result], jobs: Iterable[Job]
+        self, function: Callable[[Job], Result], jobs: Iterable[Job], longest: float = LONGEST_JOB
     ) -> Iterator[list[tuple[Job, Result | BaseException]]]:
         alive_at = monotonic()
-        for batch in super().run(function, jobs):
+        for batch in super().run(function, jobs, inf):  # a job may have to wait for a worker to start
             self._check_scheduler()
             if batch or self._client.nthreads():
                 alive_at = monotonic()

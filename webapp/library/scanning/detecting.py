@@ -6,9 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from facecore.work import Progress
+from webapp.formats.digests import digest_of
+from webapp.formats.filenames import Kind, has_twin, kind_of
 from webapp.formats.images import MAX_BYTES
 from webapp.formats.labels import FaceLabel, PhotoLabels, as_box, as_points
-from webapp.library.catalog.recognising import digest_of
 from webapp.library.core.slices import Steps
 from webapp.library.core.store import Library
 from webapp.library.engines.engine import Method
@@ -51,7 +52,10 @@ class FolderRun:
             listing = walk.list_directory(self._library, Directory(folder=folder, path=subfolder))
             if listing.problem:
                 self.problems.append((subfolder, f"{listing.problem}."))
-            yield from ((self._root / subfolder / name, stamp[0]) for name, stamp in listing.photos.items())
+            for name, stamp in listing.photos.items():
+                path, kind = self._root / subfolder / name, kind_of(name)
+                if kind is Kind.PHOTO or (kind is Kind.RAW and not has_twin(path)):
+                    yield path, stamp[0]
             for name, real_path in listing.subfolders.items():
                 if real_path not in seen:
                     seen.add(real_path)

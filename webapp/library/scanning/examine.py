@@ -1,5 +1,6 @@
 """The work on one photo. It runs in worker processes, here or on a cluster, and never touches the database."""
 
+import os
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -9,11 +10,14 @@ import numpy as np
 from facecore.detections import Detections
 from facecore.embedders import Descriptions
 from facecore.picture import Picture
-from webapp.formats.images import open_photo
+from webapp.formats.digests import digest_of
+from webapp.formats.filenames import Kind, kind_of
+from webapp.formats.images import MAX_BYTES, OpenedPhoto, open_photo
 from webapp.formats.labels import Box, FaceLabel, Points, Size
+from webapp.formats.opened_video import OpenedVideo
 from webapp.library.catalog import rendering
 from webapp.library.catalog.likeness import Relation, likeness_of
-from webapp.library.catalog.recognising import KnownPicture, digest_of
+from webapp.library.catalog.recognising import KnownPicture
 from webapp.library.engines.engine import Engine, Method, load_detector, load_embedder
 
 Pose = tuple[int, int]  # turn and orientation
@@ -52,7 +56,8 @@ class ExaminedFile:
     likeness: bytes = b""  # empty for a copy of a known photo
     thumbnail: bytes = b""
     relation: Relation | None = None  # to the previous picture, unless this is another
-    found: DescribedFaces | None = None
+    found: DescribedFaces | None = None  # never for a video, whose faces are found later
+    duration: float | None = None
 
 
 @dataclass(frozen=True)
@@ -66,28 +71,43 @@ class PhotoJob:
     pose: Pose
     stamp: tuple[int, int]  # bytes and time of the file that was read
     faces: dict[int, tuple[Box, Points | None]]  # to describe, by id
+    moment: float | None = None  # in a video: the frame that those faces are in
+
+
+def open_media(
+    path: Path, turn: int = 0, orientation: int | None = None, moment: float | None = None
+) -> OpenedPhoto | OpenedVideo:
+    return OpenedVideo(path, turn, moment) if kind_of(path.name) is Kind.VIDEO else open_photo(path, turn, orientation)
+
+
+def identify(job: FileJob) -> tuple[str, os.stat_result]:
+    """The digest of a file, or none if it is too large for a photo."""
+    status = job.path.stat()
+    return digest_of(job.path) if status.st_size <= MAX_BYTES or kind_of(job.path.name) is Kind.VIDEO else "", status
 
 
 def examine_file(job: FileJob) -> ExaminedFile:
     """Identify a file and, unless the library has seen its picture, find and describe its faces."""
     status = job.path.stat()
-    opened = open_photo(job.path)  # before the digest: this refuses oversized files quickly
-    taken_at = opened.taken_at or datetime.fromtimestamp(min(max(status.st_mtime, 86_400), 2**32))
-    stamp, date = (status.st_size, status.st_mtime_ns), (taken_at.replace(microsecond=0), bool(opened.taken_at))
+    opened = open_media(job.path)  # before the digest: this refuses oversized files quickly
+    captured = opened.capture_date()
+    taken_at = captured.start if captured else datetime.fromtimestamp(min(max(status.st_mtime, 86_400), 2**32))
+    stamp, date = (status.st_size, status.st_mtime_ns), (taken_at.replace(microsecond=0), bool(captured))
     examined = ExaminedFile(digest_of(job.path), *stamp, opened.picture.size, *date, opened.orientation)
+    examined.duration = opened.duration if isinstance(opened, OpenedVideo) else None
     if examined.digest in job.known:
         examined.turn, examined.orientation = job.known[examined.digest]
     else:
         thumbnail = rendering.thumbnail(opened.picture)
         examined.likeness = likeness_of(thumbnail)
         if previous := job.previous:
-            examined.relation = previous.relation_to(thumbnail, examined.size)
+            examined.relation = previous.relation_to(thumbnail, examined.size, examined.duration)
             # If another program turned it, the user's own turn has served its purpose.
             examined.turn = previous.turn if examined.relation and examined.relation.is_upright else 0
         examined.thumbnail = rendering.as_jpeg(thumbnail.rotate(-90 * examined.turn, expand=True))
     if examined.turn or examined.orientation != opened.orientation:
-        opened = open_photo(job.path, examined.turn, examined.orientation)
-    if examined.likeness and not (examined.relation and examined.relation.orientation):
+        opened = open_media(job.path, examined.turn, examined.orientation)
+    if examined.likeness and examined.duration is None and not (examined.relation and examined.relation.orientation):
         examined.found = find_faces(opened.picture, job.engine)
     examined.size, examined.labels = opened.picture.size, opened.labels()
     return examined
@@ -127,8 +147,12 @@ class ChangedMeanwhileError(Exception):
     """The file is no longer the one that the library read."""
 
 
-def _reopen(job: PhotoJob) -> Picture:
+def check_unchanged(job: PhotoJob) -> None:
     status = job.path.stat()
     if (status.st_size, status.st_mtime_ns) != job.stamp:
         raise ChangedMeanwhileError
-    return open_photo(job.path, *job.pose).picture
+
+
+def _reopen(job: PhotoJob) -> Picture:
+    check_unchanged(job)
+    return open_media(job.path, *job.pose, job.moment).picture

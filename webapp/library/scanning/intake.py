@@ -15,12 +15,12 @@ from webapp.database import db
 from webapp.errors import UserError
 from webapp.formats.images import UnreadablePhoto
 from webapp.library.catalog import faces, previews
+from webapp.library.core.processes import CrashError, StalledError
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.exchange import importing
 from webapp.library.scanning import edits, merging
 from webapp.library.scanning.examine import ChangedMeanwhileError, DescribedFaces, ExaminedFile, FileJob, PhotoJob
-from webapp.library.scanning.workers import CrashError
 from webapp.models import Face, File, Likeness, Person, Photo
 
 
@@ -32,6 +32,8 @@ def store_file(library: Library, job: FileJob, examined: ExaminedFile) -> None:
     if job.previous and (not previous or (previous.digest, previous.turn) != (job.previous.digest, job.previous.turn)):
         return None  # the photo moved on meanwhile, so the file stays in the queue
     photo = Photo.first_where("digest = ?", examined.digest)
+    if not photo and _settle_companion(file, examined.digest, examined.length, examined.modified_ns):
+        return None
     if photo and photo != previous:
         if photo.pose != (examined.turn, examined.orientation):
             return _read_again(file, photo)
@@ -49,13 +51,21 @@ def store_file(library: Library, job: FileJob, examined: ExaminedFile) -> None:
     return None
 
 
-def _settle(file: File, photo: Photo, length: int, modified_ns: int) -> None:
+def _settle(file: File, photo: Photo, length: int, modified_ns: int, like: File | None = None) -> None:
     _keep_trace(file, photo)
     db.execute_sql(
-        """UPDATE file SET photo_id = ?, digest = ?, state = 'read', problem = NULL, length = ?, modified_ns = ?
-           WHERE id = ?""",
-        (photo.id, photo.digest, length, modified_ns, file.id),
+        """UPDATE file SET photo_id = ?, digest = ?, role = ?, state = 'read', problem = NULL, length = ?,
+           modified_ns = ? WHERE id = ?""",
+        (photo.id, like.digest if like else photo.digest, like.role if like else "main", length, modified_ns, file.id),
     )
+
+
+def _settle_companion(file: File, digest: str, length: int, modified_ns: int) -> bool:
+    """Whether these are the bytes of some photo's companion file, which then is what this file is too."""
+    known = File.first_where("digest = ? AND role != 'main' AND photo_id IS NOT NULL", digest)
+    if known and known.photo:
+        _settle(file, known.photo, length, modified_ns, like=known)
+    return known is not None
 
 
 def _read_again(file: File, photo: Photo) -> None:
@@ -69,26 +79,27 @@ def _keep_trace(file: File, holds_now: Photo) -> None:
 
     A missing file under a changed name keeps it in its folder. A photo that nobody has worked on or named just goes.
     """
-    if file.photo_id in (None, holds_now.id):
+    if file.photo_id in (None, holds_now.id) or file.role != "main":
         return
     named = Face.select().join(Person, on=Face.guess).where(Face.photo == Photo.id, Person.name.is_null(False))
     if Photo.select().where(Photo.id == file.photo_id, Photo.has_decisions() | fn.EXISTS(named)).exists():
         name = f"{Path(file.name).stem} (replaced {file.photo_id}){Path(file.name).suffix}"
-        trace = {"name": name, "length": 0, "modified_ns": 0, "state": "read", "reachable": False}
+        trace = {"name": name, "kind": file.kind, "length": 0, "modified_ns": 0, "state": "read", "reachable": False}
         File.insert(directory=file.directory_id, photo=file.photo_id, **trace).on_conflict_ignore().execute()
 
 
-def store_identity(file_id: int, digest: str, status: os.stat_result) -> None:
+def store_identity(library: Library, job: FileJob, identity: tuple[str, os.stat_result]) -> None:
     """Settle a touched file whose bytes are a known photo's; any other must be read again."""
-    with db.atomic():
-        file, photo = File.first_where("id = ? AND state = 'touched'", file_id), Photo.first_where("digest = ?", digest)
-        if file and photo:
-            _settle(file, photo, status.st_size, status.st_mtime_ns)
-        elif file:
-            File.update(state="edited").where(File.id == file_id).execute()
+    digest, status = identity
+    file, photo = File.first_where("id = ? AND state = 'touched'", job.file_id), Photo.first_where("digest = ?", digest)
+    if file and photo:
+        _settle(file, photo, status.st_size, status.st_mtime_ns)
+    elif file and not _settle_companion(file, digest, status.st_size, status.st_mtime_ns):
+        File.update(state="edited").where(File.id == file.id).execute()
 
 
 def _photo_columns(examined: ExaminedFile) -> dict[str, Any]:
+    length = b"" if examined.duration is None else f"{examined.duration:.2f}".encode()
     return {
         "digest": examined.digest,
         "length": examined.length,
@@ -96,19 +107,20 @@ def _photo_columns(examined: ExaminedFile) -> dict[str, Any]:
         "height": examined.size[1],
         "orientation": examined.orientation,
         "turn": examined.turn,
-        "picture_digest": xxhash.xxh3_64_hexdigest(examined.likeness),
+        "duration": examined.duration,
+        "picture_digest": xxhash.xxh3_64_hexdigest(examined.likeness + length),
     }
 
 
 def _add_photo(library: Library, examined: ExaminedFile) -> Photo:
-    assert examined.found
-    detector = examined.found.engine.detector.signature
-    columns = _photo_columns(examined) | {"taken_at": examined.taken_at, "detector": detector}
+    detector = examined.found.engine.detector.signature if examined.found else ""
+    columns = _photo_columns(examined) | {"taken_at": examined.taken_at, "detector": detector, "redetect": not detector}
     photo = Photo(id=Photo.add_row(**columns), **columns)
     Likeness.add_row(photo=photo, pixels=examined.likeness)
-    merging.add_found(photo, examined.found)
     previews.keep(previews.thumbnail_path(library, photo), examined.thumbnail)
-    _keep_crops(library, photo, examined.found)
+    if examined.found:
+        merging.add_found(photo, examined.found)
+        _keep_crops(library, photo, examined.found)
     return photo
 
 
@@ -125,7 +137,7 @@ def _lost_photo(examined: ExaminedFile) -> Photo | None:
 
 def _follow_edit(library: Library, photo: Photo, file: File, examined: ExaminedFile, matrix: Floats) -> Photo:
     """Carry a photo's faces over to the related picture that its file holds now."""
-    others = (File.photo == photo) & (File.id != file.id) & (File.state == "read")
+    others = (File.photo == photo) & (File.id != file.id) & (File.state == "read") & (File.role == "main")
     is_elsewhere = File.select().where(others, File.reachable == 1).exists()
     if examined.digest != photo.digest and (is_elsewhere or edits.cuts_off_work(photo, matrix, examined.size)):
         photo = Photo.get_by_id(edits.copy_row(photo, digest=examined.digest))
@@ -134,18 +146,24 @@ def _follow_edit(library: Library, photo: Photo, file: File, examined: ExaminedF
             File.update(state="edited").where(others).execute()
         previews.discard(library, [photo])
     edits.carry_faces(photo, matrix, examined.size)
-    columns = _photo_columns(examined) | ({"taken_at": examined.taken_at} if examined.dated else {})
+    columns: dict[str, Any] = {"taken_at": examined.taken_at} if examined.dated else {}
     if not (examined.relation and examined.relation.orientation):
         Face.update(flagged=True).where(Face.photo == photo, Face.verdict.is_null(False)).execute()
         columns["complete"] = False
     elif (np.diag(matrix) <= 0).any():
         columns["redetect"] = not photo.complete  # faces that lay on their side can now be found
-    Photo.update(**columns).where(Photo.id == photo.id).execute()
+    photo = take_picture(library, photo, examined, **columns)
+    if examined.found:
+        store_detections(library, photo, examined.found)
+    return photo
+
+
+def take_picture(library: Library, photo: Photo, examined: ExaminedFile, **columns: Any) -> Photo:
+    """Make what was read the photo's bytes, frame and picture. Its faces must be in that frame already."""
+    Photo.update(**_photo_columns(examined), **columns).where(Photo.id == photo.id).execute()
     Likeness.update(pixels=examined.likeness).where(Likeness.photo == photo).execute()
     photo = Photo.get_by_id(photo.id)
     previews.keep(previews.thumbnail_path(library, photo), examined.thumbnail)
-    if examined.found:
-        store_detections(library, photo, examined.found)
     return photo
 
 
@@ -198,8 +216,8 @@ def reason_for(error: BaseException) -> str:
         return str(error)
     if isinstance(error, UserError):
         raise error  # about a model, so it would be the same for every photo
-    if isinstance(error, CrashError):
-        return "The decoder crashed on this file."
+    if isinstance(error, CrashError | StalledError):
+        return error.reason
     if isinstance(error, OSError) and error.strerror:
         return f"The file cannot be read: {error.strerror}."
     return f"The file could not be examined ({type(error).__name__}: {error})."

@@ -3,31 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from time import monotonic
 from typing import Any, TypeVar
 
 from peewee import ModelSelect
 
 from facecore.work import Progress
 from webapp.database import db, listed
-from webapp.formats.images import MAX_BYTES
+from webapp.formats.filenames import Kind
 from webapp.library.catalog.photos import best_files, files_with_paths
-from webapp.library.catalog.recognising import KnownPicture, digest_of
+from webapp.library.catalog.recognising import KnownPicture
 from webapp.library.core.slices import Steps
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.engines.engine import Engine
 from webapp.library.identities import grouping
-from webapp.library.scanning import examine, intake
+from webapp.library.scanning import appearances, companions, examine, intake
 from webapp.library.scanning.examine import FileJob, PhotoJob
 from webapp.library.scanning.workers import LOCAL, Workers
 from webapp.library.sources import folders, removal, subtrees, uploads, walk
 from webapp.models import Directory, Face, File, Photo
 
-Job = TypeVar("Job", FileJob, PhotoJob)
+Job = TypeVar("Job", bound=FileJob | PhotoJob)
 Result = TypeVar("Result")
 
 PAGE = 64  # jobs read from the database at a time
 FIRST_GROUPING, LARGEST_GROUPING = 150, 5000  # faces between groupings while someone is watching
+VIDEO_GROUPING_SECONDS = 10
+NEW_STEPS = {Kind.PHOTO: "Finding faces", Kind.RAW: "Finding faces in RAW files", Kind.VIDEO: "Reading videos"}
 
 
 def _files(state: str) -> ModelSelect[File]:
@@ -35,7 +38,7 @@ def _files(state: str) -> ModelSelect[File]:
 
 
 def _to_redetect() -> ModelSelect[Photo]:
-    return Photo.select().where(Photo.redetect == 1, Photo.availability == "online")
+    return Photo.select().where(Photo.redetect == 1, Photo.availability == "online", Photo.duration.is_null())
 
 
 def _to_describe() -> ModelSelect[Photo]:
@@ -47,14 +50,17 @@ def _to_group() -> ModelSelect[Face]:
     return Face.select().where(Face.awaits == "grouping")
 
 
-def has_work() -> bool:
-    queues = (
+def _queues_before_videos() -> tuple[ModelSelect[Any], ...]:
+    return (
         Directory.select().where(Directory.due == 1),
         File.select().where(File.state.in_(["new", "touched", "edited"]), File.reachable == 1),
         _to_redetect(),
         _to_describe(),
-        _to_group(),
     )
+
+
+def has_work() -> bool:
+    queues = (*_queues_before_videos(), _to_group(), appearances.waiting())
     return any(queue.exists() for queue in queues) or bool(folders.being_removed())
 
 
@@ -70,10 +76,13 @@ def catch_up(library: Library, workers: Workers = LOCAL, *, group_early: bool = 
         subtrees.follow_renamed_exclusions()
         engine = methods.apply(library)
         # Moved files must claim their photos before an edited one is taken for a new version of its own.
-        new = _read_files(library, workers, engine, "new", "Finding faces")
-        yield from _with_early_grouping(library, new) if group_early else new
-        yield from _recognise_touched()
-        yield from _read_files(library, workers, engine, "edited", "Reading changed photos")
+        for kind, step in NEW_STEPS.items():
+            new = _read_files(library, workers, engine, "new", kind, step)
+            yield from _with_early_grouping(library, new) if group_early else new
+        yield from _recognise_touched(library, workers, engine)
+        for kind in NEW_STEPS:
+            yield from _read_files(library, workers, engine, "edited", kind, "Reading changed photos")
+        companions.notice_lost_mains()
         walk.drop_stale_paths()
         jobs = _photo_jobs(_to_redetect(), engine)
         yield from _run(
@@ -85,6 +94,7 @@ def catch_up(library: Library, workers: Workers = LOCAL, *, group_early: bool = 
         )
         if _to_group().exists():
             yield from grouping.group_new_faces(library)
+        yield from _scan_videos(library, workers, engine, group_early)
 
 
 def _run(
@@ -118,9 +128,22 @@ def _pages(queue: ModelSelect[Any]) -> Iterator[list[Any]]:
         yield rows
 
 
-def _read_files(library: Library, workers: Workers, engine: Engine, state: str, step: str) -> Iterator[Progress]:
-    jobs = (job for files in _pages(_files(state)) for job in _file_jobs(library, files, engine))
-    return _run(library, workers, step, _files(state), jobs, examine.examine_file, intake.store_file)
+def _read_files(
+    library: Library, workers: Workers, engine: Engine, state: str, kind: Kind, step: str
+) -> Iterator[Progress]:
+    """First those that may belong to another file's photo; those that do not are then read with the rest."""
+    queue = _files(state).where(File.kind.concat("") == kind)  # not by the index of kinds, which holds every file
+    paired = queue.where(companions.may_pair(kind))
+    pairs = (job for files in _pages(paired) for job in companions.jobs_for(library, files, engine))
+    if kind is Kind.VIDEO:
+        yield from _run(library, workers, step, paired, pairs, companions.examine_clip, companions.store_clip)
+    else:
+        yield from _run(
+            library, workers, "Pairing RAW files", paired, pairs, examine.examine_file, companions.store_still
+        )
+    alone = queue.where(File.role == "main")
+    jobs = (job for files in _pages(alone) for job in _file_jobs(library, files, engine))
+    yield from _run(library, workers, step, alone, jobs, examine.examine_file, intake.store_file)
 
 
 def _file_jobs(library: Library, files: list[File], engine: Engine) -> Iterator[FileJob]:
@@ -138,25 +161,32 @@ def _photo_jobs(queue: ModelSelect[Photo], engine: Engine) -> Iterator[PhotoJob]
         files = best_files(ids)
         waiting = list(Face.select().where(Face.photo.in_(listed(ids)), Face.awaits == "description"))
         for photo in photos:
-            if file := files.get(photo.id):
-                faces = {face.id: (face.box, face.points) for face in waiting if face.photo_id == photo.id}
-                yield PhotoJob(file.id, file.path, engine, photo.id, photo.pose, (file.length, file.modified_ns), faces)
+            if (file := files.get(photo.id)) and file.role == "main":
+                own = [face for face in waiting if face.photo_id == photo.id]
+                for moment in {face.moment for face in own} or [None]:
+                    faces = {face.id: (face.box, face.points) for face in own if face.moment == moment}
+                    stamp = file.length, file.modified_ns
+                    yield PhotoJob(file.id, file.path, engine, photo.id, photo.pose, stamp, faces, moment)
 
 
-def _recognise_touched() -> Iterator[Progress]:
+def _recognise_touched(library: Library, workers: Workers, engine: Engine) -> Iterator[Progress]:
     """Files whose date or length changed: most hold the same bytes as before, or another known photo's."""
-    done, total = 0, _files("touched").count()
-    for files in _pages(_files("touched")):
-        for file in files:
-            try:
-                status = file.path.stat()
-                digest = digest_of(file.path) if status.st_size <= MAX_BYTES else ""
-            except OSError as error:
-                intake.store_failure(file.id, error)
-            else:
-                intake.store_identity(file.id, digest, status)
-            done += 1
-            yield Progress("Checking changed files", done, max(done, total))
+    queue = _files("touched")
+    jobs = (FileJob(file.id, file.path, engine, {}) for files in _pages(queue) for file in files)
+    return _run(library, workers, "Checking changed files", queue, jobs, examine.identify, intake.store_identity)
+
+
+def _scan_videos(library: Library, workers: Workers, engine: Engine, group_early: bool) -> Iterator[Progress]:
+    """Videos take long, so they give way to any other work that turns up."""
+    grouped_at = monotonic()
+    for progress in appearances.scan(library, workers, engine):
+        yield progress
+        if any(queue.exists() for queue in _queues_before_videos()):
+            return
+        if group_early and monotonic() - grouped_at > VIDEO_GROUPING_SECONDS and _to_group().exists():
+            for _ in grouping.group_new_faces(library):
+                yield progress
+            grouped_at = monotonic()
 
 
 def _with_early_grouping(library: Library, reading: Iterator[Progress]) -> Iterator[Progress]:

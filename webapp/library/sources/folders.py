@@ -6,15 +6,16 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from peewee import ModelSelect, fn
+from peewee import SQL, ModelSelect, fn
 
 from webapp.database import db
 from webapp.errors import UserError
+from webapp.formats.digests import digest_of
 from webapp.formats.filenames import Kind, is_clutter_folder, kind_of
 from webapp.formats.images import UnreadablePhoto, open_photo
 from webapp.library.catalog import rendering
 from webapp.library.catalog.photos import files_with_paths, is_as_read, set_hidden
-from webapp.library.catalog.recognising import KnownPicture, digest_of
+from webapp.library.catalog.recognising import KnownPicture
 from webapp.library.core import settings
 from webapp.library.core.store import Library
 from webapp.library.sources import subtrees, walk
@@ -116,11 +117,12 @@ def question_new_path(library: Library, folder: Folder, path: Path | str) -> Non
 
 def _holds(library: Library, path: Path, file: File) -> bool:
     try:
-        picture = open_photo(path).picture
-        if Photo.first_where("digest = ?", digest_of(path)) or not file.photo:
+        digest = digest_of(path)
+        if digest == file.digest or Photo.first_where("digest = ?", digest) or not file.photo:
             return True
+        picture = open_photo(path).picture
         return bool(KnownPicture.of(library, file.photo).relation_to(rendering.thumbnail(picture), picture.size))
-    except UnreadablePhoto:
+    except (UnreadablePhoto, OSError):
         return False
 
 
@@ -138,18 +140,18 @@ class Summary:
     unreachable: int
     unreadable: int
     videos: int
-    raws: int
+    companions: int  # RAW files and clips that are part of a photo
 
     @property
     def offline(self) -> bool:
-        return bool(self.top.problem) or (self.unreachable > 0 and self.photos == 0)
+        return bool(self.top.problem) or (self.unreachable > 0 and self.photos + self.videos == 0)
 
     def in_words(self) -> str:
         remarks = {
+            counted(self.videos, "video"): self.videos,
+            counted(self.companions, "paired file"): self.companions,
             f"{self.unreachable:,} offline": self.unreachable,
             f"{self.unreadable:,} unreadable": self.unreadable,
-            f"{counted(self.videos, 'video')} skipped": self.videos,
-            f"{counted(self.raws, 'RAW file')} skipped": self.raws,
         }
         return ", ".join([counted(self.photos, "photo"), *(remark for remark, count in remarks.items() if count)])
 
@@ -165,10 +167,11 @@ def summaries() -> list[Summary]:
             for states, reachable in ((["read", "touched", "edited", "new"], 0), (["unreadable"], 1))
         ]
         unreachable, unreadable = (query.count() for query in odd)
-        skipped = Directory.select(fn.TOTAL(Directory.videos), fn.TOTAL(Directory.raws)).where(included)
-        videos, raws = map(int, db.execute(skipped).fetchone())
-        photos = files.count() - unreachable - unreadable
-        found.append(Summary(top.folder, top, photos, unreachable, unreadable, videos, raws))
+        sound = files.where(File.reachable + 0 == 1, File.state != "unreadable")
+        videos = sound.where(File.kind == Kind.VIDEO, File.role == "main").count()
+        companions = sound.where(File.id.in_(File.select(File.id).where(File.role != SQL("'main'")))).count()
+        photos = files.count() - unreachable - unreadable - videos - companions
+        found.append(Summary(top.folder, top, photos, unreachable, unreadable, videos, companions))
     return found
 
 
@@ -193,4 +196,4 @@ def contents_on_disk(path: Path) -> tuple[list[Path], int]:
     """A folder's subfolders and its number of photos, for picking one in the browser."""
     _, names, files = next(os.walk(path), ("", [], []))
     children = [path / name for name in sorted(names, key=str.casefold) if not is_clutter_folder(name)]
-    return children, sum(kind_of(name) is Kind.PHOTO for name in files)
+    return children, sum(kind_of(name) in walk.MEDIA for name in files)

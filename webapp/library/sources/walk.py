@@ -15,6 +15,7 @@ from webapp.models import Directory, File, Folder, Photo
 
 FILES_PER_TRANSACTION = 2000
 DIRECTORIES_PER_TRANSACTION = 50
+MEDIA = (Kind.PHOTO, Kind.RAW, Kind.VIDEO)
 
 Stamp = tuple[int, int, str]  # a file's length and time, and those of its sidecars
 
@@ -23,8 +24,6 @@ Stamp = tuple[int, int, str]  # a file's length and time, and those of its sidec
 class Listing:
     photos: dict[str, Stamp] = field(default_factory=dict)
     subfolders: dict[str, str] = field(default_factory=dict)  # name to real path
-    videos: int = 0
-    raws: int = 0
     problem: str | None = None
 
 
@@ -62,17 +61,14 @@ def list_directory(library: Library, directory: Directory) -> Listing:
                 circular = entry.is_symlink() and (real.is_relative_to(root) or root.is_relative_to(real))
                 if not (circular or is_clutter_folder(entry.name) or real == library.root):
                     listing.subfolders[entry.name] = str(real)
-            elif kind in (Kind.PHOTO, Kind.SIDECAR) and entry.is_file():
+            elif kind in (*MEDIA, Kind.SIDECAR) and entry.is_file():
                 status = entry.stat()
                 stamps[entry.name] = (kind, status.st_size, status.st_mtime_ns)
-            else:
-                listing.videos += kind is Kind.VIDEO
-                listing.raws += kind is Kind.RAW
         except OSError:
             continue  # a link to itself, or gone since the listing
     sidecars = {name: (length, time) for name, (kind, length, time) in stamps.items() if kind is Kind.SIDECAR}
     for name, (kind, length, time) in stamps.items():
-        if kind is Kind.PHOTO:
+        if kind in MEDIA:
             listing.photos[name] = (length, time, _stamp(name, sidecars) if sidecars else "")
     return listing
 
@@ -92,7 +88,7 @@ def _store(directory: Directory, listing: Listing) -> None:
     unchanged = (Directory.id == directory.id) & (Directory.excluded == directory.excluded)
     if not Directory.update(due=False).where(unchanged).execute() or directory.excluded:
         return
-    Directory.update(problem=listing.problem, videos=listing.videos, raws=listing.raws).where(unchanged).execute()
+    Directory.update(problem=listing.problem).where(unchanged).execute()
     _store_files(directory, dict(listing.photos))
     known = {child.path for child in Directory.select(Directory.path).where(Directory.parent == directory)}
     for name, real_path in listing.subfolders.items():
@@ -134,8 +130,8 @@ def _store_files(directory: Directory, present: dict[str, Stamp]) -> None:
         if file_ids:
             File.update(reachable=reachable).where(File.id.in_(listed(file_ids))).execute()
     db.cursor().executemany(
-        "INSERT INTO file (directory_id, name, length, modified_ns, sidecars) VALUES (?, ?, ?, ?, ?)",
-        [(directory.id, os.fsencode(name), *stamp) for name, stamp in present.items()],
+        "INSERT INTO file (directory_id, name, kind, length, modified_ns, sidecars) VALUES (?, ?, ?, ?, ?, ?)",
+        [(directory.id, os.fsencode(name), kind_of(name), *stamp) for name, stamp in present.items()],
     )
 
 
@@ -143,6 +139,7 @@ def drop_stale_paths() -> None:
     """Forget paths that lead nowhere and are not a photo's last trace, unless their whole folder is offline."""
     other = File.alias()
     elsewhere = other.select().where(other.photo == File.photo, other.reachable == 1, other.state == "read")
+    elsewhere = elsewhere.where(other.role == "main")
     reachable = File.select().join(Directory).where(Directory.folder == Folder.id, File.reachable == 1)
     online = Directory.select(Directory.id).where(
         Directory.folder.in_(Folder.select(Folder.id).where(fn.EXISTS(reachable)))

@@ -98,10 +98,11 @@ def _redraws(library: Library, sound: set[Path], wanted: set[Path]) -> Iterator[
             faces[face.photo_id].append(face)
         for photo in some:
             own: dict[Path, Box | None] = {previews.thumbnail_path(library, photo): None}
-            own |= {previews.crop_path(library, photo, face.box): face.box for face in faces[photo.id]}
+            own |= {previews.crop_path(library, photo, face.box, face.moment): face.box for face in faces[photo.id]}
             wanted.update(own)
             lacking = {path: box for path, box in own.items() if path not in sound}
-            if lacking and (file := files.get(photo.id)) and photos.is_as_read(file):
+            file = files.get(photo.id) if photo.duration is None else None  # a video's are drawn when asked for
+            if lacking and file and file.role == "main" and photos.is_as_read(file):
                 yield Redraw(file.path, photo.pose, lacking)
 
 

@@ -1,0 +1,57 @@
+"""Frames and playable segments of the library's videos. They are decoded outside the server's own process."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from math import ceil
+from pathlib import Path
+
+from facecore.picture import Picture
+from webapp.errors import NotFoundError
+from webapp.files import replacing
+from webapp.formats import opened_video
+from webapp.formats.images import UnreadablePhoto
+from webapp.library.catalog.photos import main_file
+from webapp.library.core.processes import CrashError, Job, Pool, Result, StalledError
+from webapp.models import Photo
+
+SEGMENT_SECONDS = 4.096  # a whole number of AAC frames
+MOST_CACHED_BYTES = 2_000_000_000
+
+_DECODERS = Pool(most=2)  # apart from the scan's workers, so that a viewer does not wait behind a scan
+
+
+def frame(video: Photo, moment: float | None) -> Picture:
+    """The frame at this second, or the poster."""
+    return Picture.of(_decoded(opened_video.frame_of, (main_file(video).path, video.turn, moment)))
+
+
+def segment(video: Photo, number: int, folder: Path, key: str) -> Path:
+    """A few seconds of the video in a form that browsers play, converted now unless it is in the cache `folder`."""
+    if not 0 <= number < ceil((video.duration or 0) / SEGMENT_SECONDS):
+        raise NotFoundError("The video has no such part.")
+    path = folder / f"{key}-{number}.mp4"
+    if not path.exists():
+        job = main_file(video).path, video.turn, number * SEGMENT_SECONDS, SEGMENT_SECONDS
+        content = _decoded(opened_video.segment_of, job)
+        folder.mkdir(parents=True, exist_ok=True)
+        _make_room(folder)
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
+    return path
+
+
+def _make_room(folder: Path) -> None:
+    with suppress(OSError):  # another request is at it too
+        newest_first = sorted(((path.stat(), path) for path in folder.iterdir()), key=lambda file: -file[0].st_mtime)
+        held = 0
+        for status, path in newest_first:
+            held += status.st_size
+            if held > MOST_CACHED_BYTES:
+                path.unlink()
+
+
+def _decoded(function: Callable[[Job], Result], job: Job) -> Result:
+    try:
+        return _DECODERS.call(function, job)
+    except (CrashError, StalledError) as error:
+        raise UnreadablePhoto(error.reason) from error
