@@ -1,6 +1,6 @@
 import pytest
 
-from tests.builders import snapshot
+from tests.builders import make_face, make_photo, snapshot
 from tests.crowd import add_faces, crowd, group, group_of
 from webapp.errors import ConflictError, NotFoundError, UserError
 from webapp.library.core import history
@@ -141,3 +141,15 @@ def test_forgetting_leaves_no_trace_in_the_files(library):
     assert history.clock() > clock
     with pytest.raises(NotFoundError):
         naming.name_faces(bob, Who(person.id))
+
+
+@pytest.mark.parametrize("blank", ["\u200b", "\u200d \ufeff", "\u3164", "\ufe0f", "\u2066\u2069"])
+def test_a_name_that_cannot_be_seen_is_refused(library, blank):
+    with pytest.raises(UserError, match="Type a name"):
+        naming.name_faces([make_face(make_photo()).id], Who(name=blank))
+
+
+def test_pasted_zero_width_characters_make_no_namesake_but_joiners_stay(library):
+    names = ("Ann", "\ufeffAnn\u200b", "علی\u200cرضا")
+    first, pasted, persian = (naming.name_faces([make_face(make_photo()).id], Who(name=name)) for name in names)
+    assert (pasted, persian.name) == (first, names[2])

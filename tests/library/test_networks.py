@@ -95,6 +95,10 @@ def test_the_library_is_upgraded_when_the_files_arrive_keeping_every_decision(li
     Face.update(verdict="rejected").where(Face.id == rejected.id).execute()
     assert client.post("/settings/networks", data={"network": (io.BytesIO(b"x"), "x.onnx")}).status_code == 422
     files = [(io.BytesIO(path.read_bytes()), "any name") for path in MODELS.iterdir()]
+    mixed = [(io.BytesIO(b"x"), "cut short.onnx"), files.pop()]
+    answer = client.post("/settings/networks", data={"network": mixed})
+    assert "cut short.onnx was not taken" in answer.text
+    assert len(networks.missing(library)) == 1
     assert client.post("/settings/networks", data={"network": files}).status_code == 204
     while client.post("/scan").headers["X-Scan"] == "working":
         pass

@@ -49,7 +49,7 @@ def same() -> str:
 def tell_apart(answer: str) -> Response:
     if len(pair := ids("person")) != 2:
         raise UserError("Select exactly two people.")
-    naming.tell_apart(*pair, sure=answer == "different")
+    naming.tell_apart(*pair, sure=answer == "different", seen=ids("seen"))
     return done()
 
 

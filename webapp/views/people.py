@@ -14,6 +14,7 @@ from webapp.library.search import term_for
 from webapp.models import Face, Person
 from webapp.views.access import requires
 from webapp.views.common import as_id, done, ids, wants_fragment
+from webapp.views.history import stretch_of_history
 from webapp.views.photos import photo_page
 
 blueprint = Blueprint("people", __name__, url_prefix="/people")
@@ -102,6 +103,16 @@ def photos(person: Person) -> str:
     return render_template("people/photos.html", page=page, **_profile(person))
 
 
+@blueprint.get("/<int:person_id>/history")
+@requires("annotator")
+@of_person
+def history(person: Person) -> str:
+    entries = stretch_of_history(person=person)
+    if wants_fragment():
+        return render_template("history/_entries.html", person=person, **entries)
+    return render_template("people/history.html", **entries, **_profile(person))
+
+
 @blueprint.get("/<int:person_id>/split")
 @requires("annotator")
 @of_person
@@ -157,7 +168,7 @@ def forget(person_id: int) -> Response:
 
 @blueprint.post("/<any(hide, show):action>")
 def set_hidden(action: str) -> Response:
-    naming.set_hidden(ids("person"), action == "hide")
+    naming.set_hidden(ids("person"), action == "hide", seen=sorted(set(ids("seen")) - set(ids("face"))))
     return done()
 
 

@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response, render_template, request, url_for
 
-from webapp.errors import UserError
+from webapp.errors import ConflictError, UserError
 from webapp.library.accounts import accounts
 from webapp.library.core import settings
 from webapp.library.engines import methods, networks
@@ -58,12 +58,20 @@ def take_networks() -> Response:
     request.max_content_length = LARGEST_NETWORKS
     if not (files := [file for file in request.files.getlist("network") if file.filename]):
         raise UserError("Choose the files first.")
+    taken, refusals = [], []
     for file in files:
-        networks.take(library(), file.read())
-    if networks.missing(library()):
-        return done("Taken. One file is still missing.")
-    methods.apply(library())
-    return done("The networks are in place.")
+        try:
+            networks.take(library(), file.read())
+            taken.append(f"{file.filename} was taken.")
+        except UserError as error:
+            refusals.append(f"{file.filename} was not taken. {error}")
+    missing = [f"{NETWORKS[name].file_name} is still missing." for name in networks.missing(library())]
+    if taken and not missing:
+        methods.apply(library())
+    if refusals:
+        # As a conflict, so that the page is drawn again with the file that was taken.
+        raise (ConflictError if taken else UserError)(" ".join(refusals + taken))
+    return done(" ".join(taken + missing) if missing else "The networks are in place.")
 
 
 @blueprint.post("/networks/dismiss")

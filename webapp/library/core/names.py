@@ -7,13 +7,16 @@ from webapp.errors import UserError
 LONGEST_NAME = 200
 # Letters whose stroke or ligature Unicode does not treat as an accent.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
+# Pasted text brings these along unseen. The two zero-width joiners stay: Persian, Indic scripts and emoji need them.
+_ZERO_WIDTH = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\ufeff"))
+_BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"  # Hangul fillers and the empty Braille cell
 
 
 def clean_name(text: str) -> str:
-    """The name as it is stored: composed, on one line, without control characters."""
+    """The name as it is stored: composed, on one line, without control characters, and not blank."""
     printable = "".join(" " if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in text)
-    name = " ".join(unicodedata.normalize("NFC", printable).split())
-    if not name:
+    name = " ".join(unicodedata.normalize("NFC", printable.translate(_ZERO_WIDTH)).split())
+    if not any(unicodedata.category(letter)[0] in "LNPS" and letter not in _BLANK_LETTERS for letter in name):
         raise UserError("Type a name.")
     if len(name) > LONGEST_NAME:
         raise UserError(f"A name can have at most {LONGEST_NAME} characters.")

@@ -162,6 +162,12 @@ def _anchor(made: Changes, person: Person, seen: Iterable[int] = ()) -> None:
     _place(made, faces, person.id)
 
 
+def _anchor_by_one(made: Changes, person: Person, seen: Iterable[int]) -> None:
+    """`_anchor`, for a decision that says little about single faces: one is enough."""
+    if not Face.select().where(Face.person == person).exists():
+        _anchor(made, person, _members(seen, person.id)[:1])
+
+
 def merge(person_ids: Iterable[int], into: int | None = None, seen: Iterable[int] = ()) -> Person:
     """Make one person of several. They take the name of `into`, or if it has none, of the largest that has one."""
     with decision("") as made:
@@ -186,7 +192,9 @@ def _merge(made: Changes, everyone: list[Person], target: Person | None, seen: I
     made.update(Person, Person.id.in_(gone), merged_into=target.id, hidden=False, cover=None, **NO_NAME)
     made.update(Person, Person.id == target.id, hidden=all(person.hidden for person in everyone))
     what = called(sources[0]) if len(sources) == 1 else counted(len(sources), "group")
-    return f"Merged {what} into {target.name}" if target.name else f"Merged {len(everyone)} unnamed groups"
+    label = f"Merged {what} into {target.name}" if target.name else f"Merged {len(everyone)} unnamed groups"
+    shown_again = len({person.hidden for person in everyone}) > 1
+    return f"{label}, now no longer hidden" if shown_again else label
 
 
 def _inherit_answers(made: Changes, everyone: list[int], target: int) -> None:
@@ -214,14 +222,14 @@ def _set_apart(made: Changes, one: int, other: int, sure: bool = True) -> None:
     made.insert(Different, first=first, second=second, sure=sure)
 
 
-def tell_apart(first_id: int, second_id: int, *, sure: bool = True) -> None:
+def tell_apart(first_id: int, second_id: int, *, sure: bool = True, seen: Sequence[int] = ()) -> None:
     """Answer "Same person?" with no, or with not sure. Either way it is not asked again."""
     with decision("") as made:
         first, second = current(first_id), current(second_id)
         if first == second:
             raise ConflictError("These two have been merged meanwhile.")
         for person in (first, second) if sure else ():
-            _anchor(made, person)
+            _anchor_by_one(made, person, seen)
         _set_apart(made, first.id, second.id, sure)
         made.label = f"{'Told apart' if sure else 'Not sure about'} {called(first)} and {called(second)}"
 
@@ -261,12 +269,12 @@ def set_cover(person_id: int, face_id: int) -> None:
         made.label = f"Chose the cover of {called(person)}"
 
 
-def set_hidden(person_ids: Iterable[int], hidden: bool) -> None:
+def set_hidden(person_ids: Iterable[int], hidden: bool, seen: Sequence[int] = ()) -> None:
     """A hidden person keeps their faces, and gains new ones, but is neither listed nor asked about."""
     with decision("") as made:
         persons = [as_shown(person_id) for person_id in dict.fromkeys(person_ids)]
         for person in persons if hidden else ():
-            _anchor(made, person)
+            _anchor_by_one(made, person, seen)
         made.update(Person, Person.id.in_(listed(person.id for person in persons)), hidden=hidden)
         who = called(persons[0]) if len(persons) == 1 else counted(len(persons), "person", "people")
         made.label = f"{'Hid' if hidden else 'Showed'} {who}"
