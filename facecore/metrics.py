@@ -9,6 +9,7 @@ from facecore.arrays import Bools, Floats, Ints
 from facecore.geometry import iou
 
 SAME_FACE_IOU = 0.3  # loose, because people and detectors draw boxes to different conventions
+COCO_IOUS = np.linspace(0.5, 0.95, 10)
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,20 @@ class Matches:
 
 def match(truth: Floats, boxes: Floats, scores: Floats, least_iou: float = SAME_FACE_IOU) -> Matches:
     """Give each of boxes (m, 4), best score first, the free true box (n, 4) that it overlaps most."""
-    overlaps = iou(boxes, truth)
-    face_scores, false = np.full(len(truth), -np.inf), np.ones(len(boxes), dtype=bool)
-    for box in np.argsort(-scores, kind="stable"):
-        if overlaps[box].max(initial=0) >= least_iou:
-            face = overlaps[box].argmax()
-            face_scores[face], false[box], overlaps[:, face] = scores[box], False, 0
-    return Matches(face_scores, scores, false)
+    return match_at(truth, boxes, scores, np.array([least_iou]))[0]
+
+
+def match_at(truth: Floats, boxes: Floats, scores: Floats, least_ious: Floats) -> list[Matches]:
+    """`match` for several least overlaps at once."""
+    overlaps, tries = iou(boxes, truth), np.arange(len(least_ious))
+    face_scores, false = np.full((len(tries), len(truth)), -np.inf), np.ones((len(tries), len(boxes)), dtype=bool)
+    order = np.argsort(-scores, kind="stable")
+    for box in order[overlaps.max(axis=1, initial=0)[order] >= least_ious.min()]:
+        free = np.where(face_scores > -np.inf, 0, overlaps[box])
+        faces = free.argmax(axis=1)
+        found = free[tries, faces] >= least_ious
+        face_scores[found, faces[found]], false[found, box] = scores[box], False
+    return [Matches(one, scores, other) for one, other in zip(face_scores, false, strict=True)]
 
 
 @dataclass(frozen=True)

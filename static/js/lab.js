@@ -11,15 +11,16 @@ function withParameter(address, name, value) {
 function follow(listener) {
   return ({ target }) => {
     const key = target.closest?.("[data-detector]")?.dataset.detector;
-    if (key) listener(key, target.valueAsNumber, target);
+    if (key) listener(key, target.valueAsNumber);
   };
 }
 
-function showBoxes(key, threshold, slider) {
+function showBoxes(key, threshold) {
   for (const box of ofDetector(key, "[data-score]")) box.classList.toggle("below", box.dataset.score < threshold);
-  const count = slider.closest("figure").querySelectorAll("[data-score]:not(.below)").length;
-  const text = `${Number(threshold.toPrecision(2))}: ${count} ${count === 1 ? "box" : "boxes"}`;
-  for (const output of ofDetector(key, "output")) output.value = text;
+  for (const output of ofDetector(key, "output")) {
+    const count = output.closest("figure").querySelectorAll("[data-score]:not(.below)").length;
+    output.value = `${Number(threshold.toPrecision(2))}: ${count} ${count === 1 ? "box" : "boxes"}`;
+  }
   for (const twin of ofDetector(key, "input")) twin.value = threshold;
 }
 

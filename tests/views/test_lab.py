@@ -5,9 +5,12 @@ import pytest
 
 from facecore.work import finish
 from tests.annotated import annotate
-from tests.builders import snapshot
+from tests.builders import run, snapshot
 from tests.lab_library import with_faceness_and_groups
+from webapp.formats.labels import FaceLabel
+from webapp.library.core import history
 from webapp.library.core.slices import run_slice
+from webapp.library.datasets import proposals
 from webapp.library.lab import contenders, sweeps
 from webapp.library.lab.memory import Experiment
 from webapp.models import Face
@@ -98,3 +101,34 @@ def test_work_out_of_time_goes_on_where_it_stopped(library):
         [0, 1, 2],
         [1 / 3, 2 / 3, 1],
     )
+
+
+def test_a_proposal_set_is_scored_like_a_detector_on_the_photos_it_covers(client, library, tmp_path):
+    first, second, _ = annotate(library, tmp_path / "photos", range(3))
+    truth = [face.box for face in Face.select().where(Face.photo == first, Face.verdict == "confirmed")]
+    missed = Face.select().where(Face.photo == second, Face.verdict == "confirmed").count()
+    labels = [FaceLabel(box, score=0.9, confirmed=False) for box in truth] + [FaceLabel((0, 0, 9, 9), score=0.6)]
+    with history.decision("Imported") as made:
+        proposals.add(made, proposals.find_or_make(made, "<i>mine"), {first.id: labels, second.id: []})
+    recall = len(truth) / (len(truth) + missed)
+    text = exhibit(client, "/lab/evaluation?detector=set-1")
+    assert float(figure(text, "AP at 0.5")) == pytest.approx(recall, abs=0.01) and "2 completed photos" in text
+    assert figure(text, "false boxes") == "0.50" and "<i>" not in text
+    assert "2 completed photos" in exhibit(client, "/lab/versions?detector=set-1&detector=window")
+    assert exhibit(client, f"/lab/photos/{first.id}?detector=set-1").count("data-score") == len(labels)
+    assert f"recall {recall:.3f}, {missed} missed, 1 false box" in run(library, "set", "score", "<i>mine").stdout
+
+
+def test_no_picture_breaks_when_the_drive_is_unplugged(client, library, tmp_path):
+    with_faceness_and_groups(library, tmp_path / "photos")
+
+    def pictures():
+        texts = [exhibit(client, f"/lab{page}") for page in ("", "/faceness", "/window", "/evaluation?threshold=1")]
+        return {html.unescape(found) for text in texts for found in re.findall(r'src="(/lab/[^"]*)"', text)}
+
+    before = pictures()
+    assert any("/levels/3.png" in address for address in before)
+    (tmp_path / "photos").rename(tmp_path / "unplugged")
+    assert "is offline" in exhibit(client, "/lab/window/photos/1")
+    for address in before | pictures():
+        assert client.get(address, buffered=True).mimetype.startswith("image/"), address

@@ -6,10 +6,12 @@ from typing import Any
 from flask import Blueprint, Response, make_response, render_template, request
 
 from webapp.errors import UserError
+from webapp.formats.images import UnreadablePhoto
 from webapp.library.catalog import photos, visible
 from webapp.library.core.slices import Finished, Steps, run_slice
 from webapp.library.lab import contenders, evaluation, groups, models, sweeps
 from webapp.library.lab import photo as one_photo
+from webapp.library.lab import window as window_stages
 from webapp.library.lab.contenders import Contender
 from webapp.library.lab.memory import Experiment
 from webapp.library.learning import training
@@ -50,15 +52,26 @@ def _choice(*families: str) -> Context:
     return {"choices": choices, "chosen": contenders.pick(choices, request.args.get("detector")) if choices else None}
 
 
+def _chosen_photo(photo_id: int | None) -> Photo | None:
+    """Without an id, the newest photo that has faces and can be reached, or the nearest thing to that."""
+    if photo_id is not None:
+        return visible.photo(photo_id)
+    online = Photo.availability == "online"
+    firsts = (photos.timeline(where).get_or_none() for where in (online & (Photo.face_count > 0), online, True))
+    return next(filter(None, firsts), None)
+
+
+def _picker(shown: Photo) -> Context:
+    newer, older = photos.neighbours(shown)
+    strip = [shown, *photos.timeline(after=shown).limit(PHOTOS_TO_CHOOSE_FROM)]
+    return {"photo": shown, "newer": newer, "older": older, "strip": strip}
+
+
 @blueprint.get("")
 @blueprint.get("/photos/<int:photo_id>")
 @requires("annotator")
 def photo(photo_id: int | None = None) -> Response:
-    has_faces = Photo.face_count > 0
-    if photo_id is None:
-        shown = photos.timeline(has_faces).get_or_none() or photos.timeline().get_or_none()
-    else:
-        shown = visible.photo(photo_id)
+    shown = _chosen_photo(photo_id)
     if not shown:
         return make_response(render_template("lab/photo.html", photo=None))
     choices = contenders.available(library())
@@ -75,10 +88,8 @@ def photo(photo_id: int | None = None) -> Response:
             "thresholds": {c.key: request.args.get(f"threshold-{c.key}", type=as_number) for c in compared},
         }
 
-    newer, older = photos.neighbours(shown)
-    strip = [shown, *photos.timeline(after=shown).limit(PHOTOS_TO_CHOOSE_FROM)]
     context = {"choices": choices, "compared": compared, "faceness": faceness, "keys": keys}
-    return _page("photo", exhibit, photo=shown, newer=newer, older=older, strip=strip, **context)
+    return _page("photo", exhibit, **_picker(shown), **context)
 
 
 @blueprint.get("/faceness")
@@ -99,14 +110,20 @@ def faceness() -> Response:
 
 
 @blueprint.get("/window")
+@blueprint.get("/window/photos/<int:photo_id>")
 @requires("annotator")
-def window() -> Response:
-    choice = _choice("window")
+def window(photo_id: int | None = None) -> Response:
+    choice, shown = _choice("window"), _chosen_photo(photo_id)
 
     def exhibit(experiment: Experiment) -> Context:
-        return {"detector": models.window_of(experiment.library, choice["chosen"]), "faces": models.sample_faces(10)}
+        found: Context = {"detector": models.window_of(library(), choice["chosen"]), "faces": models.sample_faces(10)}
+        try:
+            found["stages"] = shown and window_stages.stages(library(), shown, choice["chosen"])
+        except (photos.OfflineError, UnreadablePhoto) as error:
+            found["problem"] = str(error)
+        return found | {"threshold": request.args.get(f"threshold-{choice['chosen'].key}", type=as_number)}
 
-    return _page("window", exhibit, **choice)
+    return _page("window", exhibit, **choice, **_picker(shown) if shown else {})
 
 
 @blueprint.get("/evaluation")
@@ -117,7 +134,7 @@ def evaluate() -> Response:
     held_out = request.args.get("photos", "held-out" if chosen.version else "all") == "held-out"
 
     def exhibit(experiment: Experiment) -> Steps[Context]:
-        result = (yield from evaluation.side_by_side(experiment, [chosen], evaluation.completed(held_out))).get(chosen)
+        result = (yield from evaluation.side_by_side(experiment, [chosen], held_out)).get(chosen)
         if not result:
             return {"result": None}
         result = result.at(request.args.get("threshold", type=as_number))
@@ -146,13 +163,15 @@ def compare() -> Response:
     choices = contenders.available(library())
     wanted = [contenders.pick(choices, key) for key in dict.fromkeys(request.args.getlist("detector"))]
     compared = (wanted or sorted(choices, key=lambda choice: not choice.in_use))[:MOST_COMPARED]
+    # A set is usually compared with detectors that learned nothing here, and then every completed photo is fair.
+    held_out = any(one.version for one in compared) or not any(one.proposal_set for one in compared)
 
     def exhibit(experiment: Experiment) -> Steps[Context]:
-        results = yield from evaluation.side_by_side(experiment, compared, evaluation.completed(held_out_only=True))
+        results = yield from evaluation.side_by_side(experiment, compared, held_out)
         chart = results and lab_charts.curves({contender.title: result for contender, result in results.items()})
         return {"results": results, "chart": chart, "learned_from": training.learned_from}
 
-    return _page("versions", exhibit, choices=choices, compared=compared, most=MOST_COMPARED)
+    return _page("versions", exhibit, choices=choices, compared=compared, most=MOST_COMPARED, held_out=held_out)
 
 
 def grouping_choice() -> tuple[int, bool]:

@@ -2,13 +2,15 @@
 
 import math
 
-from flask import Blueprint, Response, abort, request
+from flask import Blueprint, Response, abort, current_app, request
 
 from facecore.arrays import Pixels
 from facecore.work import finish
+from webapp.formats.images import UnreadablePhoto
 from webapp.library.catalog import photos, rendering, visible
 from webapp.library.lab import contenders, drawing, groups, models
 from webapp.library.lab import photo as one_photo
+from webapp.library.lab import window as window_stages
 from webapp.library.lab.contenders import Contender
 from webapp.library.lab.memory import Experiment
 from webapp.views.access import requires
@@ -22,6 +24,15 @@ FACE_HEIGHT = 144  # pixels; windows are tiny, and browsers enlarge them poorly
 
 def _png(pixels: Pixels, height: int | None = None) -> Response:
     return Response(drawing.png(pixels, height), mimetype="image/png")
+
+
+@blueprint.errorhandler(photos.OfflineError)
+@blueprint.errorhandler(UnreadablePhoto)
+def offline(error: Exception) -> Response:
+    """A drive may be unplugged between a page and its pictures."""
+    response = current_app.send_static_file("offline.svg")
+    response.headers["Cache-Control"] = "no-store"
+    return response
 
 
 def _contender(family: str, key: str) -> Contender:
@@ -85,6 +96,15 @@ def window_mask(key: str) -> Response:
 def window(key: str, stage: str, face_id: int) -> Response:
     detector = models.window_of(library(), _contender("window", key))
     return _png(models.window(detector, visible.face(face_id), correct=stage == "corrected"), FACE_HEIGHT)
+
+
+@blueprint.get("/window/<key>/photos/<int:photo_id>/levels/<int:index>.png")
+@requires("annotator")
+def level(key: str, photo_id: int, index: int) -> Response:
+    levels = window_stages.stages(library(), visible.photo(photo_id), _contender("window", key)).levels
+    if index >= len(levels):
+        abort(404, "The pyramid has fewer levels.")
+    return _png(window_stages.level_picture(levels[index]))
 
 
 @blueprint.get("/window/<key>/hardest/<int:index>.png")

@@ -1,4 +1,4 @@
-"""The detectors that a library can try: YuNet, the starter, and every trained version."""
+"""The detectors that a library can try: YuNet, the starter, every trained version, and the proposal sets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -13,10 +13,11 @@ from facecore.detectors.window import WindowDetector
 from facecore.picture import Picture
 from webapp.errors import UserError
 from webapp.library.core.store import Library
+from webapp.library.datasets import proposals
 from webapp.library.engines import networks
 from webapp.library.engines.registry import DETECTORS, TRAINABLE
 from webapp.library.learning import versions
-from webapp.models import Version
+from webapp.models import ProposalSet, Version
 
 MOST_VERSIONS = 50
 LOW_THRESHOLD = 0.2
@@ -24,15 +25,20 @@ LOW_THRESHOLD = 0.2
 
 @dataclass(frozen=True)
 class Contender:
-    key: str  # in addresses: a detector's name, or a version's number
+    key: str  # in addresses: a detector's name, a version's number, or "set-" and a set's
     title: str
     kind: str
     in_use: bool = field(compare=False)
     version: Version | None = None
+    proposal_set: ProposalSet | None = None  # its boxes are stored, so it has no detector to load
+
+    @classmethod
+    def of_set(cls, one: ProposalSet) -> "Contender":
+        return cls(f"set-{one.id}", f"{one.name}, imported", "set", in_use=False, proposal_set=one)
 
     @property
     def family(self) -> str:
-        return TRAINABLE[self.kind].name
+        return self.kind if self.proposal_set else TRAINABLE[self.kind].name
 
     def load(self, library: Library) -> Detector:
         return versions.load(library, self.kind, self.version)
@@ -51,7 +57,8 @@ def available(library: Library, *families: str) -> list[Contender]:
             title = f"{model.name}, {'as published' if model.network else 'starter'}"
             found.append(Contender(model.name, title, kind, kind not in replaced))
     usable = set(families or DETECTORS) - set(networks.missing(library))
-    return sorted((c for c in found if c.family in usable), key=lambda c: (DETECTORS.index(c.family), not c.in_use))
+    found = sorted((c for c in found if c.family in usable), key=lambda c: (DETECTORS.index(c.family), not c.in_use))
+    return found if families else found + [Contender.of_set(one) for one in proposals.listing()]
 
 
 def pick(choices: list[Contender], key: str | None) -> Contender:

@@ -4,20 +4,23 @@ import time
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
+from peewee import SQL, fn
 
 from facecore.arrays import Floats
 from facecore.detectors import Detector
-from facecore.metrics import Curve, Matches, detection_curve, match
-from webapp.database import listed
+from facecore.metrics import COCO_IOUS, Curve, Matches, average_precision, detection_curve, match, match_at
+from webapp.database import db, listed
 from webapp.library.catalog import previews
 from webapp.library.core.slices import Steps
+from webapp.library.datasets import proposals
 from webapp.library.lab.contenders import Contender, candidates
 from webapp.library.lab.memory import Experiment
 from webapp.library.learning import examples
 from webapp.library.learning.examples import PhotoExample
-from webapp.models import Photo
+from webapp.models import Face, Photo, ProposalSet
 
 MOST_PHOTOS = 200
 
@@ -34,7 +37,7 @@ class Outcome:
     truth: Floats
     boxes: Floats
     matches: Matches
-    seconds: float
+    seconds: float | None  # not known for a proposal set
 
 
 @dataclass(frozen=True)
@@ -77,8 +80,15 @@ class Evaluation:
         return sum(len(outcome.truth) for outcome in self.outcomes)
 
     @property
-    def seconds_per_photo(self) -> float:
-        return float(np.median([outcome.seconds for outcome in self.outcomes]))
+    def seconds_per_photo(self) -> float | None:
+        seconds = [outcome.seconds for outcome in self.outcomes if outcome.seconds is not None]
+        return float(np.median(seconds)) if seconds else None
+
+    @cached_property
+    def average_precisions(self) -> Floats:
+        """At each of COCO's overlaps, from 0.5 to 0.95."""
+        by_photo = [match_at(o.truth, o.boxes, o.matches.scores, COCO_IOUS) for o in self.outcomes]
+        return np.array([average_precision(matches) for matches in zip(*by_photo, strict=True)])
 
     def tallies(self) -> list[Tally]:
         """Most mistakes first."""
@@ -114,9 +124,9 @@ def cases(chosen: Sequence[PhotoExample], most: int) -> list[Case]:
     return [Case(photos[example.photo_id], example) for example in chosen if example.photo_id in photos]
 
 
-def completed(held_out_only: bool, most: int = MOST_PHOTOS) -> list[Case]:
+def completed(held_out_only: bool, most: int = MOST_PHOTOS, where: Any = True) -> list[Case]:
     """Photos in which every face is marked; those held out from training come first."""
-    split = examples.annotated()
+    split = examples.annotated(where)
     return cases([e for e in split.held_out + ([] if held_out_only else split.training) if e.complete], most)
 
 
@@ -131,14 +141,53 @@ def evaluate(experiment: Experiment, name: Hashable, detector: Detector, photos:
     return Evaluation(outcomes, detector.threshold)
 
 
+def of_set(proposal_set: ProposalSet) -> Evaluation | None:
+    """A set's stored boxes on the completed photos that it covers; None if there are none. It needs no pixels."""
+    chosen = list(_completed_and_covered(proposal_set))
+    return _of_set(proposal_set, chosen) if chosen else None
+
+
+def _of_set(proposal_set: ProposalSet, chosen: Sequence[Photo]) -> Evaluation:
+    found = proposals.on_photos(proposal_set, (photo.id for photo in chosen))
+    truths: dict[int, list[list[float]]] = {photo_id: [] for photo_id in found}
+    confirmed = Face.select(Face.photo, Face.x, Face.y, Face.width, Face.height).where(Face.verdict == "confirmed")
+    for photo_id, *box in db.execute(confirmed.where(Face.photo.in_(listed(found)))):
+        truths[photo_id].append(box)
+    outcomes = []
+    for photo in chosen:
+        truth, (boxes, scores) = np.reshape(truths[photo.id], (-1, 4)), found[photo.id]
+        outcomes.append(Outcome(photo, truth, boxes, match(truth, boxes, scores), None))
+    return Evaluation(outcomes, proposal_set.threshold)
+
+
+def _completed_and_covered(proposal_set: ProposalSet) -> Any:
+    changed = fn.EXISTS(Face.select().where(Face.photo == Photo.id, Face.flagged + 0 == 1))
+    return Photo.select().where(
+        Photo.shown == 1, Photo.complete == 1, ~changed, proposals.covers(proposal_set, Photo.id)
+    )
+
+
 def side_by_side(
-    experiment: Experiment, contenders: Sequence[Contender], photos: Sequence[Case]
+    experiment: Experiment, contenders: Sequence[Contender], held_out_only: bool
 ) -> Steps[dict[Contender, Evaluation]]:
-    """Empty if there are no photos."""
-    experiment.steps = len(contenders) * len(photos)
+    """All on the same completed photos, which every set among them covers. Empty if there are none."""
+    sets = [each.proposal_set for each in contenders if each.proposal_set]
+    covered: Any = SQL("1")
+    for one in sets:
+        covered &= proposals.covers(one, Photo.id)
+    if sets and len(sets) == len(contenders):  # nothing has to be run, so there is no limit
+        photos, everything = [], _completed_and_covered(sets[0]).where(covered)
+        chosen = [photo for photo in everything if not held_out_only or examples.is_held_out(photo)]
+    else:
+        photos = completed(held_out_only, where=covered)
+        chosen = [case.photo for case in photos]
+    experiment.steps = (len(contenders) - len(sets)) * len(photos)
     results = {}
-    for each in contenders if photos else ():
-        results[each] = yield from evaluate(experiment, each, each.load(experiment.library), photos)
+    for each in contenders if chosen else ():
+        if each.proposal_set:
+            results[each] = _of_set(each.proposal_set, chosen)
+        else:
+            results[each] = yield from evaluate(experiment, each, each.load(experiment.library), photos)
     return results
 
 

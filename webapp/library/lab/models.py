@@ -15,6 +15,7 @@ from webapp.library.core.store import Library
 from webapp.library.engines.registry import DETECTORS
 from webapp.library.lab import drawing
 from webapp.library.lab.contenders import Contender
+from webapp.library.learning import examples
 from webapp.models import Face, Photo
 
 RECENT_FACES = 300
@@ -37,8 +38,10 @@ def sample_faces(count: int) -> list[Face]:
     """Clear faces to demonstrate on: of the newest, those that a detector was surest of."""
     newest = Face.select(Face, Photo).join(Photo).order_by(Face.id.desc()).limit(RECENT_FACES)
     usable = [f for f in newest if f.live and f.shown and not f.forgotten and f.photo.availability == "online"]
+    readable = examples.readable(face.photo_id for face in usable)
     return sorted(
-        usable, key=lambda face: (face.source not in DETECTORS, face.height < CLEAR_HEIGHT, -(face.score or 0))
+        (face for face in usable if face.photo_id in readable),
+        key=lambda face: (face.source not in DETECTORS, face.height < CLEAR_HEIGHT, -(face.score or 0)),
     )[:count]
 
 

@@ -11,6 +11,7 @@ from facecore.detectors.faceness.maps import Maps
 from facecore.masks import face_mask
 from webapp.library.catalog import photos, previews
 from webapp.library.core.store import Library
+from webapp.library.datasets import proposals
 from webapp.library.lab import drawing
 from webapp.library.lab.contenders import Contender, candidates, highest_score
 from webapp.library.lab.models import faceness_of, points_of
@@ -32,9 +33,16 @@ class DetectorResult:
 def findings(library: Library, photo: Photo, contenders: list[Contender]) -> list[DetectorResult]:
     picture, found = photos.open_original(photo).picture, []
     for contender in contenders:
-        detector = contender.load(library)
-        boxes, scores = candidates(detector, picture)
-        found.append(DetectorResult(contender, detector.threshold, boxes[:MOST_BOXES], scores[:MOST_BOXES]))
+        if stored := contender.proposal_set:
+            nothing = np.empty((0, 4)), np.empty(0)
+            threshold, (boxes, scores) = (
+                stored.threshold,
+                proposals.on_photos(stored, [photo.id]).get(photo.id, nothing),
+            )
+        else:
+            detector = contender.load(library)
+            threshold, (boxes, scores) = detector.threshold, candidates(detector, picture)
+        found.append(DetectorResult(contender, threshold, boxes[:MOST_BOXES], scores[:MOST_BOXES]))
     return found
 
 

@@ -12,7 +12,7 @@ from webapp.errors import UserError
 from webapp.library.catalog import previews
 from webapp.library.core.slices import Steps
 from webapp.library.lab.contenders import Contender, highest_score, scanning
-from webapp.library.lab.evaluation import Case, Evaluation, cases, completed, evaluate, side_by_side
+from webapp.library.lab.evaluation import Case, Evaluation, cases, completed, evaluate
 from webapp.library.lab.memory import Experiment
 from webapp.library.learning import examples
 
@@ -78,7 +78,8 @@ def run(experiment: Experiment, setting: str, contender: Contender) -> Steps[dic
     if trains:
         return (yield from _trained_sweep(experiment, setting, photos))
     if setting == "threshold":
-        evaluation = (yield from side_by_side(experiment, [contender], photos))[contender]
+        experiment.steps = len(photos)
+        evaluation = yield from evaluate(experiment, contender, contender.load(experiment.library), photos)
         return {(at := round(value * highest_score(evaluation.threshold), 4)): evaluation.at(at) for value in values}
     detector = contender.load(experiment.library)
     experiment.steps = len(values) * len(photos)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from peewee import fn
@@ -48,7 +49,7 @@ def counts() -> Counts:
     return Counts(faces, rejected, Photo.select().where(Photo.shown == 1, Photo.complete == 1).count())
 
 
-def annotated() -> Split:
+def annotated(where: Any = True) -> Split:
     """The reachable photos that a person has judged, completed ones first if there are too many.
 
     A photo's side follows from its content, so a later version is scored on photos that no earlier one was trained on.
@@ -56,7 +57,9 @@ def annotated() -> Split:
     own_faces = Face.select().where(Face.photo == Photo.id)
     judged = (Photo.complete == 1) | fn.EXISTS(own_faces.where(Face.verdict.is_null(False)))
     usable = (Photo.shown == 1) & (Photo.availability == "online") & ~fn.EXISTS(own_faces.where(Face.flagged == 1))
-    chosen = list(Photo.select().where(judged, usable).order_by(Photo.complete.desc(), Photo.digest).limit(MOST_PHOTOS))
+    chosen = list(
+        Photo.select().where(judged, usable, where).order_by(Photo.complete.desc(), Photo.digest).limit(MOST_PHOTOS)
+    )
     files = photos.best_files(photo.id for photo in chosen)
     faces: dict[int, list[Face]] = {photo.id: [] for photo in chosen}
     for face in Face.select().where(Face.photo.in_(listed(faces))).order_by(Face.x, Face.y, Face.width):
