@@ -38,6 +38,13 @@ def duration(seconds: float) -> str:
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"
 
 
+def clock(seconds: float) -> str:
+    """A place in a video as players show it: "0:07" or "1:02:45"."""
+    minutes, second = divmod(int(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
+
+
 def readable(path: str | os.PathLike[str]) -> str:
     """A path for display, with any bytes that are not text replaced."""
     return os.fsencode(path).decode(errors="replace")

@@ -86,8 +86,6 @@ def test_a_turned_video_is_upright(tmp_path, rotation):
     clip = write_clip(tmp_path / "a.mp4", [scene(0).rotate(-rotation, expand=True)] * 2, rotation=rotation)
     with open_video(clip) as video:
         assert difference(video.first_frame().picture, scene(0)) < 6
-    with open_video(clip, turn=1) as video:
-        assert difference(video.first_frame().picture, scene(0).rotate(-90, expand=True)) < 6
 
 
 def test_oblong_pixels_become_square(tmp_path):
@@ -103,7 +101,7 @@ def test_hdr_is_shown_in_ordinary_colours(tmp_path):
     clip = write_clip(tmp_path / "a.mp4", [coded] * 2, pixels="yuv420p10le", options=options)
     with open_video(clip) as video:
         assert difference(video.first_frame().picture, scene(0)) < difference(Picture.of(coded), scene(0)) / 1.5
-    assert converted(clip, 0, 0, 1.024)
+    assert converted(clip, 0, 1.024)
 
 
 def test_an_interlaced_frame_shows_one_instant(tmp_path):
@@ -202,7 +200,7 @@ def test_converted_segments_join_in_picture_and_sound(tmp_path):
     numbers, sound = [], []
     decoder = None
     for start in (0, 1.024):
-        with av.open(BytesIO(converted(clip, 0, start, 1.024))) as segment:
+        with av.open(BytesIO(converted(clip, start, 1.024))) as segment:
             assert [stream.codec_context.name for stream in segment.streams] == ["h264", "aac"]
             if decoder is None:  # one decoder for all the sound, as in a browser
                 decoder = av.CodecContext.create("aac", "r")

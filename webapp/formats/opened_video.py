@@ -15,11 +15,11 @@ from webapp.formats.labels import BadLabels, FaceLabel
 class OpenedVideo:
     """What `OpenedPhoto` is for a photo. `picture` is the frame at `moment`, or else the poster."""
 
-    def __init__(self, path: Path, turn: int = 0, moment: float | None = None) -> None:
+    def __init__(self, path: Path, moment: float | None = None) -> None:
         from webapp.formats.videos import open_video
 
         self._path = path
-        with open_video(path, turn) as video:
+        with open_video(path) as video:
             self.duration = video.duration()
             self.picture = (video.poster(self.duration) if moment is None else video.frame_at(moment)).picture
             self.orientation, self.damaged, self.live_photo_id = video.orientation, video.damaged, video.live_photo_id
@@ -42,12 +42,12 @@ class OpenedVideo:
         return people_tags.distinct([*names, *takeout.record_of(self._path).people])
 
 
-def frame_of(job: tuple[Path, int, float | None]) -> Image.Image:
+def frame_of(job: tuple[Path, float | None]) -> Image.Image:
     """For a worker process: the whole picture of `OpenedVideo(*job)`."""
     return OpenedVideo(*job).picture.at_least(1)
 
 
-def segment_of(job: tuple[Path, int, float, float]) -> bytes:
+def segment_of(job: tuple[Path, float, float]) -> bytes:
     """For a worker process: see `video_segments.converted`."""
     from webapp.formats.video_segments import converted
 

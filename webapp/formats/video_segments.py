@@ -23,11 +23,11 @@ LONGEST_SIDE, MOST_FRAMES_A_SECOND = 1280, 32
 TICK = Fraction(1, SAMPLE_RATE)
 
 
-def converted(path: Path, turn: int, start: float, seconds: float) -> bytes:
+def converted(path: Path, start: float, seconds: float) -> bytes:
     """Segments join without a gap in the sound if their length is a whole number of AAC frames."""
     out = BytesIO()
     flags = {"movflags": "empty_moov+default_base_moof+frag_custom"}
-    with open_video(path, turn) as video, av.open(out, "w", "mp4", container_options=flags) as mp4:
+    with open_video(path) as video, av.open(out, "w", "mp4", container_options=flags) as mp4:
         picture = mp4.add_stream("libx264", options={"preset": "superfast", "tune": "zerolatency", "crf": "23"})
         scale = min(1, LONGEST_SIDE / max(video.size))
         picture.width, picture.height = (max(2, round(side * scale / 2) * 2) for side in video.size)
@@ -53,7 +53,7 @@ def converted(path: Path, turn: int, start: float, seconds: float) -> bytes:
 
 def _frames(video: Video, size: tuple[int, int], start: float, seconds: float) -> Iterator[av.VideoFrame]:
     """The frames of the segment, the first at time zero, and no more of them than a screen needs."""
-    renderer, next_tick = Renderer(size, video.upright, "yuv420p", "bwdif=mode=send_frame"), 0
+    renderer, next_tick = Renderer(size, video.orientation, "yuv420p", "bwdif=mode=send_frame"), 0
     for frame in renderer.render_all(video.frames_from(start)):
         tick = round((video.time_of(frame) - start) * SAMPLE_RATE) if next_tick else 0
         if tick >= round(seconds * SAMPLE_RATE):

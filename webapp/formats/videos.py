@@ -19,7 +19,7 @@ from av.stream import Disposition
 from facecore.picture import Picture
 from webapp.formats import video_dates
 from webapp.formats.images import UnreadablePhoto
-from webapp.formats.orientation import orient_size, turned
+from webapp.formats.orientation import orient_size
 from webapp.formats.video_frames import Stills, orientation_of
 
 MAX_HOURS = 24
@@ -51,15 +51,15 @@ class _Packet(NamedTuple):
 
 
 @contextmanager
-def open_video(path: Path, turn: int = 0) -> Iterator["Video"]:
-    """`turn` adds clockwise quarter turns. What FFmpeg refuses while the video is open becomes `UnreadablePhoto`."""
+def open_video(path: Path) -> Iterator["Video"]:
+    """What FFmpeg refuses while the video is open becomes `UnreadablePhoto`."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise UnreadablePhoto("Not a video: this is not an ordinary file.")
     with path.open("rb") as file:
         start = file.read(16)
         try:
-            video = Video(file, turn)
+            video = Video(file)
             try:
                 yield video
             finally:
@@ -81,9 +81,9 @@ def _cause(start: bytes) -> str:
 
 
 class Video:
-    """An open video. `size` is upright and in square pixels; `orientation` (1-8) is the one applied before `turn`."""
+    """An open video. `size` is upright and in square pixels; `orientation` (1-8) is what makes it so."""
 
-    def __init__(self, file: BinaryIO, turn: int) -> None:
+    def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self.damaged = False  # whether anything read so far could not be decoded
         self._at_start = True  # nothing was decoded but the first frame
@@ -96,11 +96,10 @@ class Video:
             raise UnreadablePhoto("The video has no frame that can be decoded.")
         self._first = self._current = first
         self.orientation = orientation_of(first)
-        self.upright = turned(self.orientation, turn)
         pixel_shape = float(self.stream.sample_aspect_ratio or 1)
         width = round(first.width * pixel_shape) if 1 / 4 <= pixel_shape <= 4 else first.width
-        self.size = orient_size((width, first.height), self.upright)
-        self._stills = Stills(self.size, self.upright)
+        self.size = orient_size((width, first.height), self.orientation)
+        self._stills = Stills(self.size, self.orientation)
 
     def _open(self) -> None:
         self._file.seek(0)

@@ -7,20 +7,19 @@ const Source = window.MediaSource ?? window.ManagedMediaSource;
 
 const next = (target, type) => new Promise((resolve) => target.addEventListener(type, resolve, { once: true }));
 
-/** Feeds `video` for as long as the page is open. Rejects with a sentence for the user if that fails. */
-export async function playInSegments(video, { url, seconds, duration, start }) {
+/** Feeds `video` for as long as the page is open; `now()` is where it is. Rejects with a sentence for the user. */
+export async function playInSegments(video, { url, seconds, duration, now }) {
   if (!Source?.isTypeSupported(TYPE)) throw new Error("This browser cannot play this video.");
   const source = new Source();
   video.disableRemotePlayback = true; // Safari on a phone asks for this
   video.src = URL.createObjectURL(source);
   await next(source, "sourceopen");
   source.duration = duration;
-  video.currentTime = start;
   const buffer = source.addSourceBuffer(TYPE);
   const count = Math.max(1, Math.ceil(duration / seconds - 0.02));
   const loaded = new Set();
   const update = (change) => (change(), next(buffer, "updateend"));
-  const here = () => Math.min(count - 1, Math.floor((video.readyState ? video.currentTime : start) / seconds));
+  const here = () => Math.min(count - 1, Math.floor(now() / seconds));
 
   let wake = () => {};
   for (const type of ["timeupdate", "seeking"]) video.addEventListener(type, () => wake());

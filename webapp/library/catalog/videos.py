@@ -22,7 +22,7 @@ _DECODERS = Pool(most=2)  # apart from the scan's workers, so that a viewer does
 
 def frame(video: Photo, moment: float | None) -> Picture:
     """The frame at this second, or the poster."""
-    return Picture.of(_decoded(opened_video.frame_of, (main_file(video).path, video.turn, moment)))
+    return Picture.of(_decoded(opened_video.frame_of, (main_file(video).path, moment)))
 
 
 def segment(video: Photo, number: int, folder: Path, key: str) -> Path:
@@ -31,7 +31,7 @@ def segment(video: Photo, number: int, folder: Path, key: str) -> Path:
         raise NotFoundError("The video has no such part.")
     path = folder / f"{key}-{number}.mp4"
     if not path.exists():
-        job = main_file(video).path, video.turn, number * SEGMENT_SECONDS, SEGMENT_SECONDS
+        job = main_file(video).path, number * SEGMENT_SECONDS, SEGMENT_SECONDS
         content = _decoded(opened_video.segment_of, job)
         folder.mkdir(parents=True, exist_ok=True)
         _make_room(folder)

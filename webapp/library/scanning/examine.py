@@ -77,7 +77,7 @@ class PhotoJob:
 def open_media(
     path: Path, turn: int = 0, orientation: int | None = None, moment: float | None = None
 ) -> OpenedPhoto | OpenedVideo:
-    return OpenedVideo(path, turn, moment) if kind_of(path.name) is Kind.VIDEO else open_photo(path, turn, orientation)
+    return OpenedVideo(path, moment) if kind_of(path.name) is Kind.VIDEO else open_photo(path, turn, orientation)
 
 
 def identify(job: FileJob) -> tuple[str, os.stat_result]:

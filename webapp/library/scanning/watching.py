@@ -31,7 +31,7 @@ def watch(job: StretchJob) -> Watched:
 
     check_unchanged(job)
     tracker = Tracker(load_detector(job.engine.detector), load_embedder(job.engine.embedder), _crop, job.anchors)
-    with open_video(job.path, job.pose[0]) as video:
+    with open_video(job.path) as video:
         is_last = job.number == job.count - 1
         start = video.keyframe_after(job.number * STRETCH_SECONDS) if job.number else 0
         end = video.duration() if is_last else video.keyframe_after((job.number + 1) * STRETCH_SECONDS)
