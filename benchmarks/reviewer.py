@@ -105,7 +105,7 @@ class Reviewer:
     def check_people(self):
         """Look over the first screen of each person's page."""
         for name, person in self.named.items():
-            shown = _crops(self.get(f"/people/{person}"))[:24]
+            shown = _crops(self.get(f"/people/{person}/faces"))[:24]
             if wrong := [face for face in shown if self.people.get(face) != name]:
                 self.post("/faces/remove", face=wrong, person=person)
                 self.decisions["faces picked out"] += len(wrong)

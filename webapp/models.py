@@ -80,6 +80,7 @@ class Photo(Table):
     turn = decided(IntegerField())  # clockwise quarter turns on top of that
     complete = decided(BooleanField())  # every face is marked
     hidden = decided(BooleanField())
+    favourite = decided(BooleanField())
     availability = derived(TextField())  # online, offline or excluded
     shown = derived(BooleanField())  # neither hidden nor excluded
     face_count = derived(IntegerField(), "SELECT count(*) FROM face WHERE photo_id = photo.id AND live")

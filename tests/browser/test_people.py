@@ -79,7 +79,7 @@ def test_a_persons_faces_are_sorted_out_by_touch(library, open_page):
     ann, bob = crowd(library, 8, 3)
     person, _ = named(ann, "Ann"), named(bob, "Bob")
     page = open_page(viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
-    page.goto(f"/people/{person}")
+    page.goto(f"/people/{person}/faces")
     guessed = page.locator("#guessed .face-tile")
 
     guessed.first.tap()
@@ -100,7 +100,7 @@ def test_a_persons_faces_are_sorted_out_by_touch(library, open_page):
 def test_a_person_is_renamed_split_and_forgotten(library, page):
     ann, bob = crowd(library, 6, 3)
     person = naming.merge([group_of(*ann), group_of(*bob)]).id
-    page.goto(f"/people/{person}")
+    page.goto(f"/people/{person}/faces")
     for key in ("r", *"Ann", "Enter"):
         page.keyboard.press(key)
     expect(page.get_by_role("heading", level=1)).to_have_text("Ann")

@@ -21,7 +21,7 @@ def test_entries_link_what_they_touched_and_are_listed_by_photo_and_by_person(cl
     other = naming.name_faces([second.id], naming.Who(name="Annie"))
     marking.complete(second.photo, [second.id])
     page = client.get("/history").text
-    for link in (f"/photos/{first.photo_id}?face={first.id}", f"/photos/{second.photo_id}", f"/people/{ann.id}"):
+    for link in (f"/photos/{first.photo_id}?face={first.id}", f"/photos/{second.photo_id}", f"/people/{ann.id}/faces"):
         assert f'href="{link}"' in page
     assert listed(client, f"/history/photos/{second.photo_id}") == [3, 2]
     assert listed(client, f"/people/{ann.id}/history") == [1]

@@ -20,7 +20,7 @@ def test_an_empty_library_has_every_page(client, url):
 def test_a_name_stays_text_on_every_page(library, client):
     ann, _ = crowd(library, 4, 3)
     person = naming.name_group(group_of(*ann), Who(name='<i>"Ann')).id
-    own = [f"/people/{person}{tab}" for tab in ("", "/photos", "/split")]
+    own = [f"/people/{person}{tab}" for tab in ("", "/faces", "/best", "/split")]
     for url in ["/people", "/people/complete?q=<i>", f"/faces/{ann[0]}/similar", *own]:
         text = client.get(url).text
         assert "&lt;i&gt;" in text
@@ -43,7 +43,7 @@ def test_a_merged_persons_address_leads_on_and_a_forgotten_ones_does_not(library
     ann, other = crowd(library, 4, 3)
     kept, gone = group_of(*ann), group_of(*other)
     client.post("/people/merge", data={"person": f"{kept},{gone}"})
-    assert client.get(f"/people/{gone}/photos").location == f"/people/{kept}/photos"
+    assert client.get(f"/people/{gone}/faces").location == f"/people/{kept}/faces"
     client.post(f"/people/{kept}/forget")
     assert client.get(f"/people/{kept}").status_code == client.get(f"/people/{gone}").status_code == 404
 
@@ -51,7 +51,7 @@ def test_a_merged_persons_address_leads_on_and_a_forgotten_ones_does_not(library
 def test_a_long_list_comes_in_parts(library, client, monkeypatch):
     monkeypatch.setattr(views, "PER_PAGE", 4)
     (ann,) = crowd(library, 10)
-    text, seen = client.get(f"/people/{group_of(*ann)}").text, []
+    text, seen = client.get(f"/people/{group_of(*ann)}/faces").text, []
     while True:
         seen.append(re.findall(r'id="face-(\d+)"', text))
         if not (more := re.search(r'hx-get="([^"]*start=[^"]*)"', text)):

@@ -22,10 +22,13 @@ OTHER_PLACES = (
     ("history", "history.index", "history", "History", "annotator"),
     ("folders", "folders.index", "folder", "Folders", "admin"),
     ("labels", "labels.index", "arrow-left-right", "Import & export", "annotator"),
+    ("settings", "settings.index", "settings", "Settings", "viewer"),
+)
+# One step further down, since naming a family's photos needs none of them.
+ADVANCED_PLACES = (
     ("dataset", "datasets.index", "square-dashed", "Data set", "annotator"),
     ("train", "train.index", "graduation-cap", "Train", "admin"),
     ("lab", "lab.photo", "flask-conical", "Lab", "annotator"),
-    ("settings", "settings.index", "settings", "Settings", "viewer"),
 )
 
 
@@ -34,12 +37,13 @@ class Frame:
     clock: int
     to_review: int
     other_places: list[tuple[str, ...]]
+    advanced_places: list[tuple[str, ...]]
     scan: scanning.Status | None
     scan_due: bool
 
 
-def _other_places() -> list[tuple[str, ...]]:
-    return [(name, url_for(page), icon, title) for name, page, icon, title, role in OTHER_PLACES if may(role)]
+def _places(table: tuple[tuple[str, ...], ...]) -> list[tuple[str, ...]]:
+    return [(name, url_for(page), icon, title) for name, page, icon, title, role in table if may(role)]
 
 
 @blueprint.before_app_request
@@ -55,7 +59,8 @@ def page_frame() -> Frame:
     return Frame(
         clock=g.clock if "clock" in g else history.clock(),
         to_review=review_queue.left_to_do(),
-        other_places=_other_places(),
+        other_places=_places(OTHER_PLACES),
+        advanced_places=_places(ADVANCED_PLACES),
         scan=status,
         scan_due=status is not None or scanner().should_rescan(),
     )
@@ -82,4 +87,4 @@ def home() -> BaseResponse:
 
 @blueprint.get("/more")
 def more() -> str:
-    return render_template("more.html", places=_other_places())
+    return render_template("more.html", places=_places(OTHER_PLACES + ADVANCED_PLACES))

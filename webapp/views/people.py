@@ -4,18 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from typing import Generic, TypeVar
+from urllib.parse import urlencode
 
 from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.library.catalog import people, visible
 from webapp.library.identities import forgetting, naming, suggestions
-from webapp.library.search import term_for
+from webapp.library.search import condition, term_for
 from webapp.models import Face, Person
 from webapp.views.access import requires
 from webapp.views.common import as_id, done, ids, wants_fragment
 from webapp.views.history import stretch_of_history
-from webapp.views.photos import photo_page
+from webapp.views.photo_lists import photo_page, tiles
 
 blueprint = Blueprint("people", __name__, url_prefix="/people")
 
@@ -38,13 +39,21 @@ def stretch(total: int, take: Callable[[int, int], list[Item]], kind: str = "") 
     """The items from the request's `start`; `take` gets where to start and end."""
     start = min(request.args.get("start", 0, type=as_id), total) if wants_fragment() else 0
     end = start + PER_PAGE
-    rest = f"{request.path}?kind={kind}&start={end}" if end < total else None
+    rest = f"{request.path}?{urlencode({**request.args, 'kind': kind, 'start': end})}" if end < total else None
     return Stretch(take(start, end), total, rest)
 
 
-def _listing(kind: str) -> Stretch[Person]:
+def _listing(kind: str) -> Stretch[tuple[Person, int]]:
+    """Each person with the number of their photos."""
     query = {"named": people.named, "unnamed": people.unnamed, "hidden": people.hidden}[kind]()
-    return stretch(query.count(), lambda start, end: list(query.offset(start).limit(end - start)), kind=kind)
+    query = people.arranged(query, request.args.get("order", ""), request.args.get("name", ""))
+
+    def take(start: int, end: int) -> list[tuple[Person, int]]:
+        found = list(query.offset(start).limit(end - start))
+        counts = people.photo_counts(person.id for person in found)
+        return [(person, counts.get(person.id, 0)) for person in found]
+
+    return stretch(query.count(), take, kind=kind)
 
 
 @blueprint.get("")
@@ -52,10 +61,14 @@ def index() -> str:
     kind = request.args.get("kind")
     if kind not in (None, "named", "unnamed", "hidden"):
         abort(404)
-    if kind and wants_fragment():
+    if "start" in request.args and kind and wants_fragment():
         return render_template("people/_cards.html", listing=_listing(kind))
     listings = {name: _listing(name) for name in ([kind] if kind else ["named", "unnamed"])}
-    return render_template("people/index.html", listings=listings, kind=kind, hidden=people.hidden().count())
+    counts = {
+        "hidden": people.hidden().count(),
+        "unnamed": 0 if kind in ("named", "hidden") else people.unnamed().count(),
+    }
+    return render_template("people/index.html", listings=listings, kind=kind, **counts)
 
 
 def of_person(view: Callable[[Person], ResponseReturnValue]) -> Callable[[int], ResponseReturnValue]:
@@ -70,11 +83,12 @@ def of_person(view: Callable[[Person], ResponseReturnValue]) -> Callable[[int], 
 
 
 def _profile(person: Person) -> dict[str, object]:
-    companions = suggestions.companions(person.id, COMPANIONS)
+    companions, years = suggestions.companions(person.id, COMPANIONS), people.photos_by_year(person)
     return {
         "person": person,
         "term": term_for(person),
-        "years": people.photos_by_year(person),
+        "photo_count": sum(years.values()),
+        "years": {year: count for year, count in years.items() if year},
         "companions": [(other, shared, term_for(other)) for other, shared in companions],
     }
 
@@ -83,7 +97,7 @@ def _faces(face_ids: list[int], kind: str) -> Stretch[Face]:
     return stretch(len(face_ids), lambda start, end: visible.faces_by_id(face_ids[start:end]), kind=kind)
 
 
-@blueprint.get("/<int:person_id>")
+@blueprint.get("/<int:person_id>/faces")
 @of_person
 def faces(person: Person) -> str:
     guessed, confirmed = suggestions.guessed_and_confirmed(person.id)
@@ -94,13 +108,21 @@ def faces(person: Person) -> str:
     return render_template("people/faces.html", **sections, **_profile(person))
 
 
-@blueprint.get("/<int:person_id>/photos")
+@blueprint.get("/<int:person_id>")
 @of_person
 def photos(person: Person) -> str:
-    page = photo_page(people.in_photo(person), search=term_for(person))
-    if wants_fragment():
-        return render_template("photos/_tiles.html", page=page)
-    return render_template("people/photos.html", page=page, **_profile(person))
+    return _photos(person, term_for(person))
+
+
+@blueprint.get("/<int:person_id>/best")
+@of_person
+def best(person: Person) -> str:
+    return _photos(person, f"best of {term_for(person)}")
+
+
+def _photos(person: Person, query: str) -> str:
+    page = photo_page(condition(query), search=query)
+    return tiles(page) if wants_fragment() else render_template("people/photos.html", page=page, **_profile(person))
 
 
 @blueprint.get("/<int:person_id>/history")

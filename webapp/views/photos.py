@@ -1,64 +1,59 @@
-"""The timeline, and paging for every grid of photos."""
-
-from dataclasses import dataclass
-from typing import Any
-from urllib.parse import urlencode
+"""The timeline, and what can be done to a selection of photos."""
 
 from flask import Blueprint, Response, render_template, request
 
-from webapp.library.catalog import people, photos, visible
+from webapp.library import search
+from webapp.library.annotating import redetection
+from webapp.library.catalog import people, photos, timeline
 from webapp.library.engines import methods
 from webapp.library.scanning import scan
-from webapp.models import Photo
-from webapp.views.common import as_id, done, ids, wants_fragment
+from webapp.views import selection
+from webapp.views.common import as_id, done, library, wants_fragment
+from webapp.views.photo_lists import photo_page, tiles
 
 blueprint = Blueprint("photos", __name__)
-
-PHOTOS_PER_PAGE = 120
-
-
-@dataclass(frozen=True)
-class PhotoPage:
-    """What `photos/_tiles.html` shows."""
-
-    photos: list[Photo]
-    after: Photo | None
-    next_url: str | None
-    link_query: str  # carries a search on to the photo's page, for previous and next
+blueprint.add_app_template_filter(timeline.month_in_words)
 
 
-def photo_page(where: Any = True, *, search: str = "", hidden: bool = False) -> PhotoPage:
-    """The stretch of matching photos that follows the request's `after`. The next one is at the same path."""
-    after = visible.photos().where(Photo.id == request.args.get("after", 0, type=as_id)).get_or_none()
-    found = list(photos.timeline(where, after, hidden=hidden).limit(PHOTOS_PER_PAGE + 1))
-    shown = found[:PHOTOS_PER_PAGE]
-    next_url = f"{request.path}?{urlencode({**request.args, 'after': shown[-1].id})}" if found != shown else None
-    return PhotoPage(
-        shown, after if wants_fragment() else None, next_url, f"?{urlencode({'q': search})}" if search else ""
-    )
-
-
-@blueprint.get("/photos")
-def timeline() -> str:
-    hidden, year = "hidden" in request.args, request.args.get("year", type=as_id)
-    page = photo_page(Photo.taken_at < f"{year + 1:04}" if year else True, hidden=hidden)
+@blueprint.get("/photos", endpoint="timeline")
+def show_timeline() -> str:
+    hidden = "hidden" in request.args
+    page = photo_page(hidden=hidden)
     if wants_fragment():
-        return render_template("photos/_tiles.html", page=page)
+        return tiles(page)
     return render_template(
         "photos/timeline.html",
         page=page,
         hidden=hidden,
         total=photos.timeline(hidden=hidden).count(),
         any_hidden=photos.timeline(hidden=True).exists(),
-        years=[] if hidden else photos.years(),
-        chosen_year=year,
+        any_favourites=photos.timeline(search.condition("is:favourite")).exists(),
         unnamed=people.unnamed().count(),
         on_fallback=methods.should_mention_fallback("browser"),
         scanning=scan.has_work(),
     )
 
 
+@blueprint.get("/photos/months")
+def months() -> str:
+    """The scrubber of any list of photos."""
+    listing = photos.timeline(search.condition(request.args.get("q", "")), hidden="hidden" in request.args)
+    return render_template("photos/_months.html", months=timeline.months(listing))
+
+
 @blueprint.post("/photos/<any(hide, show):action>")
 def set_hidden(action: str) -> Response:
-    photos.set_hidden(ids("photo"), action == "hide")
+    photos.set_hidden(selection.chosen_ids(), action == "hide")
+    return done()
+
+
+@blueprint.post("/photos/favourite")
+def toggle_favourite() -> Response:
+    photos.toggle_favourite(selection.chosen_ids())
+    return done()
+
+
+@blueprint.post("/photos/turn")
+def turn() -> Response:
+    redetection.turn_all(library(), selection.chosen_ids(), request.values.get("quarters", 0, type=as_id))
     return done()

@@ -5,8 +5,9 @@ from flask import Blueprint, Response, render_template, request
 from webapp.formats.output import zipped
 from webapp.library import search
 from webapp.library.catalog import people, photos
+from webapp.views import selection
 from webapp.views.common import download, wants_fragment
-from webapp.views.photos import photo_page
+from webapp.views.photo_lists import photo_page, tiles
 from webapp.words import counted
 
 blueprint = Blueprint("search", __name__, url_prefix="/search")
@@ -25,7 +26,7 @@ def results() -> str | tuple[str, int]:
         return render_template("search/start.html", search_text=query, error=error), 422
     page = photo_page(found.where, search=query)
     if wants_fragment():
-        return render_template("photos/_tiles.html", page=page)
+        return tiles(page)
     return render_template(
         "search/results.html",
         search_text=query,
@@ -44,7 +45,16 @@ def count() -> str:
 
 @blueprint.get("/photos.zip")
 def zip_of_photos() -> Response:
-    return download(zipped(search.originals(search.condition(request.args.get("q", "")))), "photos.zip")
+    return download(
+        zipped(
+            search.originals(
+                selection.chosen()
+                if "photos" in request.args or "months" in request.args or "all" in request.args
+                else search.condition(request.args.get("q", ""))
+            )
+        ),
+        "photos.zip",
+    )
 
 
 @blueprint.get("/completions")

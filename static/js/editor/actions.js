@@ -26,7 +26,7 @@ async function detect(what, fields) {
   await whileBusy(change(what, fields).then(redraw)).finally(() => detecting--);
 }
 
-const setHidden = (button) => mayChange(null, {}) && post(button.dataset.url, { photo: photo().id });
+const postPhoto = (button) => mayChange(null, {}) && post(button.dataset.url, { photo: photo().id });
 
 function zoomOnSelection(factor) {
   const { face, point } = selection;
@@ -80,8 +80,9 @@ export const actions = {
   takeBack: () => takeBack(1),
   turnLeft: () => detect("turn", { quarters: 3 }),
   turnRight: () => detect("turn", { quarters: 1 }),
-  hide: (_, button) => setHidden(button),
-  show: (_, button) => setHidden(button),
+  hide: (_, button) => postPhoto(button),
+  show: (_, button) => postPhoto(button),
+  favourite: (_, button) => postPhoto(button),
   boxes: () => toggleState("boxed"),
   inform: () => toggleState("informing"),
   slideshow: toggleSlideshow,

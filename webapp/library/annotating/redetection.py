@@ -1,10 +1,13 @@
 """Looking for faces in one photo again: after turning it, or with another detector or sensitivity."""
 
+from contextlib import suppress
 from dataclasses import replace
 
+from webapp.database import listed
 from webapp.errors import ConflictError, UserError
-from webapp.formats.orientation import turned
-from webapp.library.catalog import faces, photos
+from webapp.formats.images import UnreadablePhoto
+from webapp.formats.orientation import orient_size, turned
+from webapp.library.catalog import faces, photos, visible
 from webapp.library.catalog.likeness import in_pixels, orientation_matrix
 from webapp.library.core.history import Decision, decision
 from webapp.library.core.store import Library
@@ -18,6 +21,7 @@ from webapp.words import counted
 
 # What each does to the odds that a detector asks of a box before it proposes it.
 SENSITIVITIES = {"low": 3.0, "normal": 1.0, "high": 0.5, "highest": 0.0}
+MOST_TURNED = 200
 
 
 def redetect(library: Library, photo: Photo, detector: str, sensitivity: str = "normal") -> None:
@@ -35,19 +39,44 @@ def redetect(library: Library, photo: Photo, detector: str, sensitivity: str = "
 
 def turn(library: Library, photo: Photo, quarters: int) -> None:
     """Turn a photo clockwise in the library, never in its file. Its faces turn with it, and more are looked for."""
+    found = _faces_once_turned(library, photo, quarters)
+    with decision("") as made:
+        made.label = f"Turned a photo: {_store_turn(photo, quarters, found, made)}"
+
+
+def turn_all(library: Library, photo_ids: list[int], quarters: int) -> None:
+    """`turn` for a selection, as one decision. Videos and offline photos stay as they are."""
+    if len(photo_ids) > MOST_TURNED:
+        raise UserError(f"Turn at most {MOST_TURNED} photos at a time, because each is searched for faces again.")
+    chosen, ready = list(visible.photos().where(Photo.id.in_(listed(photo_ids)))), []
+    for photo in chosen:
+        with suppress(photos.OfflineError, UnreadablePhoto):
+            if photo.duration is None:
+                ready.append((photo, _faces_once_turned(library, photo, quarters)))
+    if chosen and not ready:
+        raise UserError("Nothing was turned. Videos and offline photos cannot be turned.")
+    left = f", but not {counted(len(chosen) - len(ready), 'video or offline photo', 'videos or offline photos')}"
+    with decision(f"Turned {counted(len(ready), 'photo')}{left if len(ready) < len(chosen) else ''}") as made:
+        for photo, found in ready:
+            _store_turn(photo, quarters, found, made)
+
+
+def _faces_once_turned(library: Library, photo: Photo, quarters: int) -> examine.DescribedFaces:
     if quarters not in (1, 2, 3):
         raise UserError("A photo turns by one, two or three quarters.")
-    new_turn = (photo.turn + quarters) % 4
-    picture = photos.open_original(Photo(id=photo.id, turn=new_turn, orientation=photo.orientation)).picture
-    found = examine.find_faces(picture, methods.current(library))
-    with decision("") as made:
-        _refuse_if_changed(photo)
-        matrix = in_pixels(orientation_matrix(turned(1, quarters)), (photo.width, photo.height), picture.size)
-        for face in list(Face.select().where(Face.photo == photo)):
-            made.update(Face, Face.id == face.id, **faces.carried(face, matrix))
-        proposals.carry(made, photo, matrix)
-        made.update(Photo, Photo.id == photo.id, turn=new_turn, width=picture.size[0], height=picture.size[1])
-        made.label = f"Turned a photo: {_take(photo, found, made)}"
+    once_turned = Photo(id=photo.id, turn=(photo.turn + quarters) % 4, orientation=photo.orientation)
+    return examine.find_faces(photos.open_original(once_turned).picture, methods.current(library))
+
+
+def _store_turn(photo: Photo, quarters: int, found: examine.DescribedFaces, made: Decision) -> str:
+    _refuse_if_changed(photo)
+    width, height = size = orient_size((photo.width, photo.height), turned(1, quarters))
+    matrix = in_pixels(orientation_matrix(turned(1, quarters)), (photo.width, photo.height), size)
+    for face in list(Face.select().where(Face.photo == photo)):
+        made.update(Face, Face.id == face.id, **faces.carried(face, matrix))
+    proposals.carry(made, photo, matrix)
+    made.update(Photo, Photo.id == photo.id, turn=(photo.turn + quarters) % 4, width=width, height=height)
+    return _take(photo, found, made)
 
 
 def _refuse_if_changed(photo: Photo) -> None:

@@ -1,10 +1,12 @@
 """The faces and photos that show a person best."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from peewee import SQL, Select, fn
+from peewee import SQL, ModelSelect, Select, fn
 
 from facecore import highlights
 from facecore.arrays import Floats
@@ -15,6 +17,8 @@ from webapp.models import Embedding, Face, Likeness, Photo
 
 BEST_OF = 24
 CANDIDATES_A_YEAR = 40  # the largest faces; judging every face of a large person would slow each page of their best
+PORTRAIT_CANDIDATES = (30, 2000)
+NEARLY_BLACK = 35  # a mean grey level
 UNKNOWN_QUALITY = 0.5  # of a face that has no embedding yet
 _MID_GREY = bytes([128]) * SIDE**2
 
@@ -30,10 +34,14 @@ def best_photos(person_ids: Sequence[int], where: Any = True) -> list[int]:
     return [judged.photo_ids[index] for index in chosen]
 
 
-def clearest_face(face_ids: Any) -> int | None:
-    """Which of these faces makes the best portrait: clear, large and well lit."""
-    judged = _Judged(face_ids)
-    return judged.face_ids[int(judged.merits.argmax())] if judged.face_ids else None
+def best_portrait(faces: ModelSelect[Face]) -> int | None:
+    """The id of a clear, large face from among the first few. More are looked at only if those are all nearly black."""
+    for count in PORTRAIT_CANDIDATES:
+        judged = _Judged(faces.select(Face.id).order_by(Face.photo).limit(count))
+        lit = judged.brightness >= NEARLY_BLACK
+        if lit.any() or len(lit) < count:
+            break
+    return judged.face_ids[int((judged.merits + lit).argmax())] if judged.face_ids else None
 
 
 class _Judged:
@@ -55,5 +63,5 @@ class _Judged:
         self.days: Floats = numbers[:, 7]
         boxes = numbers[:, :4] / np.tile(numbers[:, 4:6], 2)
         unturned = [orient_box(tuple(box), inverse(turned(1, row[3]))) for box, row in zip(boxes, rows, strict=True)]
-        brightness = highlights.face_brightness(self.thumbnails, np.reshape(unturned, (-1, 4)))
-        self.merits = highlights.merit(numbers[:, 6], numbers[:, 3], boxes[:, 3], brightness)
+        self.brightness = highlights.face_brightness(self.thumbnails, np.reshape(unturned, (-1, 4)))
+        self.merits = highlights.merit(numbers[:, 6], numbers[:, 3], boxes[:, 3], self.brightness)

@@ -9,14 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from peewee import JOIN, ModelSelect, fn
+from peewee import ModelSelect, fn
 
 from webapp.database import db, listed
-from webapp.library.catalog import visible
+from webapp.library.catalog import highlights, visible
 from webapp.library.core.names import name_key, search_key
-from webapp.models import Embedding, Face, Person, Photo
+from webapp.models import Face, Person, Photo
 
-COVER_CANDIDATES = 30
+ORDERS = {"name": (Person.search_key, Person.face_count.desc(), Person.id), "newest": (Person.id.desc(),)}
 
 _SUCCESSOR = """
     WITH RECURSIVE chain(id, next) AS (
@@ -118,20 +118,28 @@ def lone_faces() -> ModelSelect[Face]:
     return query.order_by(Face.photo.desc(), Face.id.desc())
 
 
-def in_photo(person: Person) -> object:
-    """The condition on `Photo` that this person is in it."""
-    return Photo.id.in_(Face.select(Face.photo).where(Face.group == person))
+def arranged(listing: ModelSelect[Person], order: str, text: str) -> ModelSelect[Person]:
+    """A list of people in one of the `ORDERS`, and only those whose name holds the text."""
+    listing = listing.where(fn.INSTR(Person.search_key, search_key(text)) > 0) if text.strip() else listing
+    return listing.order_by(*ORDERS[order]) if order in ORDERS else listing
 
 
-def photos_by_year(person: Person) -> dict[int, int]:
-    year = fn.SUBSTR(Photo.taken_at, 1, 4)
-    query = Photo.select(year, fn.COUNT(1)).where(in_photo(person)).group_by(year).order_by(year)
-    return {int(text): count for text, count in db.execute(query)}
+def photo_counts(person_ids: Iterable[int]) -> dict[int, int]:
+    """Fewer than their faces where somebody is in a photo twice, as in a mirror or a video."""
+    query = Face.select(Face.group, fn.COUNT(Face.photo.distinct())).where(Face.group.in_(listed(person_ids)))
+    return dict(db.execute(query.group_by(Face.group)))
+
+
+def photos_by_year(person: Person) -> dict[int | None, int]:
+    """None stands for the undated photos."""
+    year, theirs = fn.SUBSTR(Photo.taken_at, 1, 4), Face.select(Face.photo).where(Face.group == person)
+    query = Photo.select(year, fn.COUNT(1)).where(Photo.id.in_(theirs)).group_by(year).order_by(year)
+    return {int(text) if text else None: count for text, count in db.execute(query)}
 
 
 def cover_face(person: Person) -> Face | None:
-    """The face that the user chose while it is still theirs, else the clearest of their first few."""
+    """The face that the user chose while it is still theirs, else a clear and well lit one."""
     theirs = Face.select().where(Face.group == person)
-    first = Face.select().where(Face.id.in_(theirs.select(Face.id).order_by(Face.photo).limit(COVER_CANDIDATES)))
-    clearest = first.join(Embedding, JOIN.LEFT_OUTER).order_by(Embedding.quality.desc(), Face.height.desc(), Face.id)
-    return theirs.where(Face.id == person.cover_id).get_or_none() or clearest.get_or_none()
+    return theirs.where(Face.id == person.cover_id).get_or_none() or Face.get_or_none(
+        Face.id == highlights.best_portrait(theirs)
+    )

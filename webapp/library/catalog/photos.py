@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from peewee import ModelSelect, Tuple
+from peewee import ModelSelect
 
 from webapp.database import listed
 from webapp.errors import UserError
 from webapp.formats.images import OpenedPhoto, UnreadablePhoto, open_photo
 from webapp.library.catalog import visible
+from webapp.library.catalog.timeline import following, newer, older
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.models import Directory, File, Folder, Photo
@@ -62,25 +63,21 @@ def open_original(photo: Photo) -> OpenedPhoto:
     return open_photo(main_file(photo).path, *photo.pose)
 
 
+def in_list(*, hidden: bool = False) -> Any:
+    """The condition that a photo is in the timeline, or else in the list of hidden photos."""
+    return (Photo.shown == 0) & (Photo.hidden == 1) & (Photo.availability != "excluded") if hidden else Photo.shown == 1
+
+
 def timeline(where: Any = True, after: Photo | None = None, *, hidden: bool = False) -> ModelSelect[Photo]:
-    """The photos that match, newest first, from the one that follows `after`."""
-    listable = (Photo.shown == 0) & (Photo.hidden == 1) if hidden else Photo.shown == 1
-    query = Photo.select().where(listable, where).order_by(Photo.taken_at.desc(), Photo.id.desc())
-    return query.where(Tuple(Photo.taken_at, Photo.id) < (str(after.taken_at), after.id)) if after else query
+    """The photos that match, newest first and then the undated ones, from the one that follows `after`."""
+    query = Photo.select().where(in_list(hidden=hidden), where).order_by(Photo.taken_at.desc(), Photo.id.desc())
+    return query.where(following(after)) if after else query
 
 
 def neighbours(photo: Photo, where: Any = True) -> tuple[Photo | None, Photo | None]:
     """The photos before and after this one in the timeline."""
-    newer = timeline(where).where(Tuple(Photo.taken_at, Photo.id) > (str(photo.taken_at), photo.id))
-    return newer.order_by(Photo.taken_at, Photo.id).get_or_none(), timeline(where, photo).get_or_none()
-
-
-def years() -> list[int]:
-    """The years that have photos, newest first. One index look-up each, where DISTINCT would read every row."""
-    found: list[int] = []
-    while (photo := timeline(Photo.taken_at < f"{found[-1]:04}" if found else True).get_or_none()) and photo.taken_at:
-        found.append(photo.taken_at.year)
-    return found
+    before, after = (next(iter(side(timeline(where), photo, 1)), None) for side in (newer, older))
+    return before, after
 
 
 def hold_frame(made: Changes, photo: Photo) -> None:
@@ -93,3 +90,12 @@ def set_hidden(photo_ids: Iterable[int], hidden: bool) -> None:
     with decision("") as made:
         count = made.update(Photo, Photo.id.in_(chosen), hidden=hidden)
         made.label = f"{'Hid' if hidden else 'Showed'} {counted(count, 'photo')}"
+
+
+def toggle_favourite(photo_ids: Iterable[int]) -> None:
+    """Mark the photos as favourites, or take the mark off if all of them have it."""
+    chosen = visible.photos().select(Photo.id).where(Photo.id.in_(listed(photo_ids)))
+    with decision("") as made:
+        marking = chosen.where(Photo.favourite == 0).exists()
+        count = counted(made.update(Photo, Photo.id.in_(chosen), favourite=marking), "photo")
+        made.label = f"Added {count} to the favourites" if marking else f"Took {count} out of the favourites"

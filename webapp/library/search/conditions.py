@@ -83,6 +83,7 @@ def _best(term: Term, person_ids: list[int], others: Any) -> Any:
 
 
 KINDS: dict[str, Any] = {
+    "favourite": Photo.favourite == 1,
     "photo": Photo.duration.is_null(),
     "video": Photo.duration.is_null(False),
 }

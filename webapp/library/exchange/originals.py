@@ -1,0 +1,108 @@
+"""The original files of some photos, for a download. A file whose content has changed since the scan is left out."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from webapp.database import db, listed
+from webapp.formats.digests import digest_of
+from webapp.formats.filenames import UniqueNames
+from webapp.library.catalog import photos
+from webapp.models import Directory, File, Folder, Photo
+
+PAGE = 1000  # photos read from the database at a time
+OFFLINE = "The file is offline, or has changed since the last scan."
+
+
+@dataclass(frozen=True)
+class Original:
+    """What the scan noted of a file. Far lighter than the model, since a download may have 100,000."""
+
+    top: str
+    relative_path: str
+    length: int
+    modified_ns: int
+    digest: str | None
+    role: str
+
+    @property
+    def path(self) -> Path:
+        return Path(self.top, self.relative_path)
+
+    def is_intact(self, *, quickly: bool = False) -> bool:
+        """Whether it holds the bytes that were scanned. `quickly` trusts an unchanged length and time."""
+        try:
+            status = os.stat(os.path.join(self.top, self.relative_path))  # noqa: PTH116, PTH118
+            untouched = quickly and status.st_mtime_ns == self.modified_ns
+            return status.st_size == self.length and (untouched or digest_of(self.path) == self.digest)
+        except OSError:
+            return False
+
+
+@dataclass
+class Census:
+    total: int = 0
+    videos: int = 0
+    offline: int = 0
+    length: int = 0  # in bytes, of all that can be reached
+
+
+def census(where: Any) -> Census:
+    """What a download would hold now. This asks the disks, since a drive may have been unplugged since the scan."""
+    found = Census(videos=photos.timeline(where).where(Photo.duration.is_null(False)).count())
+    for _, files in files_by_photo(where):
+        intact = _distinct(files, quickly=True)
+        found.total += 1
+        found.offline += not intact
+        found.length += sum(file.length for file in intact)
+    return found
+
+
+def files(where: Any, problems: list[tuple[str, str]]) -> Iterator[tuple[str, Path]]:
+    """Each photo's files, with its RAW file or its Live Photo's clip, under names that are safe to unpack."""
+    names = UniqueNames()
+    for photo_id, known in files_by_photo(where):
+        if not (intact := _distinct(known, quickly=False)):
+            problems.append((name_of(photo_id, known), OFFLINE))
+        yield from ((names.take(file.path.stem, file.path.suffix), file.path) for file in intact)
+
+
+def main_file(known: list[Original]) -> Original | None:
+    return next((file for file in known if file.role == "main" and file.is_intact()), None)
+
+
+def name_of(photo_id: int, known: list[Original]) -> str:
+    return known[0].relative_path if known else f"photo {photo_id}"
+
+
+def _distinct(known: list[Original], *, quickly: bool) -> list[Original]:
+    """One intact file for each different content, but nothing if only a Live Photo's clip is left."""
+    found: dict[str | None, Original] = {}
+    for file in known:
+        if file.digest not in found and file.is_intact(quickly=quickly):
+            found[file.digest] = file
+    return list(found.values()) if any(file.role != "motion" for file in found.values()) else []
+
+
+def files_by_photo(where: Any, *, oldest_first: bool = False) -> Iterator[tuple[int, list[Original]]]:
+    """In the timeline's order. No cursor stays open, so a caller may take its time."""
+    listing = photos.timeline(where).select(Photo.id)
+    listing = listing.order_by(Photo.taken_at.is_null(), Photo.taken_at, Photo.id) if oldest_first else listing
+    ids = [row[0] for row in db.execute(listing)]
+    for start in range(0, len(ids), PAGE):
+        known = files_of(page := ids[start : start + PAGE])
+        yield from ((photo_id, known[photo_id]) for photo_id in page)
+
+
+def files_of(photo_ids: list[int]) -> dict[int, list[Original]]:
+    columns = File.photo, Folder.path, Directory.path, File.name, File.length, File.modified_ns, File.digest, File.role
+    query = File.select(*columns).join(Directory).join(Folder).order_by(File.role != "main", File.id)
+    known = defaultdict(list)
+    for photo_id, top, directory, name, *rest in db.execute(
+        query.where(File.photo.in_(listed(photo_ids)), File.state != "excluded")
+    ):
+        known[photo_id].append(Original(os.fsdecode(top), os.fsdecode(directory) + os.fsdecode(name), *rest))
+    return known

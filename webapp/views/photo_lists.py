@@ -1,0 +1,105 @@
+"""A list of photos as a page shows it, a stretch at a time: the timeline, a search's results, a person's photos."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import render_template, request
+from peewee import ModelSelect, fn
+
+from webapp.library.catalog import photos, timeline, visible
+from webapp.models import Photo
+from webapp.views.common import as_id, wants_fragment
+
+PHOTOS_PER_STRETCH = 120
+OWN_ROW_FROM = 8  # a month with fewer photos shares its row with the month before it
+
+
+@dataclass(frozen=True)
+class Cell:
+    photo: Photo
+    month: str
+    starts_month: bool
+    starts_row: bool
+
+
+@dataclass(frozen=True)
+class PhotoPage:
+    """What `photos/_tiles.html` shows."""
+
+    cells: list[Cell]
+    query: str
+    hidden: bool
+    newer_url: str | None
+    older_url: str | None
+    ends_row: bool  # nothing more will be added to its last row
+    lacking: str | None  # the year or month that was asked for, if it has no photos
+
+    @property
+    def link_query(self) -> str:
+        """Carries the search on to a photo's page, for its previous and next."""
+        return f"?{urlencode({'q': self.query})}" if self.query else ""
+
+    @property
+    def newest_id(self) -> int:
+        return int(Photo.select(fn.MAX(Photo.id)).scalar() or 0)
+
+
+def photo_page(where: Any = True, *, search: str = "", hidden: bool = False) -> PhotoPage:
+    """The stretch `after` or `before` the request's photo, or the one from its `month` or `year`, or the first."""
+    listing, size = photos.timeline(where, hidden=hidden), PHOTOS_PER_STRETCH
+    after, before = (_photo_given(name) for name in ("after", "before"))
+    previous = lacking = None
+    if before:
+        found = timeline.newer(listing, before, size + 1)
+        shown, previous = found[:size][::-1], found[size] if len(found) > size else None
+        return PhotoPage(
+            _cells(shown, previous), search, hidden, previous and _url(before=shown[0].id), None, True, None
+        )
+    start, lacking = (None, None) if after else _start(listing)
+    if after:
+        found, previous = timeline.older(listing, after, size + 1), after if wants_fragment() else None
+    elif start:
+        found = [start, *timeline.older(listing, start, size)]
+    else:
+        found = list(listing.limit(size + 1))
+    newer_url = _url(before=start.id) if start and timeline.newer(listing, start, 1) else None
+    older_url = _url(after=found[size - 1].id) if len(found) > size else None
+    return PhotoPage(_cells(found[:size], previous), search, hidden, newer_url, older_url, not older_url, lacking)
+
+
+def tiles(page: PhotoPage) -> str:
+    return render_template("photos/_tiles.html", page=page)
+
+
+def _photo_given(name: str) -> Photo | None:
+    photo_id = request.args.get(name, type=as_id)
+    return visible.photos().where(Photo.id == photo_id).get_or_none() if photo_id else None
+
+
+def _start(listing: ModelSelect[Photo]) -> tuple[Photo | None, str | None]:
+    month, year = request.args.get("month", ""), request.args.get("year", "")
+    if month and (first := timeline.first_in(listing, month)):
+        return first, None
+    if not re.fullmatch(r"[0-9]{4}(-(0[1-9]|1[0-2]))?", period := month or year):
+        return None, None
+    nearest = timeline.nearest_to(listing, period)
+    return nearest, None if nearest and str(nearest.taken_at).startswith(period) else timeline.month_in_words(period)
+
+
+def _cells(found: list[Photo], previous: Photo | None) -> list[Cell]:
+    months = [timeline.month_of(photo) for photo in found]
+    sizes, earlier = Counter(months), [previous and timeline.month_of(previous), *months]
+    return [
+        Cell(photo, month, month != last, month != last and bool(last) and sizes[month] >= OWN_ROW_FROM)
+        for photo, month, last in zip(found, months, earlier, strict=False)
+    ]
+
+
+def _url(**place: int) -> str:
+    kept = {name: value for name, value in request.args.items() if name not in ("after", "before", "month", "year")}
+    return f"{request.path}?{urlencode({**kept, **place})}"
