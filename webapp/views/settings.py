@@ -2,11 +2,12 @@
 
 from flask import Blueprint, Response, render_template, request, url_for
 
+from facecore.embedders.arcface import PIXEL_RANGES
 from webapp.errors import ConflictError, UserError
 from webapp.library.accounts import accounts
 from webapp.library.core import settings
-from webapp.library.engines import methods, networks
-from webapp.library.engines.registry import MODELS, NETWORKS, ROLES
+from webapp.library.engines import methods, networks, own_networks
+from webapp.library.engines.registry import MODELS, NETWORKS, NO_DETECTOR, ROLES
 from webapp.library.upkeep import backups
 from webapp.views.access import requires
 from webapp.views.common import done, download, library
@@ -21,11 +22,14 @@ LARGEST_BACKUP = 4_000_000_000
 def index() -> str:
     missing = networks.missing(library())
     choices = {role: methods.usable(library(), role) for role in ROLES}
+    choices["detector"].append(NO_DETECTOR)
     return render_template(
         "settings/index.html",
         library=library(),
         models=MODELS,
         networks=NETWORKS,
+        own_networks=list(own_networks.listing().values()),
+        pixel_ranges=PIXEL_RANGES,
         missing=missing,
         problem=networks.problem(),
         choices=choices,
@@ -72,6 +76,29 @@ def take_networks() -> Response:
         # As a conflict, so that the page is drawn again with the file that was taken.
         raise (ConflictError if taken else UserError)(" ".join(refusals + taken))
     return done(" ".join(taken + missing) if missing else "The networks are in place.")
+
+
+@blueprint.post("/own-networks")
+@requires("admin")
+def add_own_network() -> Response:
+    request.max_content_length = own_networks.LARGEST_FILE
+    form, file = request.form, request.files.get("network")
+    choices = own_networks.Choices(form.get("name") or None, form.get("pixels") or None, form.get("channels") == "bgr")
+    if bool(file) == bool(form.get("hub_name")):
+        raise UserError("Give either a file or a name on Hugging Face.")
+    if file:
+        added = own_networks.add(library(), file.stream, str(file.filename), choices)
+    else:
+        added = own_networks.add_from_hub(library(), form["hub_name"], choices)
+    methods.get_ready(library(), embedder=added.name)
+    return done(f"{added.name} is in use. Your faces will be described and grouped again, and your decisions stay.")
+
+
+@blueprint.post("/own-networks/remove")
+@requires("admin")
+def remove_own_network() -> Response:
+    own_networks.remove(library(), request.form.get("name", ""))
+    return done("Removed.")
 
 
 @blueprint.post("/networks/dismiss")

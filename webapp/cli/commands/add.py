@@ -5,8 +5,8 @@ import click
 
 from webapp.cli import common
 from webapp.library.catalog import overview
-from webapp.library.engines import methods
-from webapp.library.engines.registry import DETECTORS, EMBEDDERS
+from webapp.library.engines import methods, own_networks
+from webapp.library.engines.registry import EMBEDDERS, ROLES
 from webapp.library.scanning import cluster, scanner
 from webapp.library.scanning.workers import LOCAL
 from webapp.library.sources import folders
@@ -15,8 +15,12 @@ from webapp.words import readable
 
 @click.command("add")
 @click.argument("paths", metavar="FOLDER...", nargs=-1, type=click.Path(path_type=Path))
-@click.option("--detector", type=click.Choice(["auto", *DETECTORS]), help="Find faces with this from now on.")
-@click.option("--embedder", type=click.Choice(["auto", *EMBEDDERS]), help="Compare faces with this from now on.")
+@click.option("--detector", type=click.Choice(["auto", *ROLES["detector"]]), help="Find faces with this from now on.")
+@click.option(
+    "--embedder",
+    metavar=f"[auto|{'|'.join(EMBEDDERS)}|NAME]",
+    help="Compare faces with this from now on. NAME is one of your own networks.",
+)
 @click.option("--cluster", "scheduler", metavar="ADDRESS", help="Hand the work to the Dask scheduler at this address.")
 def command(paths: tuple[Path, ...], detector: str | None, embedder: str | None, scheduler: str | None) -> None:
     """Add folders of photos, find their faces and group them.
@@ -27,6 +31,8 @@ def command(paths: tuple[Path, ...], detector: str | None, embedder: str | None,
     library = common.library()
     if not paths and not overview.has_folders():
         raise click.UsageError("Name a folder of photos.")
+    if embedder not in (None, "auto", *EMBEDDERS, *own_networks.listing()):
+        raise click.BadParameter(f"there is none called {embedder}.", param_hint="--embedder")
     for path in paths:
         folders.add(library, path)
     if not paths:

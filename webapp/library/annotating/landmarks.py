@@ -80,7 +80,8 @@ def _checked(landmarks: Any, scheme: Scheme, face: Face) -> Floats:
 
 def next_face(face: Face | None, scheme: Scheme, backwards: bool = False) -> Face | None:
     """The next face in the album that has no placed landmarks, going round. Backwards, simply the face before."""
-    online = fn.EXISTS(Photo.select().where(Photo.id == Face.photo, Photo.availability == "online"))
+    stills = Photo.select().where(Photo.availability == "online", Photo.duration.is_null())
+    online = fn.EXISTS(stills.where(Photo.id == Face.photo))
     faces = Face.select().where(Face.live + 0 == 1, Face.shown + 0 == 1, Face.forgotten + 0 == 0, online)
     start = face.id if face else 0
     if backwards:

@@ -22,11 +22,11 @@ from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.library.core.names import clean_name, name_key
 from webapp.library.datasets.rows import update_each
-from webapp.library.engines.registry import DETECTORS
+from webapp.library.engines.registry import ROLES
 from webapp.models import CoveredPhoto, Face, Photo, Proposal, ProposalSet
 
 USUAL_THRESHOLD = 0.5
-RESERVED_NAMES = (*DETECTORS, "drawn", "imported", "confirmed")  # a set's name also stands where these do
+RESERVED_NAMES = (*ROLES["detector"], "drawn", "imported", "confirmed")  # a set's name also stands where these do
 
 
 @dataclass(frozen=True)

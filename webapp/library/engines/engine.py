@@ -9,9 +9,11 @@ from typing import Any
 
 from facecore.detectors import Detector
 from facecore.embedders import Embedder
+from facecore.embedders.arcface import ArcFace, Preprocessing
+from facecore.networks.published import prepared_networks
 from webapp.errors import UserError
 from webapp.library.core.store import active_library
-from webapp.library.engines.registry import MODELS, code, prepared_networks
+from webapp.library.engines.registry import MODELS, code
 
 UNREADABLE_MODEL = (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error)
 
@@ -19,8 +21,9 @@ UNREADABLE_MODEL = (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile,
 @dataclass(frozen=True)
 class Method:
     name: str
-    network: Path | None = None  # a published ONNX file
+    network: Path | None = None  # an ONNX file
     trained: Path | None = None  # a version trained in this library
+    preprocessing: tuple[str, str] | None = None  # of a network that the user added: its pixel range and channels
 
     @property
     def signature(self) -> str:
@@ -68,14 +71,15 @@ def _load(method: Method) -> Any:
 
 
 def _make(method: Method) -> Any:
-    model = MODELS[method.name]
     if method.trained:
         plain = [_load(replace(method, trained=None))] if method.network else []
-        return code(model.trained_loader)(method.trained, *plain)
+        return code(MODELS[method.name].trained_loader)(method.trained, *plain)
     if not method.network:
-        return code(model.loader)()
+        return code(MODELS[method.name].loader)()
     try:
-        return code(model.loader)(method.network, prepared_networks())
+        if method.preprocessing:
+            return ArcFace(method.network, Preprocessing(*method.preprocessing), method.name)
+        return code(MODELS[method.name].loader)(method.network, prepared_networks())
     except Exception as error:  # onnxruntime's errors share no base class
         # A `UserError` stops the scan. Any other would be blamed on each photo in turn.
         raise UserError(f"{method.name} could not be loaded: {error}") from error

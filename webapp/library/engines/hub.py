@@ -15,14 +15,29 @@ from webapp.errors import UserError
 PATIENCE = 10  # seconds, for the hub's first answer
 
 
-def download(repository: str, file_name: str, sha256: str | None = None, revision: str = "main") -> bytes:
-    """The file at `revision`. A checksum pins it: if it has changed or gone there, it is taken from an older commit."""
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the library is imported
+def _quiet_host() -> str | None:
+    """The hub's name. Call this first: it turns the library's telemetry and chatter off before that is imported."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
     from huggingface_hub import constants
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    failure = f"{file_name} could not be downloaded from {urlsplit(constants.ENDPOINT).hostname}"
+    return urlsplit(str(constants.ENDPOINT)).hostname
+
+
+def file_names(repository: str) -> list[str]:
+    failure = f"{repository} could not be looked up on {_quiet_host()}"
+    from huggingface_hub import model_info
+
+    try:
+        return [file.rfilename for file in model_info(repository, timeout=PATIENCE, token=False).siblings or []]
+    except Exception as error:  # as in `download`
+        raise UserError(f"{failure}: {_cause(error)}.") from error
+
+
+def download(repository: str, file_name: str, sha256: str | None = None, revision: str = "main") -> bytes:
+    """The file at `revision`. A checksum pins it: if it has changed or gone there, it is taken from an older commit."""
+    failure = f"{file_name} could not be downloaded from {_quiet_host()}"
     found_another = False
     try:
         for content in _versions(repository, file_name, revision, with_history=sha256 is not None):

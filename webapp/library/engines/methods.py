@@ -8,9 +8,9 @@ from webapp.database import db
 from webapp.errors import UserError
 from webapp.library.core import settings
 from webapp.library.core.store import Library
-from webapp.library.engines import networks
+from webapp.library.engines import networks, own_networks
 from webapp.library.engines.engine import Engine, Method
-from webapp.library.engines.registry import EMBEDDERS, MODELS, NETWORKS, ROLES, code
+from webapp.library.engines.registry import EMBEDDERS, MODELS, NETWORKS, NO_DETECTOR, ROLES, code
 from webapp.models import Embedding, Face, Photo, Version
 
 
@@ -24,6 +24,8 @@ def version_in_use(kind: str | None) -> Version | None:
 
 def method(library: Library, name: str) -> Method:
     """The named detector or embedder, with its trained version in use."""
+    if name not in MODELS:
+        return _own_method(library, name)
     model = MODELS[name]
     network = networks.file_of(library, name) if model.network else None
     if model.network and not network:
@@ -35,10 +37,21 @@ def method(library: Library, name: str) -> Method:
     return Method(name, network, version_file(library, version) if version else None)
 
 
+def _own_method(library: Library, name: str) -> Method:
+    own = own_networks.listing().get(name)
+    if not (own and own.path(library).is_file()):
+        raise UserError(f"The file of the network {name} is missing. Add it again, or choose another embedder.")
+    return Method(name, own.path(library), preprocessing=(own.pixel_range, own.channels))
+
+
+def _choices(role: str) -> list[str]:
+    return [*ROLES[role], *(own_networks.listing() if role == "embedder" else ())]
+
+
 def usable(library: Library, role: str = "detector") -> list[str]:
     """The models whose files are at hand."""
     found = []
-    for name in ROLES[role]:
+    for name in (name for name in _choices(role) if name != NO_DETECTOR):
         with suppress(UserError):
             found.append(method(library, name).name)
     return found
@@ -71,8 +84,8 @@ def get_ready(library: Library, detector: str | None = None, embedder: str | Non
     if wants_networks(detector, embedder):
         networks.fetch(library)
     with db.atomic():
-        for (role, known), name in zip(ROLES.items(), (detector, embedder), strict=True):
-            if name not in (None, "auto", *known):
+        for role, name in zip(ROLES, (detector, embedder), strict=True):
+            if name not in (None, "auto", *(known := _choices(role))):
                 raise UserError(f"There is no {role} called {name}. Choose from {', '.join(known)}.")
             if name:
                 settings.put(f"chosen_{role}", None if name == "auto" else name)
@@ -84,7 +97,8 @@ def apply(library: Library) -> Engine:
     engine = current(library)
     with db.atomic():
         if settings.get("applied_detector") != engine.detector.signature:
-            Photo.update(redetect=(Photo.complete == 0) & (Photo.detector != engine.detector.signature)).execute()
+            outdated = (Photo.complete == 0) & (Photo.detector != engine.detector.signature)
+            Photo.update(redetect=engine.detector.name != NO_DETECTOR and outdated).execute()
             settings.put("applied_detector", engine.detector.signature)
         if embedder_name() != engine.embedder.name:
             Embedding.delete().execute()
@@ -104,8 +118,9 @@ def embedder_name() -> str | None:
 
 
 def calibration() -> Any:
-    """What the cosines between this library's embeddings mean."""
-    return code(MODELS[embedder_name() or EMBEDDERS[0]].calibration)
+    """What the cosines between this library's embeddings mean. None if that must be worked out from them."""
+    model = MODELS.get(embedder_name() or EMBEDDERS[0])
+    return code(model.calibration) if model else None
 
 
 def should_mention_fallback(told_where: str) -> bool:

@@ -4,12 +4,13 @@ import hashlib
 from functools import lru_cache
 from pathlib import Path
 
+from facecore.networks.published import PublishedFile
 from webapp.errors import UserError
 from webapp.files import replacing
 from webapp.library.core import settings
 from webapp.library.core.store import Library
 from webapp.library.engines import hub
-from webapp.library.engines.registry import NETWORKS, Network
+from webapp.library.engines.registry import NETWORKS
 
 
 def file_of(library: Library, name: str) -> Path | None:
@@ -63,17 +64,17 @@ def take(library: Library, content: bytes) -> None:
         settings.put("networks_problem", None)
 
 
-def _keep(library: Library, network: Network, content: bytes) -> None:
+def _keep(library: Library, network: PublishedFile, content: bytes) -> None:
     with replacing(library.models / network.file_name) as scratch:
         scratch.write_bytes(content)
 
 
-def _read_given(folder: Path, network: Network) -> bytes:
+def _read_given(folder: Path, network: PublishedFile) -> bytes:
     try:
         return (folder / network.file_name).read_bytes()
     except OSError as error:
         raise UserError(f"{network.file_name} cannot be read from {folder}: {error.strerror}.") from error
 
 
-def _download(network: Network) -> bytes:
+def _download(network: PublishedFile) -> bytes:
     return hub.download(network.repository, network.file_name, network.sha256, network.revision)

@@ -2,24 +2,11 @@
 
 from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
+from facecore.networks.published import SFACE, YUNET, PublishedFile
 
-
-@dataclass(frozen=True)
-class Network:
-    """A published ONNX file."""
-
-    repository: str
-    file_name: str
-    sha256: str
-    revision: str = "main"
-
-    @property
-    def url(self) -> str:
-        return f"https://huggingface.co/{self.repository}/blob/{self.revision}/{self.file_name}"
+NO_DETECTOR = "none"
 
 
 @dataclass(frozen=True)
@@ -31,7 +18,7 @@ class Model:
     role: str  # detector or embedder
     # Makes it without training. For a network, it takes the file and a cache, and does the preprocessing.
     loader: str | None = None
-    network: Network | None = None
+    network: PublishedFile | None = None
     fallback: str | None = None  # the model that stands in while the network's file is missing
     calibration: str | None = None  # of an embedder: what its cosines mean
     trained_kind: str | None = None  # the kind of `Version` that training makes for it
@@ -47,11 +34,7 @@ MODELS = {
             "YuNet",
             "detector",
             "detectors.yunet:YuNet",
-            Network(
-                "opencv/face_detection_yunet",
-                "face_detection_yunet_2023mar_int8bq.onnx",
-                "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10",
-            ),
+            YUNET,
             fallback="window",
             trained_kind="rescoring",
             trained_loader="detectors.rescoring:Rescored.load",
@@ -73,16 +56,13 @@ MODELS = {
             trained_kind="faceness",
             trained_loader="detectors.faceness:FacenessDetector.load",
         ),
+        Model(NO_DETECTOR, "Nothing: I bring my own boxes", "detector", "detectors.none:NoDetector"),
         Model(
             "sface",
             "SFace",
             "embedder",
             "embedders.sface:SFace",
-            Network(
-                "opencv/face_recognition_sface",
-                "face_recognition_sface_2021dec_int8bq.onnx",
-                "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
-            ),
+            SFACE,
             fallback="eigenfaces",
             calibration="grouping.space:SFACE",
         ),
@@ -96,10 +76,8 @@ MODELS = {
     )
 }
 # The first of each role is the best.
-DETECTORS, EMBEDDERS = (
-    tuple(name for name, model in MODELS.items() if model.role == role) for role in ("detector", "embedder")
-)
-ROLES = {"detector": DETECTORS, "embedder": EMBEDDERS}
+ROLES = {role: tuple(name for name, one in MODELS.items() if one.role == role) for role in ("detector", "embedder")}
+DETECTORS, EMBEDDERS = tuple(name for name in ROLES["detector"] if name != NO_DETECTOR), ROLES["embedder"]
 NETWORKS = {name: model.network for name, model in MODELS.items() if model.network}
 TRAINABLE = {model.trained_kind: model for model in MODELS.values() if model.trained_kind}
 
@@ -110,8 +88,3 @@ def code(reference: str | None) -> Any:
     for attribute in attributes.split("."):
         found = getattr(found, attribute)
     return found
-
-
-def prepared_networks() -> Path:
-    """Where the runnable forms of the networks are cached."""
-    return user_cache_path("facealbum", appauthor=False, ensure_exists=True)

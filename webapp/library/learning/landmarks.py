@@ -141,13 +141,14 @@ def _keep(library: Library, scheme: Scheme, model: SchemeRegressor, details: dic
 
 def _split(scheme: Scheme) -> tuple[list[list[Face]], list[list[Face]]]:
     """The faces of each photo to train on, and of each held-out one."""
-    reachable = placed(scheme).select(Face, Photo).join(Photo).where(Photo.availability == "online")
-    by_picture: dict[tuple[int, float | None], list[Face]] = defaultdict(list)
-    for face in reachable.limit(scheme_regressor.MOST_FACES):
-        by_picture[face.photo_id, face.moment].append(face)
+    stills = (
+        placed(scheme).select(Face, Photo).join(Photo).where(Photo.availability == "online", Photo.duration.is_null())
+    )
+    by_photo: dict[int, list[Face]] = defaultdict(list)
+    for face in stills.limit(scheme_regressor.MOST_FACES):
+        by_photo[face.photo_id].append(face)
     sides: tuple[list[list[Face]], list[list[Face]]] = [], []
-    readable = examples.readable(photo_id for photo_id, _ in by_picture)
-    for faces in (faces for (photo_id, _), faces in by_picture.items() if photo_id in readable):
+    for faces in (by_photo[photo_id] for photo_id in sorted(examples.readable(by_photo), reverse=True)):
         sides[examples.is_held_out(faces[0].photo)].append(faces)
     return sides
 

@@ -9,6 +9,7 @@ from webapp.database import listed
 from webapp.library.catalog.faces import boxes_of, geometry_columns, store_embedding
 from webapp.library.core.changes import Changes
 from webapp.library.datasets import proposals
+from webapp.library.engines.registry import NO_DETECTOR
 from webapp.library.scanning.examine import DescribedFaces
 from webapp.models import Face, Photo
 
@@ -31,7 +32,8 @@ def merge_found(photo: Photo, found: DescribedFaces, changes: Changes | None = N
     free = np.flatnonzero(~taken & (not photo.complete))
     heirs = {int(free[index]): guessed[old] for index, old in pair_faces(detections.boxes[free], boxes_of(guessed))}
     superseded = listed(face.id for face in guessed if face not in heirs.values())
-    changes.delete(Face, Face.id.in_(superseded) & ~proposals.has_proposal())
+    if found.engine.detector.name != NO_DETECTOR:
+        changes.delete(Face, Face.id.in_(superseded) & ~proposals.has_proposal())
     for index in free.tolist():
         columns = detection_columns(found, index)
         if heir := heirs.get(index):
