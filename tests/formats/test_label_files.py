@@ -43,7 +43,8 @@ def written(module, labels):
 @given(photos)
 def test_what_is_written_reads_back(photo):
     for module, name in [(coco, "a.json"), (table, "a.csv"), (dlib, "a.xml")]:
-        assert readers.read(written(module, [photo]), name) == [photo]
+        [read] = readers.read(written(module, [photo]), name)
+        assert (read.file_name, read.size, read.faces) == (photo.file_name, photo.size, photo.faces)
     assert readers.read(voc.write(photo).encode(), "a.xml")[0].faces == [replace(f, points=None) for f in photo.faces]
     [points] = readers.read(written(facialpoints, [photo]), "facialpoints.txt")
     assert points.file_name == photo.file_name
@@ -201,16 +202,15 @@ def test_crops_have_a_folder_per_person():
     photo.faces.extend(
         [replace(photo.faces[-1], cluster=9), replace(photo.faces[-1], points=None), FaceLabel((0, 0, 9, 9))]
     )
-    files = dict(cutouts.CropFolders().write(photo, Picture.of(upright())))
-    assert list(files)[2:] == [
+    assert list(cutouts.CropFolders().paths(photo))[2:] == [
         "_.._李伟/a & b.png",
         "'+1/a & b.png",
         "_CON/a & b.png",
         "_CON (2)/a & b.png",
         "_CON/a & b (2).png",
-        "Unnamed/a & b.png",
+        "a & b.png",
     ]
-    crop = Image.open(BytesIO(files["_CON/a & b.png"]))
+    crop = Image.open(BytesIO(cutouts.crop(Picture.of(upright()), photo.faces[4], cutouts.CropStyle())))
     assert (crop.size, crop.getpixel((40, 40))) == ((80, 120), (255, 0, 0))
 
 

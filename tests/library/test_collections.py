@@ -179,7 +179,9 @@ def test_coco_has_the_upright_size(library, photos, tmp_path):
     run(library, "detect", photos, "--detector", "window", "--coco", tmp_path / "detected.json")
     for name in ("exported.json", "detected.json"):
         written = json.loads((tmp_path / name).read_text())
-        assert written["images"] == [{"id": 1, "file_name": "a.jpg", "width": 512, "height": 400}]
+        assert [(each["file_name"], each["width"], each["height"]) for each in written["images"]] == [
+            ("a.jpg", 512, 400)
+        ]
         assert iou(np.array([written["annotations"][0]["bbox"]]), np.array([ASTRONAUT_BOX])) > 0.5
 
 

@@ -2,12 +2,14 @@ import json
 
 import pytest
 
+from facecore.work import finish
 from tests.builders import ASTRONAUT_BOX, face_at, make_face, make_person, make_photo, portrait, run, scan, snapshot
 from tests.formats.samples import mwg, packet
 from webapp.formats import readers
 from webapp.formats.labels import FaceLabel, PhotoLabels
 from webapp.library.core import history
-from webapp.library.exchange import importing
+from webapp.library.exchange import absorbing, importing
+from webapp.library.exchange.import_options import ImportOptions
 from webapp.library.exchange.label_matching import match
 from webapp.library.identities import grouping
 from webapp.models import Entry, Face, NotPerson, Person, Photo
@@ -19,7 +21,11 @@ POINTS = (112, 130), (150, 131), (131, 150)
 
 
 def bring(*faces, name="1.jpg", size=None, **options):
-    return importing.import_labels(match([PhotoLabels(name, size, list(faces))]), "labels", **options)
+    return imported(match([PhotoLabels(name, size, list(faces))]), **options)
+
+
+def imported(matched, **options):
+    return finish(importing.import_labels(matched, "labels", ImportOptions(**options)))
 
 
 def faces():
@@ -49,11 +55,11 @@ def test_the_preview_tells_what_one_import_does_and_one_undo_takes_back():
     make_face(photo, BOX, guess=make_person())
     make_face(photo, (10, 10, 30, 30))
     matched = match([PhotoLabels("1.jpg", None, [FaceLabel(NEARLY, "Ada", POINTS), FaceLabel(ELSEWHERE, "Bo")])])
-    before, preview = snapshot(), importing.preview(matched, complete=True)
+    before, preview = snapshot(), finish(importing.preview(matched, "labels", ImportOptions(complete=True)))
     assert snapshot() == before
-    assert importing.import_labels(matched, "labels", complete=True) == preview
+    assert imported(matched, complete=True) == preview
     after = snapshot()
-    assert not importing.import_labels(matched, "labels", complete=True).changes_anything
+    assert not imported(matched, complete=True).changes_anything
     assert (snapshot(), Entry.select().count()) == (after, 1)
     history.undo()
     assert snapshot() == before
@@ -102,7 +108,7 @@ def test_an_imported_name_spreads_to_the_rest_of_its_group(library):
 
 def test_points_alone_leave_the_detectors_box():
     make_face(make_photo(), BOX)
-    importing.import_labels(match(readers.read(b"1\n  112  150  131\n  130  131  150\n", "facialpoints.txt")), "points")
+    imported(match(readers.read(b"1\n  112  150  131\n  130  131  150\n", "facialpoints.txt")))
     face = Face.get()
     assert (face.box, face.points, face.clicked) == (BOX, [list(point) for point in POINTS], True)
 
@@ -134,15 +140,15 @@ def test_a_scan_takes_each_name_once_and_follows_corrections():
         return [name for _, _, name in faces()]
 
     photo = make_photo()
-    importing.absorb(photo, [FaceLabel(BOX, "Ann")])
-    importing.absorb(photo, [FaceLabel(BOX, "Anne"), FaceLabel(ELSEWHERE)])
+    absorbing.absorb(photo, [FaceLabel(BOX, "Ann")])
+    absorbing.absorb(photo, [FaceLabel(BOX, "Anne"), FaceLabel(ELSEWHERE)])
     assert faces() == [(BOX, "confirmed", "Anne"), (ELSEWHERE, "proposed", None)]
     Face.update(person=make_person("Renamed here")).where(Face.x == BOX[0]).execute()
-    importing.absorb(photo, [FaceLabel(BOX, "Anne"), FaceLabel(ELSEWHERE, "Bo")])
-    importing.absorb(photo, [FaceLabel(BOX, "Annie"), FaceLabel(ELSEWHERE, "Bo")])
+    absorbing.absorb(photo, [FaceLabel(BOX, "Anne"), FaceLabel(ELSEWHERE, "Bo")])
+    absorbing.absorb(photo, [FaceLabel(BOX, "Annie"), FaceLabel(ELSEWHERE, "Bo")])
     assert names() == ["Renamed here", "Bo"]
     Face.update(person=None).execute()
-    importing.absorb(photo, [FaceLabel(BOX, "Annie"), FaceLabel(ELSEWHERE, "Bo")])
+    absorbing.absorb(photo, [FaceLabel(BOX, "Annie"), FaceLabel(ELSEWHERE, "Bo")])
     assert names() == [None, None]
 
 
@@ -179,6 +185,6 @@ def test_a_name_that_two_people_bear_is_given_to_neither(library):
     for _ in range(2):
         make_face(make_photo(), person=make_person("Li Wei"), verdict="confirmed")
     photo = make_photo()
-    importing.absorb(photo, [FaceLabel((10, 10, 50, 50), "Li Wei")])
+    absorbing.absorb(photo, [FaceLabel((10, 10, 50, 50), "Li Wei")])
     face = Face.get(Face.photo == photo)
     assert (face.status, face.person_id) == ("confirmed", None)

@@ -28,7 +28,7 @@ def test_an_upload_is_previewed_as_text_and_imported_once(client):
 
 
 def test_a_bad_upload_says_why(client):
-    assert "needs a header" in upload(client, b"a,b").text
+    assert "needs a header" in client.get(upload(client, b"a,b").location).text
     assert "Choose a label file" in client.post("/labels").text
     assert client.get("/labels/import/*").status_code == 422
 
@@ -38,7 +38,7 @@ def test_every_format_downloads(client, name):
     make_face(make_photo(), verdict="confirmed", person=make_person("Ada"), points=[[110, 130], [150, 130], [130, 150]])
     response, kind = client.get(f"/labels/export?format={name}"), exporting.FORMATS[name]
     assert kind.file_name in response.headers["Content-Disposition"]
-    assert zipfile.ZipFile(BytesIO(response.data)).namelist() if kind.files else b"110" in response.data
+    assert zipfile.ZipFile(BytesIO(response.data)).namelist() if not kind.text else b"110" in response.data
 
 
 def test_a_search_is_exported(client):

@@ -14,6 +14,7 @@ from webapp.library.annotating import marking
 from webapp.library.core import history
 from webapp.library.core.store import open_library
 from webapp.library.exchange import importing, label_matching
+from webapp.library.exchange.import_options import ImportOptions
 from webapp.library.identities import naming
 from webapp.library.learning import training
 from webapp.library.scanning import scanner
@@ -46,7 +47,8 @@ def learning(library, folder):
 
 
 def importing_labels(library, folder):
-    importing.import_labels(label_matching.match(readers.read_path(folder / "labels.json"), folder), "labels.json")
+    matched = label_matching.match(readers.read_path(folder / "labels.json"), folder)
+    finish(importing.import_labels(matched, "labels.json", ImportOptions()))
     history.undo()
 
 

@@ -1,117 +1,247 @@
-"""COCO JSON with three keypoints a face."""
+"""COCO JSON: a data set, or the list of results that a model gives for one.
+
+Rejected and doubtful boxes go into a list of their own, where no other reader takes them for faces.
+"""
 
 import json
-import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
+from webapp.formats import fields, keypoints
+from webapp.formats.context import ReadContext
 from webapp.formats.labels import (
+    PLAIN,
     POINT_NAMES,
-    BadLabels,
+    Box,
     FaceLabel,
+    Landmark,
+    NotLabels,
     PhotoLabels,
-    Points,
+    Size,
+    Vocabulary,
     as_box,
     as_points,
     as_size,
+    box_around,
     number,
     reading,
 )
 
-_CATEGORY = {"id": 1, "name": "face", "supercategory": "person", "keypoints": POINT_NAMES, "skeleton": []}
-# Which keypoints are ours, by how many there are; 68 is the iBUG scheme.
-_OUR_POINTS = {3: (0, 1, 2), 68: (36, 45, 30)}
+_IMAGE_KEYS = {"id", "file_name", "width", "height", "complete", "turn", "hidden", "proposal_sets"}
+_ANNOTATION_KEYS = {"id", "image_id", "file_name", "category_id", "bbox", "area", "keypoints", "num_keypoints"}
+_ANNOTATION_KEYS |= {"attributes", "segmentation", "alignment_points", "not_people", "other_landmarks"}
+_IN_MEMORY = 1 << 24  # bytes of annotations that wait for the end of the images; more go to a temporary file
 
 
-def write(photos: Iterable[PhotoLabels]) -> Iterator[str]:
+def write(photos: Iterable[PhotoLabels], vocabulary: Vocabulary = PLAIN) -> Iterator[str]:
+    category = {"id": 1, "name": "face", "supercategory": "person", "keypoints": vocabulary.point_names, "skeleton": []}
     yield '{"info": {"description": "Faces from Face Album"}, "licenses": [],\n'
-    yield f'"categories": [{json.dumps(_CATEGORY)}],\n"images": ['
-    annotations: list[str] = []
-    for image_id, photo in enumerate(photos, 1):
-        width, height = photo.size or (0, 0)
-        image = {"id": image_id, "file_name": photo.file_name, "width": width, "height": height}
-        yield _entry(image)
-        for face in photo.faces:
-            annotations.append(_entry({"id": len(annotations) + 1, "image_id": image_id} | _annotation(face)))
-    yield '\n],\n"annotations": ['
-    yield from annotations
+    if vocabulary.thresholds:
+        yield f'"proposal_sets": {json.dumps(vocabulary.thresholds)},\n'
+    yield f'"categories": [{json.dumps(category)}],\n"images": ['
+    with SpooledTemporaryFile(_IN_MEMORY, "w+") as faces, SpooledTemporaryFile(_IN_MEMORY, "w+") as others:
+        counts = {faces: 0, others: 0}
+        for position, photo in enumerate(photos, 1):
+            image_id = position if photo.id is None else photo.id
+            yield _entry(position, {"id": image_id} | _image(photo))
+            for face in photo.faces:
+                listing = others if face.rejected or face.doubtful else faces
+                counts[listing] += 1
+                record = {"id": counts[listing], "image_id": image_id} | _annotation(face, vocabulary.point_names)
+                listing.write(_entry(counts[listing], record))
+        for key, listing in (("annotations", faces), ("other_boxes", others)):
+            if key == "annotations" or counts[listing]:
+                yield f'\n],\n"{key}": ['
+                listing.seek(0)
+                yield from listing
     yield "\n]}\n"
 
 
-def read(data: bytes) -> list[PhotoLabels]:
-    with reading("Not valid JSON"):
-        document = json.loads(data)
-    if not isinstance(document, dict) or not isinstance(document.get("images"), list):
-        raise BadLabels('This JSON is not COCO: it has no list of "images".')
-    photos: dict[str, PhotoLabels] = {}
-    for position, image in enumerate(document["images"], 1):
-        with reading(f"Image {position}"):
-            if str(image["id"]) in photos:
-                raise ValueError(f"the id {image['id']} is used twice")
-            size = as_size(image.get("width"), image.get("height"))
-            photos[str(image["id"])] = PhotoLabels(image["file_name"].strip(), size)
-    with reading("The categories and annotations"):
-        others = _other_categories(document.get("categories") or [])
-        annotations = list(document["annotations"])
-    for position, annotation in enumerate(annotations, 1):
-        with reading(f"Annotation {position}"):
-            if str(annotation["image_id"]) not in photos:
-                raise ValueError(f"no image has the id {annotation['image_id']}")
-            if str(annotation.get("category_id")) not in others and (face := _face(annotation)):
-                photos[str(annotation["image_id"])].faces.append(face)
-    return list(photos.values())
+def _entry(position: int, record: dict[str, Any]) -> str:
+    return (",\n" if position > 1 else "\n") + json.dumps(record)
 
 
-def _entry(record: dict[str, Any]) -> str:
-    return (",\n" if record["id"] > 1 else "\n") + json.dumps(record)
+def _image(photo: PhotoLabels) -> dict[str, Any]:
+    width, height = photo.size or (0, 0)
+    sets = {
+        name: [[*_rounded(face.box), round(face.score, 4)] for face in faces]
+        for name, faces in photo.proposal_sets.items()
+    }
+    extras = _given(complete=photo.complete, turn=photo.turn, hidden=photo.hidden, proposal_sets=sets)
+    return {"file_name": photo.file_name, "width": width, "height": height} | extras
 
 
-def _annotation(face: FaceLabel) -> dict[str, Any]:
-    keypoints = [value for x, y in face.points or () for value in (round(x, 2), round(y, 2), 2)]
-    guess = {"person_is_guess": True} if face.name_is_guess else {}
+def _annotation(face: FaceLabel, point_names: tuple[str, ...]) -> dict[str, Any]:
+    points, box = keypoints.of_face(face, point_names), _rounded(face.box)
+    three = face.points if point_names != POINT_NAMES else None
+    attributes = {"status": face.status, "person": face.name, "cluster": face.cluster}
+    own = {fields.field_name(name): value for name, value in face.attributes.items()}
     return {
         "category_id": 1,
-        "bbox": [round(value, 2) for value in face.box],
-        "area": round(face.box[2] * face.box[3], 2),
+        "bbox": box,
+        "area": round(box[2] * box[3], 2),
         "iscrowd": 0,
         "score": round(face.score, 4),
-        "keypoints": keypoints or [0] * 9,
-        "num_keypoints": len(keypoints) // 3,
-        "attributes": {"status": face.status, "person": face.name, "cluster": face.cluster} | guess,
-    }
-
-
-def _other_categories(categories: list[dict[str, Any]]) -> set[str]:
-    """The ids of the categories that are not faces. A lone category counts as faces, whatever it is called."""
-    others = {str(category["id"]) for category in categories if "face" not in str(category["name"]).lower()}
-    if len(categories) == 1:
-        return set()
-    if categories and len(others) == len(categories):
-        raise BadLabels('The file has several categories, and none is called "face".')
-    return others
-
-
-def _face(annotation: dict[str, Any]) -> FaceLabel | None:
-    attributes = annotation.get("attributes") or {}
-    status, name, cluster = (attributes.get(key) for key in ("status", "person", "cluster"))
-    if status in ("rejected", "doubtful"):
-        return None
-    if isinstance(name, dict | list):
-        raise ValueError('"person" must be a name')
-    return FaceLabel(
-        as_box(annotation["bbox"]),
-        name=None if name is None else str(name).strip() or None,
-        points=_points(annotation.get("keypoints") or []),
-        score=1.0 if annotation.get("score") is None else number(annotation["score"]),
-        confirmed=status != "proposed",
-        cluster=int(float(str(cluster))) if re.fullmatch(r"\d{1,15}(\.0)?", str(cluster)) else None,
-        name_is_guess=attributes.get("person_is_guess") is True,
-        ignore=bool(number(annotation.get("iscrowd") or 0)),
+        "keypoints": _flat(points),
+        "num_keypoints": sum(bool(visibility) for _, _, visibility in points),
+        "attributes": attributes | _given(person_is_guess=face.name_is_guess) | own,
+    } | _given(
+        found_by=face.source,
+        group_is_decided=face.group_is_decided,
+        points_are_guess=face.points_are_guess,
+        alignment_points=three and _rounded(value for point in three for value in point),
+        landmarks_are_guess=face.landmarks_are_guess,
+        other_landmarks=[{"names": each.names, "keypoints": _flat(each.points)} for each in face.other_landmarks],
+        not_people=face.not_people,
     )
 
 
-def _points(keypoints: list[Any]) -> Points | None:
-    ours = [keypoints[3 * index : 3 * index + 3] for index in _OUR_POINTS.get(len(keypoints) // 3, ())]
-    if not ours or not all(number(visible) for _, _, visible in ours):
+def _flat(points: Iterable[Landmark]) -> list[float]:
+    return [value for x, y, visibility in points for value in (round(x, 2), round(y, 2), visibility)]
+
+
+def _rounded(values: Iterable[float]) -> list[float]:
+    return [round(value, 2) for value in values]
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value}
+
+
+@dataclass(frozen=True)
+class _Category:
+    name: str
+    point_names: tuple[str, ...] = ()
+
+
+def read(data: bytes, context: ReadContext | None = None) -> list[PhotoLabels]:
+    """The entries of a results list may have an `id` and no file name."""
+    context = context or ReadContext()
+    with reading("Not valid JSON"):
+        document = json.loads(data)
+    if isinstance(document, list) and document and isinstance(document[0], dict) and "image_id" in document[0]:
+        return _read_results(document, context)
+    if not isinstance(document, dict) or not isinstance(document.get("images"), list):
+        raise NotLabels('This JSON is not COCO: it has no list of "images", and is no list of results.')
+    photos: dict[str, PhotoLabels] = {}
+    for position, image in enumerate(document["images"], 1):
+        with reading(f"Image {position}"):
+            if _key(image["id"]) in photos:
+                raise ValueError(f"the id {image['id']} is used twice")
+            photos[_key(image["id"])] = _photo(image, context)
+    with reading("The categories and annotations"):
+        categories = {_key(each["id"]): _category(each) for each in document.get("categories") or []}
+        annotations = [*document.pop("annotations"), *document.pop("other_boxes", ())]
+        context.thresholds |= {name: number(value) for name, value in document.get("proposal_sets", {}).items()}
+    for position, annotation in _emptying(annotations):
+        with reading(f"Annotation {position}"):
+            if (photo := photos.get(_key(annotation["image_id"]))) is None:
+                raise ValueError(f"no image has the id {annotation['image_id']}")
+            if face := _face(annotation, _category_of(annotation, categories), len(categories) < 2, context):
+                photo.faces.append(face)
+    return fields.settle_scores(list(photos.values()))
+
+
+def _emptying(records: list[Any]) -> Iterator[tuple[int, Any]]:
+    """Numbered from 1. Each is let go once it has been read, so the file is never in memory twice."""
+    for index in range(len(records)):
+        record, records[index] = records[index], None
+        yield index + 1, record
+
+
+def _key(value: object) -> str:
+    """An id, whether it is written as 7, 7.0 or "7"."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def _id(value: object) -> int | None:
+    return int(key) if (key := _key(value)).isdecimal() and len(key) < 20 else None
+
+
+def _category(record: dict[str, Any]) -> _Category:
+    return _Category(str(record["name"]), tuple(str(name).strip() for name in record.get("keypoints") or ()))
+
+
+def _category_of(annotation: dict[str, Any], categories: Mapping[str, _Category]) -> _Category:
+    key = _key(annotation.get("category_id", ""))
+    return next(iter(categories.values())) if len(categories) == 1 else categories.get(key) or _Category(key)
+
+
+def _photo(image: dict[str, Any], context: ReadContext) -> PhotoLabels:
+    for key in image.keys() - _IMAGE_KEYS:
+        context.leave_out_field(key, image[key], "an image")
+    sets = {
+        name: [FaceLabel(as_box(row[:4]), score=number(row[4]), confirmed=False, predicted=True) for row in rows]
+        for name, rows in image.get("proposal_sets", {}).items()
+    }
+    return PhotoLabels(
+        image["file_name"].strip(),
+        as_size(image.get("width"), image.get("height")),
+        complete=fields.is_set(image.get("complete")),
+        id=_id(image["id"]),
+        turn=int(number(image.get("turn") or 0)) % 4,
+        hidden=fields.is_set(image.get("hidden")),
+        proposal_sets=sets,
+    )
+
+
+def _read_results(results: list[Any], context: ReadContext) -> list[PhotoLabels]:
+    """A results list has no names for its classes, so it must have only one, or the user must choose."""
+    photos: dict[str, PhotoLabels] = {}
+    with reading("The results"):
+        alone = len({_key(result.get("category_id", "")) for result in results}) == 1
+    for position, result in _emptying(results):
+        with reading(f"Result {position}"):
+            key, image_id = _key(result["image_id"]), _id(result["image_id"])
+            # Ultralytics adds the file's name, and makes the id from it.
+            name = result.get("file_name", "").strip() or (key if image_id is None else "")
+            photo = photos.setdefault(name or key, PhotoLabels(name, id=image_id))
+            if face := _face(result, _category_of(result, {}), alone, context):
+                photo.faces.append(replace(face, confirmed=False, predicted=True))
+    return list(photos.values())
+
+
+def name_results(results: list[PhotoLabels], dataset: list[PhotoLabels]) -> list[PhotoLabels]:
+    """Give the entries of a results list the names and sizes that their ids have in a data set."""
+    images: dict[int | None, set[tuple[str, Size | None]]] = defaultdict(set)
+    for photo in dataset if any(not result.file_name for result in results) else ():
+        if photo.file_name and photo.id is not None:
+            images[photo.id].add((photo.file_name, photo.size))
+
+    def named(result: PhotoLabels) -> PhotoLabels:
+        if result.file_name or len(images[result.id]) != 1:
+            return result
+        [(file_name, size)] = images[result.id]
+        return replace(result, file_name=file_name, size=size)
+
+    return list(map(named, results))
+
+
+def _face(annotation: dict[str, Any], category: _Category, alone: bool, context: ReadContext) -> FaceLabel | None:
+    if (of_class := context.face_class(category.name, alone=alone)) is None:
         return None
-    return as_points([value for x, y, _ in ours for value in (x, y)])
+    context.count_face()
+    extras = {key: value for key, value in annotation.items() if key not in _ANNOTATION_KEYS}
+    named = of_class | extras | dict(annotation.get("attributes") or {})
+    if named.get("rotation") == 0:  # CVAT writes it on every box
+        del named["rotation"]
+    points = keypoints.read(keypoints.from_triples(annotation.get("keypoints") or []), category.point_names)
+    if three := annotation.get("alignment_points"):
+        points["points"] = as_points(three)
+    others = (
+        keypoints.read(keypoints.from_triples(each["keypoints"]), tuple(map(str, each["names"]))).get("landmarks")
+        for each in annotation.get("other_landmarks") or ()
+    )
+    points["other_landmarks"] = tuple(filter(None, others))
+    context.leave_out_field("segmentation", annotation.get("segmentation"))
+    not_people = tuple(name.strip() for name in annotation.get("not_people") or ())
+    return FaceLabel(_box(annotation), not_people=not_people, **points, **fields.read(named, context))
+
+
+def _box(annotation: dict[str, Any]) -> Box:
+    if not annotation.get("bbox") and isinstance(polygons := annotation.get("segmentation"), list) and polygons:
+        return box_around([value for polygon in polygons for value in polygon])
+    return as_box(annotation["bbox"])

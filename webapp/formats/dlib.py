@@ -1,51 +1,139 @@
-"""dlib's imglab XML: one file, whole pixels, a face's name as its label and its points as parts."""
+"""dlib's imglab XML: one file, whole pixels, a face's name as its label and its points as parts.
 
+dlib ignores EXIF orientation, so coordinates are those of the stored pixels. It neither escapes nor unescapes a
+file's name, and it writes UTF-8 under a declaration that says ISO-8859-1.
+"""
+
+import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
-from webapp.formats import xmltext
-from webapp.formats.labels import FaceLabel, PhotoLabels, as_box, as_points, as_size, reading
+from webapp.formats import fields, keypoints, xmltext
+from webapp.formats.context import ReadContext, is_plain_face
+from webapp.formats.labels import (
+    HIDDEN,
+    PLAIN,
+    POINT_NAMES,
+    VISIBLE,
+    FaceLabel,
+    Frame,
+    PhotoLabels,
+    Vocabulary,
+    as_box,
+    as_size,
+    reading,
+)
 
+_TITLE = "Faces from Face Album"
 _SIDES = ("left", "top", "width", "height")
-_OUR_PARTS = {3: ("0", "1", "2"), 68: ("36", "45", "30")}  # by how many there are; 68 is the iBUG scheme
+_FLAGS = ("difficult", "truncated", "occluded")
+_SPELLINGS = {"label_is_guess": "person_is_guess", "detection_score": "score"}
+# The parts of dlib's own five-point model, by the side of the picture that they are on.
+_FIVE = ("right_eye_outer", "right_eye_inner", "left_eye_outer", "left_eye_inner", "nose_base")
+_BARE_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)")
 
 
-def write(photos: Iterable[PhotoLabels]) -> Iterator[str]:
-    yield f"{xmltext.DECLARATION}<dataset>\n<name>Faces from Face Album</name>\n<images>\n"
+def can_name(file_name: str) -> bool:
+    """Whether dlib can read this name from the file."""
+    quotes = '"' in file_name and "'" in file_name
+    return not (quotes or re.search(r"[<>\t\r\n]", file_name) or xmltext.legal(file_name) != file_name)
+
+
+def write(photos: Iterable[PhotoLabels], vocabulary: Vocabulary = PLAIN) -> Iterator[str]:
+    yield f"{xmltext.DECLARATION}<dataset>\n<name>{_TITLE}</name>\n"
+    if vocabulary.point_names != POINT_NAMES:
+        scheme = Element("landmarks")
+        scheme.extend(Element("landmark", name=name) for name in vocabulary.point_names)
+        yield xmltext.serialise(scheme)
+    yield "<images>\n"
     for photo in photos:
         width, height = photo.size or (0, 0)
-        image = Element("image", file=photo.file_name, width=str(width), height=str(height))
-        for face in photo.faces:
-            box = SubElement(image, "box", {side: str(round(v)) for side, v in zip(_SIDES, face.box, strict=True)})
-            if not face.confirmed:
-                box.set("status", face.status)
-            if face.name_is_guess:
-                box.set("label_is_guess", "1")
-            if face.name:
-                SubElement(box, "label").text = face.name
-            for index, (x, y) in enumerate(face.points or ()):
-                SubElement(box, "part", name=str(index), x=str(round(x)), y=str(round(y)))
-        yield xmltext.serialise(image)
+        image = Element("image", file="", width=str(width), height=str(height))
+        if photo.complete:
+            image.set("complete", "1")
+        image.extend(_box(face, vocabulary.point_names) for face in photo.faces)
+        if can_name(photo.file_name):
+            quote = "'" if '"' in photo.file_name else '"'
+            yield xmltext.serialise(image).replace('file=""', f"file={quote}{photo.file_name}{quote}", 1)
+        else:
+            image.set("file", photo.file_name)
+            yield xmltext.serialise(image)
     yield "</images>\n</dataset>\n"
 
 
-def read(root: Element) -> list[PhotoLabels]:
+def _box(face: FaceLabel, point_names: tuple[str, ...]) -> Element:
+    box = Element("box", {side: str(round(value)) for side, value in zip(_SIDES, face.box, strict=True)})
+    if not face.confirmed:
+        box.set("status", face.status)
+    flags = {"label_is_guess": face.name_is_guess, "points_are_guess": face.keypoints_are_guess}
+    flags |= {name: face.attributes.get(name) is True for name in _FLAGS}
+    box.attrib |= {name: "1" for name, is_set in flags.items() if is_set}
+    if face.name:
+        SubElement(box, "label").text = face.name
+    digits = len(str(len(point_names) - 1))  # dlib orders the parts by name, as text
+    for index, (x, y, visibility) in enumerate(keypoints.of_face(face, point_names)):
+        if visibility:
+            hidden = {"hidden": "1"} if visibility == HIDDEN else {}
+            SubElement(box, "part", {"name": f"{index:0{digits}}", "x": str(round(x)), "y": str(round(y))} | hidden)
+    return box
+
+
+def is_dlib(data: bytes) -> bool:
+    return bool(re.search(rb"<dataset[\s>]", data[:2000]))
+
+
+def read(data: bytes, context: ReadContext | None = None) -> list[PhotoLabels]:
+    context = context or ReadContext()
+    root = xmltext.parse(_BARE_AMPERSAND.sub(b"&amp;", data.replace(b" encoding='ISO-8859-1'", b"", 1)))
+    ours = root.findtext("name") == _TITLE
+    with reading("The parts"):
+        parts = _parts(root, ours)
     photos = []
     for position, image in enumerate(root.findall("images/image"), 1):
         with reading(f"Image {position}"):
             size = as_size(image.get("width"), image.get("height"))
-            photos.append(PhotoLabels(image.attrib["file"], size, [_face(box) for box in image.findall("box")]))
+            faces = [_face(box, parts, ours, context) for box in image.findall("box")]
+            complete = fields.is_set(image.get("complete"))
+            photos.append(PhotoLabels(image.attrib["file"], size, faces, Frame.STORED_PIXELS, complete))
     return photos
 
 
-def _face(box: Element) -> FaceLabel:
-    parts = {part.attrib["name"].lstrip("0") or "0": part for part in box.findall("part")}
-    ours = [parts[name] for name in _OUR_PARTS.get(len(parts), ()) if name in parts]
-    return FaceLabel(
-        as_box([box.attrib[side] for side in _SIDES]),
-        name=box.findtext("label", "").strip() or None,
-        points=as_points([part.attrib[axis] for part in ours for axis in "xy"]) if len(ours) == 3 else None,
-        confirmed=box.get("status") != "proposed",
-        name_is_guess=box.get("label_is_guess") == "1",
-        ignore=box.get("ignore") == "1",
-    )
+def _key(part: Element) -> str:
+    name = part.attrib["name"].strip()
+    return name.lstrip("0") or "0" if name.isdecimal() else name
+
+
+def _parts(root: Element, ours: bool) -> dict[str, str]:
+    """The name of each point, by the key of its part, in order. A face may lack some of them."""
+    names = [each.attrib["name"] for each in root.findall("landmarks/landmark")] or (POINT_NAMES if ours else ())
+    if not names:
+        keys = set(map(_key, root.iter("part")))
+        if not all(map(str.isdecimal, keys)) or max(map(int, keys), default=0) >= keypoints.MOST_POINTS:
+            return {key: key for key in sorted(keys)}
+        numbers = sorted(map(int, keys))
+        # Some files count from 1.
+        first = 1 if numbers == list(range(1, len(numbers) + 1)) else 0
+        count = numbers[-1] + 1 - first if numbers else 0
+        return {str(key): name for key, name in enumerate(_FIVE if count == 5 else keypoints.numbered(count), first)}
+    return {str(index): name for index, name in enumerate(names)}
+
+
+def _face(box: Element, parts: dict[str, str], ours: bool, context: ReadContext) -> FaceLabel:
+    context.count_face()
+    named: dict[str, Any] = {_SPELLINGS.get(key, key): text for key, text in box.attrib.items() if key not in _SIDES}
+    named |= {name: fields.is_set(named[name]) for name in _FLAGS if name in named}
+    label = box.findtext("label", "").strip()
+    # In other programs' files the label is often the class of the box.
+    if ours or not (is_plain_face(label) or label.casefold() in map(str.casefold, context.categories)):
+        named["person"] = label
+    given = {
+        _key(part): keypoints.landmark(part.attrib["x"], part.attrib["y"], HIDDEN if part.get("hidden") else VISIBLE)
+        for part in box.findall("part")
+    }
+    if unknown := given.keys() - parts.keys():
+        context.leave_out("parts that are not among the file's landmarks", len(unknown))
+    points = keypoints.read([given.get(key, keypoints.NOWHERE) for key in parts], tuple(parts.values()))
+    if "landmarks" in points and "points_are_guess" in named:
+        named["landmarks_are_guess"] = named["points_are_guess"]
+    return FaceLabel(as_box([box.attrib[side] for side in _SIDES]), **points, **fields.read(named, context))

@@ -6,7 +6,17 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from facecore.alignment import boxes_from_points
-from webapp.formats.labels import BadLabels, FaceLabel, PhotoLabels, as_box, as_points, number, reading, text_lines
+from webapp.formats.labels import (
+    BadLabels,
+    FaceLabel,
+    NotLabels,
+    PhotoLabels,
+    as_box,
+    as_points,
+    number,
+    reading,
+    text_lines,
+)
 
 COLUMN = 5
 
@@ -31,10 +41,12 @@ def read(data: bytes) -> list[PhotoLabels]:
         elif re.search(r"\.[A-Za-z]\w+\Z", text):
             entries.append((position, text, []))
         elif text and not entries:
-            raise BadLabels(f"Line {position}: expected the number of a photo.")
+            raise NotLabels(f"Line {position}: expected the number of a photo.")
         elif text:
             with reading(f"Line {position}"):
                 entries[-1][2].append(_values(line.rstrip()))
+    if not any(rows for _, _, rows in entries) and b"\n\n" not in data.replace(b"\r", b""):
+        raise NotLabels("This is a list of photos, with no points.")
     return [PhotoLabels(name, None, _faces(position, rows)) for position, name, rows in entries]
 
 
@@ -53,6 +65,11 @@ def _faces(position: int, rows: list[list[float]]) -> list[FaceLabel]:
     points = np.array(rows).T.reshape(-1, 3, 2)
     with reading(f"Line {position}"):
         return [
-            FaceLabel(as_box(box.tolist()), points=as_points(three.ravel().tolist()), box_is_estimate=True)
+            FaceLabel(
+                as_box(box.tolist()),
+                points=as_points(three.ravel().tolist()),
+                box_is_estimate=True,
+                status_is_assumed=True,
+            )
             for box, three in zip(boxes_from_points(points), points, strict=True)
         ]

@@ -69,6 +69,12 @@ def open_photo(source: Path | bytes, turn: int = 0, orientation: int | None = No
     return OpenedPhoto(source, turn, orientation)
 
 
+def own_orientation(path: Path) -> int:
+    """The orientation in the file itself, which is all that most other programs go by."""
+    with opened(path) as image:
+        return _read_exif(image)[1]
+
+
 def date_from_outside(path: Path, folders: Sequence[str]) -> dates.CaptureDate | None:
     """The date in a file's Takeout record, its name or the names of `folders`, which lead to it from the outside in."""
     return takeout.record_of(path).date or path_dates.from_file_name(path.name) or path_dates.from_folder_names(folders)

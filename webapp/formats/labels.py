@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -18,18 +18,24 @@ Value = bool | int | float | str  # of an attribute: a flag, or one of several c
 ABSENT, HIDDEN, VISIBLE = 0, 1, 2  # as in COCO; an absent point's coordinates are 0
 POINT_NAMES = ("left_eye_outer", "right_eye_outer", "nose_tip")
 MAX_COORDINATE = 1e7
+NOT_UTF8 = "The file is not UTF-8 text. Save it as UTF-8 and try again."
 
 
 class BadLabels(UserError):
     """A label file that cannot be read."""
 
 
+class NotLabels(BadLabels):
+    """A file of another kind. Among the files of a folder or ZIP, it is passed over."""
+
+
 class Frame(Enum):
     """What a file's coordinates are measured in."""
 
-    PIXELS = auto()  # of the upright photo
-    FRACTIONS = auto()  # of the upright photo
-    STORED_FRACTIONS = auto()  # of the photo before its orientation is applied
+    PIXELS = auto()  # of the photo file with its EXIF orientation applied
+    FRACTIONS = auto()  # of the same
+    STORED_PIXELS = auto()  # of the photo before its orientation is applied
+    STORED_FRACTIONS = auto()  # of the same
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,11 +62,20 @@ class FaceLabel:
     rejected: bool = False  # a person said that this is not a face
     doubtful: bool = False  # a proposal that scored below its detector's threshold
     predicted: bool = False  # a model's output: the file gives a score and no status
+    status_is_assumed: bool = False  # the format cannot tell a confirmed face from a proposal
     source: str | None = None  # the detector or proposal set that found it, "drawn" or "imported"
     landmarks: Landmarks | None = None  # None where `points` says it all
-    points_are_guess: bool = False  # a model placed the points and landmarks, and nobody corrected them
+    points_are_guess: bool = False  # a model placed the three points, and nobody corrected them
+    landmarks_are_guess: bool = False
+    other_landmarks: tuple[Landmarks, ...] = ()  # what a person placed in further schemes
+    group_is_decided: bool = False  # a person put the face into `cluster`, which has no name
     attributes: Mapping[str, Value] = field(default_factory=dict)  # the user's own, such as "occluded"
     not_people: tuple[str, ...] = ()  # names to which a person answered "not this person"
+
+    @property
+    def keypoints_are_guess(self) -> bool:
+        """For a format that holds only one list of points."""
+        return self.landmarks_are_guess if self.landmarks else self.points_are_guess
 
     @property
     def status(self) -> str:
@@ -79,8 +94,22 @@ class PhotoLabels:
     frame: Frame = Frame.PIXELS
     complete: bool = False  # every face is marked
     id: int | None = None  # COCO's image id, by which a results list refers to the photo
-    folder: str = field(default="", compare=False)  # of the label file, within the folder or ZIP that was read
-    left_out: list[str] = field(default_factory=list)  # a phrase for each thing in the file that was not read
+    turn: int = 0  # the clockwise quarter turns that a person gave it; the coordinates do not include them
+    hidden: bool = False
+    proposal_sets: Mapping[str, list[FaceLabel]] = field(default_factory=dict)  # each set's own boxes, by its name
+    origin: str = field(default="", compare=False)  # the label file's path, within the folder or ZIP that was read
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What a writer has to know before the first face, for a header or a row of column names."""
+
+    point_names: tuple[str, ...] = POINT_NAMES
+    attributes: tuple[str, ...] = ()
+    thresholds: Mapping[str, float] = field(default_factory=dict)  # of the proposal sets, by name
+
+
+PLAIN = Vocabulary()
 
 
 def clip(box: Box, size: Size) -> Box | None:
@@ -99,6 +128,8 @@ def reading(place: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise BadLabels(f"{place}: {error} is missing.") from error
+    except UnicodeDecodeError as error:
+        raise BadLabels(NOT_UTF8) from error
     except ValueError as error:
         raise BadLabels(f"{place}: {error}.") from error
     except (TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
@@ -109,14 +140,16 @@ def text_lines(data: bytes) -> list[str]:
     try:
         return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     except UnicodeDecodeError as error:
-        raise BadLabels("The file is not UTF-8 text. Save it as UTF-8 and try again.") from error
+        raise BadLabels(NOT_UTF8) from error
 
 
 def number(value: object) -> float:
     """A coordinate or score from a file."""
-    with suppress(ValueError, OverflowError):
-        if isinstance(value, int | float | str) and abs(parsed := float(value)) <= MAX_COORDINATE:
+    try:
+        if isinstance(value, (int, float, str)) and abs(parsed := float(value)) <= MAX_COORDINATE:
             return parsed
+    except (ValueError, OverflowError):
+        pass  # not `suppress`, which would double the time that a large file takes
     raise ValueError(f"{str(value)[:40]!r} is not a usable number")
 
 
@@ -131,6 +164,12 @@ def as_points(values: Sequence[object]) -> Points:
     """From x, y, x, y, x, y."""
     x1, y1, x2, y2, x3, y3 = map(number, values)
     return (x1, y1), (x2, y2), (x3, y3)
+
+
+def box_around(values: Sequence[object]) -> Box:
+    """The smallest box that holds the points x, y, x, y, ..."""
+    xs, ys = list(map(number, values[::2])), list(map(number, values[1::2]))
+    return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
 
 
 def as_size(width: object, height: object) -> Size | None:

@@ -1,27 +1,46 @@
 """Getting bytes out: into a file that is never half written, or into a ZIP that streams."""
 
-import os
 import shutil
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 
-from webapp.files import replacing
+from webapp.files import atomically
 
 _CHUNK = 1 << 16
+_UNFINISHED = ".unfinished-export"
+_COMPRESSED = (".jpg", ".png")
 
 
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
-    """Readers see the old file or the whole new one. Its permissions stay, and a link stays a link."""
-    path = Path(os.path.realpath(path))
-    with replacing(path) as scratch:
-        with scratch.open("xb") as file:
-            file.writelines(chunks)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, scratch)
+    with atomically(path) as file:
+        file.writelines(chunks)
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """Where to write the files of a new or empty folder. They appear at the end, so a rerun finds it as it was."""
+    existing = folder.is_dir()
+    # An existing folder may be a mount point or someone's working directory, which must not be replaced.
+    scratch = folder / _UNFINISHED if existing else folder.with_name(f".{folder.name[:50]}{_UNFINISHED}")
+    shutil.rmtree(scratch, ignore_errors=True)  # what a killed export left
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        if existing:
+            for child in list(scratch.iterdir()):
+                child.rename(folder / child.name)
+        else:
+            scratch.rename(folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def is_free(folder: Path) -> bool:
+    """Whether `filling` may be used on it."""
+    return not folder.exists() or (folder.is_dir() and all(child.name == _UNFINISHED for child in folder.iterdir()))
 
 
 def encoded(texts: Iterable[str]) -> Iterator[bytes]:
@@ -56,7 +75,7 @@ def zipped(files: Iterable[tuple[str, bytes | Path]]) -> Iterator[bytes]:
             if isinstance(data, Path):
                 yield from (pipe.drain() for _ in _copy_into(archive, name, data))
             else:
-                archive.writestr(name, data)
+                archive.writestr(name, data, zipfile.ZIP_STORED if name.endswith(_COMPRESSED) else None)
             yield pipe.drain()
     yield pipe.drain()
 

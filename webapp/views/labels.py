@@ -1,17 +1,23 @@
 """Labels in and out: import with a preview, downloads, and sidecars."""
 
+import re
 from typing import Any
 
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response as BaseResponse
 
+from facecore.work import finish
 from webapp.errors import UserError
-from webapp.formats import readers
+from webapp.formats import layouts, readers
 from webapp.library.core.slices import Finished, Paused
+from webapp.library.datasets import schemes
 from webapp.library.exchange import exporting, importing, label_matching, label_uploads, sidecars
+from webapp.library.exchange.export_options import ExportOptions
+from webapp.library.exchange.import_options import ImportOptions
+from webapp.library.exchange.selection import Export
 from webapp.library.search import condition
 from webapp.views.access import requires
-from webapp.views.common import done, download, library
+from webapp.views.common import as_number, done, download, library
 
 blueprint = Blueprint("labels", __name__, url_prefix="/labels")
 
@@ -22,62 +28,104 @@ def _chosen() -> Any:
     return condition(request.values.get("q", ""))
 
 
-def _options() -> dict[str, bool]:
-    return {name: name in request.values for name in ("complete", "overwrite")}
+def _import_options() -> ImportOptions:
+    flags = {name: name in request.values for name in ("complete", "overwrite", "confirm")}
+    threshold = request.values.get("threshold", "").strip()
+    if threshold and request.values.get("threshold", type=as_number) is None:
+        raise UserError("The threshold must be a number, such as 0.5.")
+    name = request.values.get("proposals", "").strip()
+    return ImportOptions(**flags, proposals=name or None, threshold=float(threshold) if threshold else None)
+
+
+def _matched(token: str) -> label_matching.Matched:
+    categories = [name.strip() for name in request.values.get("category", "").split(",") if name.strip()]
+    return label_uploads.match(library(), token, categories)
 
 
 @blueprint.get("")
 @requires("annotator")
-def index(upload_problem: str | None = None) -> str:
+def index(upload_problem: str | None = None, export_problem: str | None = None) -> str:
+    export = Export(request.args.get("q", "").strip())
     try:
-        photos, search_problem = exporting.Export(_chosen()).chosen().count(), None
+        photos, videos, search_problem = export.chosen().count(), export.videos(), None
     except UserError as error:
-        photos, search_problem = 0, str(error)
+        photos, videos, search_problem = 0, 0, str(error)
     return render_template(
         "labels/index.html",
-        query=request.args.get("q", "").strip(),
+        query=export.query,
         photos=photos,
+        videos=videos,
         formats=exporting.FORMATS,
-        extensions=(*readers.EXTENSIONS, ".zip"),
+        scheme_choices=[(name, name) for name in schemes.by_name()],
+        extensions=(*readers.EXTENSIONS, *layouts.DESCRIPTIONS, ".zip"),
         search_problem=search_problem,
         upload_problem=upload_problem,
+        export_problem=export_problem,
     )
 
 
 @blueprint.post("")
 def upload() -> BaseResponse | tuple[str, int]:
     request.max_content_length = readers.MAX_BYTES
-    files = [(file.filename, file.read()) for file in request.files.getlist("files") if file.filename]
+    files = [(file.filename, file.stream) for file in request.files.getlist("files") if file.filename]
     try:
         return redirect(url_for(".preview", token=label_uploads.keep(library(), files)), 303)
     except UserError as error:
         return index(str(error)), 422
 
 
+@blueprint.post("/import/<token>/images")
+def upload_images(token: str) -> BaseResponse:
+    request.max_content_length = readers.MAX_BYTES
+    if not (file := request.files.get("images")) or not file.filename:
+        raise UserError("Choose the COCO file that the results were made for.")
+    label_uploads.keep_images(library(), token, file.filename, file.stream)
+    return redirect(url_for(".preview", token=token), 303)
+
+
 @blueprint.get("/import/<token>")
 @requires("annotator")
 def preview(token: str) -> str:
-    title, entries = label_uploads.load(library(), token)
-    report = importing.preview(label_matching.match(entries), **_options())
-    return render_template("labels/preview.html", title=title, report=report, listed=LISTED, **_options())
+    """A file that cannot be read still gets its page, because another choice there may mend it."""
+    title, report, problem = label_uploads.title(library(), token), None, None
+    try:
+        report = finish(importing.preview(_matched(token), title, _import_options()))
+    except UserError as error:
+        problem = re.sub(r" \(--\w+\)", "", str(error))  # the command's name for the choice
+    return render_template(
+        "labels/preview.html",
+        token=token,
+        title=title,
+        report=report,
+        problem=problem,
+        needs_images=report and any(reason == label_matching.NO_IMAGE for _, reason in report.problems),
+        listed=LISTED,
+    )
 
 
 @blueprint.post("/import/<token>")
 def apply(token: str) -> Response:
-    title, entries = label_uploads.load(library(), token)
-    report = importing.import_labels(label_matching.match(entries), title, **_options())
+    report = finish(importing.import_labels(_matched(token), label_uploads.title(library(), token), _import_options()))
     label_uploads.discard(library(), token)
-    return done("Nothing changed.", go=url_for("people.index" if report.counts["named"] else ".index"))
+    after = "review.index" if report.counts["proposals"] else "people.index" if report.counts["named"] else ".index"
+    return done("Nothing changed.", go=url_for(after))
 
 
 @blueprint.get("/export")
 @requires("annotator")
-def export() -> Response:
-    kind = exporting.FORMATS.get(request.args.get("format", ""))
-    if kind is None:
-        raise UserError(f"Choose a format: {', '.join(exporting.FORMATS)}.")
-    chunks = exporting.stream(kind, exporting.Export(_chosen(), "confirmed" in request.args))
-    return download(chunks, kind.file_name)
+def export() -> Response | tuple[str, int]:
+    """The form sends every field, so those that the format has no use for are passed over."""
+    name = request.args.get("format", "")
+    fitting = exporting.FORMATS[name].options if name in exporting.FORMATS else ()
+    given: dict[str, Any] = {key: request.args[key] for key in fitting if key in request.args}
+    given |= dict.fromkeys(given.keys() & ExportOptions.flags(), True)
+    if "keep" in given:
+        given["keep"] = given["keep"].splitlines()
+    try:
+        kind, chosen = exporting.prepare(name, request.args.get("q", ""), ExportOptions.parse(given))
+    except UserError as error:
+        return index(export_problem=str(error)), 422
+    return download(exporting.stream(kind, chosen, with_notes=True), exporting.file_name(kind, chosen))
 
 
 @blueprint.post("/sidecars")

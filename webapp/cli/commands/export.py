@@ -4,42 +4,53 @@ from typing import Any
 import click
 
 from webapp.cli import common
-from webapp.library import search
+from webapp.formats.cutouts import ALIGNMENTS
 from webapp.library.exchange import exporting, sidecars
+from webapp.library.exchange.export_options import USUAL_PAIRS, ExportOptions
 from webapp.words import counted, readable
 
 
 @click.command("export")
 @click.argument("name", metavar="FORMAT", type=click.Choice(list(exporting.FORMATS), case_sensitive=False))
 @click.argument("out", required=False, type=click.Path(path_type=Path))
-@click.option("--confirmed", is_flag=True, help="Leave out proposed faces and guessed names.")
 @click.option("--search", "query", metavar="QUERY", help="Only the photos that match this search.")
+@click.option("--only-searched", is_flag=True, help="Only the faces of the people whom the search names.")
+@click.option("--confirmed", is_flag=True, help="Leave out proposed faces and guessed names.")
+@click.option("--complete", is_flag=True, help="Only the photos in which every face is marked.")
+@click.option("--placed-points", is_flag=True, help="Leave out the points that a model guessed.")
+@click.option("--scheme", metavar="NAME", help="The landmark scheme, if not the library's.")
+@click.option("--everything", is_flag=True, help="coco: also doubtful boxes, proposal sets, turns and hidden photos.")
+@click.option("--pictures", is_flag=True, help="Put upright copies of the photos beside the labels.")
+@click.option("--split", metavar="80/10/10", help="Split into train, val and test, with nobody on two sides.")
+@click.option("--align", type=click.Choice(list(ALIGNMENTS)), help="crops, pairs: how to cut each face.")
+@click.option("--size", metavar="WxH", help="crops, pairs: the size in pixels, such as 224 or 96x112.")
+@click.option("--margin", metavar="FRACTION", help="crops, pairs: what to add on each side, such as 0.2.")
+@click.option("--pairs", metavar="N", help=f"pairs: how many at most.  [default: {USUAL_PAIRS}]")
+@click.option("--keep", metavar="NAME", multiple=True, help="blurred: someone whose face stays uncovered.")
 @click.option("--lightroom", is_flag=True, help="Call new sidecars beside photos IMG.xmp, not IMG.jpg.xmp.")
-def command(name: str, out: Path | None, confirmed: bool, query: str | None, lightroom: bool) -> None:
-    """Write the library's proposed and confirmed faces.
+def command(name: str, out: Path | None, query: str | None, lightroom: bool, **choices: Any) -> None:
+    """Write the library's faces as labels, or as pictures.
 
     \b
-    coco, csv, dlib, facialpoints   OUT is a file
-    yolo, voc, crops, masks, xmp    OUT is a new folder, or ends in .zip
+    coco, csv, dlib, facialpoints   OUT is a file, or with --pictures or --split a folder
+    all other formats               OUT is a new folder, or ends in .zip
 
     "export xmp" without OUT, or with one of the library's folders, writes the confirmed names into sidecars beside
     the photos.
     """
     common.library(must_exist=True)
-    where = search.condition(query or "")
+    kind, export = exporting.prepare(name, query or "", ExportOptions.parse(choices))
     if name == "xmp" and (out is None or sidecars.holds_photos(out)):
-        _write_sidecars(where, out and out.resolve(), lightroom)
-    elif out is None:
+        _write_sidecars(export.where, out and out.resolve(), lightroom)
+        return
+    if out is None:
         raise click.UsageError("Say where to write, for example: export coco faces.json")
-    else:
-        _export(exporting.FORMATS[name], exporting.Export(where, confirmed), out)
-
-
-def _export(kind: exporting.Format, export: exporting.Export, out: Path) -> None:
     common.show_progress(exporting.write(kind, export, out))
     common.list_problems(export.problems)
     summary = f"Exported {counted(export.faces, 'face')} in {counted(export.photos, 'photo')} to {readable(out)}."
-    click.echo(summary, err=exporting.is_stream(out))
+    if export.proposed and "confirmed" in kind.options and name != "xmp":
+        export.notes.append(f"Nobody has reviewed {export.proposed:,} of these faces. --confirmed leaves those out.")
+    click.echo("\n".join([summary, *export.notes]), err=exporting.is_stream(out))
 
 
 def _write_sidecars(where: Any, out: Path | None, lightroom: bool) -> None:

@@ -1,40 +1,72 @@
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
+from tqdm import tqdm
 
 from webapp.cli import common
 from webapp.errors import UserError
 from webapp.formats import readers
 from webapp.library.exchange import importing, label_matching
+from webapp.library.exchange.import_options import ImportOptions
+from webapp.library.exchange.import_report import Report
 from webapp.library.scanning import scanner
-from webapp.words import readable
+from webapp.words import counted, readable
+
+LISTED = 20
 
 
 @click.command("import")
 @click.argument("path", metavar="FILE", type=click.Path(path_type=Path))
 @click.option("--complete", is_flag=True, help="The labels list every face: reject other proposals on their photos.")
 @click.option("--overwrite", is_flag=True, help="Let the labels replace names, boxes and rejections decided here.")
+@click.option("--confirm", is_flag=True, help="A person has checked the boxes: confirm those with scores too.")
+@click.option("--proposals", metavar="NAME", help="Put all the boxes into this proposal set, and confirm none.")
+@click.option("--threshold", type=float, help="The score below which the set's boxes are doubtful.")
+@click.option("--images", type=click.Path(path_type=Path), help="The COCO file that a results list was made for.")
+@click.option("--category", "categories", metavar="NAME", multiple=True, help="A class whose boxes are faces.")
 @click.option("--preview", is_flag=True, help="Say what would change, and change nothing.")
-def command(path: Path, complete: bool, overwrite: bool, preview: bool) -> None:
+@click.option("--list-all", is_flag=True, help=f"List every entry that was left out, and not just {LISTED}.")
+def command(
+    path: Path, images: Path | None, categories: tuple[str, ...], preview: bool, list_all: bool, **choices: Any
+) -> None:
     """Read labels for photos in the library.
 
-    FILE is COCO, XMP, .picasa.ini, facialpoints.txt, CSV, dlib XML, Pascal VOC or YOLO, or a folder or ZIP of such
-    files. One Undo in the app takes the whole import back.
+    FILE is COCO, a COCO results list, XMP, .picasa.ini, facialpoints.txt, CSV, dlib XML, Pascal VOC or YOLO, or a
+    folder or ZIP of such files. Boxes with scores become a proposal set. One Undo in the app takes the import back.
     """
-    library = common.library()
-    matched = label_matching.match(readers.read_path(path), path if path.is_dir() else path.parent)
-    common.list_problems(matched.problems)
-    if not matched.labels:
+    library, options = common.library(), ImportOptions(**choices)
+    with tqdm(desc="Reading labels", unit=" faces", leave=False, disable=None, delay=1) as bar:
+        matched = label_matching.read(
+            partial(readers.read_path, path),
+            readers.root_of(path),
+            categories=categories,
+            images=partial(readers.read_path, images) if images else None,
+            on_faces=bar.update,
+        )
+    work = importing.preview if preview else importing.import_labels
+    report = common.show_progress(work(matched, readable(path.absolute().name), options))
+    _say_what_was_left_out(report, list_all)
+    if not report.photos:
         raise UserError(f"Nothing in {path} could be put on a photo in the library. Have you added the photos?")
-    if preview:
-        report = importing.preview(matched, complete=complete, overwrite=overwrite)
-    else:
-        report = importing.import_labels(matched, readable(path.name), complete=complete, overwrite=overwrite)
     for words, count in report.lines():
         click.echo(f"{words}: {count:,}")
-    if report.counts["kept"] and not overwrite:
+    for name in report.proposal_sets:
+        click.echo(f"Proposal set: {name}. Judge its boxes in Review, and score it in the Lab.")
+    if report.counts["kept"] and not options.overwrite:
         click.echo("To let the file win over those decisions, add --overwrite.")
+    if report.counts["echoed"]:
+        click.echo("If a person has checked those proposals elsewhere, add --confirm.")
     if preview or not report.changes_anything:
         click.echo("This was a preview: nothing was changed." if preview else "Nothing changed.")
     else:
         common.show_progress(scanner.run(library))
+
+
+def _say_what_was_left_out(report: Report, list_all: bool) -> None:
+    common.list_problems(listed := report.problems if list_all else report.some_problems(LISTED))
+    if more := len(report.problems) - len(listed):
+        click.echo(f"{counted(more, 'more entry', 'more entries')} left out. --list-all lists them.", err=True)
+    for what, count in report.left_out.most_common():
+        click.echo(f"Left out {counted(count, 'time')}: {readable(what)}", err=True)

@@ -13,7 +13,7 @@ from webapp.errors import ConflictError, UserError
 from webapp.formats.labels import Box, clip
 from webapp.library.annotating import claims, review
 from webapp.library.catalog import photos
-from webapp.library.catalog.faces import boxes_of, geometry_columns
+from webapp.library.catalog.faces import boxes_of, geometry_columns, reject_within
 from webapp.library.core.history import decision
 from webapp.library.core.store import Library
 from webapp.library.datasets import proposals, schemes
@@ -119,7 +119,7 @@ def delete(face: Face) -> None:
         return review.reject([face.id])
     with decision("Deleted a box") as made:
         photos.hold_frame(made, face.photo)
-        review.reject_within(made, [face.id])
+        reject_within(made, [face.id])
         made.delete(NotPerson, NotPerson.face == face)
         made.delete(Face, Face.id == face.id)
     return None
@@ -147,7 +147,7 @@ def complete(photo: Photo, shown: list[int]) -> None:
         if any(face.status == "proposed" and face.id not in shown for face in faces):
             raise ConflictError("Not completed: another face has just been found in this photo. Look again.")
         review.confirm_within(made, [face.id for face in faces if face.live])
-        review.reject_within(made, [face.id for face in faces if not face.live])
+        reject_within(made, [face.id for face in faces if not face.live])
         made.update(Photo, Photo.id == photo.id, complete=True, redetect=False)
 
 

@@ -5,9 +5,10 @@ from collections.abc import Collection
 from webapp.database import listed
 from webapp.errors import UserError
 from webapp.library.catalog import visible
+from webapp.library.catalog.faces import reject_within
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
-from webapp.models import Face, Person
+from webapp.models import Face
 from webapp.words import counted
 
 
@@ -43,11 +44,3 @@ def reject(face_ids: Collection[int]) -> None:
 
 def confirm_within(made: Changes, face_ids: Collection[int]) -> int:
     return made.update(Face, Face.id.in_(listed(face_ids)), verdict="confirmed", flagged=False)
-
-
-def reject_within(made: Changes, face_ids: Collection[int]) -> int:
-    """What is no face is nobody's face, so it loses its name, its group and its place as a cover."""
-    chosen = Face.id.in_(listed(face_ids))
-    made.update(Person, Person.cover.in_(listed(face_ids)), cover=None)
-    made.update(Face, chosen, guess=None, grouped=False)
-    return made.update(Face, chosen, verdict="rejected", flagged=False, person=None)

@@ -1,6 +1,6 @@
 """The geometry and the embeddings of stored faces."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ from facecore.schemes import ABSENT, BUILT_IN, THREE, Scheme
 from webapp.database import db, listed
 from webapp.formats.labels import Box, FaceLabel, Size
 from webapp.library.catalog.likeness import in_pixels, orientation_matrix
-from webapp.models import Embedding, Face, LandmarkScheme
+from webapp.library.core.changes import Changes
+from webapp.models import Embedding, Face, LandmarkScheme, Person
 
 
 def boxes_of(faces: Sequence[Face]) -> Floats:
@@ -73,6 +74,14 @@ def carried(face: Face | FaceLabel, matrix: Floats) -> dict[str, Any]:
 def reoriented(face: Face | FaceLabel, orientation: int, old_size: Size, new_size: Size) -> dict[str, Any]:
     """The face's geometry once its photo has been turned or mirrored, as an EXIF orientation, and resized."""
     return carried(face, in_pixels(orientation_matrix(orientation), old_size, new_size))
+
+
+def reject_within(made: Changes, face_ids: Collection[int]) -> int:
+    """What is no face is nobody's face, so it loses its name, its group and its place as a cover."""
+    chosen = Face.id.in_(listed(face_ids))
+    made.update(Person, Person.cover.in_(listed(face_ids)), cover=None)
+    made.update(Face, chosen, guess=None, grouped=False)
+    return made.update(Face, chosen, verdict="rejected", flagged=False, person=None)
 
 
 def store_embedding(face_id: int, model: str, vector: Floats, quality: float) -> None:

@@ -1,180 +1,196 @@
-"""Labels out: the library's faces, or those of a search, in each format."""
+"""Labels and pictures out: the formats, and writing one to a file, a folder or a stream."""
 
 from __future__ import annotations
 
-import json
 import os
-from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator
+import shutil
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from peewee import JOIN, ModelSelect, fn
-
-from facecore.picture import Picture
 from facecore.work import Progress
-from webapp.database import db, listed
+from webapp.database import db
 from webapp.errors import UserError
 from webapp.files import atomically
-from webapp.formats import coco, cutouts, dlib, facialpoints, output, table, voc, yolo
-from webapp.formats.filenames import Kind, UniqueNames, fold, kind_of, without_extension
-from webapp.formats.labels import FaceLabel, PhotoLabels
-from webapp.library.catalog.photos import open_original
+from webapp.formats import coco, facialpoints, output, table
+from webapp.formats.filenames import Kind, UniqueNames, kind_of
 from webapp.library.core.slices import Steps
-from webapp.library.exchange import sidecars
-from webapp.library.exchange.photo_names import export_names
-from webapp.models import Face, Person, Photo
+from webapp.library.exchange import export_layouts as layouts
+from webapp.library.exchange import export_pictures, frames, sidecars
+from webapp.library.exchange.export_options import ExportOptions
+from webapp.library.exchange.selection import Export, Files
 from webapp.words import readable
 
-PAGE = 500  # photos read from the database at a time
-
-Files = Iterator[tuple[str, bytes]]
-
-
-@dataclass
-class Export:
-    """A choice of photos, and the tally of writing them."""
-
-    where: Any = True
-    confirmed_only: bool = False
-    photos: int = 0
-    faces: int = 0
-    problems: list[tuple[str, str]] = field(default_factory=list)  # a photo's name, and why it was left out
-
-    @cached_property
-    def names(self) -> dict[int, str]:
-        return export_names()
-
-    def chosen(self) -> ModelSelect[Photo]:
-        return Photo.select(Photo.id, Photo.width, Photo.height).where(Photo.shown == 1, self.where)
-
-    def labels(self) -> Iterator[tuple[int, PhotoLabels]]:
-        """Each photo's id and labels, by name, with no cursor left open in between."""
-        names = self.names
-        rows = db.execute(self.chosen()).fetchall()
-        rows.sort(key=lambda row: names.setdefault(row[0], f"missing-{row[0]}.jpg"))
-        for start in range(0, len(rows), PAGE):
-            page = rows[start : start + PAGE]
-            faces = self._faces([row[0] for row in page])
-            for photo_id, width, height in page:
-                yield photo_id, PhotoLabels(names[photo_id], (width, height), faces[photo_id])
-                self.photos += 1
-                self.faces += len(faces[photo_id])
-
-    def _faces(self, photo_ids: list[int]) -> dict[int, list[FaceLabel]]:
-        status = fn.IIF(Face.flagged, "proposed", Face.status)  # a verdict on a picture that has since changed
-        about = (Face.photo, Face.points, Face.score, status, Face.person, Person.id, Person.name)
-        query = Face.select(*about, Face.x, Face.y, Face.width, Face.height).order_by(Face.id)
-        query = query.join(Person, JOIN.LEFT_OUTER, on=Face.group == Person.id)
-        faces = defaultdict(list)
-        for row in db.execute(query.where(Face.photo.in_(listed(photo_ids)), Face.live == 1)):
-            photo_id, points, score, state, decided, cluster, name = row[: len(about)]
-            confirmed = state == "confirmed"
-            if confirmed or not self.confirmed_only:
-                name = None if self.confirmed_only and not decided else name
-                faces[photo_id].append(
-                    FaceLabel(
-                        row[len(about) :],
-                        name,
-                        points and json.loads(points),
-                        1.0 if score is None else score,
-                        confirmed,
-                        cluster,
-                        name_is_guess=bool(name and confirmed and not decided),
-                    )
-                )
-        return faces
-
-
-def _yolo(export: Export) -> Files:
-    yield "data.yaml", yolo.DATASET.encode()
-    yield from _file_per_photo(export, "labels/", ".txt", lambda photo: yolo.write(photo).encode())
-
-
-def _file_per_photo(export: Export, folder: str, extension: str, write: Callable[[PhotoLabels], bytes]) -> Files:
-    """Named after the photo; its own extension stays only where IMG.jpg and IMG.png would meet."""
-    names, stems = UniqueNames(), Counter(fold(without_extension(name)) for name in export.names.values())
-    for _, photo in export.labels():
-        stem = without_extension(photo.file_name)
-        yield folder + names.take(photo.file_name if stems[fold(stem)] > 1 else stem, extension), write(photo)
-
-
-def _crops(export: Export) -> Files:
-    folders = cutouts.CropFolders()
-    yield from _from_originals(
-        export, lambda photo_id, photo: folders.write(photo, _picture(photo_id)) if photo.faces else ()
-    )
-
-
-def _picture(photo_id: int) -> Picture:
-    return open_original(Photo.get_by_id(photo_id)).picture
-
-
-def _xmp(export: Export) -> Files:
-    names = UniqueNames()
-
-    def files(photo_id: int, photo: PhotoLabels) -> Files:
-        if sidecar := sidecars.sidecar_copy(photo_id):
-            yield names.take(photo.file_name, ".xmp"), sidecar
-
-    yield from _from_originals(export, files)
-
-
-def _from_originals(export: Export, files: Callable[[int, PhotoLabels], Iterable[tuple[str, bytes]]]) -> Files:
-    """One photo that is offline must not stop the rest; a note in the export lists those left out."""
-    for photo_id, photo in export.labels():
-        try:
-            yield from files(photo_id, photo)
-        except UserError as error:
-            export.problems.append((photo.file_name, str(error)))
-    if export.problems:
-        note = "".join(f"{readable(name)}: {problem}\n" for name, problem in export.problems)
-        yield "README-left-out.txt", note.encode()
+# The options that formats share, as fields of `ExportOptions`.
+FACES = frozenset({"confirmed", "complete", "only_searched"})
+LABELS = FACES | {"pictures", "split"}
+POINTS = LABELS | {"placed_points", "scheme"}
+CROPS = frozenset({"complete", "only_searched", "split", "align", "size", "margin"})
 
 
 @dataclass(frozen=True)
 class Format:
-    """It has either `text`, and is one file, or `files`, and is a folder or a ZIP."""
+    """`files` makes a folder or a ZIP. With `text`, the format is one file unless it is split or has pictures."""
 
     title: str
     about: str
     file_name: str
-    text: Callable[[Iterable[PhotoLabels]], Iterator[str]] | None = None
-    files: Callable[[Export], Files] | None = None
+    files: Callable[[Export], Files]
+    text: Callable[[Export], Iterator[str]] | None = None
+    options: frozenset[str] = frozenset()
+    purpose: str = "To share"  # its heading on the page
+    videos: bool = False  # it holds videos too
+    rejections: bool = False  # it has a place for rejected boxes
+
+
+def _one_file(title: str, about: str, file_name: str, write: Callable[[Export], layouts.Writer], **more: Any) -> Format:
+    frame = more.pop("frame", frames.from_file)
+
+    def text(export: Export) -> Iterator[str]:
+        return write(export)((photo for _, photo in export.labels(frame=frame)), export.vocabulary)
+
+    def files(export: Export) -> Files:
+        return layouts.file_per_side(export, write(export), Path(file_name).suffix, frame)
+
+    return Format(title, about, file_name, **{"files": files, "text": text, "purpose": "Labels", **more})
+
+
+def _xmp(export: Export) -> Files:
+    names = UniqueNames()
+    for photo_id, photo in export.labels():
+        try:
+            if sidecar := sidecars.sidecar_copy(photo_id):
+                yield names.take(photo.file_name, ".xmp"), sidecar
+        except UserError as error:
+            export.problems.append((photo.file_name, str(error)))
 
 
 FORMATS = {
-    "coco": Format("COCO", "Boxes, points and names in one JSON file.", "faces.json", coco.write),
-    "csv": Format("CSV", "A row for each face, for spreadsheets.", "faces.csv", table.write),
-    "xmp": Format("XMP sidecars", "Confirmed names, for digiKam, Lightroom and Immich.", "faces-xmp.zip", files=_xmp),
-    "crops": Format("Face crops", "Aligned faces, in a folder for each person.", "face-crops.zip", files=_crops),
-    "yolo": Format("YOLO", "Boxes, in a text file for each photo.", "faces-yolo.zip", files=_yolo),
+    "coco": _one_file(
+        "COCO",
+        "Boxes, points, names and attributes in JSON.",
+        "faces.json",
+        lambda export: coco.write,
+        files=layouts.coco_folder,
+        options=POINTS | {"everything"},
+        rejections=True,
+    ),
+    "csv": _one_file(
+        "CSV", "A row for each face, for spreadsheets.", "faces.csv", lambda export: table.write, options=POINTS
+    ),
+    "yolo": Format("YOLO", "Boxes, split for training.", "faces-yolo.zip", layouts.yolo_folder, None, LABELS, "Labels"),
+    "yolo-pose": Format(
+        "YOLO pose",
+        "Boxes and points, split for training.",
+        "faces-yolo-pose.zip",
+        partial(layouts.yolo_folder, pose=True),
+        options=POINTS,
+        purpose="Labels",
+    ),
     "voc": Format(
         "Pascal VOC",
-        "Boxes and names, in an XML file for each photo.",
+        "Boxes, names and attributes, in a file for each photo.",
         "faces-voc.zip",
-        files=lambda export: _file_per_photo(export, "", ".xml", lambda photo: voc.write(photo).encode()),
+        layouts.voc_folder,
+        options=LABELS,
+        purpose="Labels",
     ),
-    "dlib": Format("dlib XML", "Boxes, points and names, for imglab.", "faces-dlib.xml", dlib.write),
-    "facialpoints": Format("facialpoints.txt", "Three points for each face.", "facialpoints.txt", facialpoints.write),
+    "dlib": _one_file(
+        "dlib XML",
+        "Boxes, points and names, for imglab.",
+        "faces-dlib.xml",
+        lambda export: partial(layouts.for_dlib, export),
+        frame=frames.from_stored,
+        options=POINTS,
+    ),
+    "facialpoints": _one_file(
+        "facialpoints.txt",
+        "Three points for each face.",
+        "facialpoints.txt",
+        lambda export: lambda photos, vocabulary: facialpoints.write(photos),
+        options=POINTS - {"scheme"},
+    ),
+    "crops": Format(
+        "Face crops",
+        "Aligned faces, in a folder for each person.",
+        "face-crops.zip",
+        export_pictures.crops,
+        options=CROPS | {"confirmed"},
+        purpose="Pictures to train on",
+    ),
+    "pairs": Format(
+        "Verification pairs",
+        "Crops of named faces, with pairs of the same and of different people.",
+        "face-pairs.zip",
+        export_pictures.pairs,
+        options=CROPS | {"pairs"},
+        purpose="Pictures to train on",
+    ),
     "masks": Format(
         "Face masks",
         "A picture for each photo, white where the faces are.",
         "face-masks.zip",
-        files=lambda export: _file_per_photo(export, "", ".png", cutouts.mask),
+        layouts.masks,
+        options=LABELS,
+        purpose="Pictures to train on",
+    ),
+    "blurred": Format(
+        "Anonymised copies",
+        "The photos with faces covered and no metadata.",
+        "blurred-photos.zip",
+        export_pictures.blurred,
+        options=frozenset({"complete", "keep"}),
+    ),
+    "xmp": Format(
+        "XMP sidecars",
+        "Confirmed names, for digiKam, Lightroom and Immich.",
+        "faces-xmp.zip",
+        _xmp,
+        options=frozenset({"confirmed"}),
     ),
 }
 
 
-def stream(kind: Format, export: Export) -> Iterator[bytes]:
-    """The export as one file, which is a ZIP where the format has many."""
-    if kind.files:
-        return output.zipped(kind.files(export))
-    assert kind.text
-    return output.encoded(kind.text(photo for _, photo in export.labels()))
+def prepare(name: str, query: str, options: ExportOptions) -> tuple[Format, Export]:
+    """Whatever can be refused is refused here, before a download has begun."""
+    if (kind := FORMATS.get(name)) is None:
+        raise UserError(f"Choose a format: {', '.join(FORMATS)}.")
+    if unfit := sorted(options.chosen() - kind.options):
+        raise UserError(f"The format {name} has no option “{unfit[0].replace('_', '-')}”.")
+    export = Export(query, options, with_rejections=kind.rejections)
+    export.scheme, export.search  # noqa: B018
+    export_pictures.kept_people(export)
+    if not kind.videos:
+        export.note_videos()
+    return kind, export
+
+
+def is_one_file(kind: Format, export: Export) -> bool:
+    return bool(kind.text) and not (export.options.pictures or export.options.split)
+
+
+def file_name(kind: Format, export: Export) -> str:
+    """What to call the `stream`."""
+    return kind.file_name if is_one_file(kind, export) else f"{Path(kind.file_name).stem}.zip"
+
+
+def stream(kind: Format, export: Export, *, with_notes: bool = False) -> Iterator[bytes]:
+    """The export as one file, which is a ZIP where it has many. A download has no other place for the notes."""
+    if kind.text and is_one_file(kind, export):
+        return output.encoded(kind.text(export))
+    return output.zipped(_files(kind, export, with_notes))
+
+
+def _files(kind: Format, export: Export, with_notes: bool = False) -> Files:
+    yield from kind.files(export)
+    if export.problems:
+        listing = "".join(f"{readable(name)}: {problem}\n" for name, problem in export.problems)
+        yield "README-left-out.txt", listing.encode()
+    if with_notes and export.notes:
+        yield "README.txt", "".join(f"{note}\n" for note in export.notes).encode()
 
 
 def write(kind: Format, export: Export, out: Path) -> Steps[None]:
@@ -185,17 +201,18 @@ def write(kind: Format, export: Export, out: Path) -> Steps[None]:
 
 
 def _write(kind: Format, export: Export, out: Path) -> Generator[object, None, None]:
-    if kind.text or out.suffix.lower() == ".zip":
-        with opened(out / kind.file_name if out.is_dir() else out) as file:
+    if is_one_file(kind, export) or out.suffix.lower() == ".zip":
+        with opened(out / file_name(kind, export) if out.is_dir() else out) as file:
             yield from map(file.write, stream(kind, export))
         return
-    assert kind.files
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+    if kind.text and out.suffix.lower() == Path(kind.file_name).suffix:
+        raise UserError("With pictures or a split, this export has several files. Give a folder, or a name in .zip.")
+    if not output.is_free(out):
         raise UserError(f"{readable(out)} is in use. Choose a new or empty folder, or a name that ends in .zip.")
-    out.mkdir(parents=True, exist_ok=True)
-    for name, data in kind.files(export):
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-        yield (out / name).write_bytes(data)
+    with output.filling(out) as folder:
+        for name, data in _files(kind, export):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            yield shutil.copy2(data, folder / name) if isinstance(data, Path) else (folder / name).write_bytes(data)
 
 
 def check_target(out: Path) -> None:

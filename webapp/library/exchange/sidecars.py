@@ -19,7 +19,7 @@ from webapp.formats.labels import FaceLabel
 from webapp.formats.orientation import to_stored
 from webapp.library.catalog.photos import OfflineError, files_with_paths, is_as_read, open_original
 from webapp.library.core.slices import Steps
-from webapp.library.exchange import importing
+from webapp.library.exchange import absorbing
 from webapp.library.sources.walk import sidecar_stamp
 from webapp.models import Directory, Face, File, Person, Photo, SeenLabel
 
@@ -35,7 +35,8 @@ def candidates(where: Any = True) -> ModelSelect[Photo]:
     """The photos that have a confirmed name, or have had one in a sidecar, by id."""
     named = Face.select().join(Person, on=Face.person).where(Face.photo == Photo.id, Person.name.is_null(False))
     exchanged = SeenLabel.select().where(SeenLabel.photo == Photo.id)
-    return Photo.select().where(Photo.shown == 1, where, fn.EXISTS(named) | fn.EXISTS(exchanged)).order_by(Photo.id)
+    stills = Photo.select().where(Photo.shown == 1, Photo.duration.is_null(), where)
+    return stills.where(fn.EXISTS(named) | fn.EXISTS(exchanged)).order_by(Photo.id)
 
 
 def holds_photos(folder: Path) -> bool:
@@ -60,7 +61,7 @@ def write_all(where: Any = True, *, lightroom: bool = False, under: Path | None 
 
 def write_beside(photo: Photo, tally: Tally, *, lightroom: bool = False, under: Path | None = None) -> None:
     """Write the sidecar of each of the photo's files. A new one is `IMG.jpg.xmp`, or `IMG.xmp` for Lightroom."""
-    for file in list(files_with_paths().where(File.photo == photo, File.state != "excluded")):
+    for file in list(files_with_paths().where(File.photo == photo, File.state != "excluded", File.role == "main")):
         try:
             if under is None or file.path.is_relative_to(under):
                 _write(photo, file, tally, lightroom)
@@ -75,14 +76,14 @@ def _write(photo: Photo, file: File, tally: Tally, lightroom: bool) -> None:
         raise UserError("Its picture has changed since it was labelled. Review its faces first.")
     opened = open_photo(file.path, *photo.pose)
     with db.atomic():
-        importing.absorb(photo, opened.labels())  # what another program added since the last scan
+        absorbing.absorb(photo, opened.labels())  # what another program added since the last scan
     named = _named_faces(photo)
     content = _updated(photo, opened, named)
     if content is None:
         return
     target = _target(file.path, opened, lightroom)
     # Noted first: after a crash in between, a name must not be able to come back as news.
-    importing.mark_seen(photo.id, named)
+    absorbing.mark_seen(photo.id, named)
     if target.exists() and target.read_bytes() == content:
         tally.unchanged += 1
         return
@@ -101,7 +102,7 @@ def _named_faces(photo: Photo) -> list[FaceLabel]:
 
 def _updated(photo: Photo, opened: OpenedPhoto, named: list[FaceLabel]) -> bytes | None:
     # A name that was taken in and is no longer on its face was removed by the user.
-    withdrawn = [label for label in opened.labels() if label.name and importing.was_seen(photo.id, label)]
+    withdrawn = [label for label in opened.labels() if label.name and absorbing.was_seen(photo.id, label)]
     if not named and not withdrawn:
         return None
     withdrawn += [FaceLabel(face.box) for face in Face.select().where(Face.photo == photo, Face.status == "rejected")]

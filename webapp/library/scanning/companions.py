@@ -27,7 +27,7 @@ from webapp.library.catalog.photos import files_with_paths
 from webapp.library.catalog.recognising import KnownPicture
 from webapp.library.core.store import Library
 from webapp.library.engines.engine import Engine
-from webapp.library.exchange import importing
+from webapp.library.exchange import absorbing
 from webapp.library.scanning import edits, intake
 from webapp.library.scanning.examine import ExaminedFile, FileJob
 from webapp.models import File, Photo
@@ -157,7 +157,7 @@ def store_still(library: Library, job: PairJob, examined: ExaminedFile) -> None:
     else:
         examined.labels = list(_in_frame_of(photo, examined.labels, matrix))
     if examined.labels:
-        importing.absorb(photo, examined.labels)
+        absorbing.absorb(photo, examined.labels)
     return None
 
 

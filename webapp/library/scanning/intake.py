@@ -18,7 +18,7 @@ from webapp.library.catalog import faces, previews
 from webapp.library.core.processes import CrashError, StalledError
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
-from webapp.library.exchange import importing
+from webapp.library.exchange import absorbing
 from webapp.library.scanning import edits, merging
 from webapp.library.scanning.examine import ChangedMeanwhileError, DescribedFaces, ExaminedFile, FileJob, PhotoJob
 from webapp.models import Face, File, Likeness, Person, Photo
@@ -47,7 +47,7 @@ def store_file(library: Library, job: FileJob, examined: ExaminedFile) -> None:
         photo = _add_photo(library, examined)
     _settle(file, photo, examined.length, examined.modified_ns)
     if examined.labels:
-        importing.absorb(photo, examined.labels)
+        absorbing.absorb(photo, examined.labels)
     return None
 
 
