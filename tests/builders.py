@@ -84,11 +84,15 @@ def photo_on_disk(path, **columns):
     return photo
 
 
+def embedding_length():
+    return 384 if methods.embedder_name() == "eigenfaces" else 128
+
+
 def make_face(photo, box=(100, 100, 60, 80), vector=None, **columns):
     """A face with an embedding, which grouping has already seen."""
     values = {**faces.geometry_columns(box, None), "source": "window", "score": 0.9, **columns}
     face_id = Face.insert(photo=photo, **values).execute()
-    vector = np.random.default_rng(face_id).normal(size=128) if vector is None else np.asarray(vector)
+    vector = np.random.default_rng(face_id).normal(size=embedding_length()) if vector is None else np.asarray(vector)
     faces.store_embedding(face_id, methods.embedder_name() or "sface", vector / np.linalg.norm(vector), 1)
     Face.update(grouped=columns.get("grouped", True)).where(Face.id == face_id).execute()
     return Face.get_by_id(face_id)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from tests.builders import make_face, make_photo
+from tests.builders import embedding_length, make_face, make_photo
 from webapp.database import db
 from webapp.library.identities import grouping
 from webapp.models import Face
 
 
 def look(number):
-    return np.random.default_rng([1, number]).normal(size=128)
+    return np.random.default_rng([1, number]).normal(size=embedding_length())
 
 
 def resembling(base, other, cosine):
@@ -22,7 +22,7 @@ def add_faces(centre, count, photo=None, noise=0.5, **photo_columns):
     centre = look(centre) if isinstance(centre, int) else centre
     random = np.random.default_rng([2, Face.select().count()])
     with db.atomic():
-        vectors = centre + noise * random.normal(size=(count, 128))
+        vectors = centre + noise * random.normal(size=(count, embedding_length()))
         return [make_face(photo or make_photo(**photo_columns), vector=v, grouped=False).id for v in vectors]
 
 

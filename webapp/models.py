@@ -73,6 +73,7 @@ class Photo(Table):
     taken_at = DateTimeField(null=True)
     date_precision = TextField(null=True)  # year, month, day or time
     date_source = TextField(null=True)
+    added_at = DateTimeField(null=True)  # when a scan first read it; null if that was version 1.0
     picture_digest = TextField()  # of the likeness, which edits to metadata leave alone
     detector = guessed(TextField())
     redetect = guessed(BooleanField())  # waits for the detector now in use
@@ -143,6 +144,7 @@ class Person(Table):
     search_key = decided(TextField(null=True))  # without accents too
     hidden = decided(BooleanField())
     forgotten = decided(BooleanField())
+    born = decided(TextField(null=True))  # "1983", "1983-06" or "1983-06-04"
     cover: Any = DeferredForeignKey("Face", null=True)
     cover_id: int | None
     merged_into = decided(ForeignKeyField("self", null=True, backref="+"))

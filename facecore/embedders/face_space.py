@@ -6,11 +6,10 @@ import numpy as np
 
 from facecore.arrays import Floats, Ints, unit
 
-SAMPLE = 3000  # faces that the space is learned from, and as many named ones
 NEIGHBOURS = 8
 ALIKE = 0.15  # cosine; mutual neighbours above it are taken for one person while learning
 SAME_PICTURE = 0.99
-MEAN_PRIOR = 300  # a library's mean face counts for half once it has this many different faces
+MEAN_PRIOR = 30  # a library's mean face counts for half once it has this many different faces
 SCATTER_PRIOR = 4000  # likewise for pairs of neighbours
 NAME_WEIGHT = 2.0  # a name is surer than a neighbour
 ROUNDS = 2
@@ -29,6 +28,8 @@ class FaceSpace:
         That averages out what is peculiar to one photo, and hardly moves a face that is like no other.
         """
         projected = unit((vectors - self.mean) @ self.axes)
+        if not len(self.known):
+            return projected
         for start in range(0, len(projected), BATCH):
             batch = projected[start : start + BATCH]
             nearest, cosines = _neighbours(batch, self.known)
@@ -36,20 +37,20 @@ class FaceSpace:
         return unit(projected)
 
 
-def face_space(vectors: Floats, people: Ints) -> FaceSpace:
-    """The space in which to compare one library's vectors (n, d); `people` (n,) is -1 for a face with no name.
+def face_space(sample: Floats, names: Ints, examples: Floats, people: Ints) -> FaceSpace:
+    """The space in which to compare one library's vectors, from a sample (n, d) and from named examples (m, d).
+
+    `people` (m,) says who the examples are, and `names` (n,) the same of the sample, with -1 for a face with no name.
 
     It shrinks the directions in which one person's faces differ: linear discriminant analysis with every axis kept.
     Named faces show those directions, and so do unnamed ones that are each other's nearest neighbours.
     """
-    size = vectors.shape[1]
-    chosen, named = _spread_over(np.arange(len(vectors))), _spread_over(np.flatnonzero(people >= 0))
-    sample, names = np.asarray(vectors[chosen], np.float32), people[chosen]
+    size = sample.shape[1]
     # Someone who fills the album must not become its mean face, or their faces would have nothing left in common.
     weights = 1 / np.maximum((sample @ sample.T > 2 * ALIKE).sum(axis=1), 1)
     mean = (weights @ sample / (weights.sum() + MEAN_PRIOR)).astype(np.float32)
     centred, axes = unit(sample - mean), np.eye(size, dtype=np.float32)
-    by_name = NAME_WEIGHT * _named_differences(unit(vectors[named] - mean), people[named])
+    by_name = NAME_WEIGHT * _named_differences(unit(examples - mean), people)
     for _ in range(ROUNDS):
         first, second = _mutual_neighbours(unit(centred @ axes))
         unnamed = (names[first] < 0) | (names[second] < 0)
@@ -57,10 +58,6 @@ def face_space(vectors: Floats, people: Ints) -> FaceSpace:
         variances, directions = np.linalg.eigh(differences.T @ differences + SCATTER_PRIOR / size * np.eye(size))
         axes = (directions / np.sqrt(variances)).astype(np.float32)
     return FaceSpace(mean, axes, unit(centred @ axes))
-
-
-def _spread_over(indices: Ints) -> Ints:
-    return indices[:: 1 + len(indices) // (SAMPLE + 1)]
 
 
 def _neighbours(vectors: Floats, known: Floats) -> tuple[Ints, Floats]:

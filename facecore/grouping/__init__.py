@@ -1,1 +1,1 @@
-"""Sorting faces into people: a neighbour graph, spectral cuts, joins by centre, and suggestions."""
+"""Sorting faces into people. `regroup` does it, and `scorer` gives the chance that two faces or groups are one."""

@@ -1,6 +1,8 @@
 """What grouping is given: an album's faces, and what its user has said about them."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -8,24 +10,67 @@ from facecore.arrays import Bools, Floats, Ints
 
 ALONE = -1
 FACES_PER_OBJECTION = 10
+SAMPLE = 2500
+
+# What the pair scorer knows of a face besides its embedding, as one record of a structured array.
+TRAITS = np.dtype(
+    [
+        ("quality", np.float32),  # 0 for a tiny or blurred face, 1 for a clear one
+        ("crowding", np.float32),  # the logarithm of the number of strangers in the album who look like it
+        ("age", np.float32),  # apparent age in years; it is only a means of comparing, and is never shown
+        ("date", np.float32),  # the middle of the period in which the photo was taken, as a year; NaN if unknown
+        ("date_range", np.float32),  # that period's length in years
+    ]
+)
+
+Spans = Sequence[Sequence[float]]  # the start and end of each stretch of a video in which a face is seen
 
 
 @dataclass(frozen=True)
 class Faces:
-    """Parallel arrays."""
+    """Parallel arrays with a row for each face."""
 
-    vectors: Floats  # (n, d): unit length, in the album's space
-    quality: Floats  # (n,): 0-1
+    embeddings: Floats  # (n, d): unit length, in the album's space
+    traits: np.ndarray  # (n,) of TRAITS
     photos: Ints  # (n,)
     groups: Ints  # (n,): the group that each is in now, or ALONE
     new: Bools  # (n,): grouping has not seen it yet
     decided: Bools  # (n,): the user put it in its group
+    spans: Mapping[int, Spans] = field(default_factory=dict)  # by row, for the faces in videos
 
 
 @dataclass(frozen=True)
 class Rules:
     kept: frozenset[int] = frozenset()  # groups that the user has dealt with: they lose no face, and never merge
-    refusals: frozenset[tuple[int, int]] = frozenset()  # (index of a face, a kept group that it is not)
+    refusals: frozenset[tuple[int, int]] = frozenset()  # (row of a face, a kept group that it is not)
+    births: Mapping[int, float] = field(default_factory=dict)  # the earliest that a kept group's person was born
+    taken_before: Floats | None = None  # (n,): when each face's photo was taken at the latest; NaN if unknown
+
+    def before_birth(self, group: int) -> Ints:
+        """The rows of the faces that were photographed before this group's person was born."""
+        return np.flatnonzero([] if self.taken_before is None else self.taken_before < self.births[group])
+
+    def forbid(self, face: int, group: int) -> bool:
+        too_early = self.taken_before is not None and self.taken_before[face] < self.births.get(group, -np.inf)
+        return bool(too_early) or (face, group) in self.refusals
+
+
+def moments(photos: Ints, spans: Mapping[int, Spans]) -> tuple[Ints, Ints]:
+    """Rows of faces, and a moment at which each is seen. Faces that share a moment are different people.
+
+    A still photo is one moment. A video has a moment wherever a face comes into view, so two of its faces share one
+    only if they are on screen together.
+    """
+    in_video: dict[int, list[int]] = defaultdict(list)
+    for row in spans:
+        in_video[int(photos[row])].append(row)
+    pairs, moment = [], int(photos.max(initial=0))
+    for rows in in_video.values():
+        for start in {start for row in rows for start, _ in spans[row]}:
+            moment += 1
+            pairs += [(row, moment) for row in rows if any(since <= start <= until for since, until in spans[row])]
+    stills, filmed = np.delete(np.arange(len(photos)), list(spans)), np.array(pairs, np.intp).reshape(-1, 2)
+    return np.append(stills, filmed[:, 0]), np.append(photos[stills], filmed[:, 1])
 
 
 def outweighs(objections: int, smaller_size: int) -> bool:
@@ -38,3 +83,13 @@ def members_of(labels: Ints) -> dict[int, Ints]:
     order = np.argsort(labels, kind="stable")
     names, starts = np.unique(labels[order], return_index=True)
     return dict(zip(names.tolist(), np.split(order, starts[1:]), strict=False))
+
+
+def spread_over(indices: Ints, count: int = SAMPLE) -> Ints:
+    """At most `count` of the indices, evenly spaced."""
+    return indices[np.linspace(0, len(indices) - 1, min(count, len(indices))).round().astype(np.intp)]
+
+
+def content_order(embeddings: Floats) -> Ints:
+    """An order that depends on the embeddings (n, d) alone, and so not on the order in which files were read."""
+    return np.lexsort(embeddings[:, :3].T)

@@ -1,72 +1,127 @@
-"""The space in which one album's faces are compared, and how alike two of one person are there."""
+"""The space in which one album's faces are compared, fitted to a sample of them and to the names that they have."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from facecore.arrays import Floats, Ints, unit
-from facecore.embedders.face_space import face_space
+from facecore.embedders.face_space import FaceSpace, face_space
+from facecore.grouping.ages import whitening_within
+from facecore.grouping.calibration import Calibration
+from facecore.grouping.dates import believed, check_dates
+from facecore.grouping.faces import TRAITS, content_order, spread_over
+from facecore.grouping.scorer import PairScorer
+from facecore.grouping.summaries import AGE_OFFSET
+from facecore.training import Arrays, part, prefixed
 
-Projection = Callable[[Floats], Floats]
-
-SFACE_MEAN = Path(__file__).with_name("sface_mean.npy")
-MEAN_SAMPLE = 2000
-MEAN_PRIOR = 50  # an album's own mean face counts for half once it shows this many people
-SMALL_ALBUM = 2000  # faces
-LONG_BURST = 5  # photos
-STEADY_SIZE, FAMILIAR_SIZE = 10, 50  # faces, past which a group's size changes the bar no more
-
-
-def centred(vectors: Floats, names: Ints) -> Projection:
-    """Subtract the album's mean person, who is SFace's usual one until the album shows enough people."""
-    sample, usual = vectors[:: 1 + len(vectors) // MEAN_SAMPLE], np.load(SFACE_MEAN)
-    around_usual = unit(sample - usual)
-    weights = 1 / np.maximum((around_usual @ around_usual.T > SFACE.join).sum(axis=1), 1)
-    mean = ((weights @ sample + MEAN_PRIOR * usual) / (weights.sum() + MEAN_PRIOR)).astype(np.float32)
-    return lambda faces: unit(faces - mean)
+MEAN_PRIOR = 20  # an album's mean face counts for half once it shows this many people
+NAMES_PRIOR = 8  # named faces for each dimension, at which what they teach counts for half
+SAME_PERSON = 0.07  # above `Calibration.alike`
+UNKNOWN_AGE = 25
+COHORT = 256
+CROWD_COSINE, CROWD_AGE, FEW_PEOPLE = 0.15, 0.4, 3  # the widths of a neighbourhood, and the crowd of an empty album
+BLOCK = 8192
 
 
 @dataclass(frozen=True)
-class Scale:
-    """What an embedder's cosines mean."""
+class Photographed:
+    """Faces as an embedder and their photos describe them, in parallel arrays."""
 
-    fit: Callable[[Floats, Ints], Projection]  # from an album's vectors (n, d) and its named people (n,), or -1
-    join: float  # two lone faces of usual quality in a small album are one person above this
-    spread: float  # the standard deviation of the cosine between strangers: the unit of every other constant
+    embeddings: Floats  # (n, d), unit length
+    quality: Floats  # (n,)
+    dates: Floats  # (n,): the middle of the period in which each was taken, as a year; NaN if unknown
+    date_ranges: Floats  # (n,): that period's length in years
 
-    def margin(self, cosines: Any, sizes: tuple[Any, Any], qualities: tuple[Any, Any], album: int) -> Floats:
-        """By how many spreads the cosine between two groups' centres clears the bar for being one person.
+    @classmethod
+    def undated(cls, embeddings: Floats, quality: Floats) -> "Photographed":
+        return cls(embeddings, quality, np.full(len(quality), np.nan), np.zeros(len(quality)))
 
-        Both groups' numbers of faces and mean qualities are given, as numbers or arrays, and the album's faces.
-        """
-        smaller, larger = np.minimum(*sizes), np.maximum(*sizes)
-        bar = (
-            0.6 * np.log(np.minimum(smaller, STEADY_SIZE))  # averaging draws one person's centres together
-            - 0.1 * np.log(np.minimum(larger, FAMILIAR_SIZE))  # someone seen often is likely to be seen again
-            + 1.2 * (qualities[0] * qualities[1] - 0.5)  # one person's clear faces are very alike
-            + 0.8 * (1 - qualities[0]) * (1 - qualities[1])  # blurred faces resemble each other
-            + 0.2 * np.log(max(album / SMALL_ALBUM, 1))  # the more people, the more lookalikes
+
+@dataclass(frozen=True)
+class Space:
+    calibration: Calibration
+    adaptation: FaceSpace
+    cohort: Floats  # (m, d): faces that are like no other, and so stand for the album's strangers
+    cohort_ages: Floats  # (m,)
+    cohort_share: float  # how many such faces each of them stands for
+    dates_credible: bool
+    false_days: Ints
+
+    def project(self, faces: Photographed) -> tuple[Floats, np.ndarray]:
+        """The faces' unit embeddings (n, d) in this space, and their TRAITS (n,)."""
+        embeddings, traits = np.empty(faces.embeddings.shape, np.float32), np.empty(len(faces.quality), TRAITS)
+        for start in range(0, len(traits), BLOCK):
+            block = slice(start, start + BLOCK)
+            ageless, ages = _without_age(self.calibration, faces.embeddings[block])
+            embeddings[block], traits["age"][block] = self.adaptation.project(ageless), ages
+            traits["crowding"][block] = self._crowding(embeddings[block], ages)
+        traits["quality"], traits["date"], traits["date_range"] = (
+            faces.quality,
+            self.believed(faces.dates),
+            faces.date_ranges,
         )
-        return np.asarray((cosines - self.join) / self.spread - bar)
+        return embeddings, traits
 
-    def independent(self, sizes: Any, squared_means: Any) -> Floats:
-        """How many separate sightings groups are worth, from the squared lengths of their mean vectors.
+    def believed(self, dates: Floats) -> Floats:
+        return believed(dates, self.dates_credible, self.false_days)
 
-        The faces of a burst are nearly one vector, and tell little more than one of them does.
-        """
-        usual = self.join + self.spread  # the cosine between two sightings of one person
-        sightings = (1 - usual) / np.maximum(squared_means - usual, 1e-3)
-        return np.asarray(np.clip(sightings, np.maximum(sizes / LONG_BURST, 1), sizes))
+    def scorer(self, album: int) -> PairScorer:
+        """The pair scorer for an album of that many faces."""
+        return PairScorer(self.calibration.weights, self.calibration.alike, album)
+
+    def _crowding(self, embeddings: Floats, ages: Floats) -> Floats:
+        # The cap keeps a face's own person from counting as a crowd.
+        cosines = np.minimum(embeddings @ self.cohort.T, self.calibration.alike - CROWD_COSINE / 2)
+        gaps = np.log(ages + AGE_OFFSET)[:, None] - np.log(self.cohort_ages + AGE_OFFSET)
+        nearness = np.exp(cosines / CROWD_COSINE - (gaps / CROWD_AGE) ** 2 / 2)
+        return np.asarray(np.log(FEW_PEOPLE + self.cohort_share * nearness.sum(axis=1)))
+
+    def arrays(self) -> Arrays:
+        nested = prefixed("calibration", self.calibration.arrays()) | prefixed("adaptation", vars(self.adaptation))
+        return nested | {name: np.asarray(getattr(self, name)) for name in list(vars(self))[2:]}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Space":
+        calibration, adaptation = (
+            Calibration.from_arrays(part("calibration", arrays)),
+            FaceSpace(**part("adaptation", arrays)),
+        )
+        share, credible = float(arrays["cohort_share"]), bool(arrays["dates_credible"])
+        return cls(
+            calibration, adaptation, arrays["cohort"], arrays["cohort_ages"], share, credible, arrays["false_days"]
+        )
 
 
-SFACE = Scale(centred, join=0.41, spread=0.1)
-EIGENFACES = Scale(lambda vectors, names: face_space(vectors, names).project, join=0.57, spread=0.05)
-SCALES = {"sface": SFACE, "eigenfaces": EIGENFACES}
+def fit_space(calibration: Calibration, embeddings: Floats, dates: Floats, people: Ints) -> Space:
+    """Fit a space to an album's embeddings (n, d) and dates (n,). `people` (n,) is -1 for a face with no name."""
+    order = content_order(embeddings)
+    chosen, named = spread_over(order), spread_over(order[people[order] >= 0])
+    sample, ages = _without_age(calibration, embeddings[chosen])
+    examples = _without_age(calibration, embeddings[named])[0]
+    if calibration.smoothed:
+        adaptation = face_space(sample, people[chosen], examples, people[named])
+    else:
+        adaptation = _adapted(sample, examples, people[named], calibration.alike)
+    sample = adaptation.project(sample)
+    cosines = sample @ sample.T
+    lone = np.flatnonzero((cosines > calibration.alike).sum(axis=1) == 1)
+    cohort = spread_over(lone, COHORT)
+    credible, false_days = check_dates(cosines, calibration.alike + SAME_PERSON, ages, dates[chosen].astype(np.float32))
+    return Space(
+        calibration, adaptation, sample[cohort], ages[cohort], len(lone) / max(len(cohort), 1), credible, false_days
+    )
 
 
-def content_order(vectors: Floats) -> Ints:
-    """An order that depends on the vectors (n, d) alone, and so not on the order in which files were read."""
-    return np.lexsort(vectors[:, :3].T)
+def _without_age(calibration: Calibration, embeddings: Floats) -> tuple[Floats, Floats]:
+    if calibration.ages:
+        return calibration.ages.remove(embeddings)
+    embeddings = embeddings if calibration.offset is None else unit(embeddings - calibration.offset)
+    return embeddings, np.full(len(embeddings), UNKNOWN_AGE, np.float32)
+
+
+def _adapted(sample: Floats, examples: Floats, people: Ints, alike: float) -> FaceSpace:
+    """Subtract the album's mean person, and shrink the directions in which each named person's faces differ."""
+    # Each face counts for one over its number of lookalikes, so that someone who fills the album is not its mean.
+    weights = 1 / np.maximum((sample @ sample.T > alike).sum(axis=1), 1)
+    mean = (weights @ sample / (weights.sum() + MEAN_PRIOR)).astype(np.float32)
+    return FaceSpace(mean, whitening_within(examples, people, NAMES_PRIOR), sample[:0])

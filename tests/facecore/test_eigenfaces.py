@@ -43,6 +43,10 @@ def album(people, each, light=0.0):
     return unit(vectors), who
 
 
+def space_of(vectors, names):
+    return face_space(vectors, names, vectors[names >= 0], names[names >= 0])
+
+
 def separation(vectors, who):
     cosines, same = vectors @ vectors.T, who[:, None] == who
     return (cosines[same].mean() - cosines[~same].mean()) / cosines[~same].std()
@@ -52,7 +56,7 @@ def test_names_sharpen_the_space_even_for_people_without_one():
     vectors, who = album(20, 10, light=1.5)
     unnamed = who >= 10
     before, after = (
-        separation(face_space(vectors, names).project(vectors[unnamed]), who[unnamed])
+        separation(space_of(vectors, names).project(vectors[unnamed]), who[unnamed])
         for names in (np.full(len(who), -1), np.where(unnamed, -1, who))
     )
     assert after > 1.3 * before
@@ -60,14 +64,14 @@ def test_names_sharpen_the_space_even_for_people_without_one():
 
 def test_an_album_of_one_person_stays_one_person():
     vectors, _ = album(1, 600)
-    projected = face_space(vectors, np.full(600, -1)).project(vectors)
+    projected = space_of(vectors, np.full(600, -1)).project(vectors)
     assert (projected @ projected.T).mean() > 0.7
 
 
 @pytest.mark.parametrize("count", [0, 1, 2])
 def test_a_nearly_empty_library_has_a_space(count):
     vectors, _ = album(3, 1)
-    projected = face_space(vectors[:count], np.full(count, -1)).project(vectors)
+    projected = space_of(vectors[:count], np.full(count, -1)).project(vectors)
     assert np.linalg.norm(projected, axis=1) == pytest.approx(1)
 
 

@@ -5,32 +5,49 @@ import pytest
 
 from facecore.arrays import unit
 from facecore.grouping import neighbours
-from facecore.grouping.faces import ALONE, Faces, Rules
-from facecore.grouping.looks import looks_of, proposed_split, typicality
+from facecore.grouping.calibration import sface
+from facecore.grouping.dates import believed, check_dates
+from facecore.grouping.faces import ALONE, TRAITS, Faces, Rules
+from facecore.grouping.maps import grid_cells, spectral_map
 from facecore.grouping.neighbours import nearest
-from facecore.grouping.regroup import group_faces
-from facecore.grouping.space import SFACE, SFACE_MEAN
+from facecore.grouping.prototypes import prototypes_of, typicality
+from facecore.grouping.regroup import cluster, group_faces
+from facecore.grouping.scorer import PairScorer
 from facecore.grouping.spectral import graph_of, pieces
+from facecore.grouping.summaries import Summaries
 from facecore.metrics import grouping_scores
 from facecore.work import finish
 
+SCORER = PairScorer(sface().weights, sface().alike, album=100)
 
-def album(sizes, noise=0.7, seed=0):
-    """Vectors of people with these numbers of faces, and who each is."""
+
+def album(sizes, noise=0.7, seed=0, length=128):
+    """Embeddings of people with these numbers of faces, and who each is."""
     random, people = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
-    return unit(random.normal(size=(len(sizes), 128))[people] + noise * random.normal(size=(len(people), 128))), people
+    centres = random.normal(size=(len(sizes), length))
+    return unit(centres[people] + noise * random.normal(size=(len(people), length))), people
 
 
-def unseen(vectors, photos=None, quality=0.8):
+def traits(count, quality=0.8, age=30, date=np.nan):
+    values = np.zeros(count, TRAITS)
+    values["quality"], values["crowding"], values["age"], values["date"] = quality, 5, age, date
+    return values
+
+
+def unseen(vectors, photos=None, **known):
     count = len(vectors)
     photos = np.arange(count) if photos is None else np.asarray(photos)
     return Faces(
-        vectors, quality * np.ones(count), photos, np.full(count, ALONE), np.ones(count, bool), np.zeros(count, bool)
+        vectors, traits(count, **known), photos, np.full(count, ALONE), np.ones(count, bool), np.zeros(count, bool)
     )
 
 
+def summarised(vectors, **known):
+    return Summaries.of_faces(vectors, traits(len(vectors), **known))
+
+
 def grouped(faces, rules=None):
-    groups = finish(group_faces(faces, rules or Rules(), SFACE))
+    groups = finish(group_faces(faces, rules or Rules(), SCORER))
     return np.where(groups < ALONE, max(faces.groups.max(), 0) - groups, groups)
 
 
@@ -43,8 +60,7 @@ def added_to(groups, vectors, **columns):
 @pytest.mark.parametrize("sizes", [[1], [2], [300], [150, 150], [40] * 10, [1] * 200, [200, 30, 8, 3, 2] + [1] * 50])
 def test_people_are_found_however_many_there_are(sizes):
     vectors, people = album(sizes)
-    raw = unit(vectors + np.load(SFACE_MEAN))
-    groups = grouped(unseen(SFACE.fit(raw, np.full(len(raw), -1))(raw)))
+    groups = cluster(vectors, np.full(len(people), 0.8), np.arange(len(people)), replace(sface(), ages=None))
     assert grouping_scores(people, groups).fixes == 0
     assert (groups == ALONE).sum() == sizes.count(1)
 
@@ -115,25 +131,28 @@ def test_a_refused_face_stays_out_while_its_companions_join():
     assert np.flatnonzero(groups != 5).tolist() == [20]
 
 
-def test_new_faces_find_each_look_of_a_merged_person():
+def test_new_faces_find_each_prototype_of_a_merged_person():
     vectors, looks = album([400, 6, 6, 10])
     new = np.isin(np.arange(len(looks)), [0, 400, 406]) | (looks == 3)
     faces = replace(unseen(vectors), groups=np.where(new, ALONE, 7), new=new)
     assert ((grouped(faces, Rules(frozenset({7}))) == 7) == (looks < 3)).all()
-    assert looks_of(7, vectors[~new], faces.quality[~new], SFACE).sizes.max() == 399
+    assert prototypes_of(summarised(vectors[~new]), SCORER.alike).sizes.max() == 399
 
 
-@pytest.mark.parametrize("sizes", [[1, 1], [30, 20], [2000, 5]])
+@pytest.mark.parametrize("sizes", [[1, 1], [30, 20], [200, 5]])
 def test_the_proposed_split_parts_two_people(sizes):
     vectors, people = album(sizes)
-    apart = proposed_split(vectors, np.ones(len(people)))
+    drawn = spectral_map(vectors)
+    apart = drawn.apart
+    assert len({*map(tuple, grid_cells(drawn.coordinates, 24, 16))}) == len(people)
+    assert drawn.coordinates[apart, 0].min() > drawn.coordinates[~apart, 0].max()
     assert grouping_scores(people, apart.astype(int)).fixes == 0
     assert apart.sum() == sizes[1]
 
 
 def test_a_stranger_is_the_least_typical():
     vectors, _ = album([5, 1])
-    assert typicality(vectors, np.ones(6)).argmin() == 5
+    assert typicality(summarised(vectors), SCORER).argmin() == 5
 
 
 @pytest.mark.parametrize("exact_pairs", [10**9, 0])
@@ -144,3 +163,78 @@ def test_large_searches_go_in_slices_and_find_the_same_people(monkeypatch, exact
     rows, columns, _ = finish(nearest(vectors[:4000], vectors, 5))
     assert len(rows) == 20_000
     assert (people[rows] == people[columns]).mean() > 0.98
+
+
+def test_the_exact_search_finds_what_sorting_does():
+    vectors, _ = album([1] * 1003)
+    _, columns, _ = finish(nearest(vectors[:50], vectors, 7))
+    assert (np.sort(columns.reshape(50, 7)) == np.sort(np.argsort(vectors[:50] @ vectors.T)[:, -7:])).all()
+
+
+def test_faces_of_one_video_are_strangers_only_while_they_are_seen_together():
+    faces = unseen(album([3])[0], photos=[4, 4, 4])
+    groups = grouped(replace(faces, spans={0: [(0, 2), (8, 9)], 1: [(3, 5)], 2: [(6, 7)]}))
+    assert len(set(groups)) == 1 and groups[0] != ALONE
+    groups = grouped(replace(faces, spans={0: [(0, 2), (8, 9)], 1: [(3, 5)], 2: [(6, 8.5)]}))
+    assert groups[0] != groups[2] and groups[1] in (groups[0], groups[2])
+
+
+@pytest.mark.parametrize(("early", "joining"), [(1, 19), (10, 0)])
+def test_a_face_from_before_a_birth_stays_out_and_many_such_are_an_older_sibling(early, joining):
+    taken = np.full(30, 2010.0)
+    taken[-early:], taken[12] = 1990, np.nan
+    groups = grouped(
+        added_to(np.full(10, 5), album([30])[0]), Rules(frozenset({5}), births={5: 2000}, taken_before=taken)
+    )
+    assert (groups[10:] == 5).sum() == joining and groups[-1] != 5
+
+
+def odds_of_two_children(ages, dates):
+    faces = summarised(album([2], noise=1.2)[0], age=ages, date=dates)
+    return SCORER.between(faces, np.array([0]), faces, np.array([1]))[0]
+
+
+def test_ages_that_fit_the_time_between_two_photos_count_for_them_and_others_against():
+    undated = odds_of_two_children([1, 5], np.nan)
+    assert odds_of_two_children([1, 5], [1990, 1994]) > undated + 1
+    assert odds_of_two_children([1, 5], [2020, 1994]) < undated - 1
+    assert odds_of_two_children([1, 5], 2020) == pytest.approx(undated)
+
+
+def test_dates_are_believed_only_where_the_faces_bear_them_out():
+    (vectors, people), random = album([10] * 20), np.random.default_rng(0)
+    ages = np.tile(2.0 * np.arange(10), 20)
+    true = 1950 + 2 * people + ages + random.random(200)
+
+    def kept(dates):
+        return ~np.isnan(believed(dates, *check_dates(vectors @ vectors.T, 0.45, ages, dates)))
+
+    scanned = random.random(200) < 0.3
+    assert kept(true).all()
+    assert not kept(np.full(200, 2020.0)).any() and not kept(random.permutation(true)).any()
+    assert (kept(np.where(scanned, 2020, true)) == ~scanned).all()
+
+
+@pytest.mark.parametrize(("length", "common"), [(512, 0), (64, 0), (128, 0.2)])
+def test_an_unknown_embedder_is_calibrated_from_faces_that_share_a_photo(length, common):
+    vectors, people = album([8] * 30, length=length)
+    groups = cluster(unit(vectors + common), np.full(240, 0.8), np.arange(240) % 80)
+    assert grouping_scores(people, groups).fixes <= 2
+
+
+def test_a_few_corrections_part_two_siblings_who_were_one_group():
+    (vectors, people), family = album([40, 40]), album([1], seed=1)[0]
+    vectors = unit(vectors + 1.2 * family)
+    assert len(set(grouped(unseen(vectors)))) == 1
+    decided, corrected = np.arange(80) % 40 < 3, (np.arange(80) >= 40) & (np.arange(80) < 43)
+    faces = replace(unseen(vectors), groups=np.where(corrected, 2, 1), new=corrected, decided=decided)
+    groups = grouped(faces, Rules(frozenset({1, 2}), frozenset((face, 1) for face in range(40, 43))))
+    assert (groups == people + 1).all()
+
+
+def test_removing_one_stranger_moves_nobody_else():
+    vectors, _ = album([60, 5])
+    removed = np.arange(65) == 60
+    before = np.where(np.arange(65) < 60, 1, 2)
+    faces = replace(unseen(vectors), groups=before, new=removed, decided=removed | (np.arange(65) == 0))
+    assert (grouped(faces, Rules(frozenset({1, 2}), frozenset({(60, 1)}))) == before).all()

@@ -57,7 +57,7 @@ def _by_embedding(rejected: list[Face]) -> list[int]:
         return []
     with vector_index() as known:
         rows = known.rows_of(described)
-        closeness = (known.vectors @ known.vectors[rows[rows >= 0]].T).max(axis=1, initial=-1)
+        closeness = (known.embeddings @ known.embeddings[rows[rows >= 0]].T).max(axis=1, initial=-1)
         count = min(SHORTLIST, len(closeness))
         shortlist = known.face_ids[np.argpartition(closeness, -count)[-count:]]
     undecided = Face.select(Face.id).where(Face.id.in_(listed(shortlist)), _undecided())

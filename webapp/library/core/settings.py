@@ -5,6 +5,7 @@ from typing import Any
 from webapp.models import Setting
 
 RESTORED_AT = "restored_at"  # the clock when a backup was last restored; whatever is held from before is void
+REDATED = "redated"  # how many faces have had their photo's date changed so far; a trigger counts them
 
 
 def get(key: str, default: Any = None) -> Any:

@@ -120,7 +120,7 @@ def embedder_name() -> str | None:
 def calibration() -> Any:
     """What the cosines between this library's embeddings mean. None if that must be worked out from them."""
     model = MODELS.get(embedder_name() or EMBEDDERS[0])
-    return code(model.calibration) if model else None
+    return code(model.calibration)() if model else None
 
 
 def should_mention_fallback(told_where: str) -> bool:

@@ -64,14 +64,14 @@ MODELS = {
             "embedders.sface:SFace",
             SFACE,
             fallback="eigenfaces",
-            calibration="grouping.space:SFACE",
+            calibration="grouping.calibration:sface",
         ),
         Model(
             "eigenfaces",
             "Eigenfaces (built in)",
             "embedder",
             "embedders.eigenfaces:Eigenfaces",
-            calibration="grouping.space:EIGENFACES",
+            calibration="grouping.calibration:eigenfaces",
         ),
     )
 }

@@ -1,50 +1,83 @@
-"""The vector index: the library's embeddings in memory, and what follows from them. Each use catches it up."""
+"""The vector index: the library's embeddings in memory, and what follows from them. Each use catches it up.
+
+A large library's index is also kept in the cache, so that a program which has just started need not work it out again.
+"""
 
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
 from facecore.arrays import Floats, Ints
+from facecore.grouping.calibration import calibrate
+from facecore.grouping.candidates import PAIR, updated_pairs
 from facecore.grouping.faces import ALONE, members_of
-from facecore.grouping.looks import Looks, looks_of
-from facecore.grouping.resemblances import Resemblances
-from facecore.grouping.space import content_order
-from webapp.database import db, listed
-from webapp.library.core import settings
+from facecore.grouping.prototypes import Prototypes, prototypes_of
+from facecore.grouping.scorer import PairScorer
+from facecore.grouping.space import Space, fit_space
+from facecore.grouping.summaries import Summaries
+from facecore.training import Arrays, load_arrays, part, prefixed
+from webapp.database import db
+from webapp.files import replacing
 from webapp.library.core.store import active_library
 from webapp.library.engines import methods
-from webapp.models import Face
+from webapp.library.identities import stored
+from webapp.library.identities.stored import Counts
 
 REPLACED = -2  # in place of a group: the face has a newer row
-REFIT_GROWTH = 1.1  # the space is fitted again once the library has grown this much
-
-_EMBEDDINGS = """
-    SELECT embedding.id, face_id, photo_id, coalesce(person_id, -1), quality, vector
-    FROM embedding JOIN face ON face.id = face_id WHERE embedding.id > ?"""
+CACHED_FROM = 5000  # faces
+_COLUMNS = ("face_ids", "photos", "groups", "embeddings", "traits")
 
 
+@dataclass(eq=False)
 class VectorIndex:
     """Parallel arrays, a row for each embedding.
 
     Rows outlive their faces, and a rejected face looks like one that is alone: check with the database before use.
     """
 
-    def __init__(self, source: object) -> None:
-        self.source, self.scale = source, methods.calibration()
-        self.last_embedding, self.face_ids, self.photos, people, self.quality, vectors = _read(after=0)
-        self._fitted_on, order = len(vectors), content_order(vectors)
-        if len(vectors):
-            self._project = self.scale.fit(vectors[order], people[order])
-            vectors = self._project(vectors)
-        self.vectors, self.groups = vectors, np.full(len(vectors), ALONE)
-        self.members: dict[int, Ints] = {}
-        self._revisions: set[tuple[int, int]] = set()
+    space: Space
+    fitted_on: Counts
+    last_embedding: int
+    face_ids: Ints
+    photos: Ints
+    groups: Ints
+    embeddings: Floats  # in the library's space
+    traits: np.ndarray
+    # What follows is worked out when it is asked for, for the people who have changed since.
+    _revisions: set[tuple[int, int]] = field(default_factory=set)
+    _pairs: np.ndarray = field(default_factory=lambda: np.empty(0, PAIR))
+
+    def __post_init__(self) -> None:
+        self.members = {group: rows for group, rows in members_of(self.groups).items() if group > 0}
+        self._prototypes = self._lone(np.empty(0, np.intp))
+        self._stale_prototypes: set[int] = set()
+        self._stale_pairs: list[Ints] = []
         self._summary: object = None  # of the revisions, and quicker to read
-        self._looks, self._to_look_at = self._lone(np.empty(0, np.intp)), set[int]()
-        self._resemblances, self._to_compare = Resemblances(), [-self.face_ids]
         self._index_rows()
+
+    @classmethod
+    def build(cls) -> "VectorIndex":
+        counts, read = Counts.now(), stored.embeddings(after=0)
+        raw = read.faces.embeddings
+        calibration = methods.calibration() or calibrate(raw, read.strangers_keys())
+        space = fit_space(
+            calibration if len(raw) else replace(calibration, ages=None), raw, read.faces.dates, read.people
+        )
+        index = cls(
+            space, counts, read.last, read.face_ids, read.photos, np.full(len(raw), ALONE), *space.project(read.faces)
+        )
+        index._stale_pairs.append(-read.face_ids)
+        return index
+
+    @property
+    def scorer(self) -> PairScorer:
+        return self.space.scorer(len(self.face_ids))
 
     def _index_rows(self) -> None:
         self._rows = np.full(self.face_ids.max(initial=0) + 2, -1)
@@ -55,14 +88,8 @@ class VectorIndex:
         ids = face_ids if isinstance(face_ids, np.ndarray) else np.fromiter(face_ids, np.int64)
         return self._rows.take(ids, mode="clip")
 
-    def described(self, rows: Ints) -> tuple[Floats, Floats]:
-        return self.vectors[rows], self.quality[rows]
-
-    def is_outdated(self) -> bool:
-        """Whether the library has outgrown the space that was fitted to it."""
-        newest = db.execute_sql("SELECT coalesce(max(id), 0) FROM embedding").fetchone()[0]
-        expected = len(self.face_ids) + newest - self.last_embedding
-        return bool(expected > REFIT_GROWTH * self._fitted_on)
+    def summaries(self, rows: Ints) -> Summaries:
+        return Summaries.of_faces(self.embeddings[rows], self.traits[rows])
 
     def catch_up(self) -> None:
         # Revisions are read first, so that a change made meanwhile is noticed next time.
@@ -78,16 +105,16 @@ class VectorIndex:
         return None
 
     def _append(self) -> None:
-        last, face_ids, photos, _, quality, vectors = _read(after=self.last_embedding)
-        if not len(face_ids) or not self._fitted_on:
+        read = stored.embeddings(after=self.last_embedding)
+        if not len(read.face_ids) or not len(self.face_ids):
             return
-        older = self.rows_of(face_ids)
+        older = self.rows_of(read.face_ids)
         self.groups[older[older >= 0]] = REPLACED
-        self.last_embedding, self.vectors = last, np.concatenate([self.vectors, self._project(vectors)])
-        self.face_ids, self.photos = np.append(self.face_ids, face_ids), np.append(self.photos, photos)
-        self.quality = np.append(self.quality, quality)
-        self.groups = np.append(self.groups, np.full(len(face_ids), ALONE))
-        self._to_compare.append(-face_ids)
+        added = read.face_ids, read.photos, np.full(len(older), ALONE), *self.space.project(read.faces)
+        for name, values in zip(_COLUMNS, added, strict=True):
+            setattr(self, name, np.concatenate([getattr(self, name), values]))
+        self.last_embedding = read.last
+        self._stale_pairs.append(-read.face_ids)
         self._index_rows()
 
     def _reload(self, people: set[int]) -> None:
@@ -95,46 +122,51 @@ class VectorIndex:
         self.groups[np.isin(self.groups, list(people))] = ALONE
         for person in people:
             self.members.pop(person, None)
-        found = whole_numbers(Face.select(Face.id, Face.group, Face.photo).where(Face.group.in_(listed(people))), 3)
-        rows = self.rows_of(found[:, 0])
-        rows, (_, groups, photos) = rows[rows >= 0], found[rows >= 0].T
-        self.groups[rows], self.photos[rows] = groups, photos
-        self.members |= {person: rows[members] for person, members in members_of(groups).items()}
+        found = stored.faces_of(people)
+        found = found[self.rows_of(found["id"]) >= 0]
+        rows = self.rows_of(found["id"])
+        self.groups[rows], self.photos[rows] = found["group"], found["photo"]
+        self.members |= {person: rows[members] for person, members in members_of(found["group"]).items()}
         moved = self.face_ids[(before == ALONE) != (self.groups == ALONE)]
-        self._to_look_at |= people
-        self._to_compare = [np.unique(np.concatenate([*self._to_compare, list(people), -moved]))]
+        self._stale_prototypes |= people
+        self._stale_pairs = [np.unique(np.concatenate([*self._stale_pairs, list(people), -moved]))]
 
-    def _lone(self, rows: Ints) -> Looks:
-        return Looks(-self.face_ids[rows], self.vectors[rows], np.ones(len(rows), np.intp), self.quality[rows])
+    def _lone(self, rows: Ints) -> Prototypes:
+        return Prototypes(-self.face_ids[rows], self.summaries(rows))
 
-    def looks(self) -> Looks:
-        """The looks of every group."""
-        if stale := self._to_look_at:
-            fresh = [looks_of(one, *self.described(self.members[one]), self.scale) for one in stale & set(self.members)]
-            self._looks = Looks.joined([self._looks[~np.isin(self._looks.owners, list(stale))], *fresh])
-            self._to_look_at = set()
-        return self._looks
+    def prototypes(self) -> Prototypes:
+        """The prototypes of every group."""
+        if stale := self._stale_prototypes:
+            parts = [self._prototypes[~np.isin(self._prototypes.owners, list(stale))]]
+            for person in stale & set(self.members):
+                own = prototypes_of(self.summaries(self.members[person]), self.space.calibration.alike)
+                parts.append(Prototypes(np.full(len(own), person), own))
+            self._prototypes, self._stale_prototypes = Prototypes.concatenated(parts), set()
+        return self._prototypes
 
-    def resemblances(self) -> Resemblances:
-        """Pairs of groups, and of a group and a lone face, which goes by minus its id."""
-        if self._to_compare:
-            everyone = Looks.joined([self.looks(), self._lone(np.flatnonzero(self.groups == ALONE))])
-            self._resemblances.update(everyone, np.concatenate(self._to_compare), self.scale, len(self.face_ids))
-            self._to_compare = []
-        return self._resemblances
+    def pairs(self) -> np.ndarray:
+        """The `candidates.PAIR`s, likeliest first. A lone face goes by minus its id."""
+        if self._stale_pairs:
+            everyone = Prototypes.concatenated([self.prototypes(), self._lone(np.flatnonzero(self.groups == ALONE))])
+            self._pairs = updated_pairs(self._pairs, everyone, np.concatenate(self._stale_pairs), self.scorer)
+            self._stale_pairs = []
+        return self._pairs
 
+    def arrays(self) -> Arrays:
+        pairs, prototypes = self.pairs(), self.prototypes()
+        own = {"fitted_on": np.array(self.fitted_on), "last": np.array(self.last_embedding), "pairs": pairs}
+        own |= {"owners": prototypes.owners, "revisions": np.array(list(self._revisions), np.int64).reshape(-1, 2)}
+        nested = prefixed("space", self.space.arrays()) | prefixed("prototypes", vars(prototypes.summaries))
+        return own | nested | {name: getattr(self, name) for name in _COLUMNS}
 
-def whole_numbers(query: object, columns: int) -> Ints:
-    """A query's rows as an array."""
-    return np.fromiter(db.execute(query), np.dtype((np.int64, columns)))
-
-
-def _read(after: int) -> tuple[int, Ints, Ints, Ints, Floats, Floats]:
-    """The last embedding's id, then the faces, photos, decided people, qualities and vectors of those after an id."""
-    rows = db.execute_sql(_EMBEDDINGS, (after,)).fetchall()
-    ids, faces, photos, people = (np.array([row[column] for row in rows], np.int64) for column in range(4))
-    vectors = np.frombuffer(b"".join([row[5] for row in rows]), "<f4").reshape(len(rows), -1 if rows else 1)
-    return int(ids.max(initial=after)), faces, photos, people, np.array([row[4] for row in rows], np.float32), vectors
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "VectorIndex":
+        space, counts = Space.from_arrays(part("space", arrays)), Counts(*arrays["fitted_on"].tolist())
+        columns: dict[str, Any] = {name: arrays[name] for name in _COLUMNS}
+        index = cls(space, counts, int(arrays["last"]), **columns)
+        index._revisions, index._pairs = set(map(tuple, arrays["revisions"].tolist())), arrays["pairs"]
+        index._prototypes = Prototypes(arrays["owners"], Summaries(**part("prototypes", arrays)))
+        return index
 
 
 class _Holder:
@@ -143,22 +175,62 @@ class _Holder:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.index: VectorIndex | None = None
+        self.source = ""
 
 
 @contextmanager
-def vector_index() -> Iterator[VectorIndex]:
-    """The index, up to date, for this thread alone. Never use it inside a transaction, which may be rolled back."""
+def vector_index(*, learning: bool = False) -> Iterator[VectorIndex]:
+    """The index, up to date, for this thread alone. Never use it inside a transaction, which may be rolled back.
+
+    With `learning`, which no page should wait for, it is also fitted again if many faces have been named since.
+    """
     held = active_library.get().state(_Holder)
     with held.lock:
-        source = methods.embedder_name(), settings.get(settings.RESTORED_AT)
-        if held.index is None or held.index.source != source or held.index.is_outdated():
+        if held.source != (source := stored.source()) or held.index is None:
             held.index = None  # free it before its successor is read
-            held.index = VectorIndex(source)
+            held.index, held.source = _from_cache(source), source
+        if held.index is None or held.index.fitted_on.is_outgrown(names=learning):
+            held.index = None
+            held.index = VectorIndex.build()
+            held.index.catch_up()
+            _write_cache(held.index, source)
         held.index.catch_up()
         yield held.index
 
 
+def _cache_file() -> Path:
+    return active_library.get().cache / "index.npz"
+
+
+def _from_cache(source: str) -> VectorIndex | None:
+    with suppress(OSError, BadZipFile, EOFError, KeyError, ValueError):
+        arrays = load_arrays(_cache_file())
+        if str(arrays["source"]) == source + stored.fingerprint(int(arrays["last"])):
+            return VectorIndex.from_arrays(arrays)
+    return None
+
+
+def _write_cache(index: VectorIndex, source: str) -> None:
+    if len(index.face_ids) < CACHED_FROM:
+        return
+    arrays = index.arrays() | {"source": np.array(source + stored.fingerprint(index.last_embedding))}
+    with suppress(OSError):  # a full disk costs only time
+        _cache_file().parent.mkdir(exist_ok=True)
+        with replacing(_cache_file()) as scratch, scratch.open("wb") as file:
+            np.savez(file, allow_pickle=False, **arrays)
+    if stored.source() != source:  # someone was forgotten meanwhile
+        _cache_file().unlink(missing_ok=True)
+
+
+def save() -> None:
+    """Bring the cached copy up to date, as after a scan."""
+    with vector_index() as index:
+        _write_cache(index, active_library.get().state(_Holder).source)
+
+
 def unload() -> None:
+    """Drop the index from memory and from the cache, as it holds embeddings that the library has deleted for good."""
     held = active_library.get().state(_Holder)
     with held.lock:
         held.index = None
+        _cache_file().unlink(missing_ok=True)

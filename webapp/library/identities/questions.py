@@ -5,15 +5,20 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+from peewee import Value
 
-from facecore.grouping.faces import outweighs
+from facecore.arrays import probability
+from facecore.grouping.faces import moments, outweighs
 from webapp.database import db, listed
-from webapp.library.catalog import people
+from webapp.library.catalog import births, people
+from webapp.library.identities import stored
 from webapp.library.identities.index import VectorIndex, vector_index
-from webapp.models import Different, Face, NotPerson, Person
+from webapp.models import Different, Face, NotPerson, Person, Photo
 
 FACES_PER_SHEET = 12
 CHECKED_AT_ONCE = 200
+WORTH_ASKING = 0.3  # the faces that an answer must be expected to place
+LEAST_CHANCE = 0.05  # of a yes to a pair, however large its groups
 
 
 @dataclass(frozen=True)
@@ -35,39 +40,55 @@ class Sheet:
 
 
 def next_question() -> Pair | Sheet | None:
+    """None once no question is worth the asking."""
     askable = Person.select(Person.id, Person.name_key).where(people.is_listed(), Person.hidden == 0)
-    with vector_index() as known:
+    with vector_index() as index:
         names = dict(db.execute(askable))
-        questions = [next(_pairs(known, names), None), _sheet(known, names)]
-    return max(filter(None, questions), key=lambda question: question.settles, default=None)
+        questions = [next(_pairs(index, names), None), _sheet(index, names)]
+    worthwhile = (question for question in questions if question and question.settles >= WORTH_ASKING)
+    return max(worthwhile, key=lambda question: question.settles, default=None)
 
 
-def _pairs(known: VectorIndex, names: dict[int, str | None]) -> Iterator[Pair]:
+def _candidates(index: VectorIndex, *, lone: bool) -> Iterator[tuple[int, int, float]]:
+    """(group, other, the chance that they are one person), likeliest first; `other` is a lone face or a group."""
+    pairs = index.pairs()
+    pairs = pairs[(pairs["other"] < 0) == lone]
+    return zip(pairs["group"].tolist(), pairs["other"].tolist(), probability(pairs["log_odds"]).tolist(), strict=True)
+
+
+def _pairs(index: VectorIndex, names: dict[int, str | None]) -> Iterator[Pair]:
     answered = set(db.execute(Different.select(Different.first, Different.second)))
     pairs = []
-    for group, other, chance in known.resemblances().ranked(lone=False):
+    for group, other, chance in _candidates(index, lone=False):
+        if chance < LEAST_CHANCE:
+            break
         if group not in names or other not in names or (other, group) in answered:
             continue
-        # Two names are an answer already, unless the faces say otherwise as clearly as for an automatic join.
-        if names[group] and names[other] and chance <= 0.5:
-            continue
-        first, second = sorted((group, other), key=lambda one: (not names[one], -len(known.members[one])))
-        pairs.append(Pair(first, second, chance * len(known.members[second])))
+        first, second = sorted((group, other), key=lambda one: (not names[one], -len(index.members[one])))
+        # Two names are an answer already, unless the faces say otherwise very clearly.
+        if not names[second] or chance > 1 - LEAST_CHANCE:
+            pairs.append(Pair(first, second, chance * len(index.members[second])))
     pairs.sort(key=lambda pair: -pair.settles)
-    return (pair for pair in pairs if not _objected_to(known, pair.first, pair.second))
+    return (pair for pair in pairs if not _objected_to(index, pair.first, pair.second))
 
 
-def _objected_to(known: VectorIndex, group: int, other: int) -> bool:
-    rows = known.members[group], known.members[other]
-    shared = len(np.intersect1d(known.photos[rows[0]], known.photos[rows[1]]))
-    both = [group, other]
-    refused = NotPerson.select().join(Face).where(NotPerson.person.in_(both), (Face.group + 0).in_(both)).count()
-    return outweighs(shared + refused, min(map(len, rows)))
+def _objected_to(index: VectorIndex, group: int, other: int) -> bool:
+    """Whether shared photos, refused faces or a birth date say that two groups are different people."""
+    both, rows = [group, other], np.concatenate([index.members[group], index.members[other]])
+    faces, seen_at = moments(index.photos[rows], stored.spans_of(index.face_ids[rows]))
+    in_first = faces < len(index.members[group])
+    objections = len(np.intersect1d(seen_at[in_first], seen_at[~in_first]))
+    objections += NotPerson.select().join(Face).where(NotPerson.person.in_(both), (Face.group + 0).in_(both)).count()
+    for person in Person.select().where(Person.id.in_(both), Person.born.is_null(False)):
+        theirs = Face.select().join(Photo).where(Face.group == sum(both) - person.id)
+        objections += theirs.where(births.before_birth(Value(person.born))).count()
+    return outweighs(objections, min(len(index.members[one]) for one in both))
 
 
-def _sheet(known: VectorIndex, names: dict[int, str | None]) -> Sheet | None:
-    ranked = known.resemblances().ranked(lone=True)
-    candidates = ((-other, person, chance) for person, other, chance in ranked if names.get(person))
+def _sheet(index: VectorIndex, names: dict[int, str | None]) -> Sheet | None:
+    candidates = (
+        (-other, person, chance) for person, other, chance in _candidates(index, lone=True) if names.get(person)
+    )
     suggested: dict[int, int] = {}
     chances: dict[int, float] = {}
     while len(suggested) < FACES_PER_SHEET and (batch := list(islice(candidates, CHECKED_AT_ONCE))):
@@ -75,7 +96,14 @@ def _sheet(known: VectorIndex, names: dict[int, str | None]) -> Sheet | None:
         waiting = people.lone_faces().select(Face.id, Face.photo).where(Face.id.in_(faces), Face.grouped == 1)
         photo_of = dict(db.execute(waiting.order_by()))
         refused = set(db.execute(NotPerson.select(NotPerson.face, NotPerson.person).where(NotPerson.face.in_(faces))))
-        present = set(db.execute(Face.select(Face.photo, Face.group).where(Face.photo.in_(listed(photo_of.values())))))
+        unborn = Person.id.in_(listed({person for _, person, _ in batch})) & births.before_birth()
+        refused |= set(
+            db.execute(Face.select(Face.id, Person.id).join(Photo).join(Person, on=unborn).where(Face.id.in_(faces)))
+        )
+        beside = Face.select(Face.photo, Face.group).where(
+            Face.photo.in_(listed(photo_of.values())), Face.spans.is_null()
+        )
+        present = set(db.execute(beside))
         for face, person, chance in batch:
             is_open = face in photo_of and face not in suggested and (face, person) not in refused
             if is_open and (photo_of[face], person) not in present and len(suggested) < FACES_PER_SHEET:

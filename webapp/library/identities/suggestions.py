@@ -7,15 +7,17 @@ import numpy as np
 from peewee import fn
 
 from facecore.arrays import Ints
-from facecore.grouping.looks import proposed_split, typicality
-from facecore.grouping.resemblances import likeliest
+from facecore.grouping.candidates import likeliest
+from facecore.grouping.faces import spread_over
+from facecore.grouping.maps import spectral_map
+from facecore.grouping.prototypes import typicality
 from webapp.database import db, listed
-from webapp.library.catalog import people, visible
+from webapp.library.catalog import births, people, visible
 from webapp.library.core.names import name_key, search_key
 from webapp.library.identities.index import REPLACED, vector_index
-from webapp.models import Different, Face, NotPerson, Person
+from webapp.models import Different, Face, NotPerson, Person, Photo
 
-LIKELY = -0.5  # a margin
+LIKELY = -2.0  # log odds
 TYPICAL, DOUBTFUL = 12, 15  # faces shown of a group
 
 
@@ -33,37 +35,40 @@ def completions(text: str, face_ids: Sequence[int] = (), group: int | None = Non
     """
     key, typed = search_key(text), name_key(text)
     face_ids, group = visible.face_ids(face_ids), visible.people().select(Person.id).where(Person.id == group).scalar()
-    margins, others = _margins(face_ids, group), _known_to_differ(face_ids, group)
+    odds, others = _log_odds(face_ids, group), _known_to_differ(face_ids, group)
     columns = Person.id, Person.name_key, Person.search_key, Person.face_count, Person.hidden
     query = people.findable().select(*columns).where(fn.INSTR(Person.search_key, key) > 0)
     ranked = sorted(
-        (full != typed, f" {key}" not in f" {plain}", -margins.get(person, -np.inf), -size, person)
+        (full != typed, f" {key}" not in f" {plain}", -odds.get(person, -np.inf), -size, person)
         for person, full, plain, size, hidden in db.execute(query)
         if person != group and (full == typed or (person not in others and (key or not hidden)))
     )[:limit]
     found = people.by_id(row[-1] for row in ranked)
     return [
-        Completion(found[person], not inexact, person not in others and margins.get(person, LIKELY) > LIKELY)
+        Completion(found[person], not inexact, person not in others and odds.get(person, LIKELY) > LIKELY)
         for inexact, *_, person in ranked
     ]
 
 
-def _margins(face_ids: Sequence[int], group: int | None) -> dict[int, float]:
+def _log_odds(face_ids: Sequence[int], group: int | None) -> dict[int, float]:
     if not face_ids and not group:
         return {}
     with vector_index() as known:
         rows = known.members.get(group or 0, known.rows_of(face_ids))
         if not len(rows := rows[rows >= 0]):
             return {}
-        return likeliest(*known.described(rows), known.looks(), known.scale, len(known.face_ids))
+        return likeliest(known.summaries(rows), known.prototypes(), known.scorer)
 
 
 def _known_to_differ(face_ids: Sequence[int], group: int | None) -> set[int]:
     faces = listed(face_ids)
     photos = Face.select(Face.photo).where(Face.id.in_(faces))
+    theirs = photos if not group else Face.select(Face.photo).where(Face.group == group)
+    earliest = Photo.select().where(Photo.id.in_(theirs))
     queries = (
         NotPerson.select(NotPerson.person).where(NotPerson.face.in_(faces)),
-        Face.select(Face.person).where(Face.photo.in_(photos), Face.id.not_in(faces)),
+        Face.select(Face.person).where(Face.photo.in_(photos), Face.id.not_in(faces), Face.spans.is_null()),
+        Person.select(Person.id).where(Person.born.is_null(False), fn.EXISTS(earliest.where(births.before_birth()))),
         Different.select(Different.first).where(Different.second == group, Different.sure == 1),
         Different.select(Different.second).where(Different.first == group, Different.sure == 1),
     )
@@ -75,7 +80,7 @@ def similar_faces(face: Face, limit: int) -> list[Face]:
     with vector_index() as known:
         if (row := known.rows_of([face.id])[0]) < 0 or not face.described:
             return []
-        cosines = np.where(known.groups == REPLACED, -1, known.vectors @ known.vectors[row])
+        cosines = np.where(known.groups == REPLACED, -1, known.embeddings @ known.embeddings[row])
         count = min(2 * limit, len(cosines))  # some may have been rejected or hidden
         best = np.argpartition(cosines, -count)[-count:]
         ids = known.face_ids[best[np.argsort(-cosines[best])]]
@@ -105,9 +110,9 @@ def _face_ids(where: object) -> Ints:
 def _least_alike_first(person_id: int) -> Ints:
     found = _face_ids(Face.group == person_id)
     with vector_index() as known:
-        rows, fit = known.rows_of(found), np.full(len(found), -1.0)
+        rows, fit = known.rows_of(found), np.full(len(found), -np.inf)
         if (rows >= 0).any():
-            fit[rows >= 0] = typicality(*known.described(rows[rows >= 0]))
+            fit[rows >= 0] = typicality(known.summaries(rows[rows >= 0]), known.scorer)
     return found[np.lexsort((found, fit))]
 
 
@@ -132,11 +137,11 @@ def faces_to_compare(person_id: int) -> list[Face]:
 
 
 def proposed_cut(person_id: int) -> tuple[list[int], list[int]]:
-    """The faces that would stay and those that would go, if this were two people. Each side's most typical first."""
+    """The faces that would stay and those that would go, if this were two people."""
     with vector_index() as known:
         rows = known.members.get(person_id)
         if rows is None or len(rows) < 2:
             return [], []
-        apart = proposed_split(*known.described(rows))
-        staying, going = (side[np.argsort(-typicality(*known.described(side)))] for side in (rows[~apart], rows[apart]))
-        return known.face_ids[staying].tolist(), known.face_ids[going].tolist()
+        rows = rows[spread_over(np.arange(len(rows)), 300)]
+        apart = spectral_map(known.embeddings[rows]).apart
+        return known.face_ids[rows[~apart]].tolist(), known.face_ids[rows[apart]].tolist()

@@ -12,7 +12,7 @@ from facecore.metrics import GroupingScores, grouping_scores
 from webapp.formats.images import UnreadablePhoto
 from webapp.library.catalog import faces, photos, previews
 from webapp.library.core.slices import Steps
-from webapp.library.engines import methods
+from webapp.library.identities.index import vector_index
 from webapp.library.lab import drawing
 from webapp.library.lab.memory import Experiment
 from webapp.library.lab.models import points_of
@@ -92,7 +92,8 @@ def sample(experiment: Experiment, count: int, pixels: bool) -> Steps[Sample | N
     if pixels:
         vectors = baselines.pixel_coordinates(pictures)
     else:
-        vectors = methods.calibration().fit(vectors, np.full(len(vectors), -1))(vectors)
+        with vector_index() as index:
+            vectors = index.embeddings[index.rows_of(face.id for face in members)]
     return Sample(people, members, groups, pictures, vectors)
 
 

@@ -14,6 +14,7 @@ from webapp.library.catalog import previews
 from webapp.library.core import settings
 from webapp.library.core.slices import Steps, run_slice
 from webapp.library.core.store import Library, safety_copy_path
+from webapp.library.identities import index
 from webapp.library.sources import subtrees
 from webapp.library.sources.folders import BEING_REMOVED, being_removed, set_excluded
 from webapp.models import Directory, Face, File, Folder, Photo
@@ -91,6 +92,8 @@ def finish_removals(library: Library) -> Steps[None]:
                 settings.put(BEING_REMOVED, [other for other in being_removed() if other != waiting[0]] or None)
     finally:
         previews.discard(library, removed)
+        if removed:
+            index.unload()
 
 
 def _remove_files(batch: list[tuple[int, int | None]], folder_id: int) -> list[Photo]:

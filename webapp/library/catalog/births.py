@@ -1,0 +1,87 @@
+"""Birth dates and ages. Both dates may be known only to the year or the month, so an age is a range."""
+
+import calendar
+from datetime import date, datetime
+from typing import Any
+
+from peewee import OP, Case, Expression, fn
+
+from webapp.models import Face, Person, Photo
+
+
+def _period(text: str) -> tuple[date, date]:
+    """The first and last day of "1983", "1983-06" or "1983-06-04"."""
+    year, *rest = map(int, text.split("-"))
+    first, month = date(year, *[*rest, 1, 1][:2]), rest[0] if rest else 12
+    return first, first if len(rest) == 2 else date(year, month, calendar.monthrange(year, month)[1])
+
+
+def _known(taken_at: datetime, precision: str | None) -> str:
+    return taken_at.date().isoformat()[: {"year": 4, "month": 7}.get(precision or "", 10)]
+
+
+def _months(born: date, day: date) -> int:
+    return 12 * (day.year - born.year) + day.month - born.month - (day.day < born.day)
+
+
+def born_in_words(born: str) -> str:
+    first = _period(born)[0]
+    return {4: born, 7: f"{first:%B} {first.year}"}.get(len(born), f"{first.day} {first:%B} {first.year}")
+
+
+def age_in(person: Person | None, photo: Photo) -> str | None:
+    """The person's age in a photo: "4", "7 months" or a range. None if a date is unknown, or the photo is earlier."""
+    if not person or not person.born or not photo.taken_at:
+        return None
+    born, taken = _period(person.born), _period(_known(photo.taken_at, photo.date_precision))
+    least, most = max(_months(born[1], taken[0]), 0), _months(born[0], taken[1])
+    if most < 0:
+        return None
+    if most < 24 and most - least <= 2:
+        return f"{least}–{most} months" if least != most else {0: "newborn", 1: "1 month"}.get(most, f"{most} months")
+    return f"{least // 12}–{most // 12}" if least // 12 != most // 12 else str(most // 12)
+
+
+def _latest_day(text: Any) -> Any:
+    """A day that is no earlier than any in a year, month or day, and earlier than the next."""
+    return Expression(text, OP.CONCAT, fn.SUBSTR("-12-31", fn.LENGTH(text) - 3))
+
+
+def _earliest_day(text: Any) -> Any:
+    return Expression(text, OP.CONCAT, fn.SUBSTR("-01-01", fn.LENGTH(text) - 3))
+
+
+def _taken() -> Any:
+    return fn.SUBSTR(Photo.taken_at, 1, Case(Photo.date_precision, [("year", 4), ("month", 7)], 10))
+
+
+def _years(born: Any, day: Any) -> Any:
+    return fn.SUBSTR(day, 1, 4) - fn.SUBSTR(born, 1, 4) - (fn.SUBSTR(day, 5) < fn.SUBSTR(born, 5))
+
+
+def last_day() -> Any:
+    """The latest that a `Photo` may have been taken."""
+    return _latest_day(_taken())
+
+
+def as_year(day: str) -> float:
+    """A number that orders dates as `before_birth` does. A year or a month stands for its first day."""
+    year, month, number = [*map(int, day.split("-")), 1, 1][:3]
+    return year + (31 * (month - 1) + number - 1) / 372
+
+
+def before_birth(born: Any = Person.born) -> Any:
+    """The condition on `Photo` that it was certainly taken before a birth. It is never true of an undated photo."""
+    return last_day() < _earliest_day(born)
+
+
+def impossible_guesses() -> Any:
+    """The condition on `Face` that it is guessed to be someone who was not born yet."""
+    too_early = Photo.select().join(Person, on=Person.id == Face.guess).where(Photo.id == Face.photo, before_birth())
+    return Face.person.is_null() & fn.EXISTS(too_early)
+
+
+def may_be_aged(least: int, most: int) -> Any:
+    """The condition on `Photo` and `Person` that the age which `age_in` shows reaches into a range of years."""
+    youngest = _years(_latest_day(Person.born), _earliest_day(_taken()))
+    return (youngest <= most) & (_years(_earliest_day(Person.born), last_day()) >= least)
