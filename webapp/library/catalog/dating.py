@@ -1,0 +1,141 @@
+"""When photos were taken: what their files say, and what a person set.
+
+A photo keeps both dates. SQLite copies the one that counts into `taken_at`, `date_precision` and `date_source`.
+"""
+
+import calendar
+import re
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from webapp.database import db
+from webapp.errors import UserError
+from webapp.formats import dates
+from webapp.formats.dates import CaptureDate, Precision, Source
+from webapp.library.catalog import visible
+from webapp.library.core.history import decision
+from webapp.models import Photo
+from webapp.words import counted, date_in_words
+
+# How many characters of "2019-07-04 10:12:44" each precision knows.
+KNOWN_LENGTH = {Precision.YEAR: 4, Precision.MONTH: 7, Precision.DAY: 10, Precision.TIME: 19}
+_UNITS = ("year", "month", "day", "hour", "minute", "second")
+_AMOUNT = re.compile(r"[\s,]*(?:and\s+)?([-+−]?)\s*(\d{1,6})\s*([a-z]+)")
+
+
+def columns(found: CaptureDate | None) -> dict[str, Any]:
+    """The date's columns for a new photo."""
+    return {"taken_at": found.start, "date_precision": found.precision, "date_source": found.source} if found else {}
+
+
+def _stored(value: CaptureDate | None) -> list[str] | None:
+    return [str(value.start), value.precision, value.source] if value else None
+
+
+def found_date(photo: Photo) -> CaptureDate | None:
+    """What the photo's files say. An earlier version's date has no source and may be a file's time, so it is none."""
+    start, precision, source = photo.found_date or (None, None, None)
+    return (
+        CaptureDate(datetime.fromisoformat(start), Precision(precision), Source(source)) if start and source else None
+    )
+
+
+def note_found(photo: Photo, new: CaptureDate | None, *, alone: bool) -> None:
+    """Take in the date that one of a photo's files gives, if it is better than the one that the photo has.
+
+    If the file is `alone` in holding the photo, it may also correct that date. A date is never lost by a rename.
+    """
+    old = found_date(photo)
+    if old and not (new and (_rank(new) > _rank(old) or (alone and not _is_vaguer(new, old)))):
+        return
+    if _stored(new) != photo.found_date:
+        Photo.update(found_date=_stored(new)).where(Photo.id == photo.id).execute()
+
+
+def _rank(value: CaptureDate) -> tuple[int, int]:
+    return -list(Source).index(value.source), KNOWN_LENGTH[value.precision]
+
+
+def _is_vaguer(new: CaptureDate, old: CaptureDate) -> bool:
+    """Whether a lesser source says the same with no more detail."""
+    return new.source != old.source and str(old.start).startswith(str(new.start)[: KNOWN_LENGTH[new.precision]])
+
+
+def _chosen(where: Any) -> Any:
+    return Photo.id.in_(visible.photos().select(Photo.id).where(where))
+
+
+def set_date(where: Any, value: CaptureDate | None) -> None:
+    """Give the photos that match one date, or say that their date is unknown."""
+    stored = _stored(replace(value, source=Source.USER)) if value else [None, None, Source.USER]
+    with decision("") as made:
+        count = counted(made.update(Photo, _chosen(where), set_date=stored), "photo")
+        made.label = (
+            f"Dated {count} {date_in_words(value.start, value.precision)}" if value else f"Marked {count} as undated"
+        )
+
+
+def restore(where: Any) -> None:
+    """Go back to the dates that the files give."""
+    with decision("") as made:
+        made.label = f"Restored the date of {counted(made.update(Photo, _chosen(where), set_date=None), 'photo')}"
+
+
+@dataclass(frozen=True)
+class Shift:
+    months: int
+    rest: timedelta
+    in_words: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Shift":
+        """From words such as "+1 year", "-3 hours 30 minutes" or "2d". A sign holds until the next one."""
+        amounts, sign, text = dict.fromkeys(_UNITS, 0), 1, text.strip().lower()
+        for mark, number, word in _AMOUNT.findall(text):
+            units = [unit for unit in _UNITS if f"{unit}s".startswith(word) or word == f"{unit[:3]}s"]
+            if len(units) != 1:
+                raise UserError(
+                    f"“{word[:20]}” is not a clear unit. Use years, months, days, hours, minutes or seconds."
+                )
+            sign = {"": sign, "+": 1}.get(mark, -1)
+            amounts[units[0]] += sign * int(number)
+        if _AMOUNT.sub("", text) or not any(amounts.values()):
+            raise UserError("Write how far to shift, as in +1 year or -3 hours 30 minutes.")
+        words = " ".join(("+" if n > 0 else "−") + counted(abs(n), unit) for unit, n in amounts.items() if n)
+        years, months, days, hours, minutes, seconds = amounts.values()
+        return cls(12 * years + months, timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds), words)
+
+    def applied_to(self, start: datetime, precision: Precision) -> CaptureDate | None:
+        """A date stays as vague as it was: it moves from its middle, so a few hours leave "1975" as it is."""
+        middle = {Precision.YEAR: 182.5, Precision.MONTH: 14.5, Precision.DAY: 0.5}.get(precision, 0)
+        moment = start + timedelta(days=middle)
+        year, month = divmod(12 * moment.year + moment.month - 1 + self.months, 12)
+        try:
+            moment = (
+                moment.replace(year, month + 1, min(moment.day, calendar.monthrange(year, month + 1)[1])) + self.rest
+            )
+        except (ValueError, OverflowError):
+            return None
+        parts = 6 if precision is Precision.TIME else list(Precision).index(precision) + 1
+        return dates.from_parts(moment.timetuple()[:parts], Source.USER)
+
+
+def shift(where: Any, by: Shift) -> None:
+    """Move the dates of the photos that match, as when a camera's clock was wrong. Undated photos stay so."""
+    dated = Photo.select(Photo.id, Photo.taken_at, Photo.date_precision).where(
+        _chosen(where), Photo.taken_at.is_null(False)
+    )
+    with decision("") as made:
+        rows, shifted = db.execute(dated).fetchall(), {}
+        if not rows:
+            raise UserError("There is no date to shift. Set one instead.")
+        for photo_id, start, precision in rows:
+            if not (value := by.applied_to(datetime.fromisoformat(start), Precision(precision))):
+                raise UserError("That would move a photo into the future, or to before photography began.")
+            if str(value.start) != start:
+                shifted[photo_id] = _stored(value)
+        if not shifted:
+            raise UserError("These dates are not known exactly enough for so small a shift.")
+        made.update_each(Photo, Photo.set_date, shifted)
+        made.label = f"Shifted the date of {counted(len(shifted), 'photo')} by {by.in_words}"

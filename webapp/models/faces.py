@@ -1,0 +1,124 @@
+"""Faces, people, and what was said about who is who."""
+
+from typing import Any
+
+from peewee import (
+    AutoField,
+    BlobField,
+    BooleanField,
+    DeferredForeignKey,
+    FloatField,
+    ForeignKeyField,
+    IntegerField,
+    TextField,
+)
+
+from webapp.database import JsonField, Table, decided, derived, guessed, part_of
+from webapp.models.photos import Photo
+
+
+class Person(Table):
+    """A named person, or a group that has no name yet. `catalog/people.py` says which rows count as people."""
+
+    id = AutoField()
+    name = decided(TextField(null=True))
+    name_key = decided(TextField(null=True))  # without case or Unicode form
+    search_key = decided(TextField(null=True))  # without accents too
+    hidden = decided(BooleanField())
+    forgotten = decided(BooleanField())
+    born = decided(TextField(null=True))  # "1983", "1983-06" or "1983-06-04"
+    cover: Any = DeferredForeignKey("Face", null=True)
+    cover_id: int | None
+    merged_into = decided(ForeignKeyField("self", null=True, backref="+"))
+    merged_into_id: int | None
+    absorbed_by = guessed(ForeignKeyField("self", null=True, backref="+"))  # cleared when it gains a face again
+    suggested_name = guessed(TextField(null=True))  # for a group without a name, from its photos' tags
+    suggested_key = guessed(TextField(null=True))
+    face_count = derived(IntegerField(), "SELECT count(*) FROM face WHERE group_id = person.id")  # in shown photos
+    revision = derived(IntegerField())  # rises when its faces or their embeddings change
+
+
+class Face(Table):
+    """A box, in pixels of the upright full-size photo. Moving it drops its embedding."""
+
+    id = AutoField()
+    photo = part_of(ForeignKeyField(Photo))
+    photo_id: int
+    x = FloatField()
+    y = FloatField()
+    width = FloatField()
+    height = FloatField()
+    moment = FloatField(null=True)  # in a video: the second of the frame that the box is in
+    spans = guessed(JsonField(null=True))  # [[since, until], ...]: the seconds between which the face is in view
+    since = guessed(FloatField(null=True))  # the first of those, and the last
+    until = guessed(FloatField(null=True))
+    points = guessed(JsonField(null=True))  # [[x, y]] * 3: outer eye corners, nose tip; null until proposed
+    landmarks = decided(JsonField(null=True))  # further points by scheme: {name: [[x, y, visibility], ...]}
+    landmark_guesses = guessed(JsonField(null=True))  # the same, as a model placed them in an imported file
+    attributes = decided(JsonField(null=True))  # {name: value}
+    clicked = decided(BooleanField())  # a person placed the points
+    source = guessed(TextField())  # the name of a detector or a proposal set, "drawn" or "imported"
+    score = guessed(FloatField(null=True))
+    doubtful = guessed(BooleanField())
+    tiny = guessed(BooleanField())  # so small a part of a large photo that it is likely someone in the background
+    twin = guessed(ForeignKeyField("self", null=True, backref="+"))  # in a copy: the same face in the photo on top
+    twin_id: int | None
+    verdict = decided(TextField(null=True))  # confirmed or rejected
+    left_out = decided(BooleanField())  # seen in review while doubtful, and neither rescued nor rejected
+    flagged = BooleanField()  # the picture changed after the verdict
+    forgotten = decided(BooleanField())  # never to be described or grouped again
+    person = decided(ForeignKeyField(Person, null=True, backref="+"))
+    person_id: int | None
+    guess = guessed(ForeignKeyField(Person, null=True, backref="+"))
+    guess_id: int | None
+    guessed_at = guessed(IntegerField(null=True))  # the history's clock when grouping made that guess
+    grouped = guessed(BooleanField())  # grouping has seen its present embedding
+    described = derived(BooleanField(), "SELECT count(*) FROM embedding WHERE face_id = face.id")
+    shown = derived(BooleanField(), "SELECT shown FROM photo WHERE id = face.photo_id")
+    status = derived(TextField())  # doubtful, proposed, confirmed or rejected
+    live = derived(BooleanField())  # proposed or confirmed
+    group = derived(ForeignKeyField(Person, null=True, backref="+"))  # person, else guess, if live and shown
+    group_id: int | None
+    awaits = derived(TextField(null=True))  # "description" or "grouping"
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        return self.x, self.y, self.width, self.height
+
+    @classmethod
+    def belongs_to(cls, person: Any) -> Any:
+        """The condition that a face is a person's. Unlike `group`, it holds in hidden and excluded photos too."""
+        return ((cls.person == person) | ((cls.guess == person) & cls.person.is_null())) & (cls.live + 0 == 1)
+
+
+decided(Person.cover)  # only now that `Face` exists is it a real field
+
+
+class Embedding(Table):
+    """Rows are added and deleted, never updated, so a copy in memory can catch up by id."""
+
+    id = AutoField()
+    face = ForeignKeyField(Face)
+    face_id: int
+    model = TextField()
+    quality = FloatField()
+    vector = BlobField()  # little-endian float32
+
+
+class NotPerson(Table):
+    id = AutoField()
+    face = part_of(ForeignKeyField(Face))
+    face_id: int
+    person = decided(ForeignKeyField(Person))
+    person_id: int
+
+
+class Different(Table):
+    """An answer to "Same person?" other than yes."""
+
+    id = AutoField()
+    first = decided(ForeignKeyField(Person, backref="+"))
+    first_id: int
+    second = decided(ForeignKeyField(Person, backref="+"))
+    second_id: int
+    sure = BooleanField()  # false for "not sure", which only stops the question
