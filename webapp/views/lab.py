@@ -57,13 +57,14 @@ def _chosen_photo(photo_id: int | None) -> Photo | None:
     if photo_id is not None:
         return visible.photo(photo_id)
     online = Photo.availability == "online"
-    firsts = (photos.timeline(where).get_or_none() for where in (online & (Photo.face_count > 0), online, True))
+    stills = photos.timeline(Photo.duration.is_null())
+    firsts = (stills.where(where).get_or_none() for where in (online & (Photo.face_count > 0), online, True))
     return next(filter(None, firsts), None)
 
 
 def _picker(shown: Photo) -> Context:
-    newer, older = photos.neighbours(shown)
-    strip = [shown, *photos.timeline(after=shown).limit(PHOTOS_TO_CHOOSE_FROM)]
+    newer, older = photos.neighbours(shown, Photo.duration.is_null())
+    strip = [shown, *photos.timeline(Photo.duration.is_null(), after=shown).limit(PHOTOS_TO_CHOOSE_FROM)]
     return {"photo": shown, "newer": newer, "older": older, "strip": strip}
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from flask import Blueprint, Response, current_app, url_for
+from flask import Blueprint, Response, current_app, request, url_for
 
 from webapp.formats.images import UnreadablePhoto
-from webapp.library.catalog import people, photos, previews, rendering, visible
+from webapp.library.catalog import people, previews, rendering, visible
 from webapp.library.catalog.photos import OfflineError
 from webapp.models import Face, Person, Photo
-from webapp.views.common import library
+from webapp.views.common import as_number, library
 
 blueprint = Blueprint("pictures", __name__)
 
@@ -21,8 +21,8 @@ def thumbnail_url(photo: Photo) -> str:
 
 
 @blueprint.app_template_global()
-def photo_url(photo: Photo, size: str = "screen") -> str:
-    return url_for("pictures.view", photo_id=photo.id, size=size, v=previews.photo_key(photo))
+def photo_url(photo: Photo, size: str = "screen", moment: float | None = None) -> str:
+    return url_for("pictures.view", photo_id=photo.id, size=size, t=moment, v=previews.photo_key(photo))
 
 
 @blueprint.app_template_global()
@@ -53,7 +53,8 @@ def thumbnail(photo_id: int) -> Response:
 
 @blueprint.get("/photos/<int:photo_id>/<any(screen, full):size>.jpg")
 def view(photo_id: int, size: str) -> Response:
-    return _jpeg(lambda: previews.view(visible.photo(photo_id), VIEW_SIDES[size]), instead=lambda: thumbnail(photo_id))
+    photo, moment = visible.photo(photo_id), request.args.get("t", type=as_number)
+    return _jpeg(lambda: previews.view(photo, VIEW_SIDES[size], moment), instead=lambda: thumbnail(photo_id))
 
 
 @blueprint.get("/faces/<int:face_id>.jpg")
@@ -64,7 +65,7 @@ def crop(face_id: int) -> Response:
 @blueprint.get("/faces/<int:face_id>/close-up.jpg")
 def close_up(face_id: int) -> Response:
     face = visible.face(face_id)
-    return _jpeg(lambda: rendering.close_up(photos.open_original(face.photo).picture, face.box))
+    return _jpeg(lambda: rendering.close_up(previews.picture_of(face.photo, face.moment), face.box))
 
 
 @blueprint.get("/people/<int:person_id>/cover.jpg")

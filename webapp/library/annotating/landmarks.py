@@ -12,7 +12,7 @@ from facecore.schemes import ABSENT, HIDDEN, THREE, VISIBLE, Scheme
 from webapp.errors import UserError
 from webapp.formats.images import UnreadablePhoto
 from webapp.library.annotating import marking
-from webapp.library.catalog import photos, visible
+from webapp.library.catalog import photos, previews, visible
 from webapp.library.catalog.faces import geometry_columns, stored_landmarks
 from webapp.library.core.history import decision
 from webapp.library.core.store import Library
@@ -40,7 +40,7 @@ def shown(library: Library, face: Face, scheme: Scheme) -> Shown:
     (points,) = regressor.shape.implied_by(three)
     if len(regressor.stages):
         with suppress(photos.OfflineError, UnreadablePhoto):
-            (points,) = regressor.points_in(photos.open_original(face.photo).picture, three)
+            (points,) = regressor.points_in(previews.picture_of(face.photo, face.moment), three)
     if scheme.anchors:
         points[scheme.anchors] = three[0]
     seen = np.where(np.isnan(points[:, 0]), ABSENT, np.where(_inside(points, face), VISIBLE, HIDDEN))

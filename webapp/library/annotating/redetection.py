@@ -64,6 +64,8 @@ def turn_all(library: Library, photo_ids: list[int], quarters: int) -> None:
 def _faces_once_turned(library: Library, photo: Photo, quarters: int) -> examine.DescribedFaces:
     if quarters not in (1, 2, 3):
         raise UserError("A photo turns by one, two or three quarters.")
+    if photo.duration is not None:
+        raise UserError("A video cannot be turned.")
     once_turned = Photo(id=photo.id, turn=(photo.turn + quarters) % 4, orientation=photo.orientation)
     return examine.find_faces(photos.open_original(once_turned).picture, methods.current(library))
 

@@ -43,7 +43,9 @@ def crop_path(library: Library, photo: Photo, box: Box, moment: float | None = N
 
 def picture_of(photo: Photo, moment: float | None = None) -> Picture:
     """A photo's pixels. Of a video, those of the frame at `moment`, or of its poster."""
-    return open_original(photo).picture if photo.duration is None else videos.frame(photo, moment)
+    if photo.duration is None:
+        return open_original(photo).picture
+    return videos.frame(photo, moment and min(max(moment, 0), photo.duration))
 
 
 def segment(library: Library, video: Photo, number: int) -> Path:
@@ -92,9 +94,9 @@ class _DrawingLocks(list[threading.Lock]):
         self.extend(threading.Lock() for _ in range(DRAWING_LOCKS))
 
 
-def view(photo: Photo, longest_side: int) -> bytes:
+def view(photo: Photo, longest_side: int, moment: float | None = None) -> bytes:
     """The upright photo, without its metadata. Large views are left to the browser's cache."""
-    return rendering.as_jpeg(rendering.shrunk(picture_of(photo), longest_side), quality=90)
+    return rendering.as_jpeg(rendering.shrunk(picture_of(photo, moment), longest_side), quality=90)
 
 
 def discard(library: Library, photos: Iterable[Photo]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from facecore.tracking import overlap
 from webapp.database import db, listed
 from webapp.errors import ConflictError, UserError
 from webapp.library.catalog import people, visible
@@ -62,9 +63,17 @@ def _place(made: Changes, face_ids: Sequence[int], person_id: int) -> None:
 
 
 def _place_alone(made: Changes, face_ids: Sequence[int], person_id: int) -> None:
-    """`_place`, and take the same guess off every other face in those photos."""
+    """`_place`, and take the same guess off every other face that is in view together with them."""
     _place(made, face_ids, person_id)
-    beside = Face.photo.in_(Face.select(Face.photo).where(_among(face_ids)))
+    in_same_photos = Face.photo.in_(Face.select(Face.photo).where(_among(face_ids)))
+    filmed = list(Face.select().where(_among(face_ids), Face.spans.is_null(False)))
+    others = Face.select().where(in_same_photos, Face.guess + 0 == person_id, Face.spans.is_null(False))
+    together = [
+        other.id
+        for other in (others if filmed else ())
+        if any(face.photo_id == other.photo_id and overlap(face.spans, other.spans) for face in filmed)
+    ]
+    beside = in_same_photos & (Face.spans.is_null() | _among(together))
     made.update(Face, beside & (Face.guess + 0 == person_id) & Face.person.is_null(), guess=None, grouped=False)
 
 

@@ -109,6 +109,6 @@ def attempt(sample: Sample, method: str) -> Attempt:
 
 def _crop(face: Face) -> Pixels | None:
     try:
-        return levelled_crop(photos.open_original(face.photo).picture, points_of(face), CROP_SIZE)
+        return levelled_crop(previews.picture_of(face.photo, face.moment), points_of(face), CROP_SIZE)
     except (photos.OfflineError, UnreadablePhoto):
         return None

@@ -40,7 +40,7 @@ def sample_faces(count: int) -> list[Face]:
     usable = [f for f in newest if f.live and f.shown and not f.forgotten and f.photo.availability == "online"]
     readable = examples.readable(face.photo_id for face in usable)
     return sorted(
-        (face for face in usable if face.photo_id in readable),
+        (face for face in usable if face.photo_id in readable and face.moment is None),
         key=lambda face: (face.source not in DETECTORS, face.height < CLEAR_HEIGHT, -(face.score or 0)),
     )[:count]
 

@@ -40,13 +40,18 @@ class Counts:
     confirmed: int
     rejected: int
     complete: int
+    videos: int  # that have judged faces, which no training uses
 
 
 def counts() -> Counts:
+    videos = Photo.select(Photo.id).where(Photo.shown == 1, Photo.duration.is_null(False))
     faces, rejected = (
-        Face.select().where(Face.status == status, Face.shown == 1).count() for status in ("confirmed", "rejected")
+        Face.select().where(Face.status == status, Face.shown == 1, Face.photo.not_in(videos)).count()
+        for status in ("confirmed", "rejected")
     )
-    return Counts(faces, rejected, Photo.select().where(Photo.shown == 1, Photo.complete == 1).count())
+    complete = Photo.select().where(Photo.shown == 1, Photo.complete == 1).count()
+    judged = fn.EXISTS(Face.select().where(Face.photo == Photo.id, Face.verdict.is_null(False)))
+    return Counts(faces, rejected, complete, videos.where(judged).count())
 
 
 def annotated(where: Any = True) -> Split:
@@ -57,6 +62,7 @@ def annotated(where: Any = True) -> Split:
     own_faces = Face.select().where(Face.photo == Photo.id)
     judged = (Photo.complete == 1) | fn.EXISTS(own_faces.where(Face.verdict.is_null(False)))
     usable = (Photo.shown == 1) & (Photo.availability == "online") & ~fn.EXISTS(own_faces.where(Face.flagged == 1))
+    usable &= Photo.duration.is_null()
     chosen = list(
         Photo.select().where(judged, usable, where).order_by(Photo.complete.desc(), Photo.digest).limit(MOST_PHOTOS)
     )

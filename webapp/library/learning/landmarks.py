@@ -52,7 +52,7 @@ class Outcome:
 def placed(scheme: Scheme) -> "ModelSelect[Face]":
     """The faces to learn from, newest first."""
     usable = (Face.live + 0 == 1) & (Face.shown + 0 == 1) & (Face.forgotten == 0) & (Face.flagged == 0)
-    query = Face.select().where(schemes.is_placed(scheme), Face.points.is_null(False), usable)
+    query = Face.select().where(schemes.is_placed(scheme), Face.points.is_null(False), Face.moment.is_null(), usable)
     return query.order_by(Face.id.desc())
 
 

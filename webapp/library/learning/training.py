@@ -62,6 +62,7 @@ def _train(library: Library, kind: str, settings: Any, seed: int, published: boo
         "faces": sum(len(example.boxes) for example in split.training),
         "rejected": sum(len(example.rejected) for example in split.training),
         "complete": sum(example.complete for example in split.training),
+        "videos": examples.counts().videos,
         "seconds": time.monotonic() - started,
         "losses": losses,
         "score": score,
@@ -132,4 +133,5 @@ def comparison(version: Version) -> list[dict[str, Any]]:
 def learned_from(version: Version) -> str:
     details = version.details
     faces, rejected = counted(details["faces"], "face"), counted(details["rejected"], "rejected box", "rejected boxes")
-    return f"{faces} and {rejected} in {counted(details['photos'], 'photo')}"
+    videos = f" ({counted(details['videos'], 'video')} left out)" if details.get("videos") else ""
+    return f"{faces} and {rejected} in {counted(details['photos'], 'photo')}{videos}"

@@ -11,18 +11,19 @@ from webapp.formats.images import open_photo
 from webapp.formats.output import write_atomically
 from webapp.library.core import settings
 from webapp.library.core.store import Library
-from webapp.library.sources import folders
+from webapp.library.sources import folders, walk
 from webapp.models import Directory, File, Folder
 
 LATEST_TIME = 2**32
 
 
 def save(library: Library, name: str, content: bytes, modified: float | None = None) -> Path:
-    """Keep one photo under today's date. `modified` is its file's time, which stands in for a missing capture date."""
+    """Keep one file under today's date. `modified` is its file's time, which stands in for a missing capture date."""
     name = name.replace("\\", "/").rpartition("/")[2]
-    if kind_of(name) is not Kind.PHOTO:
-        raise UserError("Not a photo. Videos and RAW files are skipped.")
-    open_photo(content)
+    if kind_of(name) not in walk.MEDIA:
+        raise UserError("Not a photo or a video.")
+    if kind_of(name) is Kind.PHOTO:  # the others are decoded in worker processes only, so the scan judges them
+        open_photo(content)
     stem, _, extension = name.rpartition(".")
     shelf = library.uploads / date.today().isoformat()
     shelf.mkdir(parents=True, exist_ok=True)
