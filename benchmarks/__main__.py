@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import accuracy, api, detectors, features, indexing, load, reviewer, scale
+from benchmarks import accuracy, api, datasets, detectors, features, indexing, landmarks, load, reviewer, scale
 from benchmarks.bench import ROOT, Bench
 
 
@@ -35,6 +35,8 @@ PARTS = {
     "api": api.run,
     "scans": scale.scans,
     "labels": features.labels,
+    "datasets": datasets.run,
+    "landmarks": landmarks.run,
     "pictures": load.pictures,
     "saves": load.saves,
     "training": features.training,

@@ -12,16 +12,19 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 from peewee import fn
 
+from facecore.schemes import FIVE
 from tests import drawn_faces
 from tests.builders import scan
 from webapp.database import Table, db
 from webapp.errors import UserError
 from webapp.formats.digests import digest_of
+from webapp.formats.labels import FaceLabel
 from webapp.library import search
-from webapp.library.annotating import review
+from webapp.library.annotating import landmarks, review
 from webapp.library.catalog import people, photos, visible
 from webapp.library.core import history
 from webapp.library.core.store import open_library
+from webapp.library.datasets import attributes, proposals
 from webapp.library.identities import forgetting, naming
 from webapp.library.identities.naming import Who
 from webapp.library.sources import folders
@@ -41,7 +44,7 @@ def decided():
     for model in (Photo, Face, Person, NotPerson, Different):
         place = {Face: [Face.photo, Face.x, Face.y], Photo: [Photo.digest]}.get(model, [])
         rows = model.select(model.id, *place, *model.marked("decided")).where(model.has_decisions())
-        found[model.__name__] = set(rows.tuples())
+        found[model.__name__] = set(db.execute(rows))
     return found
 
 
@@ -169,6 +172,30 @@ class Album(RuleBasedStateMachine):
         with self.decision():
             person = self.group(group)
             naming.split_off(person.id, [pick(Face.select().where(Face.group == person), face).id])
+
+    @rule(photo=PICK, name=st.sampled_from("ab"), scores=st.lists(st.sampled_from([0.1, 0.9]), max_size=3))
+    def propose(self, photo, name, scores):
+        boxes = [(x, 8, drawn_faces.SIDE, drawn_faces.SIDE) for x in drawn_faces.PLACES]
+        labels = [FaceLabel(box, score=score, confirmed=False) for box, score in zip(boxes, scores, strict=False)]
+        with self.decision(), history.decision("Imported") as made:
+            proposals.add(made, proposals.find_or_make(made, name), {pick(visible.photos(), photo).id: labels})
+
+    @rule(name=st.sampled_from("ab"), threshold=st.sampled_from([None, 0.05, 0.95]))
+    def change_or_remove_a_set(self, name, threshold):
+        with self.decision():
+            chosen = proposals.named(name)
+            proposals.set_threshold(chosen, threshold) if threshold else proposals.remove(chosen)
+
+    @rule(face=PICK, value=st.sampled_from([True, False, None, "landmarks"]))
+    def describe(self, face, value):
+        with suppress(UserError):
+            attributes.define("occluded")
+        with self.decision():
+            chosen = pick(visible.faces(), face)
+            if value == "landmarks":
+                landmarks.place(chosen, FIVE, [[chosen.x, chosen.y, 2]] * 5)
+            else:
+                attributes.assign([chosen.id], attributes.named("occluded"), value)
 
     @rule(group=PICK)
     def forget(self, group):

@@ -12,6 +12,7 @@ from webapp.models import Entry, Photo
 PASSWORD = "correct horse"
 # Spelled out apart from the views, so that a slip in either shows.
 ADMIN_PATHS = ("/folders", "/accounts", "/settings/", "/train", "/api/v1/folders")
+ADMIN_PATHS += ("/dataset/sets/remove", "/dataset/schemes", "/dataset/landmarks", "/dataset/attributes")
 VIEWER_POSTS = (
     "/scan",
     "/scan/retry",
