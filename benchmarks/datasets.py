@@ -15,7 +15,7 @@ FILLING = [
     ),
     """INSERT INTO attribute (name, choices) VALUES ('pose', '["frontal","profile"]')""",
     """UPDATE face SET attributes = iif(id % 10, '{"pose":"frontal"}', '{"pose":"profile"}') WHERE id % 3""",
-    "INSERT INTO landmark_scheme (name, point_names, in_use) VALUES ('five', '[\"0\",\"1\",\"2\",\"3\",\"4\"]', 1)",
+    'INSERT INTO landmark_scheme (name, point_names, in_use) VALUES (\'five\', \'["0","1","2","3","4"]\', 1)',
     "UPDATE photo SET complete = id % 20 = 0",
     "UPDATE face SET verdict = 'confirmed' WHERE live AND photo_id % 20 = 0",
 ]

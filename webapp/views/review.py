@@ -80,6 +80,7 @@ def index() -> str:
         next_url=next_url,
         chosen=chosen,
         counts=review_queue.counts(filters),
+        most_counted=filters.most_counted,
         folders=review_queue.folder_choices(),
         sources=(*DETECTORS, "drawn", "imported"),
         sets=proposals.listing(),

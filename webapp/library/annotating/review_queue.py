@@ -18,6 +18,7 @@ from webapp.models import Directory, Face, File, Folder, Photo
 PAGE_SIZE = 60
 DOUBTFUL_SHARE = 20  # of a page, while there are proposals to fill the rest
 MOST_FOLDERS = 300
+MOST_COUNTED = 1000
 WAITING = ("flagged", "doubtful", "proposed")
 DECIDED = ("confirmed", "left_out", "rejected")
 CONFIRMED = "confirmed"
@@ -31,12 +32,17 @@ class Filters:
     max_score: float | None = None
     min_size: float | None = None  # the box's height in pixels
     max_size: float | None = None
-    set: str | None = None  # the name of a proposal set, whose scores then stand in for the faces' own
+    set: str | None = None  # the name of a proposal set, to whose scores the least and most then apply
     against: str | None = None  # another set's name, or CONFIRMED: only the faces on which the two disagree
     attribute: str | None = None  # "name=value"
 
+    @property
+    def most_counted(self) -> int | None:
+        """Each face must be looked up for these filters, so counting them all would take too long."""
+        return MOST_COUNTED if self.set or self.attribute else None
+
     @cached_property
-    def score(self) -> Any:
+    def _score(self) -> Any:
         return proposals.score_of_face(proposals.named(self.set)) if self.set else Face.score
 
     @cached_property
@@ -46,7 +52,7 @@ class Filters:
             other = None if self.against == CONFIRMED else proposals.named(self.against)
             found.append(proposals.disagreement(proposals.named(self.set), other))
         elif self.set:
-            found.append(self.score.is_null(False))
+            found.append(self._score.is_null(False))
         return found
 
     @cached_property
@@ -66,7 +72,7 @@ class Filters:
         if self.detector:
             found.append(Face.source == self.detector)
         for column, least, most in (
-            (self.score, self.min_score, self.max_score),
+            (self._score, self.min_score, self.max_score),
             (Face.height, self.min_size, self.max_size),
         ):
             found += [] if least is None else [column >= least]
@@ -83,12 +89,12 @@ def folder_choices() -> list[tuple[str, int]]:
 
 def counts(filters: Filters) -> dict[str, int]:
     """How many boxes are in each of the waiting and decided states."""
-    return {state: _in_state(state, filters).count() for state in WAITING + DECIDED}
+    return {state: _in_state(state, filters).limit(filters.most_counted).count() for state in WAITING + DECIDED}
 
 
 def left_to_do() -> int:
     """Exact below 1,000. Every page shows it, and counting 100,000 faces would take longer than most pages do."""
-    return sum(_in_state(state, Filters()).limit(1000).count() for state in WAITING)
+    return sum(_in_state(state, Filters()).limit(MOST_COUNTED).count() for state in WAITING)
 
 
 def _in_state(state: str, filters: Filters) -> ModelSelect[Face]:
@@ -119,7 +125,7 @@ def next_page(states: Collection[str], filters: Filters, skip: Collection[int] =
     online = fn.EXISTS(Photo.select(Photo.id).where(Photo.id == Face.photo, Photo.availability == "online"))
     while True:
         flagged = waiting("flagged")
-        doubtful, proposed = waiting("doubtful", filters.score.desc(), where=online), waiting("proposed", filters.score)
+        doubtful, proposed = waiting("doubtful", Face.score.desc(), where=online), waiting("proposed", Face.score)
         room = max(DOUBTFUL_SHARE, PAGE_SIZE - len(flagged) - len(proposed))
         faces = visible.faces_by_id((flagged + doubtful[:room] + proposed)[:PAGE_SIZE])
         if claims.claim(face.photo_id for face in faces):
@@ -129,14 +135,13 @@ def next_page(states: Collection[str], filters: Filters, skip: Collection[int] =
 def decided_page(state: str, filters: Filters, after: Face | None = None) -> list[Face]:
     """Boxes that have been through review, the likeliest mistakes first, and those without a score last."""
     query, lowest_first = _in_state(state, filters), state == "confirmed"
-    score, last_id, found = filters.score, after.id if after else 0, list[int]()
-    last_score = Face.select(score).where(Face.id == last_id).scalar()
-    if after is None or last_score is not None:
-        scored, place = query.where(score.is_null(False)), Tuple(score, Face.id)
+    found: list[int] = []
+    if after is None or after.score is not None:
+        scored, place = query.where(Face.score.is_null(False)), Tuple(Face.score, Face.id)
         if after:
-            scored = scored.where(place > (last_score, last_id) if lowest_first else place < (last_score, last_id))
-        order = (score, Face.id) if lowest_first else (score.desc(), Face.id.desc())
+            scored = scored.where(place > (after.score, after.id) if lowest_first else place < (after.score, after.id))
+        order = (Face.score, Face.id) if lowest_first else (Face.score.desc(), Face.id.desc())
         found = _ids(scored.order_by(*order), PAGE_SIZE)
-    start = last_id if last_score is None else 0
-    found += _ids(query.where(score.is_null(), Face.id > start).order_by(Face.id), PAGE_SIZE - len(found))
+    start = after.id if after and after.score is None else 0
+    found += _ids(query.where(Face.score.is_null(), Face.id > start).order_by(Face.id), PAGE_SIZE - len(found))
     return visible.faces_by_id(found)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from peewee import SQL
+from peewee import SQL, NodeList
 
 from webapp.database import listed
 from webapp.errors import NotFoundError, UserError
@@ -132,7 +132,7 @@ def define_from(made: Changes, faces_values: Iterable[Mapping[str, Value]]) -> N
 
 def remove(attribute: Attribute) -> None:
     with decision(f"Removed the attribute {attribute.name}") as made:
-        _write(made, Face.select().where(Face.id.in_(_faces_with(attribute))), attribute, None)
+        _write(made, Face.select().where(Face.attributes.is_null(False), _has(attribute)), attribute, None)
         made.delete(Attribute, Attribute.id == attribute.id)
 
 
@@ -152,19 +152,16 @@ def _write(made: Changes, faces: Any, attribute: Attribute, value: Value | None)
     return update_each(made, Face, changed)
 
 
-def _faces_with(attribute: Attribute, value: Value | None = None) -> SQL:
-    """The ids of the faces that have this value, or any."""
-    having = "SELECT own.id FROM face AS own, json_each(own.attributes) WHERE own.attributes IS NOT NULL AND key = ?"
-    return (
-        SQL(f"({having})", [attribute.name])
-        if value is None
-        else SQL(f"({having} AND value = ?)", [attribute.name, value])
-    )
+def _has(attribute: Attribute, value: Value | None = None) -> Any:
+    """The condition that a face has this value, or any. The index spares reading the faces' own rows."""
+    own = SQL("EXISTS (SELECT 1 FROM face AS own INDEXED BY face_attributes, json_each(own.attributes) WHERE own.id =")
+    matches = SQL("AND own.attributes IS NOT NULL AND key = ? AND value = coalesce(?, value))", [attribute.name, value])
+    return NodeList([own, Face.id, matches])
 
 
 def condition(text: str) -> Any:
     """The faces that "name=value" describes. A flag that was never set counts as no."""
     attribute, value = parse(text)
     if value is None or value is False:
-        return Face.id.not_in(_faces_with(attribute, None if value is None else True))
-    return Face.id.in_(_faces_with(attribute, value))
+        return ~_has(attribute, None if value is None else True)
+    return _has(attribute, value)

@@ -224,9 +224,10 @@ def disagreement(proposal_set: ProposalSet, other: ProposalSet | None) -> Any:
     def says_yes(one: ProposalSet) -> Any:
         return fn.COALESCE(score_of_face(one), -MAX_COORDINATE - 1) >= one.threshold
 
+    # Most faces are agreed on, so that is asked first.
     if other is None:
-        return covers(proposal_set, Face.photo) & (says_yes(proposal_set) != (Face.status == "confirmed"))
-    return covers(proposal_set, Face.photo) & covers(other, Face.photo) & (says_yes(proposal_set) != says_yes(other))
+        return (says_yes(proposal_set) != (Face.status == "confirmed")) & covers(proposal_set, Face.photo)
+    return (says_yes(proposal_set) != says_yes(other)) & covers(proposal_set, Face.photo) & covers(other, Face.photo)
 
 
 def of_faces(face_ids: Iterable[int]) -> dict[int, dict[str, float]]:
