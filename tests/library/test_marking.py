@@ -121,14 +121,39 @@ def test_deleting_rejects_a_found_box_but_removes_a_drawn_one():
     assert snapshot() == before
 
 
-def test_completing_settles_every_box_but_not_one_that_was_never_shown():
+def test_completing_settles_the_boxes_that_were_shown_but_none_that_was_left_out():
     photo = make_photo()
-    shown, _ = make_face(photo), make_face(photo, doubtful=True)
+    face, doubtful = make_face(photo), make_face(photo, doubtful=True)
+    left_out = make_face(photo, doubtful=True, left_out=True)
+    shown = [one.id for one in marking.faces_shown(photo, marking=True)]
+    assert (shown, marking.faces_shown(photo)) == ([face.id, doubtful.id, left_out.id], [face])
+    make_face(photo, doubtful=True)  # found after the page was drawn
     with pytest.raises(ConflictError):
         marking.complete(photo, [])
-    marking.complete(photo, [shown.id])
-    assert [face.status for face in Face.select().order_by(Face.id)] == ["confirmed", "rejected"]
+    marking.complete(photo, shown)
+    assert [one.status for one in Face.select().order_by(Face.id)] == ["confirmed", "rejected", "doubtful", "doubtful"]
     assert fresh(photo).complete
+    assert history.latest("done").label == "Completed a photo and rejected 1 doubtful box"
+
+
+def test_a_face_cannot_be_undone_out_of_a_photo_that_was_completed_since():
+    photo = make_photo()
+    face_id, marked = marking.add_by_box(photo, (10, 10, 50, 60)), history.latest("done")
+    marking.complete(photo, [face_id])
+    with pytest.raises(ConflictError, match="Completed a photo"):
+        history.undo(marked.id)
+
+
+def test_a_run_of_nudges_is_one_entry_and_a_resize_says_so():
+    face, other = make_face(photo := make_photo(), (100, 100, 60, 80)), make_face(photo, (300, 100, 60, 80))
+    before = snapshot()
+    for step in range(1, 26):
+        marking.move_box(fresh(face), (100 + step, 100, 60, 80), continuing=step > 1)
+    for step in range(1, 4):
+        marking.move_box(fresh(face), (125, 100, 60 + step, 80), continuing=True)
+    marking.move_box(other, (300, 100, 61, 80), continuing=True)
+    assert [history.undo().label for _ in range(3)] == ["Resized a box", "Resized a box", "Moved a box"]
+    assert snapshot() == before
 
 
 def test_the_next_unfinished_photo_goes_round_the_timeline():

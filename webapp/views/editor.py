@@ -42,7 +42,7 @@ def show(photo_id: int) -> str:
         "editor/photo.html",
         photo=photo,
         frame_key=previews.photo_key(photo),
-        faces=marking.faces_shown(photo, also=chosen if may("annotator") else None),
+        faces=marking.faces_shown(photo, also=chosen if may("annotator") else None, marking=editing),
         files=files,
         neighbours=photos.neighbours(photo, _within_search()),
         search_text=_query() or "",
@@ -98,9 +98,9 @@ def move_face(face_id: int) -> Response:
     face = visible.face(face_id)
     box, points = _geometry(face.photo)
     if points:
-        marking.move_points(face, points)
+        marking.move_points(face, points, continuing="continuing" in request.form)
     else:
-        marking.move_box(face, box)
+        marking.move_box(face, box, continuing="continuing" in request.form)
     return done()
 
 

@@ -15,7 +15,6 @@ import { bringIntoView, fit, photo, stage, toStage, view, zoom } from "./viewpor
 
 const ZOOM_STEP = 1.5;
 let detecting = 0;
-const completed = []; // addresses, so that undoing a completion can return to its photo
 
 const change = (what, fields) => post(urlFor(`editor.${what}`, photo().id), fields);
 
@@ -50,18 +49,18 @@ function complete() {
   if (!mayChange(null, {}) || !mayJudge(subjectsIn(document.getElementById("faces")))) return;
   if (clicks.length) return toast("Finish the face you have begun, or press Esc.", { error: true });
   const address = location.href;
-  change("complete", { face: faces.map((face) => face.id ?? "").join() }).then((response) => {
-    if (!response.ok) go(address); // it is not complete after all
-    else if (response.headers.has("X-Decision")) completed.push([response.headers.get("X-Decision"), address]);
-  });
+  const shown = faces.map((face) => face.id ?? "").join();
+  change("complete", { face: shown }).then(({ ok }) => ok || go(address)); // if it is not complete after all
   goToUnfinished();
 }
 
-document.addEventListener("album:answered", ({ detail: response }) => {
-  const [label, address] = completed.at(-1) ?? [];
-  if (!label || !response.url.endsWith(urlFor("history.undo")) || !response.headers.get("X-Message")?.endsWith(label)) return;
-  completed.pop();
-  if (address !== location.href) go(address);
+// Undo and redo go to the photo that they changed.
+document.addEventListener("album:answered", ({ detail: { headers } }) => {
+  if (!headers.has("X-Photo") || headers.get("X-Photo") === photo().id) return;
+  const url = new URL(inThisMode(headers.get("X-Place")));
+  const search = new URLSearchParams(location.search).get("q");
+  if (search) url.searchParams.set("q", search);
+  go(url.href);
 });
 
 export const actions = {

@@ -2,6 +2,7 @@
 
 import { offerLookAlikes } from "../lookalikes.js";
 import { refresh } from "../page.js";
+import { press } from "../presses.js";
 import { post } from "../saving.js";
 import { dropPress, mayJudge } from "../seen.js";
 import { urlFor } from "../urls.js";
@@ -63,10 +64,15 @@ export function takeBack(count = 3) {
   return taken.length > 0;
 }
 
-/** Save a face's box, or its points if one of them was moved. */
+let nudged; // the point, or null for the box, if the last move was a nudge
+
+/** Save a face's box, or its points if one of them was moved. A run of nudges makes one entry in the history. */
 export function saveMove(face, point) {
   const geometry = point === null ? { box: face.box.join() } : { points: face.points.join() };
   const { frame } = photo();
+  const byArrow = String(press.what).startsWith("Arrow");
+  if (byArrow && nudged === point) geometry.continuing = 1;
+  nudged = byArrow ? point : undefined;
   draw(face);
   withId(face, (id) => send(urlFor("editor.move_face", id), { ...geometry, frame }));
 }

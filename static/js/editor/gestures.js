@@ -17,13 +17,16 @@ export function handleAt(spot, reach) {
   const smallestFirst = [...faces].sort((a, b) => a.box[2] * a.box[3] - b.box[2] * b.box[3]);
   const handles = smallestFirst.map((face) => handleOf(face, at, reach / view.scale)).filter(Boolean);
   const grips = handles.filter(({ point, sides }) => point !== null || sides.some(Boolean));
-  return grips.find(({ face }) => face === selection.face) ?? grips[0] ?? handles[0] ?? null;
+  // A click inside a doubtful box begins a face, as it would if the box were not drawn.
+  const inside = handles.find(({ face }) => face === selection.face || !face.shape.matches(".doubtful"));
+  return grips.find(({ face }) => face === selection.face) ?? grips[0] ?? inside ?? null;
 }
 
 function handleOf(face, at, reach) {
   const { box } = face;
   const inwards = Math.min(reach, box[2] / 6, box[3] / 6); // a small box keeps some inside to be moved by
-  const point = face.points?.findIndex((place) => distance(place, at) <= inwards) ?? -1;
+  const points = face !== selection.face && face.shape.matches(".doubtful") ? [] : (face.points ?? []);
+  const point = points.findIndex((place) => distance(place, at) <= inwards);
   if (point >= 0) return { face, point, sides: [0, 0] };
   const depths = [0, 1].map((axis) => [at[axis] - box[axis], box[axis] + box[axis + 2] - at[axis]]);
   if (depths.flat().some((depth) => depth < (face === selection.face ? -reach : -inwards / 2))) return null;

@@ -27,7 +27,7 @@ function position() {
 }
 
 /** Ask for the name of a face: by default the selected one, or else the first without a name. */
-export function askName(face = selection.face ?? faces.find(({ tag }) => !tag.matches(".named")) ?? faces[0]) {
+export function askName(face = selection.face ?? faces.find(({ tag, shape }) => !tag.matches(".named") && !shape.matches(".doubtful")) ?? faces[0]) {
   if (!face || !form) return false;
   if (stage.ariaBusy === "true") return dropPress();
   select(face);

@@ -1,5 +1,6 @@
 """Making, moving and deleting the faces of one photo by hand. A face that a person has shaped is confirmed."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,14 @@ from webapp.formats.labels import Box, clip
 from webapp.library.annotating import claims, review
 from webapp.library.catalog import photos
 from webapp.library.catalog.faces import boxes_of, geometry_columns, reject_within
-from webapp.library.core.history import decision
+from webapp.library.core import history
+from webapp.library.core.history import Decision, decision
 from webapp.library.core.store import Library
 from webapp.library.datasets import proposals, schemes
 from webapp.library.engines import methods
 from webapp.library.engines.engine import load_detector
 from webapp.models import Face, NotPerson, Person, Photo
+from webapp.words import counted
 
 SMALLEST_BOX, CLOSEST_EYES = 4, 3  # pixels
 # Where a nose can be, in outer-eye distances from the eyes' midpoint; a turned head brings the eyes close together.
@@ -28,11 +31,16 @@ SMALL_MOVE = 0.8  # overlap down to which a moved box keeps its proposed points
 DECIDED = {"verdict": "confirmed", "flagged": False}
 
 
-def faces_shown(photo: Photo, also: int | None = None) -> list[Face]:
-    """The photo's live faces from left to right, each with its person or group as `who`, and `also` one that is not."""
+def faces_shown(photo: Photo, also: int | None = None, *, marking: bool = False) -> list[Face]:
+    """The photo's live faces from left to right, each with its person or group as `who`, and `also` one that is not.
+
+    For `marking`, the doubtful boxes follow them, since completing the photo judges those too.
+    """
     theirs = Person.id == fn.COALESCE(Face.person, Face.group)
     query = Face.select(Face, Person).join(Person, JOIN.LEFT_OUTER, on=theirs, attr="who")
-    return list(query.where(Face.photo == photo, (Face.live == 1) | (Face.id == (also or 0))).order_by(Face.x))
+    statuses = ["proposed", "confirmed", "doubtful"] if marking else ["proposed", "confirmed"]
+    faces = query.where(Face.photo == photo).order_by(Face.live.desc(), Face.x)
+    return [face for face in faces if face.status in statuses or face.id == also]
 
 
 def upright(points: Any, photo: Photo) -> Floats:
@@ -93,22 +101,33 @@ def _add(photo: Photo, columns: dict[str, Any]) -> int:
         return made.insert(Face, photo=photo, source="drawn", **columns, **DECIDED)
 
 
-def move_box(face: Face, box: Box) -> None:
+def _adjusting(face: Face, label: str, continuing: bool) -> AbstractContextManager[Decision]:
+    """A run of nudges is one entry in the history: each nudge but the first is `continuing` it."""
+    return decision(label, continues=history.run_on(face, label) if continuing else None)
+
+
+def _is_resized(old: Box, new: Box) -> bool:
+    """Whether a side has moved without the one opposite."""
+    shifts = np.subtract(new, old)
+    return bool(((abs(shifts[:2]) > 0.01) != (abs(shifts[:2] + shifts[2:]) > 0.01)).any())
+
+
+def move_box(face: Face, box: Box, *, continuing: bool = False) -> None:
     """Points stay where they are on the face; those that the box leaves behind are proposed anew."""
     visible = _inside(box, face.photo)
     trusted = face.clicked or iou(np.array([visible]), boxes_of([face]))[0, 0] >= SMALL_MOVE
     points = face.points if face.points and trusted and _holds(visible, face.points) else None
-    with decision("Moved a box") as made:
+    with _adjusting(face, "Resized a box" if _is_resized(face.box, box) else "Moved a box", continuing) as made:
         columns = geometry_columns(visible, points)
         made.update(Face, Face.id == face.id, **columns, clicked=bool(points and face.clicked), **DECIDED)
 
 
-def move_points(face: Face, points: Any) -> None:
+def move_points(face: Face, points: Any, *, continuing: bool = False) -> None:
     """The box follows if it came from the points, or no longer holds them. Other landmarks are carried along."""
     points = upright(points, face.photo)
     from_points = face.clicked and np.allclose(face.box, _box_around(np.array(face.points), face.photo), atol=0.1)
     box = face.box if _holds(face.box, points) and not from_points else _box_around(points, face.photo)
-    with decision("Moved a point") as made:
+    with _adjusting(face, "Moved a point", continuing) as made:
         columns = geometry_columns(box, points) | schemes.carried_along(face, points)
         made.update(Face, Face.id == face.id, **columns, clicked=True, **DECIDED)
 
@@ -141,13 +160,20 @@ def propose_points(library: Library, photo: Photo) -> None:
 
 
 def complete(photo: Photo, shown: list[int]) -> None:
-    """Say that every face is marked: the boxes that were `shown` are faces, and the other doubtful ones are not."""
+    """Say that every face is marked: of the boxes that were `shown`, the live ones are faces and the doubtful are not.
+
+    A doubtful box that was left out, or not shown, stays as it is.
+    """
     with decision("Completed a photo") as made:
         faces = list(Face.select().where(Face.photo == photo))
         if any(face.status == "proposed" and face.id not in shown for face in faces):
             raise ConflictError("Not completed: another face has just been found in this photo. Look again.")
         review.confirm_within(made, [face.id for face in faces if face.live])
-        reject_within(made, [face.id for face in faces if not face.live])
+        doubtful = [face.id for face in faces if face.status == "doubtful" and not face.left_out and face.id in shown]
+        if rejected := reject_within(made, doubtful):
+            made.label += f" and rejected {counted(rejected, 'doubtful box', 'doubtful boxes')}"
+        # Undoing what made one of these boxes a face, or not, would leave a complete photo with an open question.
+        made.hold(Face, (Face.photo == photo) & Face.verdict.is_null(False), Face.verdict)
         made.update(Photo, Photo.id == photo.id, complete=True, redetect=False)
 
 
