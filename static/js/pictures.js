@@ -1,29 +1,35 @@
 // Whether pictures have loaded.
 
-const probes = new WeakMap(); // an SVG <image> does not say, so an <img> of the same address stands for it
+// An SVG <image> tells neither its state nor its size, so an <img> of the same address is loaded beside it.
+const probes = new WeakMap();
 
-function imageFor(picture) {
-  if (picture instanceof HTMLImageElement) return picture;
+function probeFor(picture) {
   const address = picture.getAttribute("href") ?? "";
-  if (probes.get(picture)?.getAttribute("src") !== address) probes.set(picture, Object.assign(new Image(), { src: address }));
-  return probes.get(picture);
+  if (probes.get(picture)?.address === address) return probes.get(picture);
+  const probe = { address, image: Object.assign(new Image(), { src: address }), waiting: true, failed: false };
+  picture.onerror = () => (probe.failed = true);
+  Promise.allSettled([picture.decode?.()]).then(() => (probe.waiting = false));
+  return probes.set(picture, probe).get(picture);
+}
+
+function stateOf(picture) {
+  const { image, waiting, failed } = picture instanceof HTMLImageElement ? { image: picture } : probeFor(picture);
+  // The server's stand-in for a picture that it cannot read, offline.svg, is one pixel wide.
+  if (failed || (image.complete && image.naturalWidth <= 1)) return "failed";
+  return image.complete && !waiting ? "loaded" : "loading";
 }
 
 const picturesIn = (element) => [...element.querySelectorAll("img, image:not(.backdrop)")];
 
-// The server's stand-in for a picture that it cannot read, offline.svg, is one pixel wide.
-const hasFailed = (image) => image.complete && image.naturalWidth <= 1;
-
 /** "loaded", "loading" or "failed", for all the pictures in an element. A blurred `.backdrop` does not count. */
 export function pictureState(element) {
-  const images = picturesIn(element).map(imageFor);
-  if (images.some(hasFailed)) return "failed";
-  return images.every((image) => image.complete) ? "loaded" : "loading";
+  const states = picturesIn(element).map(stateOf);
+  return ["failed", "loading"].find((state) => states.includes(state)) ?? "loaded";
 }
 
 /** Ask again for the pictures that failed. */
 export function reloadFailed(element) {
-  for (const picture of picturesIn(element).filter((each) => hasFailed(imageFor(each)))) {
+  for (const picture of picturesIn(element).filter((each) => stateOf(each) === "failed")) {
     const name = picture instanceof HTMLImageElement ? "src" : "href";
     const url = new URL(picture.getAttribute(name), location);
     url.searchParams.set("again", Date.now());

@@ -108,7 +108,8 @@ def _example(photo: Photo, path: Path, faces: list[Face]) -> PhotoExample:
         points=np.array(points, float).reshape(-1, 3, 2),
         # A rejected box on a confirmed face was a second or a badly placed one; it still shows a face.
         rejected=rejected[(iou(rejected, boxes) < SAME_FACE_IOU).all(axis=1)],
-        complete=photo.complete and len(confirmed) == sum(face.live for face in faces),
+        # A doubtful box that nobody has rejected may be a face, so its photo is no source of background.
+        complete=photo.complete and all(face.verdict for face in faces),
         photo_id=photo.id,
     )
 

@@ -77,7 +77,7 @@ def hide_photo(photo_id: int, hidden: bool) -> Json:
 def complete_photo(photo_id: int, faces: list[int]) -> Json:
     """Say that every face is marked
 
-    The proposed faces are confirmed, and the doubtful boxes rejected.
+    The proposed faces are confirmed, and the doubtful boxes among `faces` rejected unless they were left out.
     """
     marking.complete(visible.photo(photo_id), faces)
     return decided(photo=describing.photo(photo_id))
