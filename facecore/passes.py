@@ -3,6 +3,8 @@
 These work with any detector. One that has only a first pass finds nothing more, and turns nothing.
 """
 
+from typing import TypeGuard
+
 import numpy as np
 
 from facecore.arrays import Floats
@@ -24,16 +26,14 @@ def detect_all(detector: Detector, picture: Picture) -> Detections:
     return both[np.argsort(-both.scores, kind="stable")]
 
 
-def needs_closer_pass(picture: Picture) -> bool:
-    """Whether the first pass sees the picture at less than its full size."""
-    return picture.overview_scale < 1
+def has_closer_pass(detector: Detector, picture: Picture) -> TypeGuard[ThoroughDetector]:
+    """Whether the detector has one, and its first pass sees this picture at less than its full size."""
+    return isinstance(detector, ThoroughDetector) and picture.overview_scale < 1
 
 
 def detect_closer(detector: Detector, picture: Picture, known: Floats) -> Detections:
     """The faces that only the closer pass finds, best first. `known` (n, 4) are the boxes that are settled."""
-    if isinstance(detector, ThoroughDetector) and needs_closer_pass(picture):
-        return detector.detect_closer(picture, known)
-    return Detections.none()
+    return detector.detect_closer(picture, known) if has_closer_pass(detector, picture) else Detections.none()
 
 
 def upright_turn(detector: Detector, picture: Picture, faces: Detections) -> int:

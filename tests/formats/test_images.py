@@ -175,8 +175,9 @@ def test_the_content_decides_the_format_whatever_the_name(tmp_path):
 def test_capture_dates(text, date):
     exif = Image.Exif()
     exif.get_ifd(0x8769)[0x9003] = text
-    assert open_photo(encode(upright(), "JPEG", exif=exif)).taken_at == date
-    assert open_photo(encode(upright(), "JPEG", xmp=packet("", f'xmp:CreateDate="{text}"'))).taken_at == date
+    for metadata in ({"exif": exif}, {"xmp": packet("", f'xmp:CreateDate="{text}"')}):
+        found = open_photo(encode(upright(), "JPEG", **metadata)).capture_date()
+        assert (found and found.start) == date
 
 
 @pytest.mark.parametrize("extension", EXTENSIONS[1:])  # JPEGs are read as far as they go
@@ -246,7 +247,7 @@ def test_damaged_files_give_a_picture_or_a_cause(tmp_path, extension, monkeypatc
         try:
             photo = open_photo(bytes(data))
             assert photo.picture.at_least(1).mode == "RGB"
-            assert photo.taken_at is None
+            assert photo.capture_date() is None
             assert len(photo.labels()) <= 1
         except UnreadablePhoto as error:
             assert str(error).endswith(".")

@@ -32,7 +32,7 @@ def test_a_raw_file_is_upright_and_without_the_sensors_margins(tmp_path, orienta
     opened = open_photo(write_dng(tmp_path / "Å.DNG", stored, with_preview and stored, orientation, margin=12))
     assert opened.picture.size == (320, 240) and opened.orientation == orientation
     assert shows(opened.picture, scene(0), 0.5) and shows(opened.picture, scene(0))
-    assert opened.taken_at == datetime(2021, 7, 4, 10, 30)
+    assert opened.capture_date().start == datetime(2021, 7, 4, 10, 30)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_preview_stands_in_where_developing_fails(tmp_path, monkeypatch):
 
 def test_a_damaged_raw_file_is_refused(tmp_path):
     path = write_dng(tmp_path / "a.dng", scene(0), taken=None)
-    assert open_photo(path).taken_at is None
+    assert open_photo(path).capture_date() is None
     for content in (path.read_bytes()[:5000], b"words " * 999):
         path.write_bytes(content)
         with pytest.raises(UnreadablePhoto):
@@ -94,4 +94,4 @@ def test_a_damaged_raw_file_is_refused(tmp_path):
 )
 def test_real_files(name, size, taken_at):
     opened = open_photo(DATA / "media" / "raw" / name)
-    assert (opened.picture.resized(1).size, opened.taken_at) == (size, taken_at)
+    assert (opened.picture.resized(1).size, opened.capture_date().start) == (size, taken_at)

@@ -21,7 +21,8 @@ def photos(library, tmp_path):
     folder = tmp_path / "photos"
     (folder / "sub").mkdir(parents=True)
     for name, orientation in [("a.jpg", 6), ("sub/a.jpg", 7), ("sub/a.png", 3)]:
-        save_turned(folder / name, orientation, upright())
+        (image := upright()).paste((0, 35 * orientation, 255), (160, 80, 240, 160))  # or they would be stacked
+        save_turned(folder / name, orientation, image)
     scan(library, folder)
     Face.delete().execute()
     for photo, name in zip(Photo.select().order_by(Photo.id), AWKWARD_NAMES, strict=False):

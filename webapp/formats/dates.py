@@ -70,9 +70,3 @@ def from_metadata(fields: Iterable[object]) -> CaptureDate | None:
         if date and (date.start not in _UNSET_CLOCKS or date.precision in (Precision.YEAR, Precision.MONTH)):
             return date
     return None
-
-
-def first_sensible(fields: Iterable[object]) -> datetime | None:
-    """`from_metadata`, where the precision does not matter."""
-    date = from_metadata(fields)
-    return date.start if date else None

@@ -54,8 +54,10 @@ _ORIGINALS = ("originals", "masters")
 _RENAMED_PHOTO = re.compile(r"\.(?:jpe?g|png|heic|tiff?)(?:[-_:~][^.]*|\.(?:bak|old|orig|original|icloud|part|\d+))\Z")
 # What Google Photos adds to an edited copy's name in each language, and what other editors add.
 _EDIT_MARK = re.compile(
-    r"[-_ ](?:edited|edit|effects|bearbeitet|bewerkt|modifié|modificato|ha editado|editado|editat|edytowane|redigerad"
-    r"|redigeret|redigert|muokattu|upraveno|szerkesztve|düzenlendi|изменено|編集済み|已修改|수정됨)\Z"
+    r"[-_ ](?:edited|edit|effects|bearbeitet|bewerkt|modifie\u0301|modifié|modificato|ha editado|editado|editat"
+    r"|edytowane|redigerad|redigeret|redigert|muokattu|upraveno|szerkesztve|düzenlendi|изменено|編集済み|已修改|수정됨)"
+    r"(?=(?:\(\d+\))?\Z)",
+    re.IGNORECASE,
 )
 
 
@@ -89,9 +91,9 @@ def is_in_bundle(path: Path) -> bool:
     return any(map(is_bundle, (*path.parts, *path.resolve().parts)))
 
 
-def without_edit_mark(stem: str) -> str:
-    """The stem of the original, for the folded stem of an edited copy such as "img_1-edited"."""
-    return _EDIT_MARK.sub("", stem)
+def original_stem(stem: str) -> str:
+    """The stem that the original has, if this is an edited copy's such as "IMG_1-edited" or an iPhone's "IMG_E0001"."""
+    return _EDIT_MARK.sub("", re.sub(r"^IMG_E(?=\d{4}\Z)", "IMG_", stem))
 
 
 def sidecar_names(name: str) -> list[str]:

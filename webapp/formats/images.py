@@ -4,8 +4,7 @@ import stat
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import datetime, time
-from functools import cached_property
+from datetime import time
 from io import BytesIO
 from math import ceil, log2
 from pathlib import Path
@@ -129,11 +128,6 @@ class OpenedPhoto:
         """Whether the orientation was measured or chosen. Scanners and older cameras write 1 whatever they see."""
         taken = dates.from_metadata(self._exif_dates[:1])
         return self.orientation != 1 or bool(self._camera_said_up and taken and taken.start.year >= _TILT_SENSORS_SINCE)
-
-    @cached_property
-    def taken_at(self) -> datetime | None:
-        """The capture date by the camera's clock; None where there is none or it is nonsense."""
-        return dates.first_sensible(self._date_fields())
 
     def capture_date(self, folders: Sequence[str] = ()) -> dates.CaptureDate | None:
         """When the photo was taken, by its metadata or else by what lies around it; see `date_from_outside`."""
@@ -287,6 +281,11 @@ def _check_length(source: Path | bytes) -> None:
         raise UnreadablePhoto(f"The file is too large: the limit is {MAX_BYTES // 10**6} MB.")
 
 
+def starts_like_a_picture(start: bytes) -> bool:
+    """By a file's first 12 bytes."""
+    return start.startswith(_SIGNATURES) or start[8:] in _BRANDS
+
+
 def _cause(error: Exception, start: bytes) -> str:
     if isinstance(error, Image.DecompressionBombError):
         return _TOO_MANY_PIXELS
@@ -294,7 +293,7 @@ def _cause(error: Exception, start: bytes) -> str:
         return "There is not enough memory to decode this photo."
     if isinstance(error, OSError) and error.errno and not start:
         return f"The file cannot be read: {error.strerror}."
-    if isinstance(error, UnidentifiedImageError) and not start.startswith(_SIGNATURES) and start[8:] not in _BRANDS:
+    if isinstance(error, UnidentifiedImageError) and not starts_like_a_picture(start):
         return "Not an image, or in a format that is not supported."
     return "The file is truncated or damaged."
 

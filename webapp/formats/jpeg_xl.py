@@ -44,7 +44,7 @@ def decode(content: bytes) -> Image.Image:
     """The picture with its metadata. A JPEG that was packed without loss comes back as that JPEG."""
     from pillow_jxl import Decoder
 
-    is_jpeg, info, pixels, profile, _ = Decoder(num_threads=0)(content)  # type: ignore[misc]
+    is_jpeg, info, pixels, profile, _ = Decoder(num_threads=0)(content)
     if is_jpeg:
         image: Image.Image = Image.open(BytesIO(pixels), formats=["JPEG"])
         image.format = "JXL"

@@ -16,7 +16,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from webapp.formats import dates
-from webapp.formats.filenames import fold, without_edit_mark, without_extension
+from webapp.formats.filenames import fold, original_stem, without_extension
 
 MAX_BYTES = 1_000_000
 SHORTEST_CUT = 40  # bytes; Takeout has cut names at several lengths
@@ -48,7 +48,7 @@ class JsonNames:
             return []
         stem, dot, extension = fold(photo_name).rpartition(".")
         unnumbered, number = _without_number(stem)
-        original = without_edit_mark(unnumbered)
+        original = original_stem(unnumbered)
         readings = [(stem, ""), (unnumbered, number), (original, number) if number else _without_number(original)]
         for name, wanted in readings:
             whole = name + dot + extension
@@ -72,13 +72,17 @@ def _without_number(stem: str) -> tuple[str, str]:
     return match[1], match[2] or ""
 
 
+def names_beside(photo: Path) -> list[str]:
+    """`JsonNames.candidates` for a photo on disk."""
+    try:
+        return _names_in(photo.parent, photo.parent.stat().st_mtime_ns).candidates(photo.name)
+    except OSError:
+        return []
+
+
 def record_of(photo: Path) -> Record:
     """What Takeout says about a photo. Where it says nothing, or its file is damaged, the record is empty."""
-    try:
-        names = _names_in(photo.parent, photo.parent.stat().st_mtime_ns).candidates(photo.name)
-    except OSError:
-        return Record()
-    records = [_load(photo.with_name(name)) for name in names]
+    records = [_load(photo.with_name(name)) for name in names_beside(photo)]
     stem = fold(photo.stem)
     return next((record for record in records if fold(record.title).startswith(stem)), (*records, Record())[0])
 

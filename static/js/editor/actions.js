@@ -79,6 +79,7 @@ export const actions = {
   takeBack: () => takeBack(1),
   turnLeft: () => detect("turn", { quarters: 3 }),
   turnRight: () => detect("turn", { quarters: 1 }),
+  turnBack: (_, button) => detect("turn", { quarters: button.dataset.quarters }),
   hide: (_, button) => postPhoto(button),
   show: (_, button) => postPhoto(button),
   favourite: (_, button) => postPhoto(button),

@@ -1,15 +1,18 @@
-from contextlib import nullcontext
+import time
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import click
 
 from webapp.cli import common
 from webapp.library.catalog import overview
+from webapp.library.core.store import Library
 from webapp.library.engines import methods, own_networks
 from webapp.library.engines.registry import EMBEDDERS, ROLES
-from webapp.library.scanning import cluster, scanner
-from webapp.library.scanning.workers import LOCAL
+from webapp.library.scanning import cluster, scan, scanner
+from webapp.library.scanning.workers import LOCAL, Workers
 from webapp.library.sources import folders
+from webapp.library.sources.polling import Poller
 from webapp.words import readable
 
 
@@ -22,9 +25,14 @@ from webapp.words import readable
     help="Compare faces with this from now on. NAME is one of your own networks.",
 )
 @click.option("--cluster", "scheduler", metavar="ADDRESS", help="Hand the work to the Dask scheduler at this address.")
-def command(paths: tuple[Path, ...], detector: str | None, embedder: str | None, scheduler: str | None) -> None:
+@click.option("--quick", is_flag=True, help="Stop after the first pass. The next scan makes the closer pass.")
+@click.option("--watch", is_flag=True, help="Keep running, and take in changes to the folders until Ctrl+C.")
+def command(
+    paths: tuple[Path, ...], detector: str | None, embedder: str | None, scheduler: str | None, quick: bool, watch: bool
+) -> None:
     """Add folders of photos, find their faces and group them.
 
+    A first pass makes the album usable. A closer pass then finds small faces and turns sideways scans upright.
     Run it again to catch up with new, moved and changed files; with no folder, it catches up with all of them.
     It can be stopped at any point and resumes where it was. Your files are never changed.
     """
@@ -40,8 +48,24 @@ def command(paths: tuple[Path, ...], detector: str | None, embedder: str | None,
     methods.get_ready(library, detector, embedder)
     common.mention_fallback()
     with cluster.connected(library, scheduler) if scheduler else nullcontext(LOCAL) as workers:
-        common.show_progress(scanner.run(library, workers))
-    _report()
+        common.show_progress(scanner.run(library, workers, quick=quick))
+        _report()
+        if watch:
+            with suppress(KeyboardInterrupt):
+                _watch(library, workers, quick)
+
+
+def _watch(library: Library, workers: Workers, quick: bool) -> None:
+    click.echo("Watching for changes. Press Ctrl+C to stop.")
+    poller, said = Poller(library), overview.in_a_sentence()
+    while True:
+        library.activate()  # which notices a restored backup
+        poller.queue_changes()
+        if scan.has_work(quick=quick):
+            common.show_progress(scanner.run(library, workers, quick=quick))
+            if (now := overview.in_a_sentence()) != said:
+                click.echo(f"{time.strftime('%H:%M')} {(said := now)}")
+        time.sleep(poller.pause)
 
 
 def _report() -> None:

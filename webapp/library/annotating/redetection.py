@@ -77,7 +77,8 @@ def _store_turn(photo: Photo, quarters: int, found: examine.DescribedFaces, made
     for face in list(Face.select().where(Face.photo == photo)):
         made.update(Face, Face.id == face.id, **faces.carried(face, matrix))
     proposals.carry(made, photo, matrix)
-    made.update(Photo, Photo.id == photo.id, turn=(photo.turn + quarters) % 4, width=width, height=height)
+    frame = {"turn": (photo.turn + quarters) % 4, "turn_source": "user", "width": width, "height": height}
+    made.update(Photo, Photo.id == photo.id, **frame)
     return _take(photo, found, made)
 
 

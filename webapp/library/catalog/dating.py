@@ -26,7 +26,14 @@ _AMOUNT = re.compile(r"[\s,]*(?:and\s+)?([-+−]?)\s*(\d{1,6})\s*([a-z]+)")
 
 def columns(found: CaptureDate | None) -> dict[str, Any]:
     """The date's columns for a new photo."""
-    return {"taken_at": found.start, "date_precision": found.precision, "date_source": found.source} if found else {}
+    if found is None:
+        return {}
+    return {
+        "taken_at": found.start,
+        "date_precision": found.precision,
+        "date_source": found.source,
+        "found_date": _stored(found),
+    }
 
 
 def _stored(value: CaptureDate | None) -> list[str] | None:
@@ -35,7 +42,7 @@ def _stored(value: CaptureDate | None) -> list[str] | None:
 
 def found_date(photo: Photo) -> CaptureDate | None:
     """What the photo's files say. An earlier version's date has no source and may be a file's time, so it is none."""
-    start, precision, source = photo.found_date or (None, None, None)
+    start, precision, source = photo.found_date or ("", "", "")
     return (
         CaptureDate(datetime.fromisoformat(start), Precision(precision), Source(source)) if start and source else None
     )

@@ -33,7 +33,7 @@ class Changes:
 
     def update_each(self, model: type[Table], field: Field[Any], values: dict[int, Any]) -> None:
         """Give each row, by its id, a value of its own in one column."""
-        before = _select(model, [field], model._meta.primary_key.in_(listed(values)))
+        before = _select(model, [field], model._meta.combined["id"].in_(listed(values)))
         after = [[row[0], field.db_value(values[row[0]])] for row in before]
         statement = f"UPDATE {model._meta.table_name} SET {field.column_name} = ? WHERE id = ?"
         db.cursor().executemany(statement, (row[::-1] for row in after))

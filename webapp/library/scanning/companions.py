@@ -27,7 +27,6 @@ from webapp.library.catalog.photos import files_with_paths
 from webapp.library.catalog.recognising import KnownPicture
 from webapp.library.core.store import Library
 from webapp.library.engines.engine import Engine
-from webapp.library.exchange import absorbing
 from webapp.library.scanning import edits, intake
 from webapp.library.scanning.examine import ExaminedFile, FileJob
 from webapp.models import File, Photo
@@ -155,10 +154,9 @@ def store_still(library: Library, job: PairJob, examined: ExaminedFile) -> None:
     if can_lead and not _has_main(photo, File.kind == Kind.PHOTO if file.kind == Kind.PHOTO else True):
         photo = _promote(library, photo, examined, matrix)
     else:
-        examined.labels = list(_in_frame_of(photo, examined.labels, matrix))
-    if examined.labels:
-        absorbing.absorb(photo, examined.labels)
-    return None
+        labels = list(_in_frame_of(photo, examined.metadata.labels, matrix))
+        examined.metadata = replace(examined.metadata, labels=labels)
+    return intake.store_metadata(photo, examined.metadata, alone=False)
 
 
 def _in_frame_of(photo: Photo, labels: list[FaceLabel], matrix: Floats) -> Iterator[FaceLabel]:

@@ -14,13 +14,20 @@ from facecore.embedders import Descriptions
 from webapp.database import db
 from webapp.errors import UserError
 from webapp.formats.images import UnreadablePhoto
-from webapp.library.catalog import faces, previews
+from webapp.library.catalog import dating, faces, previews, tags
 from webapp.library.core.processes import CrashError, StalledError
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.exchange import absorbing
 from webapp.library.scanning import edits, merging
-from webapp.library.scanning.examine import ChangedMeanwhileError, DescribedFaces, ExaminedFile, FileJob, PhotoJob
+from webapp.library.scanning.examine import (
+    ChangedMeanwhileError,
+    DescribedFaces,
+    ExaminedFile,
+    FileJob,
+    Metadata,
+    PhotoJob,
+)
 from webapp.models import Face, File, Likeness, Person, Photo
 
 
@@ -46,9 +53,16 @@ def store_file(library: Library, job: FileJob, examined: ExaminedFile) -> None:
     else:
         photo = _add_photo(library, examined)
     _settle(file, photo, examined.length, examined.modified_ns)
-    if examined.labels:
-        absorbing.absorb(photo, examined.labels)
-    return None
+    other = "SELECT 1 FROM file WHERE photo_id = ? AND id != ? AND +reachable AND role != 'motion'"
+    return store_metadata(photo, examined.metadata, alone=not db.execute_sql(other, (photo.id, file.id)).fetchone())
+
+
+def store_metadata(photo: Photo, metadata: Metadata, *, alone: bool) -> None:
+    """Take in what one of a photo's files says. If it is `alone` in holding the photo, it also corrects and removes."""
+    dating.note_found(photo, metadata.date, alone=alone)
+    tags.absorb(photo.id, metadata.names, {label.name for label in metadata.labels if label.name}, alone=alone)
+    if metadata.labels:
+        absorbing.absorb(photo, metadata.labels)
 
 
 def _settle(file: File, photo: Photo, length: int, modified_ns: int, like: File | None = None) -> None:
@@ -109,22 +123,33 @@ def _photo_columns(examined: ExaminedFile) -> dict[str, Any]:
         "turn": examined.turn,
         "duration": examined.duration,
         "picture_digest": xxhash.xxh3_64_hexdigest(examined.likeness + length),
+        "damaged": examined.damaged,
+        "stack_due": True,
     }
 
 
 def _add_photo(library: Library, examined: ExaminedFile) -> Photo:
     detector = examined.found.engine.detector.signature if examined.found else ""
-    columns = _photo_columns(examined) | {"taken_at": examined.taken_at, "detector": detector, "redetect": not detector}
+    columns = (
+        _photo_columns(examined)
+        | dating.columns(examined.metadata.date)
+        | {"detector": detector, "redetect": not detector}
+    )
+    columns |= _left_to_do(examined.found) if examined.found else {}
     photo = Photo(id=Photo.add_row(**columns), **columns)
     Likeness.add_row(photo=photo, pixels=examined.likeness)
     previews.keep(previews.thumbnail_path(library, photo), examined.thumbnail)
     if examined.found:
         merging.add_found(photo, examined.found)
-        _keep_crops(library, photo, examined.found)
+        keep_crops(library, photo, examined.found)
     return photo
 
 
-def _keep_crops(library: Library, photo: Photo, found: DescribedFaces) -> None:
+def _left_to_do(found: DescribedFaces) -> dict[str, bool]:
+    return {"closer_due": found.closer_due, "turn_due": found.turn_due}
+
+
+def keep_crops(library: Library, photo: Photo, found: DescribedFaces) -> None:
     for box, crop in zip(found.detections.boxes.astype(float).round(2), found.crops, strict=False):
         previews.keep(previews.crop_path(library, photo, tuple(box)), crop)
 
@@ -146,7 +171,7 @@ def _follow_edit(library: Library, photo: Photo, file: File, examined: ExaminedF
             File.update(state="edited").where(others).execute()
         previews.discard(library, [photo])
     edits.carry_faces(photo, matrix, examined.size)
-    columns: dict[str, Any] = {"taken_at": examined.taken_at} if examined.dated else {}
+    columns: dict[str, Any] = {"turn_source": None} if examined.turn != photo.turn else {}
     if not (examined.relation and examined.relation.orientation):
         Face.update(flagged=True).where(Face.photo == photo, Face.verdict.is_null(False)).execute()
         columns["complete"] = False
@@ -169,7 +194,8 @@ def take_picture(library: Library, photo: Photo, examined: ExaminedFile, **colum
 
 def store_detections(library: Library, photo: Photo, found: DescribedFaces) -> None:
     merging.merge_found(photo, found)
-    _keep_crops(library, photo, found)
+    Photo.update(**_left_to_do(found)).where(Photo.id == photo.id).execute()
+    keep_crops(library, photo, found)
 
 
 def store_redetection(library: Library, job: PhotoJob, found: DescribedFaces) -> None:

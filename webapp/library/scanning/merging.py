@@ -13,6 +13,9 @@ from webapp.library.engines.registry import NO_DETECTOR
 from webapp.library.scanning.examine import DescribedFaces
 from webapp.models import Face, Photo
 
+# A face below both is tiny: this share of the photo's short side, and these pixels.
+TINY_SHARE, TINY_PIXELS = 1 / 40, 100
+
 
 def merge_found(photo: Photo, found: DescribedFaces, changes: Changes | None = None) -> None:
     """Replace the photo's undecided boxes with these. Decided ones stay as they are, and are not doubled.
@@ -35,7 +38,7 @@ def merge_found(photo: Photo, found: DescribedFaces, changes: Changes | None = N
     if found.engine.detector.name != NO_DETECTOR:
         changes.delete(Face, Face.id.in_(superseded) & ~proposals.has_proposal())
     for index in free.tolist():
-        columns = detection_columns(found, index)
+        columns = detection_columns(photo, found, index)
         if heir := heirs.get(index):
             face_id = heir.id
             changes.update(Face, Face.id == face_id, **columns)
@@ -46,19 +49,20 @@ def merge_found(photo: Photo, found: DescribedFaces, changes: Changes | None = N
     changes.update(Photo, Photo.id == photo.id, detector=found.engine.detector.signature, redetect=False)
 
 
-def add_found(photo: Photo, found: DescribedFaces) -> None:
-    """`merge_found` for a photo without faces, at a fraction of the cost."""
-    for index in range(len(found.detections)):
-        face_id = Face.add_row(photo=photo, **detection_columns(found, index))
+def add_found(photo: Photo, found: DescribedFaces, which: list[int] | None = None) -> None:
+    """`merge_found` for faces that the photo does not have, at a fraction of the cost."""
+    for index in range(len(found.detections)) if which is None else which:
+        face_id = Face.add_row(photo=photo, **detection_columns(photo, found, index))
         if index < len(found.descriptions.vectors):
             _store_description(face_id, found, index)
 
 
-def detection_columns(found: DescribedFaces, index: int) -> dict[str, Any]:
+def detection_columns(photo: Photo, found: DescribedFaces, index: int) -> dict[str, Any]:
     return {
         **geometry_columns(found.detections.boxes[index], found.detections.points[index]),
         "score": round(float(found.detections.scores[index]), 4),
         "source": found.engine.detector.name,
+        "tiny": bool(found.detections.boxes[index, 3] < min(TINY_SHARE * min(photo.width, photo.height), TINY_PIXELS)),
         "doubtful": index >= len(found.descriptions.vectors),
     }
 

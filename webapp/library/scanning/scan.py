@@ -17,8 +17,8 @@ from webapp.library.core.slices import Steps
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.engines.engine import Engine
-from webapp.library.identities import grouping
-from webapp.library.scanning import appearances, companions, examine, intake
+from webapp.library.identities import grouping, tagged_names
+from webapp.library.scanning import appearances, closer, companions, examine, intake, metadata, stacking
 from webapp.library.scanning.examine import FileJob, PhotoJob
 from webapp.library.scanning.workers import LOCAL, Workers
 from webapp.library.sources import folders, removal, subtrees, uploads, walk
@@ -29,7 +29,7 @@ Result = TypeVar("Result")
 
 PAGE = 64  # jobs read from the database at a time
 FIRST_GROUPING, LARGEST_GROUPING = 150, 5000  # faces between groupings while someone is watching
-VIDEO_GROUPING_SECONDS = 10
+SLOW_GROUPING_SECONDS = 10  # between groupings during the closer pass and videos
 NEW_STEPS = {Kind.PHOTO: "Finding faces", Kind.RAW: "Finding faces in RAW files", Kind.VIDEO: "Reading videos"}
 
 
@@ -50,27 +50,31 @@ def _to_group() -> ModelSelect[Face]:
     return Face.select().where(Face.awaits == "grouping")
 
 
-def _queues_before_videos() -> tuple[ModelSelect[Any], ...]:
-    return (
+def _has_urgent_work() -> bool:
+    queues: tuple[ModelSelect[Any], ...] = (
         Directory.select().where(Directory.due == 1),
         File.select().where(File.state.in_(["new", "touched", "edited"]), File.reachable == 1),
+        metadata.waiting(),
         _to_redetect(),
         _to_describe(),
     )
-
-
-def has_work() -> bool:
-    queues = (*_queues_before_videos(), _to_group(), appearances.waiting())
     return any(queue.exists() for queue in queues) or bool(folders.being_removed())
 
 
-def catch_up(library: Library, workers: Workers = LOCAL, *, group_early: bool = False) -> Steps[None]:
+def has_work(*, quick: bool = False) -> bool:
+    queues = (stacking.waiting(), _to_group(), appearances.waiting(), *([] if quick else [closer.waiting()]))
+    return _has_urgent_work() or any(queue.exists() for queue in queues) or tagged_names.is_due()
+
+
+def catch_up(
+    library: Library, workers: Workers = LOCAL, *, group_early: bool = False, quick: bool = False
+) -> Steps[None]:
     """Do all that is waiting, committing as it goes. No transaction or cursor stays open across a yield.
 
-    With `group_early`, groups appear while photos are still being read.
+    With `group_early`, groups appear while photos are still being read. `quick` leaves the closer pass waiting.
     """
     uploads.follow_library(library)
-    while has_work():
+    while has_work(quick=quick):
         yield from removal.finish_removals(library)
         yield from walk.walk(library)
         subtrees.follow_renamed_exclusions()
@@ -84,6 +88,8 @@ def catch_up(library: Library, workers: Workers = LOCAL, *, group_early: bool = 
             yield from _read_files(library, workers, engine, "edited", kind, "Reading changed photos")
         companions.notice_lost_mains()
         walk.drop_stale_paths()
+        old = metadata.jobs(library, _photo_jobs(metadata.waiting(), engine))
+        yield from _run(library, workers, metadata.STEP, metadata.waiting(), old, metadata.read, metadata.store)
         jobs = _photo_jobs(_to_redetect(), engine)
         yield from _run(
             library, workers, "Finding faces again", _to_redetect(), jobs, examine.redetect, intake.store_redetection
@@ -92,9 +98,27 @@ def catch_up(library: Library, workers: Workers = LOCAL, *, group_early: bool = 
         yield from _run(
             library, workers, "Describing faces", _to_describe(), jobs, examine.describe, intake.store_descriptions
         )
-        if _to_group().exists():
-            yield from grouping.group_new_faces(library)
-        yield from _scan_videos(library, workers, engine, group_early)
+        yield from _group(library)
+        if not quick and closer.waiting().exists():
+            yield from _giving_way(library, _closer_pass(library, workers, engine), group_early)
+        else:
+            yield from _giving_way(library, appearances.scan(library, workers, engine), group_early)
+
+
+def _group(library: Library) -> Iterator[Progress]:
+    """Copies are stacked first, or a stranger and their own copy would make a group."""
+    yield from stacking.stack_copies(library)
+    if waited := _to_group().exists():
+        yield from grouping.group_new_faces(library)
+    if waited or tagged_names.is_due():
+        tagged_names.suggest_names()
+
+
+def _closer_pass(library: Library, workers: Workers, engine: Engine) -> Iterator[Progress]:
+    """Its progress counts all photos, so that it goes on from where it was after giving way or a restart."""
+    jobs, photos = closer.jobs(_photo_jobs(closer.waiting(), engine)), Photo.select().count()
+    for progress in _run(library, workers, closer.STEP, closer.waiting(), jobs, closer.look_closer, closer.store):
+        yield Progress(closer.STEP, max(0, photos - progress.total) + progress.done, max(photos, progress.total))
 
 
 def _run(
@@ -152,7 +176,7 @@ def _file_jobs(library: Library, files: list[File], engine: Engine) -> Iterator[
         alike = db.execute_sql("SELECT digest, turn, orientation FROM photo WHERE length = ? LIMIT 200", (file.length,))
         known = {digest: (turn, orientation) for digest, turn, orientation in alike}
         known.pop(previous.digest if previous else None, None)
-        yield FileJob(file.id, file.path, engine, known, previous)
+        yield FileJob(file.id, file.path, engine, known, previous, metadata.dating_folders(library, file))
 
 
 def _photo_jobs(queue: ModelSelect[Photo], engine: Engine) -> Iterator[PhotoJob]:
@@ -176,15 +200,15 @@ def _recognise_touched(library: Library, workers: Workers, engine: Engine) -> It
     return _run(library, workers, "Checking changed files", queue, jobs, examine.identify, intake.store_identity)
 
 
-def _scan_videos(library: Library, workers: Workers, engine: Engine, group_early: bool) -> Iterator[Progress]:
-    """Videos take long, so they give way to any other work that turns up."""
+def _giving_way(library: Library, slow: Iterator[Progress], group_early: bool) -> Iterator[Progress]:
+    """The closer pass and videos take long, so they stop for any other work that turns up."""
     grouped_at = monotonic()
-    for progress in appearances.scan(library, workers, engine):
+    for progress in slow:
         yield progress
-        if any(queue.exists() for queue in _queues_before_videos()):
+        if _has_urgent_work():
             return
-        if group_early and monotonic() - grouped_at > VIDEO_GROUPING_SECONDS and _to_group().exists():
-            for _ in grouping.group_new_faces(library):
+        if group_early and monotonic() - grouped_at > SLOW_GROUPING_SECONDS:
+            for _ in _group(library):
                 yield progress
             grouped_at = monotonic()
 
@@ -195,5 +219,5 @@ def _with_early_grouping(library: Library, reading: Iterator[Progress]) -> Itera
         yield progress
         if progress.done < progress.total and _to_group().count() >= enough:
             enough = min(enough * 2, LARGEST_GROUPING)
-            for _ in grouping.group_new_faces(library):
+            for _ in _group(library):
                 yield progress

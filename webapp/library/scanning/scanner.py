@@ -51,11 +51,11 @@ def _reported(steps: Iterator[Progress]) -> Steps[None]:
     settings.put("scan_status", None)
 
 
-def run(library: Library, workers: Workers = LOCAL) -> Steps[None]:
+def run(library: Library, workers: Workers = LOCAL, *, quick: bool = False) -> Steps[None]:
     """The whole scan, once any other has let go."""
     with library.lock("scan"):
         settings.put("scan_owner", None)
-        yield from _reported(scan.catch_up(library, workers))
+        yield from _reported(scan.catch_up(library, workers, quick=quick))
 
 
 class Scanner:

@@ -9,7 +9,7 @@ from peewee import fn
 
 from webapp.database import db, listed
 from webapp.library.sources.walk import claim_real_path
-from webapp.models import Directory, File, Folder
+from webapp.models import Directory, File, Folder, Photo
 
 
 def subtree(directory: Directory) -> Any:
@@ -20,6 +20,12 @@ def subtree(directory: Directory) -> Any:
 
 def top_of(folder: Folder) -> Directory:
     return Directory.get(Directory.folder == folder, Directory.parent.is_null())
+
+
+def has_file_in(directory: Directory) -> Any:
+    """The condition that a photo has a file in this directory, or beneath it."""
+    inside = File.directory.in_(Directory.select(Directory.id).where(subtree(directory)))
+    return Photo.id.in_(File.select(File.photo).where(inside, File.photo.is_null(False)))
 
 
 def place_of(directory: Directory) -> Path:

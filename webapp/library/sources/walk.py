@@ -1,4 +1,4 @@
-"""Listing folders, and noting which files are new, changed or gone. No file is opened here."""
+"""Listing folders, and noting which files are new, changed or gone. No photo is opened here."""
 
 import os
 from collections.abc import Iterator
@@ -9,7 +9,9 @@ from peewee import fn
 
 from facecore.work import Progress
 from webapp.database import db, listed
+from webapp.formats import takeout
 from webapp.formats.filenames import PICASA_NAMES, Kind, is_clutter_folder, kind_of, sidecar_names
+from webapp.formats.images import starts_like_a_picture
 from webapp.library.core.store import Library
 from webapp.models import Directory, File, Folder, Photo
 
@@ -24,6 +26,7 @@ Stamp = tuple[int, int, str]  # a file's length and time, and those of its sidec
 class Listing:
     photos: dict[str, Stamp] = field(default_factory=dict)
     subfolders: dict[str, str] = field(default_factory=dict)  # name to real path
+    unsupported: int = 0
     problem: str | None = None
 
 
@@ -59,36 +62,58 @@ def list_directory(library: Library, directory: Directory) -> Listing:
                 real = Path(entry.path).resolve()
                 # A link to what is listed anyway, or to a folder above, would only lead in a circle.
                 circular = entry.is_symlink() and (real.is_relative_to(root) or root.is_relative_to(real))
-                if not (circular or is_clutter_folder(entry.name) or real == library.root):
+                if not (
+                    circular or is_clutter_folder(entry.name, (root / directory.path).name) or real == library.root
+                ):
                     listing.subfolders[entry.name] = str(real)
-            elif kind in (*MEDIA, Kind.SIDECAR) and entry.is_file():
+            elif (kind in (*MEDIA, Kind.SIDECAR) or entry.name.lower().endswith(".json")) and entry.is_file():
                 status = entry.stat()
                 stamps[entry.name] = (kind, status.st_size, status.st_mtime_ns)
+            else:
+                listing.unsupported += kind is Kind.UNSUPPORTED or (kind is Kind.OTHER and _is_bare_picture(entry))
         except OSError:
             continue  # a link to itself, or gone since the listing
-    sidecars = {name: (length, time) for name, (kind, length, time) in stamps.items() if kind is Kind.SIDECAR}
+    sidecars = {name: (length, time) for name, (kind, length, time) in stamps.items() if kind not in MEDIA}
+    records = takeout.JsonNames(sidecars)
     for name, (kind, length, time) in stamps.items():
         if kind in MEDIA:
-            listing.photos[name] = (length, time, _stamp(name, sidecars) if sidecars else "")
+            listing.photos[name] = (
+                length,
+                time,
+                _stamp(_sidecars_of(name, records.candidates(name)), sidecars) if sidecars else "",
+            )
     return listing
 
 
-def _stamp(name: str, sidecars: dict[str, tuple[int, int]]) -> str:
-    return " ".join("{}:{}".format(*sidecars[key]) for key in (*sidecar_names(name), *PICASA_NAMES) if key in sidecars)
+def _is_bare_picture(entry: os.DirEntry[str]) -> bool:
+    """Whether a file without an extension starts like a picture, as old Macs and some messengers leave them."""
+    if "." in entry.name or not entry.is_file():
+        return False
+    with Path(entry).open("rb") as file:
+        return starts_like_a_picture(file.read(12))
+
+
+def _sidecars_of(name: str, takeout_records: list[str]) -> list[str]:
+    return [*sidecar_names(name), *PICASA_NAMES, *takeout_records]
+
+
+def _stamp(names: list[str], present: dict[str, tuple[int, int]]) -> str:
+    return " ".join("{}:{}".format(*present[name]) for name in names if name in present)
 
 
 def sidecar_stamp(path: Path) -> str:
     """What the next walk will note of a photo's sidecars."""
-    beside = (path.with_name(name) for name in (*sidecar_names(path.name), *PICASA_NAMES))
+    names = _sidecars_of(path.name, takeout.names_beside(path))
+    beside = map(path.with_name, names)
     present = {file.name: file.stat() for file in beside if os.path.isfile(file)}  # noqa: PTH113
-    return _stamp(path.name, {name: (status.st_size, status.st_mtime_ns) for name, status in present.items()})
+    return _stamp(names, {name: (status.st_size, status.st_mtime_ns) for name, status in present.items()})
 
 
 def _store(directory: Directory, listing: Listing) -> None:
     unchanged = (Directory.id == directory.id) & (Directory.excluded == directory.excluded)
     if not Directory.update(due=False).where(unchanged).execute() or directory.excluded:
         return
-    Directory.update(problem=listing.problem).where(unchanged).execute()
+    Directory.update(problem=listing.problem, unsupported=listing.unsupported).where(unchanged).execute()
     _store_files(directory, dict(listing.photos))
     known = {child.path for child in Directory.select(Directory.path).where(Directory.parent == directory)}
     for name, real_path in listing.subfolders.items():

@@ -1,0 +1,106 @@
+"""Tags: the names that a photo's files give without saying which face is meant."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import xxhash
+
+from webapp.database import db, listed
+from webapp.errors import UserError
+from webapp.library.catalog import visible
+from webapp.library.core import settings
+from webapp.library.core.history import decision
+from webapp.library.core.names import name_columns, name_key, search_key
+from webapp.models import Face, Person, Photo, SeenLabel, Tag
+
+DUE = "tags_due"  # the setting that says that tags have changed since they were matched with faces
+MOST_IN_A_PHOTO = 200
+
+
+def absorb(photo_id: int, names: list[str], with_region: Iterable[str] = (), *, alone: bool) -> None:
+    """Take in a file's tags. If it is `alone` in holding the photo, those that it has dropped go.
+
+    A tag is read once, so one that was removed or forgotten here does not come back.
+    """
+    wanted = {columns["name_key"]: columns for columns in filter(None, map(_columns, names[:MOST_IN_A_PHOTO]))}
+    for name in with_region:  # programs list those too, but there is no doubt which face they mean
+        wanted.pop(name_key(name), None)
+    had = db.execute_sql("SELECT name_key FROM tag WHERE photo_id = ?", (photo_id,)).fetchall() if alone else []
+    changed = False
+    for key in {row[0] for row in had} - wanted.keys():
+        Tag.delete().where(Tag.photo == photo_id, Tag.name_key == key).execute()
+        SeenLabel.delete().where(SeenLabel.photo == photo_id, SeenLabel.digest == _digest(key)).execute()
+        changed = True
+    for key, columns in wanted.items():
+        note = "INSERT OR IGNORE INTO seen_label (photo_id, digest) VALUES (?, ?)"
+        if db.execute_sql(note, (photo_id, _digest(key))).rowcount:
+            Tag.add_row(photo=photo_id, **columns)
+            changed = True
+    if changed:
+        settings.put(DUE, True)
+
+
+def _columns(name: str) -> dict[str, str] | None:
+    try:
+        return name_columns(name)
+    except UserError:  # nobody could be called that
+        return None
+
+
+def _digest(key: str) -> str:
+    return xxhash.xxh3_64_hexdigest(f"tag {key}".encode())
+
+
+def without_a_face(photo: Photo) -> list[Tag]:
+    """The photo's tags, apart from the names that one of its faces has."""
+    on_faces = (
+        Face.select(Person.name_key)
+        .join(Person, on=Face.group)
+        .where(Face.photo == photo, Person.name_key.is_null(False))
+    )
+    return list(Tag.select().where(Tag.photo == photo, Tag.name_key.not_in(on_faces)).order_by(Tag.id))
+
+
+def remove(tag_id: int) -> None:
+    """Say that the person is not in the photo after all. The file is left as it is."""
+    tag = visible.one(
+        Tag.select().where(Tag.photo.in_(visible.photos().select(Photo.id).where(Photo.id == Tag.photo))), tag_id
+    )
+    with decision("Removed a name from a photo") as made:
+        made.delete(Tag, Tag.id == tag.id)
+        settings.put(DUE, True)
+
+
+def forget(key: str | None) -> None:
+    Tag.delete().where(Tag.name_key == key).execute()
+    Person.update(suggested_name=None, suggested_key=None).where(Person.suggested_key == key).execute()
+
+
+def keys_known_as(text: str, *, in_part: bool = False) -> list[str]:
+    """The tags that a search means, by the rules of `people.known_as`."""
+    keys = [row[0] for row in db.execute(Tag.select(Tag.name_key).distinct().where(Tag.search_key == search_key(text)))]
+    if keys or not in_part:
+        return [name_key(text)] if name_key(text) in keys else keys
+    return [key for key, searched in _all_keys() if f" {search_key(text)} " in f" {searched} "]
+
+
+def _all_keys() -> list[tuple[str, str]]:
+    return list(db.execute(Tag.select(Tag.name_key, Tag.search_key).distinct()))
+
+
+def groups_called(keys: list[str]) -> list[int]:
+    """The unnamed groups that are taken to have these names."""
+    return list(Person.select(Person.id).where(Person.suggested_key.in_(keys), Person.name.is_null()).scalars())
+
+
+def keys_of(person_ids: list[int]) -> list[str]:
+    return list(
+        Person.select(Person.name_key)
+        .where(Person.id.in_(listed(person_ids)), Person.name_key.is_null(False))
+        .scalars()
+    )
+
+
+def photos_tagged(keys: list[str]) -> Any:
+    """A query for the ids of the photos that have one of these tags."""
+    return Tag.select(Tag.photo).where(Tag.search_key.in_(list(map(search_key, keys))), Tag.name_key.in_(keys))
