@@ -1,5 +1,6 @@
 """One photo: looking at it, and marking its faces."""
 
+from functools import partial
 from typing import Any
 
 from flask import Blueprint, Response, redirect, render_template, request, url_for
@@ -14,8 +15,9 @@ from webapp.library.catalog import photos, previews, visible
 from webapp.library.engines import methods
 from webapp.library.sources import folders
 from webapp.models import Photo
+from webapp.views import videos
 from webapp.views.access import may, requires
-from webapp.views.common import as_id, done, ids, library
+from webapp.views.common import as_id, as_number, done, ids, library
 
 blueprint = Blueprint("editor", __name__)
 
@@ -33,13 +35,13 @@ def _within_search() -> Any:
 @blueprint.get("/photos/<int:photo_id>")
 def show(photo_id: int) -> str:
     photo, chosen = visible.photo(photo_id), request.args.get("face", type=as_id)
-    editing = "edit" in request.args and may("annotator")
+    editing = "edit" in request.args and may("annotator") and photo.duration is None
     if editing and not photo.complete:
         claims.claim([photo.id])
     files = photos.files_of(photo, MOST_PATHS)
     folders.notice_changes(files)
-    return render_template(
-        "editor/photo.html",
+    render = partial(render_template, "editor/photo.html") if photo.duration is None else videos.player
+    return render(
         photo=photo,
         frame_key=previews.photo_key(photo),
         faces=marking.faces_shown(photo, also=chosen if may("annotator") else None, marking=editing),
@@ -87,7 +89,8 @@ def _geometry(photo: Photo) -> tuple[Any, Any]:
 def add_face(photo_id: int) -> Response:
     photo = visible.photo(photo_id)
     box, points = _geometry(photo)
-    face_id = marking.add_by_points(photo, points) if points else marking.add_by_box(photo, box)
+    moment = request.form.get("moment", type=as_number)
+    face_id = marking.add_by_points(photo, points, moment) if points else marking.add_by_box(photo, box, moment)
     response = done()
     response.headers["X-Face"] = str(face_id)
     return response

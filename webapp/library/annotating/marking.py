@@ -28,6 +28,7 @@ SMALLEST_BOX, CLOSEST_EYES = 4, 3  # pixels
 # Where a nose can be, in outer-eye distances from the eyes' midpoint; a turned head brings the eyes close together.
 NOSE_NEAREST, NOSE_FURTHEST = 0.03, 2.0
 SMALL_MOVE = 0.8  # overlap down to which a moved box keeps its proposed points
+SAME_FRAME = 0.02  # seconds
 DECIDED = {"verdict": "confirmed", "flagged": False}
 
 
@@ -77,28 +78,39 @@ def _holds(box: Box, points: Any) -> bool:
     return bool((abs((np.asarray(points) - box[:2]) / box[2:] - 0.5) <= 0.6).all())
 
 
-def add_by_points(photo: Photo, points: Any) -> int:
+def add_by_points(photo: Photo, points: Any, moment: float | None = None) -> int:
     points = upright(points, photo)
-    return _add(photo, geometry_columns(_box_around(points, photo), points) | {"clicked": True})
+    return _add(photo, geometry_columns(_box_around(points, photo), points) | {"clicked": True}, moment)
 
 
-def add_by_box(photo: Photo, box: Box) -> int:
+def add_by_box(photo: Photo, box: Box, moment: float | None = None) -> int:
     """The face has no points until `propose_points` or the scan gives it some."""
-    return _add(photo, geometry_columns(_inside(box, photo), None) | {"clicked": False})
+    return _add(photo, geometry_columns(_inside(box, photo), None) | {"clicked": False}, moment)
 
 
-def _add(photo: Photo, columns: dict[str, Any]) -> int:
+def _times(photo: Photo, moment: float | None) -> dict[str, Any]:
+    """The columns that say on which frame of a video a face was marked."""
+    if photo.duration is None:
+        return {}
+    if moment is None or not 0 <= moment <= photo.duration + 1:
+        raise UserError(f"A face in a video needs its moment, from 0 to {photo.duration:.1f} seconds.")
+    return {"moment": moment, "since": moment, "until": moment, "spans": [[moment, moment]]}
+
+
+def _add(photo: Photo, columns: dict[str, Any], moment: float | None) -> int:
+    times = _times(photo, moment)
     box = np.array([[columns[name] for name in ("x", "y", "width", "height")]])
     with decision("Marked a face") as made:
         photos.hold_frame(made, photo)
-        faces = list(Face.select().where(Face.photo == photo))
+        in_frame = fn.ABS(Face.moment - moment) < SAME_FRAME if times else True
+        faces = list(Face.select().where(Face.photo == photo, in_frame))
         for candidates in ([face for face in faces if face.live], faces):
             for _, index in pair_faces(box, boxes_of(candidates)):
                 face = candidates[index]
                 following = schemes.carried_along(face, np.array(columns["points"])) if columns["points"] else {}
                 made.update(Face, Face.id == face.id, **columns, **following, **DECIDED)
                 return int(face.id)
-        return made.insert(Face, photo=photo, source="drawn", **columns, **DECIDED)
+        return made.insert(Face, photo=photo, source="drawn", **columns, **times, **DECIDED)
 
 
 def _adjusting(face: Face, label: str, continuing: bool) -> AbstractContextManager[Decision]:
@@ -164,6 +176,8 @@ def complete(photo: Photo, shown: list[int]) -> None:
 
     A doubtful box that was left out, or not shown, stays as it is.
     """
+    if photo.duration is not None:
+        raise UserError("Only a photo can be completed, not a video.")
     with decision("Completed a photo") as made:
         faces = list(Face.select().where(Face.photo == photo))
         if any(face.status == "proposed" and face.id not in shown for face in faces):
@@ -184,7 +198,7 @@ def reopen(photo: Photo) -> None:
 
 def next_unfinished(after: Photo | None = None, where: Any = True) -> Photo | None:
     """The next photo to mark, going round the timeline from `after`. It is this annotator's from now on."""
-    others = Photo.id != (after.id if after else 0)
+    others = (Photo.id != (after.id if after else 0)) & Photo.duration.is_null()
     while True:
         unfinished = (Photo.complete == 0) & (Photo.availability == "online") & others & claims.free(Photo.id) & where
         photo = photos.timeline(unfinished, after).get_or_none() or photos.timeline(unfinished).get_or_none()

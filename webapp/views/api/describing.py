@@ -24,6 +24,7 @@ def faces(rows: Sequence[Face]) -> list[Json]:
             "points": face.points,
             "points_are_guess": not face.clicked,
             "moment": face.moment,
+            "spans": face.spans,
             "score": face.score,
             "source": face.source,
             "status": face.status,

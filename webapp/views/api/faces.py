@@ -28,7 +28,7 @@ class Geometry(Schema):
 
     @validates_schema
     def one_of_the_two(self, given: Json, **_: Any) -> None:
-        if len(given) != 1:
+        if ("box" in given) == ("points" in given):
             raise ValidationError("Give either a box or three points.")
 
 
@@ -45,6 +45,10 @@ class NamingFaces(Who):
 class Unnaming(Schema):
     faces = schemas.ids("The faces that are someone else.", at_least=1)
     person = schemas.an_id(**about("Who they are not. By default, whoever each is now taken for."))
+
+
+class NewFace(Geometry):
+    moment = fields.Float(**about("For a video, the second of the frame that the face is in."))
 
 
 @blueprint.get("/faces")
@@ -67,15 +71,15 @@ def get_face(face_id: int) -> Json:
 
 
 @blueprint.post("/photos/<int:photo_id>/faces")
-@blueprint.arguments(Geometry, as_kwargs=True)
+@blueprint.arguments(NewFace, as_kwargs=True)
 @blueprint.response(200, schemas.DecidedFace)
-def add_face(photo_id: int, box: Any = None, points: Any = None) -> Json:
+def add_face(photo_id: int, box: Any = None, points: Any = None, moment: float | None = None) -> Json:
     """Mark a face
 
     It is confirmed. If the photo already has a box at that spot, that one is moved and confirmed instead.
     """
     photo = visible.photo(photo_id)
-    face_id = marking.add_by_points(photo, points) if points else marking.add_by_box(photo, box)
+    face_id = marking.add_by_points(photo, points, moment) if points else marking.add_by_box(photo, box, moment)
     return decided(face=describing.face(face_id))
 
 

@@ -86,6 +86,9 @@ class Face(Detection):
     id = fields.Integer()
     photo = fields.Integer()
     moment = fields.Float(**about("In a video, the second of the frame that the box is in.", allow_none=True))
+    spans = fields.List(
+        fields.List(fields.Float()), **about("In a video, each [since, until] in which it is in view.", allow_none=True)
+    )
     status = fields.String(validate=validate.OneOf(STATUSES))
     source = fields.String(**about("A detector's name, `drawn` or `imported`."))
     points_are_guess = fields.Boolean(**about("False once a person has placed the points."))
