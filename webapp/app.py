@@ -3,17 +3,15 @@
 import importlib
 import mimetypes
 import pkgutil
-from pathlib import Path
 
 from flask import Flask
 
 from webapp import views, words
+from webapp.assets import ASSETS
 from webapp.library.core.store import Library
 from webapp.library.scanning.scanner import Scanner
 from webapp.views import access, security
 
-PACKAGE = Path(__file__).parent
-ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent  # in a wheel, or in a clone
 LARGEST_FORM = 8_000_000  # views that take files raise this for themselves
 
 

@@ -12,7 +12,7 @@ from tests.formats.samples import (
     save_turned,
 )
 from tests.support import DATA, needs_photos
-from webapp.formats import xmp, xmp_writer
+from webapp.formats import xmp, xmp_edit, xmp_writer
 from webapp.formats.images import open_photo
 from webapp.formats.labels import BadLabels, FaceLabel
 from webapp.formats.orientation import to_stored
@@ -20,11 +20,17 @@ from webapp.formats.orientation import to_stored
 NEW = FaceLabel((0.0, 0.9, 0.1, 0.1), "New")
 
 
+def write(existing, size, regions, withdrawn=()):
+    document = xmp.parse(existing) if existing else xmp_edit.new_document()
+    xmp_writer.put_names(document, size, regions, withdrawn)
+    return xmp_edit.serialise(document)
+
+
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_written_regions_come_back_on_the_face(tmp_path, orientation):
     photo = open_photo(path := save_turned(tmp_path / "a.jpg", orientation))
     regions = to_stored([FaceLabel(RED_BOX, "Ada")], photo.sidecar_orientation, SIZE)
-    (tmp_path / "a.jpg.xmp").write_bytes(xmp_writer.write(None, photo.stored_size, regions))
+    (tmp_path / "a.jpg.xmp").write_bytes(write(None, photo.stored_size, regions))
     [face] = open_photo(path).labels()
     assert (face.name, face.box) == ("Ada", pytest.approx(RED_BOX, abs=0.01))
 
@@ -32,7 +38,7 @@ def test_written_regions_come_back_on_the_face(tmp_path, orientation):
 @needs_exiftool
 def test_exiftool_reads_a_new_sidecar(tmp_path):
     regions = [FaceLabel((n / 10, 0.2, 0.1, 0.4), name) for n, name in enumerate(AWKWARD_NAMES)]
-    (path := tmp_path / "a.xmp").write_bytes(xmp_writer.write(None, SIZE, regions))
+    (path := tmp_path / "a.xmp").write_bytes(write(None, SIZE, regions))
     tags = exiftool(path, "-validate", "-warning", "-RegionInfo")
     assert tags["Validate"] == "0 0 0"
     assert tags["RegionInfo"]["AppliedToDimensions"] == {"W": 240, "H": 160, "Unit": "pixel"}
@@ -58,13 +64,13 @@ def test_only_our_faces_change_in_an_existing_sidecar(tmp_path):
         mwg(*theirs) + microsoft(("Old", "0.1, 0.1, 0.2, 0.2"), ("Wrong", "0.5, 0.5, 0.2, 0.2")), 'xmp:Rating="3"'
     )
     ours = [FaceLabel((0.1, 0.1, 0.2, 0.2), "Renamed"), NEW]
-    updated = xmp_writer.write(existing, SIZE, ours, withdrawn=[(0.5, 0.5, 0.2, 0.2)])
+    updated = write(existing, SIZE, ours, withdrawn=[(0.5, 0.5, 0.2, 0.2)])
     (path := tmp_path / "a.xmp").write_bytes(updated)
     tags = exiftool(path)
     assert [region["Name"] for region in tags["RegionInfo"]["RegionList"]] == ["Renamed", "Rex", "Unknown to us", "New"]
     assert [region["PersonDisplayName"] for region in tags["RegionInfoMP"]["Regions"]] == ["Renamed"]
     assert (tags["Rating"], tags["RegionInfo"]["RegionList"][0]["Rotation"]) == (3, 0.5)
-    assert xmp_writer.write(updated, SIZE, ours) == updated
+    assert write(updated, SIZE, ours) == updated
 
 
 @needs_exiftool
@@ -72,7 +78,7 @@ def test_only_our_faces_change_in_an_existing_sidecar(tmp_path):
 @pytest.mark.parametrize("name", ["Chars.jpg.xmp", "testimagedesc1.xmp"])
 def test_real_sidecars_keep_their_other_fields(tmp_path, name):
     original = DATA / "formats/photos/pigallery2" / name
-    (path := tmp_path / name).write_bytes(xmp_writer.write(original.read_bytes(), SIZE, [NEW]))
+    (path := tmp_path / name).write_bytes(write(original.read_bytes(), SIZE, [NEW]))
     before, after = (exiftool(file, "-XMP:all") for file in (original, path))
     assert after["RegionInfo"]["RegionList"][:-1] == before["RegionInfo"]["RegionList"]
     for key in before.keys() - {"SourceFile", "RegionInfo"}:
@@ -81,10 +87,10 @@ def test_real_sidecars_keep_their_other_fields(tmp_path, name):
 
 
 def test_characters_that_xml_forbids_do_not_break_the_sidecar():
-    written = xmp_writer.write(None, SIZE, [FaceLabel(NEW.box, "a\x01b")])
+    written = write(None, SIZE, [FaceLabel(NEW.box, "a\x01b")])
     assert xmp.regions(xmp.parse(written))[0].name == "a\ufffdb"
 
 
 def test_a_damaged_sidecar_is_not_replaced():
     with pytest.raises(BadLabels):
-        xmp_writer.write(b"<x:xmpmeta", SIZE, [NEW])
+        write(b"<x:xmpmeta", SIZE, [NEW])

@@ -1,15 +1,12 @@
 import contextlib
-import io
-import zipfile
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.builders import make_face, make_person, make_photo, portrait, run, scan
+from tests.builders import make_face, make_person, make_photo, run
 from webapp.library import search
 from webapp.library.catalog import photos
-from webapp.models import Photo
 
 ODD_NAMES = ["Tom and Jerry", "<script>", "=1+1", "../x", 'a "b" \\', "2019", "not", "date:", "(x", "李 伟", "O'Neil"]
 
@@ -200,15 +197,3 @@ def test_the_command_and_the_page_agree(album, library, client):
     assert (failed.exit_code, failed.stdout) == (1, "")
     assert "Ann and Bobb\n          ^^^^" in failed.stderr
     assert "<mark>Bobb</mark>" in client.get("/search?q=Ann+and+Bobb").text
-
-
-def test_results_download_as_a_zip(library, client, tmp_path):
-    paths = [portrait(tmp_path / "photos" / name, index) for index, name in enumerate(["a/x.jpg", "b/X.jpg", "y.jpg"])]
-    scan(library, tmp_path / "photos")
-    paths.pop().unlink()
-    archive = zipfile.ZipFile(io.BytesIO(client.get("/search/photos.zip?q=faces:0%2B").data))
-    *pictures, note = archive.namelist()
-    assert Photo.select().count() == 3
-    assert len({name.lower() for name in pictures}) == 2
-    assert {archive.read(name) for name in pictures} == {path.read_bytes() for path in paths}
-    assert archive.read(note).endswith(b"y.jpg")

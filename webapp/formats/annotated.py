@@ -7,7 +7,8 @@ from pathlib import Path
 from xml.dom.minidom import Document
 
 from webapp.errors import UserError
-from webapp.formats import containers, own_metadata, xmp, xmp_edit, xmp_writer
+from webapp.formats import containers, own_metadata, xmp, xmp_edit, xmp_keywords, xmp_writer
+from webapp.formats.filenames import has_twin, sidecar_of
 from webapp.formats.images import OpenedPhoto
 from webapp.formats.labels import FaceLabel
 from webapp.formats.orientation import to_stored
@@ -42,6 +43,8 @@ def sidecar(path: Path, opened: OpenedPhoto, names: Names) -> bytes | None:
     document = own_metadata.for_sidecar(path, existing)
     is_new = not existing or own_metadata.is_begun_afresh(xmp.parse(existing))
     dropped = _put_names(document, opened, opened.file_orientation if is_new else opened.sidecar_orientation, names)
+    if is_new and opened.format == "RAW":  # which tells IMG.xmp from a sidecar of the IMG.jpg beside it
+        xmp_edit.set_property(document, "photoshop:SidecarForExtension", path.suffix[1:].upper())
     needs_mending = existing and is_new
     return xmp_edit.serialise(document) if names.faces or names.unplaced or dropped or needs_mending else None
 
@@ -58,13 +61,26 @@ def copy(content: bytes, opened: OpenedPhoto, names: Names, date: CorrectedDate 
         return Copy(content, xmp_edit.serialise(document))
 
 
+def video_sidecar(path: Path, names: Names, date: CorrectedDate | None) -> bytes:
+    """For the copy of a video, which has names but no regions."""
+    beside = sidecar_of(path)
+    document = xmp.load(beside) if beside and not has_twin(path) else xmp_edit.new_document()
+    _put_date(document, date)
+    xmp_keywords.update(document, list(dict.fromkeys(names.unplaced)), ())
+    return xmp_edit.serialise(document)
+
+
+def _put_date(document: Document, date: CorrectedDate | None) -> None:
+    if date:
+        for name in ("exif:DateTimeOriginal", "photoshop:DateCreated"):
+            xmp_edit.set_property(document, name, date.text)
+
+
 def _describe_copy(document: Document, opened: OpenedPhoto, names: Names, date: CorrectedDate | None) -> set[str]:
     if opened.sidecar_orientation != opened.file_orientation:  # the sidecar's regions would lie wrong in the file
         for name in ("mwg-rs:Regions", "MP:RegionInfo"):
             xmp_edit.remove_property(document, name)
-    if date:
-        for name in ("exif:DateTimeOriginal", "photoshop:DateCreated"):
-            xmp_edit.set_property(document, name, date.text)
+    _put_date(document, date)
     return _put_names(document, opened, opened.file_orientation, names)
 
 

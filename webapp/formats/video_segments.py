@@ -3,7 +3,7 @@
 Each segment is a whole fragmented MP4 whose times start at zero. The player lays the segments end to end.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from io import BytesIO
@@ -48,6 +48,22 @@ def converted(path: Path, start: float, seconds: float) -> bytes:
         whole = av.AudioFrame.from_ndarray(samples.astype(np.float32), format="fltp", layout="stereo")
         whole.sample_rate, whole.time_base, whole.pts = SAMPLE_RATE, TICK, -LEAD
         mp4.mux([one for one in chain(sound.encode(whole), sound.encode(None)) if 0 <= (one.pts or 0) < length])
+    return out.getvalue()
+
+
+def joined(segments: Iterable[Path], seconds: float) -> bytes:
+    """Segments of this length, end to end in one ordinary MP4. Like them, it has none of the original's metadata."""
+    out = BytesIO()
+    with av.open(out, "w", "mp4") as whole:
+        for number, path in enumerate(segments):
+            with av.open(path, format="mp4") as segment:
+                if not number:
+                    streams = [whole.add_stream_from_template(stream) for stream in segment.streams]
+                for packet in segment.demux():
+                    if packet.pts is not None and packet.time_base:
+                        packet.pts = packet.dts = packet.pts + round(number * seconds / packet.time_base)
+                        packet.stream = streams[packet.stream.index]
+                        whole.mux(packet)
     return out.getvalue()
 
 

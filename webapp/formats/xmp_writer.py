@@ -5,20 +5,13 @@ from xml.dom.minidom import Document, Element
 
 import numpy as np
 
-from facecore.geometry import pair_up
+from facecore.matching import pair_faces
 from webapp.formats import xmp, xmp_edit, xmp_keywords
 from webapp.formats.filenames import fold
 from webapp.formats.labels import Box, FaceLabel, Size
 from webapp.formats.xmp_edit import add, add_struct, set_field, struct_field
 
 _MWG, _MICROSOFT = ("mwg-rs:RegionList", "mwg-rs:Name"), ("MPRI:Regions", "MPReg:PersonDisplayName")
-
-
-def write(existing: bytes | None, size: Size, regions: Sequence[FaceLabel], withdrawn: Sequence[Box] = ()) -> bytes:
-    """`put_names` on a packet, or on an empty one."""
-    document = xmp.parse(existing) if existing else xmp_edit.new_document()
-    put_names(document, size, regions, withdrawn)
-    return xmp_edit.serialise(document)
 
 
 def put_names(
@@ -85,7 +78,7 @@ def _pair(boxes: Sequence[Box], faces: dict[Element, FaceLabel]) -> dict[int, El
     # Scaled, because overlaps of tiny areas are not measured exactly.
     theirs = np.reshape([face.box for face in faces.values()], (-1, 4)) * 1000
     items = list(faces)
-    return {index: items[position] for index, position in pair_up(np.reshape(boxes, (-1, 4)) * 1000, theirs)}
+    return {index: items[position] for index, position in pair_faces(np.reshape(boxes, (-1, 4)) * 1000, theirs)}
 
 
 def _put_named_first(items: list[Element]) -> None:

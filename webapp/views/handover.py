@@ -1,19 +1,57 @@
-"""Handing photos over."""
+"""Handing photos over: a gallery, copies with the names inside, or the original files."""
 
-from flask import Blueprint, Response, send_file
+from io import BytesIO
+
+from flask import Blueprint, Response, render_template, request, send_file
 
 from webapp.formats.filenames import safe_name
+from webapp.library import search
 from webapp.library.catalog import photos, visible
-from webapp.library.exchange import originals
+from webapp.library.exchange import copies, exporting, gallery, originals, photo_people
+from webapp.library.exchange.export_options import ExportOptions
+from webapp.views import selection
+from webapp.views.common import download
 
 blueprint = Blueprint("handover", __name__)
+
+PHOTOS_SHOWN = 12
+
+
+@blueprint.get("/download")
+def choose() -> str:
+    """Says what the download will hold before it begins."""
+    where, query = selection.chosen(), request.args.get("q", "")
+    guesses = photo_people.count_guesses(where)
+    return render_template(
+        "handover/choose.html",
+        fields=selection.as_given(),
+        search_text=query,
+        census=originals.census(where),
+        first_photos=photos.timeline(where).limit(PHOTOS_SHOWN),
+        title=gallery.usual_title(search.understand(query).people),
+        longest_video=gallery.LONGEST_VIDEO,
+        guesses=guesses,
+        guesses_in_words=photo_people.guesses_in_words(guesses),
+    )
+
+
+@blueprint.get("/download/<any(gallery, photos, originals):name>.zip")
+def as_zip(name: str) -> Response:
+    given = {option: request.args.get(option) for option in exporting.FORMATS[name].options}
+    kind, export = exporting.prepare(name, request.args.get("q", ""), ExportOptions.parse(given))
+    export.selected = selection.chosen()
+    return download(exporting.stream(kind, export), kind.file_name)
+
+
+@blueprint.get("/search/photos.zip")
+def search_results() -> Response:
+    """The originals of a whole search, with no page in between."""
+    kind, export = exporting.prepare("originals", request.args.get("q", ""), ExportOptions())
+    return download(exporting.stream(kind, export), kind.file_name)
 
 
 @blueprint.get("/photos/<int:photo_id>/download")
 def one_photo(photo_id: int) -> Response:
-    file = originals.main_file(originals.files_of([visible.photo(photo_id).id])[photo_id])
-    if file is None:
-        raise photos.OfflineError(originals.OFFLINE)
-    return send_file(
-        file.path, as_attachment=True, download_name=safe_name(file.path.stem) + file.path.suffix, etag=False
-    )
+    path, corrected = copies.one_photo(visible.photo(photo_id))
+    name = safe_name(path.stem) + path.suffix
+    return send_file(BytesIO(corrected) if corrected else path, as_attachment=True, download_name=name, etag=False)

@@ -11,7 +11,7 @@ from webapp.errors import UserError
 from webapp.formats import layouts, readers
 from webapp.library.core.slices import Finished, Paused
 from webapp.library.datasets import schemes
-from webapp.library.exchange import exporting, importing, label_matching, label_uploads, sidecars
+from webapp.library.exchange import exporting, importing, label_matching, label_uploads, photo_people, sidecars
 from webapp.library.exchange.export_options import ExportOptions
 from webapp.library.exchange.import_options import ImportOptions
 from webapp.library.exchange.selection import Export
@@ -132,23 +132,11 @@ def export() -> Response | tuple[str, int]:
 @requires("admin")
 def write_sidecars() -> str:
     """One slice of the work. The fragment asks for the next."""
-    query, lightroom = request.form.get("q", ""), "lightroom" in request.form
-    outcome = (
-        library()
-        .state(Paused)
-        .advance(("sidecars", query, lightroom), lambda: sidecars.write_all(_chosen(), lightroom=lightroom))
-    )
+    choices = {name: name in request.form for name in ("lightroom", "guesses")}
+    work = "sidecars", request.form.get("q", ""), *choices.values()
+    outcome = library().state(Paused).advance(work, lambda: sidecars.write_all(_chosen(), under=None, **choices))
     if not isinstance(outcome, Finished):
-        return render_template(
-            "labels/_sidecars.html",
-            finished=False,
-            problems=[],
-            state={"seen": int(outcome.done), "total": outcome.total},
-        )
+        return render_template("labels/_sidecars.html", progress=outcome)
     tally = outcome.result
-    return render_template(
-        "labels/_sidecars.html",
-        state={"written": tally.written, "unchanged": tally.unchanged, "failed": len(tally.problems)},
-        problems=[f"{path}: {problem}" for path, problem in tally.problems[:LISTED]],
-        finished=True,
-    )
+    left_out = photo_people.guesses_in_words(tally.guesses_left_out)
+    return render_template("labels/_sidecars.html", tally=tally, guesses_in_words=left_out, listed=LISTED)

@@ -58,7 +58,7 @@ def photo_page(where: Any = True, *, search: str = "", hidden: bool = False) -> 
         found = timeline.newer(listing, before, size + 1)
         shown, previous = found[:size][::-1], found[size] if len(found) > size else None
         return PhotoPage(
-            _cells(shown, previous), search, hidden, previous and _url(before=shown[0].id), None, True, None
+            _cells(shown, previous), search, hidden, _url(before=shown[0].id) if previous else None, None, True, None
         )
     start, lacking = (None, None) if after else _start(listing)
     if after:

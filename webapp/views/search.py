@@ -1,12 +1,10 @@
 """Search results, their download, and completion in the search box."""
 
-from flask import Blueprint, Response, render_template, request
+from flask import Blueprint, render_template, request
 
-from webapp.formats.output import zipped
 from webapp.library import search
 from webapp.library.catalog import people, photos
-from webapp.views import selection
-from webapp.views.common import download, wants_fragment
+from webapp.views.common import wants_fragment
 from webapp.views.photo_lists import photo_page, tiles
 from webapp.words import counted
 
@@ -41,20 +39,6 @@ def results() -> str | tuple[str, int]:
 def count() -> str:
     """Apart from the results, which need only look as far as their first page."""
     return counted(photos.timeline(search.condition(request.args.get("q", ""))).count(), "photo")
-
-
-@blueprint.get("/photos.zip")
-def zip_of_photos() -> Response:
-    return download(
-        zipped(
-            search.originals(
-                selection.chosen()
-                if "photos" in request.args or "months" in request.args or "all" in request.args
-                else search.condition(request.args.get("q", ""))
-            )
-        ),
-        "photos.zip",
-    )
 
 
 @blueprint.get("/completions")

@@ -5,7 +5,7 @@ import click
 
 from webapp.cli import common
 from webapp.formats.cutouts import ALIGNMENTS
-from webapp.library.exchange import exporting, sidecars
+from webapp.library.exchange import exporting, photo_people, sidecars
 from webapp.library.exchange.export_options import USUAL_PAIRS, ExportOptions
 from webapp.words import counted, readable
 
@@ -27,9 +27,12 @@ from webapp.words import counted, readable
 @click.option("--margin", metavar="FRACTION", help="crops, pairs: what to add on each side, such as 0.2.")
 @click.option("--pairs", metavar="N", help=f"pairs: how many at most.  [default: {USUAL_PAIRS}]")
 @click.option("--keep", metavar="NAME", multiple=True, help="blurred: someone whose face stays uncovered.")
+@click.option("--title", metavar="TEXT", help="gallery: its heading, if not the names in the search.")
+@click.option("--by-date", is_flag=True, help="photos: name the copies by their date.")
+@click.option("--guesses", is_flag=True, help="photos, xmp: also write the names that are only guesses.")
 @click.option("--lightroom", is_flag=True, help="Call new sidecars beside photos IMG.xmp, not IMG.jpg.xmp.")
 def command(name: str, out: Path | None, query: str | None, lightroom: bool, **choices: Any) -> None:
-    """Write the library's faces as labels, or as pictures.
+    """Write the library's faces as labels or pictures, or its photos as a gallery or as copies.
 
     \b
     coco, csv, dlib, facialpoints   OUT is a file, or with --pictures or --split a folder
@@ -41,21 +44,26 @@ def command(name: str, out: Path | None, query: str | None, lightroom: bool, **c
     common.library(must_exist=True)
     kind, export = exporting.prepare(name, query or "", ExportOptions.parse(choices))
     if name == "xmp" and (out is None or sidecars.holds_photos(out)):
-        _write_sidecars(export.where, out and out.resolve(), lightroom)
+        _write_sidecars(export.where, out and out.resolve(), lightroom, export.options.guesses)
         return
     if out is None:
         raise click.UsageError("Say where to write, for example: export coco faces.json")
     common.show_progress(exporting.write(kind, export, out))
     common.list_problems(export.problems)
-    summary = f"Exported {counted(export.faces, 'face')} in {counted(export.photos, 'photo')} to {readable(out)}."
+    faces = "" if kind.videos else f"{counted(export.faces, 'face')} in "
+    summary = f"Exported {faces}{counted(export.photos, 'photo')} to {readable(out)}."
     if export.proposed and "confirmed" in kind.options and name != "xmp":
         export.notes.append(f"Nobody has reviewed {export.proposed:,} of these faces. --confirmed leaves those out.")
     click.echo("\n".join([summary, *export.notes]), err=exporting.is_stream(out))
 
 
-def _write_sidecars(where: Any, out: Path | None, lightroom: bool) -> None:
-    tally = common.show_progress(sidecars.write_all(where, lightroom=lightroom, under=out))
+def _write_sidecars(where: Any, out: Path | None, lightroom: bool, guesses: bool) -> None:
+    tally = common.show_progress(sidecars.write_all(where, lightroom=lightroom, guesses=guesses, under=out))
     common.list_problems(tally.problems)
     click.echo(f"Wrote {counted(tally.written, 'sidecar')}; {tally.unchanged:,} already up to date.")
+    if tally.guesses_left_out:
+        click.echo(f"{photo_people.guesses_in_words(tally.guesses_left_out)} {photo_people.INCLUDING_GUESSES}")
+    if tally.videos:
+        click.echo(f"The people in {counted(tally.videos, 'video')} are left out, because videos get no sidecar.")
     if tally.problems:
         raise click.ClickException(f"{counted(len(tally.problems), 'sidecar')} could not be written.")

@@ -19,7 +19,11 @@ def absorb(photo: Photo, labels: list[FaceLabel]) -> None:
     uses = Counter(map(key_of, labels))
     fresh = [label for label in labels if _digest(key_of(label), uses[key_of(label)]) not in seen]
     # Cameras and other programs store their own detections too; only a name shows that a person looked.
-    fresh = [replace(label, confirmed=bool(key_of(label))) for label in fresh if key_of(label) or not photo.complete]
+    fresh = [
+        replace(label, confirmed=bool(key_of(label)) and not label.name_is_guess)
+        for label in fresh
+        if key_of(label) or not photo.complete
+    ]
     if fresh:
         # A name that came from the other program, or went to it, may be corrected there.
         shared = {face.id for face in known_faces([photo.id])[photo.id] if _is_seen(face, seen)}

@@ -14,6 +14,7 @@ SIDES = ("train", "val", "test")
 USUAL_SHARES = (80, 10, 10)
 SMALLEST_CROP, LARGEST_CROP = 8, 2048
 LARGEST_MARGIN = 2
+LONGEST_TITLE = 200
 USUAL_PAIRS, MOST_PAIRS = 6000, 1_000_000
 
 
@@ -32,6 +33,9 @@ class ExportOptions:
     margin: float = 0.0
     pairs: int = USUAL_PAIRS
     keep: tuple[str, ...] = ()  # the people whose faces stay uncovered
+    guesses: bool = False  # also write guessed names into sidecars and copies
+    by_date: bool = False  # name copies by their date
+    title: str | None = None  # of a gallery
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> "ExportOptions":
@@ -87,6 +91,7 @@ def _alignment(text: object) -> str:
 
 _PARSERS: dict[str, Any] = {
     "scheme": str,
+    "title": lambda text: str(text).strip()[:LONGEST_TITLE],
     "split": _shares,
     "align": _alignment,
     "size": _size,

@@ -16,10 +16,10 @@ from webapp.database import db
 from webapp.errors import UserError
 from webapp.files import atomically
 from webapp.formats import coco, facialpoints, output, table
-from webapp.formats.filenames import Kind, UniqueNames, kind_of
+from webapp.formats.filenames import Kind, kind_of
 from webapp.library.core.slices import Steps
+from webapp.library.exchange import copies, export_pictures, frames, gallery, originals, sidecars
 from webapp.library.exchange import export_layouts as layouts
-from webapp.library.exchange import export_pictures, frames, sidecars
 from webapp.library.exchange.export_options import ExportOptions
 from webapp.library.exchange.selection import Export, Files
 from webapp.words import readable
@@ -43,6 +43,7 @@ class Format:
     options: frozenset[str] = frozenset()
     purpose: str = "To share"  # its heading on the page
     videos: bool = False  # it holds videos too
+    lists_problems: bool = True  # in a file of the export; not for one that may be published as it is
     rejections: bool = False  # it has a place for rejected boxes
 
 
@@ -56,16 +57,6 @@ def _one_file(title: str, about: str, file_name: str, write: Callable[[Export], 
         return layouts.file_per_side(export, write(export), Path(file_name).suffix, frame)
 
     return Format(title, about, file_name, **{"files": files, "text": text, "purpose": "Labels", **more})
-
-
-def _xmp(export: Export) -> Files:
-    names = UniqueNames()
-    for photo_id, photo in export.labels():
-        try:
-            if sidecar := sidecars.sidecar_copy(photo_id):
-                yield names.take(photo.file_name, ".xmp"), sidecar
-        except UserError as error:
-            export.problems.append((photo.file_name, str(error)))
 
 
 FORMATS = {
@@ -146,10 +137,30 @@ FORMATS = {
     ),
     "xmp": Format(
         "XMP sidecars",
-        "Confirmed names, for digiKam, Lightroom and Immich.",
+        "Names, for digiKam and Immich.",
         "faces-xmp.zip",
-        _xmp,
-        options=frozenset({"confirmed"}),
+        sidecars.files,
+        options=frozenset({"confirmed", "guesses"}),
+    ),
+    "gallery": Format(
+        "Gallery",
+        "A small website that needs no server.",
+        "gallery.zip",
+        gallery.files,
+        options=frozenset({"confirmed", "title"}),
+        videos=True,
+        lists_problems=False,
+    ),
+    "photos": Format(
+        "Copies with names",
+        "The photos with their names, date and turn inside.",
+        "photos-with-names.zip",
+        copies.files,
+        options=frozenset({"guesses", "by_date"}),
+        videos=True,
+    ),
+    "originals": Format(
+        "Original files", "Exactly as they are in your folders.", "photos.zip", originals.files, videos=True
     ),
 }
 
@@ -186,7 +197,7 @@ def stream(kind: Format, export: Export, *, with_notes: bool = False) -> Iterato
 
 def _files(kind: Format, export: Export, with_notes: bool = False) -> Files:
     yield from kind.files(export)
-    if export.problems:
+    if export.problems and kind.lists_problems:
         listing = "".join(f"{readable(name)}: {problem}\n" for name, problem in export.problems)
         yield "README-left-out.txt", listing.encode()
     if with_notes and export.notes:
@@ -195,7 +206,7 @@ def _files(kind: Format, export: Export, with_notes: bool = False) -> Files:
 
 def write(kind: Format, export: Export, out: Path) -> Steps[None]:
     """Write to a file, or fill a folder. No photo can be overwritten either way."""
-    total = export.chosen().count()
+    total = export.chosen().count() + (export.videos() if kind.videos else 0)
     with closing(_write(kind, export, out)) as pieces:
         yield from (Progress("Exporting", export.photos, total) for _ in pieces)
 

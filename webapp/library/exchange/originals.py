@@ -11,6 +11,7 @@ from webapp.database import db, listed
 from webapp.formats.digests import digest_of
 from webapp.formats.filenames import UniqueNames
 from webapp.library.catalog import photos
+from webapp.library.exchange.selection import Export, Files
 from webapp.models import Directory, File, Folder, Photo
 
 PAGE = 1000  # photos read from the database at a time
@@ -61,17 +62,22 @@ def census(where: Any) -> Census:
     return found
 
 
-def files(where: Any, problems: list[tuple[str, str]]) -> Iterator[tuple[str, Path]]:
+def files(export: Export) -> Files:
     """Each photo's files, with its RAW file or its Live Photo's clip, under names that are safe to unpack."""
     names = UniqueNames()
-    for photo_id, known in files_by_photo(where):
+    for photo_id, known in files_by_photo(export.where):
         if not (intact := _distinct(known, quickly=False)):
-            problems.append((name_of(photo_id, known), OFFLINE))
+            export.problems.append((name_of(photo_id, known), OFFLINE))
+        export.photos += bool(intact)
         yield from ((names.take(file.path.stem, file.path.suffix), file.path) for file in intact)
 
 
-def main_file(known: list[Original]) -> Original | None:
-    return next((file for file in known if file.role == "main" and file.is_intact()), None)
+def main_path(known: list[Original]) -> Path:
+    """The file in whose frame the photo's faces are."""
+    for file in known:
+        if file.role == "main" and file.is_intact():
+            return file.path
+    raise photos.OfflineError(OFFLINE)
 
 
 def name_of(photo_id: int, known: list[Original]) -> str:

@@ -63,6 +63,7 @@ class Export:
     problems: list[tuple[str, str]] = field(default_factory=list)  # a photo's name, and why it was left out
     notes: list[str] = field(default_factory=list)  # whatever else the user should know, in sentences
     proposed: int = 0  # of the faces
+    selected: Any = None  # a condition on Photo, where the user has picked among the search's results
     with_rejections: bool = False  # the format has a place for them
 
     @cached_property
@@ -74,7 +75,7 @@ class Export:
 
     @property
     def where(self) -> Any:
-        return self.search.where
+        return self.search.where if self.selected is None else self.selected
 
     @cached_property
     def names(self) -> dict[int, str]:

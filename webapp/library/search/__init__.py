@@ -2,8 +2,8 @@
 
 from webapp.library.search.meaning import Search, condition, understand
 from webapp.library.search.names import term_for
-from webapp.library.search.results import matching_files, originals
+from webapp.library.search.results import matching_files
 from webapp.library.search.suggestions import completions
 from webapp.library.search.terms import QueryError
 
-__all__ = ["QueryError", "Search", "completions", "condition", "matching_files", "originals", "term_for", "understand"]
+__all__ = ["QueryError", "Search", "completions", "condition", "matching_files", "term_for", "understand"]

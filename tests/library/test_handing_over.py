@@ -1,0 +1,102 @@
+import io
+import os
+import re
+import zipfile
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.builders import ASTRONAUT_BOX, make_face, make_person, photo_on_disk, portrait, run, scan
+from webapp.formats import xmp
+from webapp.formats.dates import Source, from_parts
+from webapp.formats.digests import digest_of
+from webapp.formats.images import open_photo
+from webapp.library.catalog import dating
+from webapp.library.core.store import open_library
+from webapp.models import Face, File, Person, Photo
+
+NAME = "Zoë <b>"
+
+
+@pytest.fixture
+def album(library, tmp_path):
+    """Three photos of Zoë, of which only the first is confirmed. It also shows somebody who is hidden."""
+    zoe, hidden = make_person(NAME), make_person("Secret")
+    Person.update(hidden=True).where(Person.id == hidden.id).execute()
+    exif = Image.Exif()
+    exif.get_ifd(0x8825).update({1: "N", 2: (59.0, 54.0, 0.0)})
+    paths = [portrait(tmp_path / "photos" / f"{name}.jpg", n, exif=exif) for n, name in enumerate("abc")]
+    for path in paths:
+        photo = photo_on_disk(path)
+        File.update(digest=digest_of(path)).where(File.photo == photo).execute()
+        make_face(photo, ASTRONAUT_BOX, **{"person": zoe, "verdict": "confirmed"} if photo.id == 1 else {"guess": zoe})
+    make_face(1, (10, 300, 60, 80), person=hidden, verdict="confirmed")
+    return paths
+
+
+def unzipped(response):
+    archive = zipfile.ZipFile(io.BytesIO(response.data))
+    return {name: archive.read(name) for name in archive.namelist()}
+
+
+def test_a_gallery_holds_the_chosen_photos_and_nothing_private(library, album, tmp_path):
+    album[2].unlink()
+    result = run(library, "export", "gallery", tmp_path / "out", "--search", "Zoe or Secret")
+    files = {path.relative_to(tmp_path / "out").as_posix(): path for path in (tmp_path / "out").rglob("*.*")}
+    page = files["index.html"].read_text()
+    assert "Exported 2 photos" in result.stdout and "c.jpg" in result.output
+    assert set(re.findall(r'(?:src|href)="(?!data:)(.*?)"', page)) == files.keys() - {"index.html"}
+    assert "<h1>Zoë &lt;b&gt;</h1>" in page and page.count('data-people="1"') == 2
+    assert not any(re.search(rb"Secret|Exif|c\.jpg|https?:", path.read_bytes()) for path in files.values())
+
+
+def test_a_gallery_is_made_from_a_selection(album, client):
+    files = unzipped(client.get("/download/gallery.zip?all=1&not_photos=1&title=Eighty&confirmed=1"))
+    assert sorted(name for name in files if name.startswith("photos/")) == ["photos/0001.jpg", "photos/0002.jpg"]
+    assert b"<h1>Eighty</h1>" in files["index.html"] and "Zoë".encode() not in files["index.html"]
+
+
+def test_copies_have_the_names_the_date_and_the_turn_inside(library, album, client, tmp_path):
+    Photo.update(turn=1).where(Photo.id == 1).execute()
+    dating.set_date(Photo.id == 1, from_parts([1975, 6], Source.USER))
+    before = [path.read_bytes() for path in album]
+    said = run(library, "export", "photos", tmp_path / "out", "--by-date").stdout
+    assert "2 names are left out, because they are guesses" in said
+    copy = open_photo(path := tmp_path / "out" / "1975-06 a.jpg")
+    assert [(face.name, tuple(map(round, face.box))) for face in copy.labels()] == [(NAME, ASTRONAUT_BOX)]
+    assert (copy.capture_date().precision, copy.tagged_names()) == ("month", [NAME])
+    assert np.array_equal(copy.picture.at_least(1), open_photo(album[0], 1).picture.at_least(1))
+    assert path.read_bytes().endswith(before[0][before[0].index(b"\xff\xda") :])
+    assert [path.read_bytes() for path in album] == before and len(list(album[0].parent.iterdir())) == 3
+    assert open_photo(client.get("/photos/1/download").data).orientation == 6
+    assert client.get("/photos/2/download").data == before[1]
+
+
+def test_a_download_says_what_is_offline_and_packs_no_changed_file(album, client):
+    album[0].unlink()
+    stamp = album[1].stat()
+    album[1].write_bytes(album[1].read_bytes()[:-9] + b"otherwise")
+    os.utime(album[2], (1, 1))  # only touched
+    assert "2 of 3 are offline or changed since the last scan, so the download will hold 1" in (
+        client.get("/download?all=1").text
+    )
+    os.utime(album[1], ns=(stamp.st_atime_ns, stamp.st_mtime_ns))  # as some editors do
+    for name in ("originals", "photos"):
+        files = unzipped(client.get(f"/download/{name}.zip?all=1"))
+        assert list(files) == ["c.jpg", "README-left-out.txt"] and b"b.jpg" in files["README-left-out.txt"]
+    assert unzipped(client.get("/download/originals.zip?photos=3"))["c.jpg"] == album[2].read_bytes()
+
+
+def test_sidecars_say_what_they_leave_out_and_guesses_come_back_as_guesses(library, album, client, tmp_path):
+    assert "2 names are left out" in client.post("/labels/sidecars").text
+    assert "Wrote 2 sidecars; 1 already" in run(library, "export", "xmp", "--guesses").stdout
+    assert xmp.texts(xmp.load(tmp_path / "photos/b.jpg.xmp"), "Iptc4xmpExt:PersonInImage") == [NAME]
+    other = open_library(tmp_path / "other", library.given_models)
+    scan(other, album[0].parent)
+    theirs = Face.select().join(Person, on=Face.group).where(Person.name == NAME)
+    assert sorted(face.person_id is not None for face in theirs) == [False, False, True]
+    other.close()
+    library.activate()
+    run(library, "export", "xmp")
+    assert "Zoë".encode() not in (tmp_path / "photos/b.jpg.xmp").read_bytes()

@@ -1,0 +1,39 @@
+"""The page of a static gallery, with its style and script."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from webapp.assets import ASSETS
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    count: int
+    portrait: str | None  # like all files here, by its path from the page
+
+
+@dataclass(frozen=True)
+class Item:
+    picture: str
+    thumbnail: str
+    ratio: float  # width to height
+    date: str  # in words; empty if unknown
+    year: str
+    people: list[int]  # by their place in the list of people, from 1
+    description: str
+    video: str | None = None
+
+
+def page_files(title: str, items: Sequence[Item], people: Sequence[Person]) -> Iterator[tuple[str, bytes]]:
+    """Each file's name and content."""
+    from jinja2 import Environment, FileSystemLoader
+
+    for name in ("gallery.css", "gallery.js"):
+        yield name, (ASSETS / "static" / "gallery" / name).read_bytes()
+    loader = FileSystemLoader(ASSETS / "templates")
+    templates = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    years = sorted({item.year for item in items if item.year})
+    span = "–".join(dict.fromkeys(years[:1] + years[-1:]))
+    page = templates.get_template("gallery/index.html").render(title=title, items=items, people=people, years=span)
+    yield "index.html", page.encode(errors="replace")
