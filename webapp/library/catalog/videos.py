@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from math import ceil
 from pathlib import Path
 
 from facecore.picture import Picture
@@ -15,6 +14,7 @@ from webapp.library.core.processes import CrashError, Job, Pool, Result, Stalled
 from webapp.models import Photo
 
 SEGMENT_SECONDS = 4.096  # a whole number of AAC frames
+SHORTEST_SEGMENT = 0.1
 MOST_CACHED_BYTES = 2_000_000_000
 
 _DECODERS = Pool(most=2)  # apart from the scan's workers, so that a viewer does not wait behind a scan
@@ -27,11 +27,12 @@ def frame(video: Photo, moment: float | None) -> Picture:
 
 def segment(video: Photo, number: int, folder: Path, key: str) -> Path:
     """A few seconds of the video in a form that browsers play, converted now unless it is in the cache `folder`."""
-    if not 0 <= number < ceil((video.duration or 0) / SEGMENT_SECONDS):
+    start, end = number * SEGMENT_SECONDS, video.duration or 0
+    if not 0 <= start < end:
         raise NotFoundError("The video has no such part.")
     path = folder / f"{key}-{number}.mp4"
     if not path.exists():
-        job = main_file(video).path, number * SEGMENT_SECONDS, SEGMENT_SECONDS
+        job = main_file(video).path, start, max(SHORTEST_SEGMENT, min(SEGMENT_SECONDS, end - start))
         content = _decoded(opened_video.segment_of, job)
         folder.mkdir(parents=True, exist_ok=True)
         _make_room(folder)
