@@ -1,6 +1,7 @@
 """The JSON API on the generated libraries, and pages while other visitors keep the server waiting."""
 
 import http.client
+import io
 import json
 from contextlib import ExitStack, closing
 
@@ -35,6 +36,7 @@ def run(bench):
         with serving(bench, library) as server:
             server.finish_scan()
             _reads(bench, server, size)
+            _exchange(bench, server, size)
             _among_slow_visitors(bench, server, size)
             _decisions(bench, server, size, library)
             server.finish_scan()
@@ -56,6 +58,18 @@ def _reads(bench, server, size):
     bench.report(f"{size:,}: listing every face", count / seconds, "faces/s")
 
 
+def _exchange(bench, server, size):
+    seconds, coco = server.ask("/api/v1/export?format=coco")
+    bench.report(f"{size:,}: export as COCO", seconds, "s", note=f"{len(coco) / 1e6:.0f} MB")
+    seconds = _send_file(server, "/import", "faces.json", coco)
+    bench.report(f"{size:,}: import of that file", seconds, "s")
+
+
+def _send_file(server, path, name, content):
+    boundary, body = encode_multipart({"file": FileStorage(io.BytesIO(content), name)})
+    return server.ask(f"/api/v1{path}", body=body, content_type=f"multipart/form-data; boundary={boundary}")[0]
+
+
 def _decisions(bench, server, size, library):
     faces = iter(column(library, "SELECT id FROM face WHERE status = 'proposed' AND group_id > 3 ORDER BY score"))
     groups = iter(column(library, "SELECT id FROM person WHERE name IS NULL AND face_count > 1"))
@@ -75,12 +89,8 @@ def _decisions(bench, server, size, library):
 
 def _pictures(bench, server, size):
     for path in ("/detect", "/photos"):
-        waits = []
-        for photo in sorted(bench.photos("album").iterdir())[: SAMPLES + 1]:
-            with photo.open("rb") as file:
-                boundary, body = encode_multipart({"file": FileStorage(file, photo.name)})
-            kind = f"multipart/form-data; boundary={boundary}"
-            waits.append(server.ask(f"/api/v1{path}", body=body, content_type=kind)[0])
+        photos = sorted(bench.photos("album").iterdir())[: SAMPLES + 1]
+        waits = [_send_file(server, path, photo.name, photo.read_bytes()) for photo in photos]
         bench.report(f"{size:,}: POST {path}", p95(waits[1:]), "ms p95", note=f"first {1000 * waits[0]:.0f} ms")
 
 

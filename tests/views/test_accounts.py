@@ -11,7 +11,7 @@ from webapp.models import Entry, Photo
 
 PASSWORD = "correct horse"
 # Spelled out apart from the views, so that a slip in either shows.
-ADMIN_PATHS = ("/folders", "/accounts", "/settings/", "/train", "/api/v1/folders")
+ADMIN_PATHS = ("/folders", "/accounts", "/settings/", "/train", "/api/v1/folders", "/api/v1/dataset/")
 ADMIN_PATHS += ("/dataset/sets/remove", "/dataset/schemes", "/dataset/landmarks", "/dataset/attributes")
 VIEWER_POSTS = (
     "/scan",

@@ -1,4 +1,5 @@
 import io
+import json
 import random
 import re
 
@@ -142,6 +143,51 @@ def test_each_change_is_one_decision_that_can_be_undone(api, album, method, path
     assert snapshot() == after
 
 
+def test_attributes_and_landmarks(api, album):
+    api("POST", "/dataset/attributes", {"name": "occluded"})
+    api("POST", "/dataset/attributes", {"name": "pose", "choices": ["frontal", "profile"]})
+    api("POST", "/faces/attributes", {"faces": [1, 2], "attribute": "occluded", "value": True})
+    api("POST", "/faces/attributes", {"faces": [2, 3], "attribute": "pose", "value": "profile"})
+    api("POST", "/faces/attributes", {"faces": [3], "attribute": "pose", "value": None})
+    api("POST", "/faces/attributes", {"faces": [3], "attribute": "pose", "value": "upside down"}, status=422)
+    (face,) = api("GET", "/faces?attribute=pose=profile")["items"]
+    assert (face["id"], face["attributes"]) == (2, {"occluded": True, "pose": "profile"})
+
+    five = next(one["name"] for one in api("GET", "/dataset")["schemes"] if len(one["point_names"]) == 5)
+    points = [[115, 130, 2], [145, 130, 2], [130, 145, 2], [120, 160, 1], [140, 160, 2]]
+    api("PUT", "/faces/2/landmarks", {"scheme": five, "points": points[:4]}, status=422)
+    face = api("PUT", "/faces/2/landmarks", {"scheme": five, "points": points})["face"]
+    assert face["landmarks"] == [{"scheme": five, "points": points, "is_guess": False}]
+
+
+def test_an_export_is_the_commands_and_comes_back_in_as_one_decision(api, client, library, album, tmp_path):
+    run(library, "export", "coco", tmp_path / "faces.json", "--search", "Ann", "--confirmed")
+    coco = client.get("/api/v1/export?format=coco&q=Ann&confirmed=true&pictures=false").json
+    assert coco["annotations"] == json.loads((tmp_path / "faces.json").read_text())["annotations"] != []
+    assert api("GET", "/export?format=coco&margin=0.2", status=422)["code"] == "refused"
+
+    def send(options):
+        return api("POST", f"/import?{options}", data={"file": (io.BytesIO(json.dumps(coco).encode()), "faces.json")})
+
+    coco["annotations"][0] |= {"bbox": [300, 200, 50, 60], "attributes": {"person": "Bob"}}
+    del coco["annotations"][0]["score"]
+    coco["images"].append({"id": 99, "file_name": "elsewhere.jpg", "width": 9, "height": 9})
+    before = snapshot()
+    preview = send("preview=true")
+    assert (preview["decision"], snapshot()) == (None, before)
+    report = send("")
+    assert (report["counts"]["added"], report["new_people"]) == (1, ["Bob"])
+    assert [problem["name"] for problem in report["problems"]] == ["elsewhere.jpg"]
+    api("POST", "/history/undo", {"entry": report["decision"]["id"]})
+    assert snapshot()["face"] == before["face"]
+
+    coco["annotations"][0] |= {"score": 0.8, "attributes": {}}
+    assert send("proposals=mine")["proposal_sets"] == ["mine"]
+    (face,) = api("GET", "/faces?proposal_set=mine")["items"]
+    assert (face["status"], face["proposals"]) == ("proposed", {"mine": 0.8})
+    assert not list((library.cache / "imports").iterdir())
+
+
 def test_a_merged_persons_id_still_works(api, album):
     api("POST", "/people/merge", {"people": [1, 2]})
     assert api("GET", "/people/2") == {"id": 1, "name": "Ann", "face_count": 4, "hidden": False}
@@ -205,6 +251,7 @@ def test_no_body_gives_a_server_error(api, client, album):
 
 
 def test_ids_in_a_body_reach_nothing_that_is_excluded(api, album):
+    api("POST", "/dataset/attributes", {"name": "occluded"})
     hidden_away = make_face(make_photo(subfolder="private/"), person=make_person("Wilhelmina"), verdict="confirmed")
     folders.set_excluded(Directory.get(Directory.path == "private/"), True)
     before, face, person = snapshot(), hidden_away.id, hidden_away.person_id
@@ -212,6 +259,8 @@ def test_ids_in_a_body_reach_nothing_that_is_excluded(api, album):
         ("POST", "/faces/judge", {"reject": [face]}),
         ("POST", "/faces/name", {"faces": [face], "name": "Bo"}),
         ("POST", "/faces/unname", {"faces": [face]}),
+        ("POST", "/faces/attributes", {"faces": [face], "attribute": "occluded", "value": True}),
+        ("PUT", f"/faces/{face}/landmarks", {"points": [[1, 1, 2]] * 3}),
         ("POST", "/faces/unname", {"faces": [1], "person": person}),
         ("POST", "/faces/name", {"faces": [3], "person": person}),
         ("POST", "/people/merge", {"people": [1], "into": person}),
@@ -240,6 +289,8 @@ def test_a_token_carries_its_accounts_role_and_name(app, api, album):
             response = api.client.open(re.sub(r"{\w+}", "99", path), method=method, headers=headers)
             assert (response.status_code == 403) == (rank < accounts.ROLES.index(operation["x-role"])), path
     assert api("PATCH", "/photos/1", {"hidden": True}, headers=headers)["decision"]["account"] == "admin"
+    annotator = {"Authorization": f"Bearer {tokens['annotator']}"}
+    api("POST", "/history/undo", {"entry": 1}, headers=annotator, status=403)
 
 
 def test_upload_detect_and_scan(api, client, tmp_path):

@@ -68,14 +68,15 @@ def index(photo_id: int | None = None) -> str:
     )
 
 
-def _chosen_entry() -> int | None:
-    """The request's `entry`. Only an admin may undo or redo what someone else did."""
-    if "entry" not in request.values:
-        return None
-    entry = fetch(Entry, request.values.get("entry", 0, type=as_id))
+def changeable_entry(entry_id: int) -> Entry:
+    entry = fetch(Entry, entry_id)
     if not _may_change(entry):
         abort(403, "Only an admin can undo or redo what someone else did.")
-    return entry.id
+    return entry
+
+
+def _chosen_entry() -> int | None:
+    return changeable_entry(request.values.get("entry", 0, type=as_id)).id if "entry" in request.values else None
 
 
 @blueprint.post("/undo")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from webapp.database import listed
 from webapp.library.catalog import people, photos, visible
+from webapp.library.datasets import proposals
 from webapp.models import Face, Photo
 from webapp.views.api.common import Json
 from webapp.views.pictures import crop_url, photo_url, thumbnail_url
@@ -16,6 +17,7 @@ DATE_LENGTHS = {"year": 4, "month": 7, "day": 10}
 def faces(rows: Sequence[Face]) -> list[Json]:
     whose = [face.person_id or face.group_id for face in rows]
     found = people.by_id(filter(None, whose))
+    scores = proposals.of_faces(face.id for face in rows)
     return [
         {
             "id": face.id,
@@ -30,10 +32,19 @@ def faces(rows: Sequence[Face]) -> list[Json]:
             "status": face.status,
             "person": found.get(person_id or 0),
             "person_is_guess": person_id is not None and face.person_id is None,
+            "landmarks": _landmarks(face),
+            "attributes": face.attributes or {},
+            "proposals": scores.get(face.id, {}),
             "picture_url": crop_url(face),
         }
         for face, person_id in zip(rows, whose, strict=True)
     ]
+
+
+def _landmarks(face: Face) -> list[Json]:
+    placed = face.landmarks or {}
+    stored = (face.landmark_guesses or {}) | placed
+    return [{"scheme": name, "points": points, "is_guess": name not in placed} for name, points in stored.items()]
 
 
 def face(face_id: int) -> Json:
@@ -56,6 +67,7 @@ def photos_with_faces(rows: Sequence[Photo]) -> list[Json]:
             "date": photo.taken_at and photo.taken_at.isoformat()[: DATE_LENGTHS.get(photo.date_precision or "", 19)],
             "online": photo.availability == "online",
             "hidden": photo.hidden,
+            "favourite": photo.favourite,
             "complete": photo.complete,
             "faces": faces_of[photo.id],
             "picture_url": photo_url(photo, "full"),

@@ -4,6 +4,7 @@ from marshmallow import Schema, ValidationError, fields, validate, validates_sch
 
 from webapp.library.annotating import marking, review
 from webapp.library.catalog import people, visible
+from webapp.library.datasets import attributes, proposals
 from webapp.library.identities import naming
 from webapp.models import Face
 from webapp.views.api import describing, schemas
@@ -18,6 +19,8 @@ class FaceQuery(schemas.Paging):
     photo = schemas.id_in_query(**about("Only those in this photo, even if it is hidden."))
     person = schemas.id_in_query(**about("Only those of this person or group."))
     status = fields.String(validate=validate.OneOf(schemas.STATUSES), **about("By default, proposed and confirmed."))
+    attribute = fields.String(**about("Only those with this value, such as `pose=frontal` or `occluded=yes`."))
+    proposal_set = fields.String(**about("Only those for which this set has a box."))
 
 
 class Geometry(Schema):
@@ -54,12 +57,23 @@ class NewFace(Geometry):
 @blueprint.get("/faces")
 @blueprint.arguments(FaceQuery, location="query", as_kwargs=True)
 @blueprint.response(200, schemas.page_schema(schemas.Face))
-def list_faces(limit: int, after: int = 0, photo: int = 0, person: int = 0, status: str = "") -> Json:
+def list_faces(
+    limit: int,
+    after: int = 0,
+    photo: int = 0,
+    person: int = 0,
+    status: str = "",
+    attribute: str = "",
+    proposal_set: str = "",
+) -> Json:
     """List faces, by rising id"""
     # The sums keep SQLite off the indexes of these columns, which would have it sort the library for each page.
     query = visible.faces().where(Face.id > after, Face.status.concat("") == status if status else Face.live + 0 == 1)
     query = query.where(Face.photo == visible.photo(photo) if photo else Face.shown + 0 == 1)
     query = query.where(Face.group == people.current(person)) if person else query
+    query = query.where(attributes.condition(attribute)) if attribute else query
+    if proposal_set:
+        query = query.where(proposals.score_of_face(proposals.named(proposal_set)).is_null(False))
     return page_of(query.order_by(Face.id).limit(limit + 1), limit, describing.faces)
 
 

@@ -7,6 +7,7 @@ from webapp.views.access import account, requires
 from webapp.views.api import schemas
 from webapp.views.api.common import Blueprint, Json, page_of
 from webapp.views.api.schemas import about
+from webapp.views.history import changeable_entry
 
 blueprint = Blueprint("history", __name__, description="Who is deciding, what was decided, and undoing it.")
 
@@ -14,6 +15,10 @@ blueprint = Blueprint("history", __name__, description="Who is deciding, what wa
 class Account(Schema):
     name = fields.String(**about("Null in a library without accounts.", allow_none=True))
     role = fields.String()
+
+
+class Choosing(Schema):
+    entry = schemas.an_id(**about("By default your account's latest. Only an admin can choose someone else's."))
 
 
 @blueprint.get("/me")
@@ -33,14 +38,16 @@ def list_history(limit: int, after: int | None = None) -> Json:
 
 
 @blueprint.post("/history/undo")
+@blueprint.arguments(Choosing, as_kwargs=True, required=False)
 @blueprint.response(200, schemas.Entry)
-def undo() -> Entry:
-    """Undo your account's latest decision"""
-    return history.undo()
+def undo(entry: int | None = None) -> Entry:
+    """Undo a decision"""
+    return history.undo(entry and changeable_entry(entry).id)
 
 
 @blueprint.post("/history/redo")
+@blueprint.arguments(Choosing, as_kwargs=True, required=False)
 @blueprint.response(200, schemas.Entry)
-def redo() -> Entry:
-    """Redo what your account has last undone"""
-    return history.redo()
+def redo(entry: int | None = None) -> Entry:
+    """Redo a decision that was undone"""
+    return history.redo(entry and changeable_entry(entry).id)

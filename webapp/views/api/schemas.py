@@ -45,6 +45,11 @@ def points(**options: Any) -> fields.List[Any]:
     return fields.List(numbers(2), validate=validate.Length(equal=3), **about(description, **options))
 
 
+def landmark_points(**options: Any) -> fields.List[Any]:
+    description = "[x, y, v] for each point, where v is 0 for absent, 1 for hidden and 2 for visible."
+    return fields.List(numbers(3), **about(description, **options))
+
+
 class Paging(Schema):
     after = id_in_query(**about("The `next` of the page before."))
     limit = fields.Integer(load_default=100, validate=validate.Range(1, LARGEST_PAGE))
@@ -82,6 +87,12 @@ class Detection(Schema):
     score = fields.Float(allow_none=True)
 
 
+class Landmarks(Schema):
+    scheme = fields.String()
+    points = landmark_points()
+    is_guess = fields.Boolean()
+
+
 class Face(Detection):
     id = fields.Integer()
     photo = fields.Integer()
@@ -90,10 +101,13 @@ class Face(Detection):
         fields.List(fields.Float()), **about("In a video, each [since, until] in which it is in view.", allow_none=True)
     )
     status = fields.String(validate=validate.OneOf(STATUSES))
-    source = fields.String(**about("A detector's name, `drawn` or `imported`."))
+    source = fields.String(**about("The name of a detector or a proposal set, `drawn` or `imported`."))
     points_are_guess = fields.Boolean(**about("False once a person has placed the points."))
     person = fields.Nested(PersonName, allow_none=True)
     person_is_guess = fields.Boolean(**about("True while only the grouping says who this is."))
+    landmarks = fields.List(fields.Nested(Landmarks), **about("Those that are stored, one entry for each scheme."))
+    attributes = fields.Dict(keys=fields.String())
+    proposals = fields.Dict(keys=fields.String(), values=fields.Float(), **about("Its score in each proposal set."))
     picture_url = fields.String()
 
 
@@ -106,6 +120,7 @@ class Photo(Schema):
     date = fields.String(**about("As much as is known, from 1975 to 1975-06-21T14:05:00.", allow_none=True))
     online = fields.Boolean(**about("Whether a file that holds it can be reached."))
     hidden = fields.Boolean()
+    favourite = fields.Boolean()
     complete = fields.Boolean(**about("Whether a person has said that every face is marked."))
     faces = fields.List(fields.Nested(Face), **about("The proposed and the confirmed ones."))
     picture_url = fields.String()

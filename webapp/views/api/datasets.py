@@ -1,0 +1,88 @@
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+from webapp.library.annotating import landmarks
+from webapp.library.catalog import visible
+from webapp.library.datasets import attributes, proposals, schemes
+from webapp.views.access import requires
+from webapp.views.api import describing, schemas
+from webapp.views.api.common import Blueprint, Json, decided, known_faces
+from webapp.views.api.schemas import about
+
+blueprint = Blueprint("datasets", __name__, description="Landmarks, attributes and proposal sets.")
+
+
+class Scheme(Schema):
+    name = fields.String()
+    point_names = fields.List(fields.String())
+
+
+class Attribute(Schema):
+    name = fields.String(required=True)
+    choices = fields.List(fields.String(), **about("Null for a flag.", allow_none=True, load_default=None))
+
+
+class ProposalSet(Schema):
+    name = fields.String()
+    threshold = fields.Float()
+
+
+class Dataset(Schema):
+    scheme = fields.String(**about("The name of the library's landmark scheme."))
+    schemes = fields.List(fields.Nested(Scheme))
+    attributes = fields.List(fields.Nested(Attribute))
+    proposal_sets = fields.List(fields.Nested(ProposalSet))
+
+
+class Placing(Schema):
+    scheme = fields.String(**about("By default the library's."))
+    points = schemas.landmark_points(required=True, validate=validate.Length(1, schemes.MOST_POINTS))
+
+
+class Assigning(Schema):
+    faces = schemas.ids("The faces to change.", at_least=1)
+    attribute = fields.String(required=True)
+    value = fields.Raw(**about("True or false, or a choice. Null clears it.", required=True, allow_none=True))
+
+
+@blueprint.get("/dataset")
+@requires("annotator")
+@blueprint.response(200, Dataset)
+def get_dataset() -> Json:
+    """Get the library's landmark schemes, attributes and proposal sets"""
+    return {
+        "scheme": schemes.current().name,
+        "schemes": schemes.by_name().values(),
+        "attributes": attributes.listing(),
+        "proposal_sets": proposals.listing(),
+    }
+
+
+@blueprint.post("/dataset/attributes")
+@requires("admin")
+@blueprint.arguments(Attribute, as_kwargs=True)
+@blueprint.response(200, schemas.Decided)
+def define_attribute(name: str, choices: list[str] | None) -> Json:
+    """Define a flag or a choice, or give a choice more values"""
+    attributes.define(name, choices or ())
+    return decided()
+
+
+@blueprint.post("/faces/attributes")
+@blueprint.arguments(Assigning, as_kwargs=True)
+@blueprint.response(200, schemas.Decided)
+def set_attribute(faces: list[int], attribute: str, value: Any) -> Json:
+    """Set or clear an attribute on some faces"""
+    text = "" if value is None else attributes.as_text(value)
+    attributes.assign(known_faces(faces), *attributes.parse(f"{attributes.named(attribute).name}={text}"))
+    return decided()
+
+
+@blueprint.put("/faces/<int:face_id>/landmarks")
+@blueprint.arguments(Placing, as_kwargs=True)
+@blueprint.response(200, schemas.DecidedFace)
+def place_landmarks(face_id: int, points: list[list[float]], scheme: str = "") -> Json:
+    """Place a face's landmarks, which confirms it"""
+    landmarks.place(visible.face(face_id), schemes.named(scheme) if scheme else schemes.current(), points)
+    return decided(face=describing.face(face_id))

@@ -1,0 +1,111 @@
+import dataclasses
+from typing import Any
+
+from flask import Response
+from flask_smorest.fields import Upload
+from marshmallow import Schema, fields, validate
+from werkzeug.datastructures import FileStorage
+
+from facecore.work import finish
+from webapp.formats import readers
+from webapp.library.exchange import exporting, importing, label_uploads
+from webapp.library.exchange.export_options import ExportOptions
+from webapp.library.exchange.import_options import ImportOptions
+from webapp.views.access import requires
+from webapp.views.api import schemas
+from webapp.views.api.common import Blueprint, Json, decided, takes_files
+from webapp.views.api.schemas import about
+from webapp.views.common import download, library
+from webapp.words import readable
+
+blueprint = Blueprint("labels", __name__, description="Label files in, and data sets out.")
+
+MOST_PROBLEMS = 1000
+
+
+class LabelFiles(Schema):
+    file = fields.List(Upload(), **about("One or more label files, or a ZIP of them.", required=True))
+    images = Upload(**about("The COCO file that a results list was made for."))
+
+
+class Importing(Schema):
+    preview = fields.Boolean(**about("Say what would change, and change nothing.", load_default=False))
+    complete = fields.Boolean(**about("The labels list every face: reject other proposals on their photos."))
+    overwrite = fields.Boolean(**about("Let the labels replace names, boxes and rejections decided here."))
+    confirm = fields.Boolean(**about("A person has checked the boxes: confirm those with scores too."))
+    proposals = fields.String(**about("Put all the boxes into this proposal set, and confirm none."))
+    threshold = fields.Float(**about("The score below which the set's boxes are doubtful."))
+    category = fields.List(fields.String(), **about("The classes whose boxes are faces.", load_default=list))
+
+
+class Problem(Schema):
+    name = fields.String()
+    reason = fields.String()
+
+
+class Imported(schemas.Decided):
+    counts = fields.Dict(
+        keys=fields.String(),
+        values=fields.Integer(),
+        **about("Such as `photos` matched, and faces `added`, `named` and `kept`. Zeros are left out."),
+    )
+    new_people = fields.List(fields.String())
+    proposal_sets = fields.List(fields.String())
+    problems = fields.List(fields.Nested(Problem), **about(f"Up to {MOST_PROBLEMS:,} entries that were left out."))
+    problem_count = fields.Integer()
+    left_out = fields.Dict(keys=fields.String(), values=fields.Integer(), **about("What was not taken, and how often."))
+
+
+def _export_option(option: dataclasses.Field[Any]) -> fields.Field[Any]:
+    described = about(f"As `--{option.name.replace('_', '-')}` of the command `facealbum export`.")
+    if option.name in ExportOptions.flags():
+        return fields.Boolean(**described)
+    return fields.List(fields.String(), **described) if option.default == () else fields.String(**described)
+
+
+Exporting = Schema.from_dict(
+    {
+        "format": fields.String(required=True, validate=validate.OneOf(list(exporting.FORMATS))),
+        "q": fields.String(**about("Only the photos that match this search.", load_default="")),
+        **{option.name: _export_option(option) for option in dataclasses.fields(ExportOptions)},
+    },
+    name="Exporting",
+)
+
+
+@blueprint.post("/import")
+@takes_files(readers.MAX_BYTES)
+@blueprint.arguments(LabelFiles, location="files", as_kwargs=True)
+@blueprint.arguments(Importing, location="query", as_kwargs=True)
+@blueprint.response(200, Imported)
+def import_labels(
+    file: list[FileStorage], preview: bool, category: list[str], images: FileStorage | None = None, **options: Any
+) -> Json:
+    """Import labels for photos in the library
+
+    One undo takes the whole import back. New faces are compared and grouped by the next scan.
+    """
+    token = label_uploads.keep(library(), [(one.filename or "labels", one.stream) for one in file])
+    try:
+        if images is not None:
+            label_uploads.keep_images(library(), token, images.filename or "images.json", images.stream)
+        matched, title = label_uploads.match(library(), token, category), label_uploads.title(library(), token)
+    finally:
+        label_uploads.discard(library(), token)
+    work = importing.preview if preview else importing.import_labels
+    report = finish(work(matched, title, ImportOptions(**options)))
+    problems = [{"name": readable(name), "reason": reason} for name, reason in report.some_problems(MOST_PROBLEMS)]
+    return decided(**vars(report) | {"problems": problems, "problem_count": len(report.problems)})
+
+
+@blueprint.get("/export")
+@requires("annotator")
+@blueprint.arguments(Exporting, location="query")
+@blueprint.response(200, {"type": "string", "format": "binary"}, content_type="application/octet-stream")
+def export_labels(given: Json) -> Response:
+    """Download labels or a data set
+
+    The answer is one file, or a ZIP where the export has many.
+    """
+    kind, export = exporting.prepare(given["format"], given["q"], ExportOptions.parse(given))
+    return download(exporting.stream(kind, export, with_notes=True), exporting.file_name(kind, export))
