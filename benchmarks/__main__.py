@@ -36,6 +36,7 @@ PARTS = {
     "scans": scale.scans,
     "labels": features.labels,
     "datasets": datasets.run,
+    "own-network": datasets.own_network,
     "landmarks": landmarks.run,
     "pictures": load.pictures,
     "saves": load.saves,

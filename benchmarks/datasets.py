@@ -2,6 +2,7 @@
 
 from benchmarks.scale import column, fresh_library, sizes
 from benchmarks.server import serving
+from tests.own_network import float_sface
 
 SAMPLES = 10
 SCATTERED = "((id * 7919 + {seed}) % 1000) / 1000.0"  # a score that does not follow the face's own
@@ -36,6 +37,19 @@ def filled_library(bench, size):
     for statement in FILLING:
         column(library, statement)
     return library
+
+
+def own_network(bench):
+    """SFace as a plain float file, of which Face Album knows nothing."""
+    for name in ("album", "lifetimes"):
+        library = bench.work / f"own-network-{name}"
+        bench.run(library, "add", bench.photos(name))
+        bench.run(library, "network", "add", float_sface(bench.work / "own.onnx", models=bench.models))
+        bench.run(library, "add")
+        scores = bench.score_library(name, library)
+        bench.report(
+            f"{name}, own network: fixes", scores["fixes"], note=f"{scores['faces_in_wrong_group']} in a wrong group"
+        )
 
 
 def run(bench):

@@ -15,9 +15,9 @@ def _saved(path, nodes, constants, picture, vector):
     return path
 
 
-def float_sface(path, offset=0.0, divisor=1.0):
+def float_sface(path, offset=0.0, divisor=1.0, models=MODELS):
     """SFace with plain float weights, for one face at a time. It expects each byte as (byte - offset) / divisor."""
-    (published,) = MODELS.glob("face_recognition_sface*.onnx")
+    (published,) = models.glob("face_recognition_sface*.onnx")
     (nodes, constants), graph = read_graph(published), onnx.load(published).graph
     used = {name: constants[name] for node in nodes for name in node.input if name in constants}
     to_bytes = [

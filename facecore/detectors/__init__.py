@@ -34,3 +34,15 @@ class ThoroughDetector(Detector, Protocol):
 
     def is_plainly_upright(self, faces: Detections) -> bool:
         """Whether these faces show, with no further search, that the picture needs no turn."""
+
+
+@runtime_checkable
+class FivePointDetector(Protocol):
+    def with_five_points(self, picture: Picture, faces: Detections) -> Detections: ...
+
+
+def with_five_points(detector: Detector, picture: Picture, faces: Detections) -> Detections:
+    """Stored faces with their five landmarks found again, if the detector can. They align better than the three do."""
+    return (
+        detector.with_five_points(picture, faces) if len(faces) and isinstance(detector, FivePointDetector) else faces
+    )

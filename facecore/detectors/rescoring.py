@@ -13,7 +13,7 @@ import numpy as np
 from facecore import passes
 from facecore.arrays import Bools, Floats, probability
 from facecore.detections import Detections
-from facecore.detectors import Detector
+from facecore.detectors import Detector, with_five_points
 from facecore.detectors.window import WindowDetector
 from facecore.detectors.window.features import describe
 from facecore.geometry import pair_up
@@ -66,6 +66,9 @@ class Rescored:
             return found
         scores = probability(_log_odds(found.scores) + _features(picture, found) @ self.weights / SHARPNESS)
         return replace(found, scores=scores)[np.argsort(-scores, kind="stable")]
+
+    def with_five_points(self, picture: Picture, faces: Detections) -> Detections:
+        return with_five_points(self.detector, picture, faces)
 
     def points_in(self, picture: Picture, boxes: Floats) -> Floats:
         return self.detector.points_in(picture, boxes)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image, ImageFilter
 
 from facecore.alignment import similarities
 from facecore.arrays import Floats, Pixels, unit
@@ -20,6 +21,8 @@ TEMPLATE = np.array([[38.29, 51.70], [73.53, 51.50], [56.03, 71.74], [41.55, 92.
 SURE = 0.75
 TINY_FACE, ENOUGH_FACE = 8, 40  # pixels; more detail than that adds little to a match
 BATCH = 4  # faces that share one reading of the weights; more would not fit the processor's cache
+POOR_LENGTH, TELLING_DROP = 0.55, 0.85  # of a clear face's vector: a useless face's, and at most a blurred one's
+USUAL_CLARITY = 0.7  # of the faces in an album, for a network whose lengths say nothing
 SHORTEST, LONGEST = 16, 4096  # vectors
 # What is subtracted from a byte, and what the result is divided by. A file does not say which it was trained on.
 PIXEL_RANGES = {"-1..1": (127.5, 127.5), "0..255": (0.0, 1.0), "0..1": (0.0, 255.0)}
@@ -87,14 +90,26 @@ class ArcFace:
         self._fixed_batch = shape[0]
         self.dimensions = self._checked_length()
         self.preprocessing = preprocessing or self._best_preprocessing()
+        self._clear_length = self._length_of_a_clear_face()
 
     def describe(self, picture: Picture, faces: Detections) -> Descriptions:
         vectors, detail = np.empty((len(faces), self.dimensions), np.float32), needed_detail(picture, faces)
         for start in range(0, len(faces), BATCH):
             crops = aligned_faces(picture, faces[start : start + BATCH], enough=detail)
             vectors[start : start + BATCH] = self._run(crops, self.preprocessing)
-        # Many of these networks give vectors of one length, which then says nothing about the face.
-        return Descriptions(unit(np.nan_to_num(vectors, posinf=0, neginf=0)), size_quality(faces))
+        vectors, clarity = np.nan_to_num(vectors, posinf=0, neginf=0), np.full(len(faces), USUAL_CLARITY)
+        if self._clear_length:
+            clarity = np.interp(np.linalg.norm(vectors, axis=1) / self._clear_length, (POOR_LENGTH, 1), (0, 1))
+        return Descriptions(unit(vectors), clarity * size_quality(faces))
+
+    def _length_of_a_clear_face(self) -> float | None:
+        """Most of these networks give shorter vectors for faces that they cannot make out. None for the others."""
+        from skimage.data import astronaut
+
+        (clear,) = aligned_faces(Picture.of(astronaut()), np.array([[[195.0, 101], [255, 104], [225, 126]]]))
+        blurred = np.asarray(Image.fromarray(clear).filter(ImageFilter.GaussianBlur(6)))
+        lengths = np.linalg.norm(self._run(np.stack([clear, blurred]), self.preprocessing), axis=1)
+        return float(lengths[0]) if lengths[1] < TELLING_DROP * lengths[0] else None
 
     def _run(self, crops: Pixels, preprocessing: Preprocessing) -> Floats:
         offset, divisor = PIXEL_RANGES[preprocessing.pixel_range]

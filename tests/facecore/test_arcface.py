@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import Image, ImageFilter
 from skimage import data
 
 from facecore.detections import Detections
@@ -34,6 +35,8 @@ def test_it_finds_the_pixel_range_and_then_agrees_with_sface(tmp_path, pixel_ran
         sface = SFace(next(MODELS.glob("*sface*.onnx")), tmp_path)
         ours, theirs = (embedder.describe(ASTRONAUT, faces(1)).vectors[0] for embedder in (own, sface))
         assert ours @ theirs > 0.95
+        blurred = Picture.of(Image.fromarray(data.astronaut()).filter(ImageFilter.GaussianBlur(5)))
+        assert own.describe(ASTRONAUT, faces(1)).quality > 0.9 > 0.4 > own.describe(blurred, faces(1)).quality
 
 
 @pytest.mark.parametrize("shape", [(1, 3, 112, 112), (3, 3, 112, 112), ("n", 112, 112, 3)])

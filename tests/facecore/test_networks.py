@@ -18,6 +18,7 @@ from facecore.geometry import iou
 from facecore.networks import Network, local_providers, prepared
 from facecore.networks.graphs import read_graph
 from facecore.picture import Picture
+from facecore.schemes import FIVE_SHAPE, THREE_FROM_FIVE
 from tests.builders import ASTRONAUT_BOX, ASTRONAUT_POINTS, astronaut
 from tests.support import DATA, MODELS, needs_networks, needs_photos
 from webapp.formats.images import open_photo
@@ -243,3 +244,15 @@ def test_three_clicks_describe_the_face_as_its_detection_does(yunet, sface):
         cosines.append(sface.describe(picture, found).vectors[0] @ sface.describe(picture, clicked).vectors[0])
     assert np.mean(errors) <= 0.06
     assert np.mean(np.array(cosines) >= 0.85) >= 0.95
+
+
+@needs_networks
+def test_a_stored_face_gets_its_five_landmarks_back_but_keeps_its_three_points(yunet):
+    picture = Picture.of(astronaut())
+    found = sure(yunet, picture)
+    boxes, points = np.vstack([found.boxes, [400, 400, 60, 80]]), np.vstack([found.points, POINTS + (200, 320)])
+    again = yunet.with_five_points(picture, Detections(boxes, np.ones(2), points))
+    implied = FIVE_SHAPE.implied_by(points)
+    errors = [np.linalg.norm(five[0] - found.five_points[0]) for five in (again.five_points, implied)]
+    assert errors[0] < errors[1] and np.allclose(THREE_FROM_FIVE @ again.five_points[0], points[0])
+    assert np.array_equal(again.five_points[1], implied[1])  # there is no face to see there

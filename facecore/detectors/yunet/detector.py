@@ -25,7 +25,7 @@ from facecore.detectors.yunet.views import (
 )
 from facecore.landmarks import LandmarkRegressor
 from facecore.picture import Picture
-from facecore.schemes import THREE_FROM_FIVE
+from facecore.schemes import FIVE_SHAPE, THREE_FROM_FIVE
 
 LARGEST_DROP = 0.12  # a second look can doubt a face, but not overrule a first look that was sure
 
@@ -70,6 +70,13 @@ class YuNet:
                 five = five_of(blended(face, level.faces))
                 points[index] = THREE_FROM_FIVE @ _refined(five, level.tiles, level.matrices)[0]
         return points
+
+    def with_five_points(self, picture: Picture, faces: Detections) -> Detections:
+        implied = replace(faces, five_points=FIVE_SHAPE.implied_by(faces.points))
+        seen = self._views.look(picture, faces.boxes, _looking_tilts(implied)).faces
+        # What the network sees is moved as little as it takes to agree with the three, which a person may have placed.
+        five = five_of(seen) + FIVE_FROM_THREE @ (faces.points - seen.points)
+        return replace(faces, five_points=np.where(seen.scores[:, None, None] >= DOUBTFUL, five, five_of(implied)))
 
     def _candidates(self, picture: Picture) -> tuple[Detections, float]:
         """Whatever may be a face, and the largest scale at which the photo was decoded for it."""

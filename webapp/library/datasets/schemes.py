@@ -93,14 +93,16 @@ def adopt(made: Changes, point_names: Sequence[str]) -> Scheme:
 def landmarks_of(face: Face, scheme: Scheme) -> tuple[Landmarks, bool] | None:
     """The face's stored landmarks in a scheme, and whether they are a model's guess."""
     for stored, is_guess in ((face.landmarks, False), (face.landmark_guesses, True)):
-        if stored and scheme.name in stored:
+        if stored and len(stored.get(scheme.name, ())) == len(scheme):
             return Landmarks(scheme.point_names, tuple(map(tuple, stored[scheme.name]))), is_guess
     return None
 
 
 def is_placed(scheme: Scheme) -> Any:
     """The condition that a person has placed a face's landmarks in this scheme."""
-    has_scheme = SQL("EXISTS (SELECT 1 FROM json_each(landmarks) WHERE key = ?)", [scheme.name])
+    # The length counts too, since a scheme's definition can be undone and its name then given to another.
+    own = "SELECT 1 FROM json_each(landmarks) WHERE key = ? AND json_array_length(value) = ?"
+    has_scheme = SQL(f"EXISTS ({own})", [scheme.name, len(scheme)])
     return Face.landmarks.is_null(False) & has_scheme
 
 

@@ -161,7 +161,8 @@ def _of_set(proposal_set: ProposalSet, chosen: Sequence[Photo]) -> Evaluation:
 
 
 def _completed_and_covered(proposal_set: ProposalSet) -> Any:
-    changed = fn.EXISTS(Face.select().where(Face.photo == Photo.id, Face.flagged + 0 == 1))
+    # Forgetting a person takes the set's boxes on them away, which would then count as misses.
+    changed = fn.EXISTS(Face.select().where(Face.photo == Photo.id, Face.flagged + Face.forgotten > 0))
     return Photo.select().where(
         Photo.shown == 1, Photo.complete == 1, ~changed, proposals.covers(proposal_set, Photo.id)
     )

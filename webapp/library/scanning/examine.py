@@ -9,6 +9,7 @@ import numpy as np
 
 from facecore import passes
 from facecore.detections import Detections
+from facecore.detectors import with_five_points
 from facecore.embedders import Descriptions
 from facecore.picture import Picture
 from webapp.formats.dates import CaptureDate
@@ -171,7 +172,9 @@ def describe(job: PhotoJob) -> tuple[Detections, Descriptions]:
     points = np.array([points or np.full((3, 2), np.nan) for _, points in job.faces.values()], dtype=float)
     if (lacking := np.isnan(points).any(axis=(1, 2))).any():
         points[lacking] = load_detector(job.engine.detector).points_in(picture, boxes[lacking])
-    faces = Detections(boxes, np.ones(len(boxes)), points)
+    faces = with_five_points(
+        load_detector(job.engine.detector), picture, Detections(boxes, np.ones(len(boxes)), points)
+    )
     return faces, load_embedder(job.engine.embedder).describe(picture, faces)
 
 
