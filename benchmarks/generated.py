@@ -121,7 +121,7 @@ def _insert_photos(count, detector):
            SELECT printf('%032x', id), length, ?, ?, ?, printf('%016x', id), ? FROM file WHERE id = ?""",
         [(*SIZE, f"{start + apart * index:%Y-%m-%d %H:%M:%S}", detector, index + 1) for index in range(count)],
     )
-    db.execute_sql("INSERT INTO likeness SELECT id, randomblob(576) FROM photo")
+    db.execute_sql("INSERT INTO likeness (photo_id, pixels) SELECT id, randomblob(576) FROM photo")
     db.execute_sql("UPDATE file SET photo_id = id, state = 'read'")
 
 

@@ -248,9 +248,9 @@ def test_three_clicks_describe_the_face_as_its_detection_does(yunet, sface):
 
 @needs_networks
 def test_a_stored_face_gets_its_five_landmarks_back_but_keeps_its_three_points(yunet):
-    picture = Picture.of(astronaut())
+    picture = Picture.of(astronaut().resize((400, 512)))  # a face longer than the three points imply
     found = sure(yunet, picture)
-    boxes, points = np.vstack([found.boxes, [400, 400, 60, 80]]), np.vstack([found.points, POINTS + (200, 320)])
+    boxes, points = np.vstack([found.boxes, [300, 400, 60, 80]]), np.vstack([found.points, np.add(POINTS, (100, 320))])
     again = yunet.with_five_points(picture, Detections(boxes, np.ones(2), points))
     implied = FIVE_SHAPE.implied_by(points)
     errors = [np.linalg.norm(five[0] - found.five_points[0]) for five in (again.five_points, implied)]

@@ -18,6 +18,7 @@ from webapp.database import listed
 from webapp.formats.images import open_photo
 from webapp.library.catalog import photos
 from webapp.library.catalog.faces import boxes_of
+from webapp.library.datasets import proposals
 from webapp.models import Face, Photo
 
 MOST_PHOTOS = 1000
@@ -68,7 +69,9 @@ def annotated(where: Any = True) -> Split:
     )
     files = photos.best_files(photo.id for photo in chosen)
     faces: dict[int, list[Face]] = {photo.id: [] for photo in chosen}
-    for face in Face.select().where(Face.photo.in_(listed(faces))).order_by(Face.x, Face.y, Face.width):
+    # A set's stray box in a completed photo is that model's mistake, and leaves the photo complete.
+    stray = (Face.status == "doubtful") & (Face.left_out == 0) & proposals.has_proposal()
+    for face in Face.select().where(Face.photo.in_(listed(faces)), ~stray).order_by(Face.x, Face.y, Face.width):
         faces[face.photo_id].append(face)
 
     split = Split([], [])
