@@ -49,6 +49,7 @@ ON_REQUEST = ("training", "detectors")  # minutes of training each
 @click.command(epilog=f"Parts: {', '.join(PARTS)}, or all. Without any, all but {' and '.join(ON_REQUEST)}.")
 @click.argument("parts", metavar="[PART]...", nargs=-1, type=click.Choice([*PARTS, "all"]))
 @click.option("--quick", is_flag=True, help="Fewer photos and only the smaller library, so the figures are rough.")
+@click.option("--photos", "sizes", type=int, multiple=True, help="The size of a generated library. May be repeated.")
 @click.option(
     "--shared",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
@@ -64,13 +65,13 @@ ON_REQUEST = ("training", "detectors")  # minutes of training each
     help="A Python that has face_recognition, if this one does not.",
 )
 @click.option("--json", "out", type=click.File("w"), help="Also write the figures to this file.")
-def main(parts, quick, shared, face_recognition, out):
+def main(parts, quick, sizes, shared, face_recognition, out):
     """Measure Face Album beside its peers. Exits with 1 if a target is missed or a part fails."""
     chosen = list(PARTS) if "all" in parts else parts or [name for name in PARTS if name not in ON_REQUEST]
     failed = []
     with tempfile.TemporaryDirectory(prefix="facealbum-benchmark-") as work:
         os.environ["XDG_CACHE_HOME"] = str(Path(work, "cache"))
-        bench = Bench(shared, Path(work), quick, face_recognition and shutil.which(face_recognition))
+        bench = Bench(shared, Path(work), quick, face_recognition and shutil.which(face_recognition), sizes)
         print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}")
         indexing.warm_up(bench)
         for name in chosen:

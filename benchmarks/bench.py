@@ -28,6 +28,7 @@ class Bench:
     work: Path
     quick: bool
     face_recognition: str | None  # a Python that has it
+    sizes: tuple = ()  # of the generated libraries, if not the usual ones
     rows: list = field(default_factory=list)
 
     @property

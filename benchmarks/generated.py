@@ -1,7 +1,8 @@
 """A made-up library of any size, with real files on disk: `python -m benchmarks.generated FOLDER`.
 
 For each 100 photos it has 200 live faces, 5 named people and 1 unnamed group, besides doubtful and rejected boxes.
-Three people have a twentieth of the faces each. The files are hard links to a few pictures, so they take no room.
+Three people have a twentieth of the faces each, and a twentieth of the photos have no date. The files are hard links
+to a few pictures, so they take no room.
 """
 
 import json
@@ -117,11 +118,17 @@ def _insert(table, **columns):
 def _insert_photos(count, detector):
     start, apart = datetime(2005, 1, 1), timedelta(days=20 * 365) / count
     db.cursor().executemany(
-        """INSERT INTO photo (digest, length, width, height, taken_at, picture_digest, detector)
-           SELECT printf('%032x', id), length, ?, ?, ?, printf('%016x', id), ? FROM file WHERE id = ?""",
+        """INSERT INTO photo (digest, length, width, height, taken_at, date_precision, date_source, picture_digest,
+               detector)
+           SELECT printf('%032x', id), length, ?, ?, ?, 'time', 'metadata', printf('%016x', id), ?
+           FROM file WHERE id = ?""",
         [(*SIZE, f"{start + apart * index:%Y-%m-%d %H:%M:%S}", detector, index + 1) for index in range(count)],
     )
-    db.execute_sql("INSERT INTO likeness (photo_id, pixels) SELECT id, randomblob(576) FROM photo")
+    db.execute_sql("UPDATE photo SET favourite = id % 100 = 7, added_at = datetime('2025-01-01', id || ' seconds')")
+    db.execute_sql("UPDATE photo SET found_date = NULL WHERE id % 20 = 3")
+    db.execute_sql(
+        "INSERT INTO likeness (photo_id, pixels, fingerprint) SELECT id, randomblob(576), abs(random() >> 3) FROM photo"
+    )
     db.execute_sql("UPDATE file SET photo_id = id, state = 'read'")
 
 

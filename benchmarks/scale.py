@@ -17,6 +17,8 @@ REGULAR = 1  # one of the people with a twentieth of all faces
 PAGES = [
     "/photos",
     "/photos?after={photo}",
+    "/photos/months",
+    "/photos/months?q=person:{regular}",
     "/photos/{photo}",
     "/photos/unfinished?after={photo}",
     "/photos/{photo}/thumbnail.jpg",
@@ -28,7 +30,9 @@ PAGES = [
     "/people",
     "/people/{person}",
     "/people/{regular}",
-    "/people/{regular}/photos",
+    "/people/{regular}/faces",
+    "/people/{regular}/best",
+    "/people/{regular}/history",
     "/people/{regular}/split",
     "/people/{regular}/cover.jpg",
     "/people/who",
@@ -40,12 +44,19 @@ PAGES = [
     "/search?q=" + quote("person:1 and not (person:2 or person:3) since:2010"),
     "/search?q=" + quote("only person:1 and person:2"),
     "/search?q=unnamed",
+    "/search?q=undated",
+    "/search?q=is:favourite",
+    "/search?q=is:video",
+    "/search?q=in+December",
     "/search?q=faces:4+folder:roll",
     "/search/count?q=unnamed",
     "/search/count?q=person:{regular}",
     "/search/completions?q=al",
+    "/download?q=person:{regular}",
     "/history",
+    "/history/photos/{photo}",
     "/folders",
+    "/folders/subfolders/1",
     "/labels",
     "/train",
     "/lab",
@@ -54,7 +65,7 @@ PAGES = [
 
 
 def sizes(bench):
-    return (SMALL,) if bench.quick else (SMALL, LARGE)
+    return bench.sizes or ((SMALL,) if bench.quick else (SMALL, LARGE))
 
 
 def fresh_library(bench, size):
@@ -126,7 +137,7 @@ def scans(bench):
         cost = bench.run(library, "add", arrivals)
         bench.report(f"{size:,}: adding 100 photos", cost.seconds, "s", most=10, note=f"{cost.megabytes:.0f} MB")
         seconds[size] = _group_from_nothing(bench, size)
-    if LARGE in seconds:
+    if SMALL in seconds and LARGE in seconds:
         bench.report("grouping: ten times the faces take", seconds[LARGE] / seconds[SMALL], "times", most=15)
 
 

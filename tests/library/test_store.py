@@ -14,8 +14,7 @@ from filelock import Timeout
 
 from tests.builders import make_face, make_photo, snapshot
 from tests.crowd import crowd
-from webapp import models
-from webapp.database import db
+from webapp.database import Table, db
 from webapp.errors import UserError
 from webapp.library.core import settings, store
 from webapp.library.core.store import open_library
@@ -24,7 +23,7 @@ from webapp.models import Face
 
 
 def test_the_models_match_the_schema(library):
-    for model in models.Table.__subclasses__():
+    for model in Table.__subclasses__():
         columns = {row[1] for row in db.execute_sql(f"PRAGMA table_xinfo({model._meta.table_name})")}
         assert columns == set(model._meta.columns), model
 
@@ -99,11 +98,12 @@ def is_held(lock):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
-def test_a_command_that_waits_says_so_and_obeys_ctrl_c(library, tmp_path):
+@pytest.mark.parametrize("other", ["program", "scan"])
+def test_a_command_that_waits_says_so_and_obeys_ctrl_c(library, tmp_path, other):
     command = [sys.executable, "-m", "webapp", "--library", library.root, "add", tmp_path]
-    with db.atomic():
+    with db.atomic() if other == "program" else library.lock("scan"):
         listening = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job would ignore it
         waiting = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listening)
-        assert "Waiting for another program" in waiting.stderr.readline()
+        assert any(f"Waiting for another {other}" in line for line in waiting.stderr)
         waiting.send_signal(signal.SIGINT)
         assert "Aborted" in waiting.communicate(timeout=60)[1]

@@ -53,7 +53,7 @@ def _reported(steps: Iterator[Progress]) -> Steps[None]:
 
 def run(library: Library, workers: Workers = LOCAL, *, quick: bool = False) -> Steps[None]:
     """The whole scan, once any other has let go."""
-    with library.lock("scan"):
+    with library.holding("scan", "another scan to finish"):
         settings.put("scan_owner", None)
         yield from _reported(scan.catch_up(library, workers, quick=quick))
 
