@@ -24,6 +24,7 @@ class ReadContext:
     left_out: Counter[str] = field(default_factory=Counter)  # how often, by what it is
     other_classes: Counter[str] = field(default_factory=Counter)  # boxes that are not faces
     unwanted: dict[str, None] = field(default_factory=dict)  # file names, in order
+    contacts: dict[str, str] = field(default_factory=dict)  # Picasa keeps names, by id, apart from the faces
     thresholds: dict[str, float] = field(default_factory=dict)  # of the proposal sets that the files hold
     faces: int = 0
 

@@ -48,6 +48,15 @@ def contacts_in_xml(root: Element) -> dict[str, str]:
     return {key.lower(): name.strip() for key, name in entries if key and name.strip()}
 
 
+def named_in(folder: Path, contacts: Contacts) -> Iterator[PhotoLabels]:
+    """The faces in a folder's Picasa file that are of these contacts, under the whole path of their photo."""
+    with suppress(BadLabels, OSError):  # the scan did without a damaged file too
+        if (path := first_file_in(folder, PICASA_NAMES)) and path.stat().st_size <= MAX_BYTES:
+            for file_name, faces in _parse(path.read_bytes()).faces.items():
+                if named := [face for face in _labels(faces, contacts) if face.name]:
+                    yield PhotoLabels((folder / file_name).as_posix(), faces=named, frame=Frame.STORED_FRACTIONS)
+
+
 def regions_of(photo_name: str, path: Path) -> list[FaceLabel]:
     """One photo's faces in the Picasa file at `path`, which is parsed once for its whole folder."""
     listing = _listing_at(path)

@@ -105,7 +105,6 @@ class _Reader:
         self._context = context
         self._datasets: dict[str, yolo.Dataset] = {}  # by the folder that each describes
         self._unreviewed: yolo.Unreviewed = {}
-        self._contacts: dict[str, str] = {}  # Picasa may keep a name in another file than the faces
 
     def read_zip(self, source: Path | BytesIO) -> list[PhotoLabels]:
         with _unzipping():
@@ -130,9 +129,9 @@ class _Reader:
         for name in files:
             with _within(name):
                 if name.lower().endswith(".ini"):
-                    self._contacts |= picasa.contacts_in_ini(files[name]())
+                    self._context.contacts |= picasa.contacts_in_ini(files[name]())
                 elif posixpath.basename(name).lower() == picasa.CONTACTS_NAME:
-                    self._contacts |= picasa.contacts_in_xml(xmltext.parse(files[name]()))
+                    self._context.contacts |= picasa.contacts_in_xml(xmltext.parse(files[name]()))
                     describing.add(name)
         photos, refusals = [], []
         for name in (name for name in files if name not in describing):
@@ -145,7 +144,7 @@ class _Reader:
             except NotLabels as error:
                 refusals.append(error)
                 self._context.leave_out(f"the file {name[-80:]}, which holds no labels of a known kind")
-        if not photos and not self._context.unwanted:
+        if not (photos or self._context.unwanted or self._context.contacts):
             raise refusals[0] if refusals else BadLabels("There is no label file here.")
         return self._checked(coco.name_results(photos, photos))
 
@@ -192,7 +191,7 @@ class _Reader:
             case "xmp":
                 return xmp.read(data, name)
             case "ini":
-                folder, photos = PurePosixPath(name).parent, picasa.read(data, self._contacts)
+                folder, photos = PurePosixPath(name).parent, picasa.read(data, self._context.contacts)
                 return [replace(photo, file_name=str(folder / photo.file_name)) for photo in photos]
             case "txt" if _YOLO_LINE.match(data):
                 return yolo.read(data, name, self._context, self._dataset_of(name), self._unreviewed.get(name))
@@ -205,6 +204,9 @@ class _Reader:
             case "xml":
                 if (root := xmltext.parse(data)).tag == "annotation":
                     return voc.read(root, self._context)
+                if root.tag == "contacts":
+                    self._context.contacts |= picasa.contacts_in_xml(root)
+                    return []
                 raise NotLabels("This XML is neither Pascal VOC nor dlib's.")
         raise NotLabels(f"Not a label file. Its name must end in {', '.join(EXTENSIONS)} or .zip.")
 

@@ -35,6 +35,8 @@ STATEMENTS = [
     "CREATE INDEX person_suggested ON person (suggested_key) WHERE suggested_key IS NOT NULL",
     "CREATE INDEX photo_copy ON photo (copy_of_id) WHERE copy_of_id IS NOT NULL",
     "CREATE INDEX face_twin ON face (twin_id) WHERE twin_id IS NOT NULL",
+    "DROP INDEX face_status",
+    "CREATE INDEX face_status ON face (status, shown, score, left_out, source, height, photo_id, tiny)",
     "CREATE INDEX face_tiny ON face (tiny, group_id) WHERE tiny = 1",
     *(
         f"CREATE INDEX photo_{name} ON photo ({name}, availability) WHERE {name} = 1"

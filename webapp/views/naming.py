@@ -20,13 +20,16 @@ def who() -> str:
     skipped = min(request.args.get("skip", 0, type=as_id), waiting)
     group = people.unnamed().offset(skipped).get_or_none()
     likely = suggestions.completions("", group=group.id, limit=3) if group else []
+    bearers = list(people.bearers(group.suggested_name)) if group and group.suggested_name else []
     return render_template(
         "people/who.html",
         group=group,
+        tagged_person=bearers[0] if len(bearers) == 1 else None,
         faces=suggestions.faces_to_name_by(group.id) if group else [],
-        likely=[completion.person for completion in likely if completion.likely],
+        likely=[completion.person for completion in likely if completion.likely and [completion.person] != bearers],
         waiting=waiting,
         skipped=skipped,
+        in_the_background=0 if group else people.in_the_background().count(),
         scanning=scan.has_work(),
     )
 

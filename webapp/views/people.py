@@ -22,6 +22,12 @@ blueprint = Blueprint("people", __name__, url_prefix="/people")
 
 Item = TypeVar("Item")
 PER_PAGE = 96
+LISTS = {
+    "named": people.named,
+    "unnamed": people.unnamed,
+    "hidden": people.hidden,
+    "background": people.in_the_background,
+}
 COMPANIONS = 8
 SPLIT_SAMPLE = 15, 25  # faces farthest from the cut, and nearest
 
@@ -45,7 +51,7 @@ def stretch(total: int, take: Callable[[int, int], list[Item]], kind: str = "") 
 
 def _listing(kind: str) -> Stretch[tuple[Person, int]]:
     """Each person with the number of their photos."""
-    query = {"named": people.named, "unnamed": people.unnamed, "hidden": people.hidden}[kind]()
+    query = LISTS[kind]()
     query = people.arranged(query, request.args.get("order", ""), request.args.get("name", ""))
 
     def take(start: int, end: int) -> list[tuple[Person, int]]:
@@ -59,13 +65,14 @@ def _listing(kind: str) -> Stretch[tuple[Person, int]]:
 @blueprint.get("")
 def index() -> str:
     kind = request.args.get("kind")
-    if kind not in (None, "named", "unnamed", "hidden"):
+    if kind not in (None, *LISTS):
         abort(404)
     if "start" in request.args and kind and wants_fragment():
         return render_template("people/_cards.html", listing=_listing(kind))
     listings = {name: _listing(name) for name in ([kind] if kind else ["named", "unnamed"])}
     counts = {
         "hidden": people.hidden().count(),
+        "background": people.in_the_background().count(),
         "unnamed": 0 if kind in ("named", "hidden") else people.unnamed().count(),
     }
     return render_template("people/index.html", listings=listings, kind=kind, **counts)
@@ -154,10 +161,8 @@ def split(person_id: int) -> Response:
 
 
 def who_was_given() -> naming.Who:
-    picked = ids("person")
-    return naming.Who(
-        picked[0] if picked else None, request.form.get("name", ""), any(request.form.getlist("namesake"))
-    )
+    picked, name = ids("person"), request.form.get("tagged_name") or request.form.get("name", "")
+    return naming.Who(picked[0] if picked else None, name, any(request.form.getlist("namesake")))
 
 
 @blueprint.post("/<int:person_id>/name")

@@ -15,6 +15,7 @@ from webapp.views.access import requires
 from webapp.views.common import as_id, as_number, done, ids, library
 
 blueprint = Blueprint("review", __name__)
+blueprint.add_app_template_global(review_queue.tiny_left_out)
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ def _filters() -> Filters:
     names: dict[str, Any] = {
         name: request.args.get(name) or None for name in ("detector", "set", "against", "attribute")
     }
-    return Filters(request.args.get("folder", type=as_id), **names, **ranges)
+    return Filters(
+        request.args.get("folder", type=as_id), **names, **ranges, tiny=1 if request.args.get("tiny") else None
+    )
 
 
 def _can_be_seen(face: Face) -> bool:

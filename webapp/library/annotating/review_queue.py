@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from peewee import ModelSelect, Tuple, fn
+from peewee import SQL, ModelSelect, Tuple, fn
 
 from webapp.database import db, listed
 from webapp.library.annotating import claims
@@ -35,6 +35,7 @@ class Filters:
     set: str | None = None  # the name of a proposal set, to whose scores the least and most then apply
     against: str | None = None  # another set's name, or CONFIRMED: only the faces on which the two disagree
     attribute: str | None = None  # "name=value"
+    tiny: int | None = None  # 1: only the tiny faces of large photos, which otherwise do not wait for review
 
     @property
     def most_counted(self) -> int | None:
@@ -69,6 +70,8 @@ class Filters:
         found = [Face.shown == 1, *self._data_set_conditions]
         if self._directories is not None:
             found.append(Face.photo.in_(File.select(File.photo).where(File.directory.in_(listed(self._directories)))))
+        if self.tiny:
+            found.append(Face.tiny + 0 == 1)
         if self.detector:
             found.append(Face.source == self.detector)
         for column, least, most in (
@@ -103,7 +106,15 @@ def _in_state(state: str, filters: Filters) -> ModelSelect[Face]:
         "doubtful": (Face.status == "doubtful") & (Face.left_out == 0),
         "left_out": (Face.status == "doubtful") & (Face.left_out == 1),
     }
-    return Face.select(Face.id).where(unlike_a_status.get(state, Face.status == state), *filters.conditions())
+    query = Face.select(Face.id).where(unlike_a_status.get(state, Face.status == state), *filters.conditions())
+    asks_for_small = filters.tiny or filters.max_size is not None or filters.set
+    return query.where(Face.tiny + 0 == 0) if state in ("doubtful", "proposed") and not asks_for_small else query
+
+
+def tiny_left_out() -> int:
+    """How many tiny faces would wait for review; exact below 1,000."""
+    waiting = Face.status.concat("").in_(["doubtful", "proposed"]) & (Face.left_out == 0) & (Face.shown + 0 == 1)
+    return int(Face.select(Face.id).where(Face.tiny == SQL("1"), waiting).limit(MOST_COUNTED).count())
 
 
 def _ids(query: ModelSelect[Face], limit: int) -> list[int]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from peewee import ModelSelect, fn
+from peewee import SQL, ModelSelect, fn
 
 from webapp.database import db, listed
 from webapp.library.catalog import highlights, visible
@@ -106,7 +106,20 @@ def named() -> ModelSelect[Person]:
 
 
 def unnamed() -> ModelSelect[Person]:
-    return _largest_first().where(Person.name.is_null(), Person.hidden == 0)
+    """The groups to ask about. Those whose name the tags suggest come first."""
+    query = _largest_first().where(Person.name.is_null(), Person.hidden == 0, Person.id.not_in(_only_tiny_faces()))
+    return query.order_by(Person.suggested_key.is_null(), Person.face_count.desc(), Person.id)
+
+
+def in_the_background() -> ModelSelect[Person]:
+    """The unnamed groups that have only tiny faces. A crowd makes many, and nobody is asked about them."""
+    return _largest_first().where(Person.name.is_null(), Person.hidden == 0, Person.id.in_(_only_tiny_faces()))
+
+
+def _only_tiny_faces() -> Any:
+    group = Person.alias()
+    tiny = Face.select(Face.group).join(group, on=Face.group == group.id).where(Face.tiny == SQL("1"))
+    return tiny.where(group.suggested_key.is_null()).group_by(Face.group).having(fn.COUNT(1) == group.face_count)
 
 
 def hidden() -> ModelSelect[Person]:

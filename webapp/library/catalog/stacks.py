@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from peewee import ModelSelect, fn
+from peewee import ModelSelect
 
 from webapp.errors import UserError
 from webapp.library.catalog import visible
@@ -23,17 +23,12 @@ def others_in_stack(photo: Photo) -> ModelSelect[Photo]:
     return members.order_by(Photo.copy_of, Photo.id)
 
 
-def with_copies() -> Any:
-    """The condition that a photo is shown, or is stacked under one that is. Labels are for every file."""
-    top = Photo.alias()
-    under_one_shown = fn.EXISTS(top.select().where(top.id == Photo.copy_of, top.shown + 0 == 1))
-    return (Photo.shown == 1) | (under_one_shown & (Photo.hidden == 0) & (Photo.availability != "excluded"))
-
-
-def tops_of(photo_ids: Any) -> Any:
-    """A query for the photos that stand for those of another query."""
-    photo = Photo.alias()
-    return photo.select(fn.COALESCE(photo.copy_of, photo.id)).where(photo.id.in_(photo_ids))
+def tops_over(photo_ids: Any = None) -> Any:
+    """A query for the ids of the photos that are on top of any of these, or of any copy at all."""
+    copy = Photo.alias()
+    return copy.select(copy.copy_of).where(
+        copy.copy_of.is_null(False), photo_ids is None or (copy.id + 0).in_(photo_ids)
+    )
 
 
 def unstack(photo_id: int) -> None:

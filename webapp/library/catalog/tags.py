@@ -16,6 +16,13 @@ from webapp.models import Face, Person, Photo, SeenLabel, Tag
 DUE = "tags_due"  # the setting that says that tags have changed since they were matched with faces
 MOST_IN_A_PHOTO = 200
 
+_EACH_NAME = """
+    WITH RECURSIVE seen(key) AS (
+        SELECT min(search_key) FROM tag
+        UNION ALL SELECT (SELECT min(search_key) FROM tag WHERE search_key > key) FROM seen WHERE key IS NOT NULL)
+    SELECT name, name_key, search_key FROM seen JOIN tag ON tag.id = (
+        SELECT tag.id FROM tag JOIN photo ON photo.id = photo_id WHERE search_key = key AND +shown LIMIT 1)"""
+
 
 def absorb(photo_id: int, names: list[str], with_region: Iterable[str] = (), *, alone: bool) -> None:
     """Take in a file's tags. If it is `alone` in holding the photo, those that it has dropped go.
@@ -76,31 +83,29 @@ def forget(key: str | None) -> None:
     Person.update(suggested_name=None, suggested_key=None).where(Person.suggested_key == key).execute()
 
 
-def keys_known_as(text: str, *, in_part: bool = False) -> list[str]:
-    """The tags that a search means, by the rules of `people.known_as`."""
-    keys = [row[0] for row in db.execute(Tag.select(Tag.name_key).distinct().where(Tag.search_key == search_key(text)))]
-    if keys or not in_part:
-        return [name_key(text)] if name_key(text) in keys else keys
-    return [key for key, searched in _all_keys() if f" {search_key(text)} " in f" {searched} "]
+def all_names() -> list[tuple[str, str, str]]:
+    """Each name that a shown photo is tagged with, and its `name_key` and `search_key`."""
+    return db.execute_sql(_EACH_NAME).fetchall()
 
 
-def _all_keys() -> list[tuple[str, str]]:
-    return list(db.execute(Tag.select(Tag.name_key, Tag.search_key).distinct()))
+def keys_like(text: str) -> list[str]:
+    """The `name_key` of each tag that is this name, with or without accents."""
+    query = (
+        Tag.select(Tag.name_key).distinct().join(Photo).where(Tag.search_key == search_key(text), Photo.shown + 0 == 1)
+    )
+    return list(query.scalars())
+
+
+def exists(key: str) -> bool:
+    return bool(Tag.select().where(Tag.search_key == search_key(key), Tag.name_key == key).exists())
+
+
+def photos_of(keys: list[str]) -> Any:
+    """A query for the ids of the photos that have one of these tags, or a group that is taken to have such a name."""
+    tagged = Tag.select(Tag.photo).where(Tag.search_key.in_(list(map(search_key, keys))), Tag.name_key.in_(keys))
+    return tagged + Face.select(Face.photo).where(Face.group.in_(listed(groups_called(keys))))
 
 
 def groups_called(keys: list[str]) -> list[int]:
-    """The unnamed groups that are taken to have these names."""
+    """The unnamed groups for which one of these names is suggested."""
     return list(Person.select(Person.id).where(Person.suggested_key.in_(keys), Person.name.is_null()).scalars())
-
-
-def keys_of(person_ids: list[int]) -> list[str]:
-    return list(
-        Person.select(Person.name_key)
-        .where(Person.id.in_(listed(person_ids)), Person.name_key.is_null(False))
-        .scalars()
-    )
-
-
-def photos_tagged(keys: list[str]) -> Any:
-    """A query for the ids of the photos that have one of these tags."""
-    return Tag.select(Tag.photo).where(Tag.search_key.in_(list(map(search_key, keys))), Tag.name_key.in_(keys))

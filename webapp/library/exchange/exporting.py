@@ -171,7 +171,9 @@ def prepare(name: str, query: str, options: ExportOptions) -> tuple[Format, Expo
         raise UserError(f"Choose a format: {', '.join(FORMATS)}.")
     if unfit := sorted(options.chosen() - kind.options):
         raise UserError(f"The format {name} has no option “{unfit[0].replace('_', '-')}”.")
-    export = Export(query, options, with_rejections=kind.rejections)
+    # Labels are for files, so copies get theirs. But a picture and its copy must not be on two sides of a split.
+    with_copies = (kind.purpose == "Labels" or name == "xmp") and not options.split
+    export = Export(query, options, with_copies=with_copies, with_rejections=kind.rejections)
     export.scheme, export.search  # noqa: B018
     export_pictures.kept_people(export)
     if not kind.videos:

@@ -1,13 +1,13 @@
 """Putting the entries of a label file onto the library's photos, in the library's coordinates."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from webapp.database import db
 from webapp.errors import UserError
-from webapp.formats import coco, keypoints, layouts
+from webapp.formats import coco, keypoints, layouts, picasa
 from webapp.formats.context import ReadContext
 from webapp.formats.labels import Box, FaceLabel, Frame, Landmarks, PhotoLabels, Points, Size, clip
 from webapp.formats.orientation import orient_size
@@ -15,7 +15,7 @@ from webapp.library.catalog import visible
 from webapp.library.catalog.photos import open_original
 from webapp.library.exchange import frames
 from webapp.library.exchange.photo_names import Found, PhotoFinder, Places
-from webapp.models import Photo
+from webapp.models import Directory, Folder, Photo
 
 MOST_FACES = 3000  # in one photo
 SHAPE_TOLERANCE = 0.02
@@ -51,7 +51,7 @@ def read(
     """Read labels and match them. `images` reads the data set that a results list was made for."""
     places = Places()
     context = ReadContext(tuple(categories), places.may_hold, on_faces)
-    entries = reader(context)
+    entries = reader(context) or list(_named_by(context.contacts))
     if images:
         # The model saw all of these images, so one without results is one in which it found nothing.
         dataset = [replace(image, faces=[], complete=False) for image in images(ReadContext(tuple(categories)))]
@@ -63,6 +63,13 @@ def read(
     for rank, (name, count) in enumerate(context.other_classes.most_common()):
         matched.left_out[f"a box of the class “{_shown(name)}”" if rank < 10 else "a box of yet another class"] += count
     return matched
+
+
+def _named_by(contacts: picasa.Contacts) -> Iterator[PhotoLabels]:
+    """Picasa's contacts.xml has only names. The faces are in the Picasa files of the library's own folders."""
+    included = Directory.select(Directory, Folder).join(Folder).where(Directory.excluded == 0)
+    for directory in list(included) if contacts else ():
+        yield from picasa.named_in(Path(directory.folder.path, directory.path), contacts)
 
 
 def match(entries: list[PhotoLabels], beside: Path | None = None, places: Places | None = None) -> Matched:

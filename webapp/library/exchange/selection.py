@@ -64,6 +64,7 @@ class Export:
     notes: list[str] = field(default_factory=list)  # whatever else the user should know, in sentences
     proposed: int = 0  # of the faces
     selected: Any = None  # a condition on Photo, where the user has picked among the search's results
+    with_copies: bool = False  # stacked copies come too, each as a photo of its own
     with_rejections: bool = False  # the format has a place for them
 
     @cached_property
@@ -100,7 +101,10 @@ class Export:
 
     def _matching(self) -> ModelSelect[Photo]:
         photos = visible.photos() if self.options.everything else Photo.select().where(Photo.shown == 1)
-        return photos.select(Photo.id).where(self.where, Photo.complete == 1 if self.options.complete else True)
+        found = photos.select(Photo.id).where(self.where)
+        copies = visible.photos().select(Photo.id).where(Photo.copy_of.in_(found), Photo.hidden == 0)
+        chosen = Photo.select(Photo.id).where(Photo.id.in_(found + copies if self.with_copies else found))
+        return chosen.where(Photo.complete == 1 if self.options.complete else True)
 
     def chosen(self) -> ModelSelect[Photo]:
         return self._matching().where(Photo.duration.is_null())

@@ -4,7 +4,7 @@ from typing import Any
 
 from webapp.database import db, listed
 from webapp.errors import ConflictError
-from webapp.library.catalog import people
+from webapp.library.catalog import people, tags
 from webapp.library.core import history
 from webapp.library.core.changes import mentioned
 from webapp.library.core.names import name_key
@@ -36,6 +36,8 @@ def forget(person_id: int, revision: int | None = None) -> None:
         blank: dict[Any, Any] = {field: None if field.null else 0 for field in Person.stored_fields()}
         Person.update(blank).where(Person.id.in_(them)).execute()
         Person.update(forgotten=True).where(Person.id.in_(them)).execute()
+        if (key := person.name_key or person.suggested_key) and not people.bearers(key).exists():
+            tags.forget(key)
     index.unload()
     # Old copies of rows linger in the unused parts of pages, and in the write-ahead log.
     db.execute_sql("VACUUM")
@@ -51,7 +53,10 @@ def _purge_history(person: Person, selves: set[int], faces: set[int]) -> None:
         rows = step.before + step.after if person.name and step.table_name == "person" else []
         named = {row[0] for row in rows if person.name_key in row} - namesakes
         former_bearers |= named
-        if named or selves & mentioned(step, Person) or faces & mentioned(step, Face):
+        tagged = step.table_name == "tag" and any(
+            (person.name_key or person.suggested_key) in row for row in step.before
+        )
+        if named or tagged or selves & mentioned(step, Person) or faces & mentioned(step, Face):
             entries.add(step.entry_id)
     # What was done to those groups while they had the name says it in its label.
     for step in Change.select(Change, Entry).join(Entry).iterator() if former_bearers else ():

@@ -52,7 +52,7 @@ def suggest_names() -> None:
 
 
 def _suggest(group: int, name: str, key: str) -> None:
-    if not tags.keys_known_as(key):
+    if not tags.exists(key):
         return  # forgotten meanwhile
     if group > 0:
         Person.update(suggested_name=name, suggested_key=key).where(Person.id == group, Person.forgotten == 0).execute()

@@ -10,7 +10,7 @@ from typing import Any
 from peewee import fn
 
 from webapp.database import listed
-from webapp.library.catalog import people
+from webapp.library.catalog import tags
 from webapp.library.search import names
 from webapp.library.search.conditions import ABOUT_PEOPLE, CONDITIONS
 from webapp.library.search.grammar import LONGEST_QUERY, NAMES, Branch, Tree, parse
@@ -32,7 +32,7 @@ def understand(query: str) -> Search:
     if not query.strip():
         return Search(True)
     # Any text at all may be somebody's whole name.
-    if len(query) <= LONGEST_QUERY and (bearers := people.known_as(query)):
+    if len(query) <= LONGEST_QUERY and (bearers := names.known_as(query)):
         return _showing(bearers)
     is_name = names.name_test()
     return replace(_evaluate(parse(query, is_name), Search(True)), remark=_remark(query, is_name))
@@ -103,5 +103,8 @@ def _meaning(term: Term, beside: Search) -> Search:
     raise term.error(f"“{term.kind}:” cannot be searched for.")
 
 
-def _showing(ids: list[int]) -> Search:
-    return Search(Photo.id.in_(Face.select(Face.photo).where(Face.group.in_(listed(ids)))), ids)
+def _showing(meant: names.Meant) -> Search:
+    with_face = Face.select(Face.photo).where(Face.group.in_(listed(meant.ids)))
+    if not meant.keys:
+        return Search(Photo.id.in_(with_face), meant.ids)
+    return Search(Photo.id.in_(with_face + tags.photos_of(meant.keys)), meant.ids or tags.groups_called(meant.keys))

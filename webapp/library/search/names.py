@@ -1,15 +1,47 @@
 """Whom the words of a query mean."""
 
 import difflib
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from webapp.database import db
+from webapp.database import db, listed
 from webapp.errors import NotFoundError
-from webapp.library.catalog import people
-from webapp.library.core.names import search_key
+from webapp.library.catalog import people, tags
+from webapp.library.core.names import name_key, search_key
 from webapp.library.search.grammar import MOST_TERMS
 from webapp.library.search.terms import WORDS_IN_A_NAME, IsName, Term, quoted
 from webapp.models import Person
+
+
+@dataclass(frozen=True)
+class Meant:
+    """Whom one name in a query means: the people who bear it, and the keys of the tags that spell it."""
+
+    ids: list[int]
+    keys: list[str]
+
+    def __bool__(self) -> bool:
+        return bool(self.ids or self.keys)
+
+
+def known_as(text: str, *, in_part: bool = False) -> Meant:
+    """`people.known_as`, where a name may also be one that so far is only a tag."""
+    ids, keys = people.known_as(text), tags.keys_like(text)
+    if name_key(text) in keys:
+        return Meant(
+            list(people.findable().select(Person.id).where(Person.name_key == name_key(text)).scalars()),
+            [name_key(text)],
+        )
+    if in_part and not (ids or keys):
+        ids = people.known_as(text, in_part=True)
+        keys = [key for _, key, plain in tags.all_names() if f" {search_key(text)} " in f" {plain} "]
+    own = list(Person.select(Person.name_key).where(Person.id.in_(listed(ids))).scalars())
+    return Meant(ids, [] if name_key(text) in own else keys)
+
+
+def _every_name() -> dict[str, str]:
+    """By `search_key`."""
+    tagged = {plain: name for name, _, plain in tags.all_names()}
+    return tagged | dict(db.execute(people.findable().select(Person.search_key, Person.name)))
 
 
 def term_for(person: Person) -> str:
@@ -20,34 +52,34 @@ def term_for(person: Person) -> str:
 def name_test() -> IsName:
     """Accepts a whole name, or its first word, or one of its capitalised words: not the "in" of Jan in 't Veld."""
     known = set()
-    for name, key in db.execute(people.findable().select(Person.name, Person.search_key)):
+    for key, name in _every_name().items():
         words = zip(name.split(), key.split(), strict=False)
         known.update([key], key.split()[:1], (plain for word, plain in words if word.istitle()))
     return lambda text: search_key(text) in known
 
 
-def people_in(term: Term) -> list[list[int]]:
-    """One list of namesakes for each name in the term. Unquoted, "Ann Bob" may be two people."""
+def people_in(term: Term) -> list[Meant]:
+    """Whom each name in the term means. Unquoted, "Ann Bob" may be two people."""
     if term.kind == "person" and term.text.isascii() and term.text.isdigit() and len(term.text) < 18:
-        return [[_by_id(term)]]
+        return [Meant([_by_id(term)], [])]
     if not term.text.strip():
         raise term.error("There is no name between these quotation marks.")
-    if bearers := people.known_as(term.text, in_part=True):
+    if bearers := known_as(term.text, in_part=True):
         return [bearers]
     if len(words := term.text.split()) > MOST_TERMS:
         raise term.error(f"A search can have at most {MOST_TERMS} names, dates and other terms.")
-    names = dict(db.execute(people.findable().select(Person.search_key, Person.name)))
+    names = _every_name()
     close = difflib.get_close_matches(search_key(term.text)[:50], names, n=1, cutoff=0.75)
     for count in range(min(len(words) - 1, WORDS_IN_A_NAME), 0, -1) if term.kind == "words" else ():
         rest = term.text.split(maxsplit=count)[-1]
         # "Ann Lea" is more likely a slip for Ann Lee than Ann and somebody unknown.
-        if (bearers := people.known_as(" ".join(words[:count]), in_part=True)) and (not close or _begins_name(rest)):
+        if (bearers := known_as(" ".join(words[:count]), in_part=True)) and (not close or _begins_name(rest)):
             return [bearers, *people_in(replace(term, text=rest, start=term.end - len(rest)))]
     raise term.error(f"Nobody is called “{term.text}”." + (f" Did you mean {names[close[0]]}?" if close else ""))
 
 
 def _begins_name(text: str) -> bool:
-    return bool(people.known_as(text.split()[0], in_part=True))
+    return bool(known_as(text.split()[0], in_part=True))
 
 
 def _by_id(term: Term) -> int:

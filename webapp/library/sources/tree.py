@@ -1,0 +1,54 @@
+"""What lies beneath each subfolder, and which subfolders are offline."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from peewee import SQL, fn
+
+from webapp.database import db, listed
+from webapp.library.sources.subtrees import subtree
+from webapp.models import Directory, File
+
+_TO_READ_OR_READ = ["read", "touched", "edited", "new"]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Of a directory and all beneath it. Videos count as photos here."""
+
+    photos: int = 0  # that can be reached
+    unreachable: int = 0
+
+    @property
+    def offline(self) -> bool:
+        return self.unreachable > 0 and self.photos == 0
+
+
+def contents_beneath(top: Directory) -> dict[int, Contents]:
+    """For `top` and every directory beneath it that is not excluded, by id."""
+    rows = Directory.select(Directory.id, Directory.parent, Directory.path).where(subtree(top), Directory.excluded == 0)
+    directories = sorted(db.execute(rows), key=lambda row: -len(row[2]))  # so children come before their parents
+    everything = _files_by_directory(File.directory.in_(listed(row[0] for row in directories)))
+    # Few files are any of these, and indexes find them.
+    paired = _files_by_directory(File.id.in_(File.select(File.id).where(File.role != SQL("'main'"))))
+    unreadable = _files_by_directory(File.state == "unreadable", File.role == "main")
+    gone = _files_by_directory(File.state.in_(_TO_READ_OR_READ), File.reachable == 0, File.role == "main")
+    reachable = everything - paired - unreadable - gone
+    for directory, parent, _ in directories:
+        reachable[parent] += reachable[directory]
+        gone[parent] += gone[directory]
+    return {directory: Contents(reachable[directory], gone[directory]) for directory, _, _ in directories}
+
+
+def _files_by_directory(*conditions: Any) -> Counter[int]:
+    query = File.select(File.directory, fn.COUNT(1)).where(*conditions)
+    return Counter(dict(db.execute(query.group_by(File.directory + 0))))
+
+
+def offline_subfolders(top: Directory) -> list[tuple[Directory, Contents]]:
+    """The outermost subfolders of which no photo can be reached."""
+    contents = contents_beneath(top)
+    offline = {directory for directory, counts in contents.items() if counts.offline}
+    found = Directory.select().where(Directory.id.in_(listed(offline - {top.id}))).order_by(Directory.path)
+    return [(one, contents[one.id]) for one in found if one.parent_id not in offline]
