@@ -9,15 +9,23 @@ from platformdirs import user_pictures_path
 
 from webapp.errors import UserError
 from webapp.formats.images import MAX_BYTES
+from webapp.library import search
 from webapp.library.catalog import overview
-from webapp.library.sources import folders, removal, uploads
+from webapp.library.sources import folders, removal, subtrees, tree, uploads
 from webapp.models import Directory, File, Folder
 from webapp.views.access import requires
 from webapp.views.common import as_id, as_number, done, fetch, library, wants_fragment
 
 blueprint = Blueprint("folders", __name__, url_prefix="/folders")
+blueprint.add_app_template_global(tree.offline_subfolders)
 
 ROWS_PER_PAGE = 200
+
+
+@blueprint.app_template_global()
+def photos_url(directory: Directory) -> str:
+    """The list of the photos in a folder and beneath it."""
+    return url_for("search.results", q=search.term_for_folder(subtrees.place_of(directory)))
 
 
 @blueprint.app_template_filter()
@@ -106,6 +114,7 @@ def subfolders(directory_id: int) -> str:
         "folders/_subfolders.html" if wants_fragment() else "folders/subfolders.html",
         directory=directory,
         children=children,
+        contents=tree.contents_beneath(directory),
         next_url=url_for(".subfolders", directory_id=directory_id, after=children[-1].id) if more else None,
     )
 

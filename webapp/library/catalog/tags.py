@@ -85,7 +85,7 @@ def forget(key: str | None) -> None:
 
 def all_names() -> list[tuple[str, str, str]]:
     """Each name that a shown photo is tagged with, and its `name_key` and `search_key`."""
-    return db.execute_sql(_EACH_NAME).fetchall()
+    return list(db.execute_sql(_EACH_NAME))
 
 
 def keys_like(text: str) -> list[str]:

@@ -36,8 +36,8 @@ def forget(person_id: int, revision: int | None = None) -> None:
         blank: dict[Any, Any] = {field: None if field.null else 0 for field in Person.stored_fields()}
         Person.update(blank).where(Person.id.in_(them)).execute()
         Person.update(forgotten=True).where(Person.id.in_(them)).execute()
-        if (key := person.name_key or person.suggested_key) and not people.bearers(key).exists():
-            tags.forget(key)
+        if (tag := person.name_key or person.suggested_key) and not people.bearers(tag).exists():
+            tags.forget(tag)
     index.unload()
     # Old copies of rows linger in the unused parts of pages, and in the write-ahead log.
     db.execute_sql("VACUUM")

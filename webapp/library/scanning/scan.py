@@ -62,7 +62,8 @@ def _has_urgent_work() -> bool:
 
 
 def has_work(*, quick: bool = False) -> bool:
-    queues = (stacking.waiting(), _to_group(), appearances.waiting(), *([] if quick else [closer.waiting()]))
+    queues: list[ModelSelect[Any]] = [stacking.waiting(), _to_group(), appearances.waiting()]
+    queues += [] if quick else [closer.waiting()]
     return _has_urgent_work() or any(queue.exists() for queue in queues) or tagged_names.is_due()
 
 

@@ -51,7 +51,7 @@ def term_for(person: Person) -> str:
 
 def name_test() -> IsName:
     """Accepts a whole name, or its first word, or one of its capitalised words: not the "in" of Jan in 't Veld."""
-    known = set()
+    known: set[str] = set()
     for key, name in _every_name().items():
         words = zip(name.split(), key.split(), strict=False)
         known.update([key], key.split()[:1], (plain for word, plain in words if word.istitle()))

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 from webapp.errors import UserError
 from webapp.library.search.periods import MONTH, PERIOD
+from webapp.words import readable
 
 DATE_FIELDS = ("date", "after", "before", "since", "until", "added")
 FIELDS = (*DATE_FIELDS, "folder", "faces", "person", "age", "is")
@@ -143,4 +145,13 @@ def quoted(name: str) -> str:
     plain = not re.search(r'["“”„\\]', name) and not name.endswith(":")
     if plain and terms_of(name) == [Term("words", name, 0, len(name))]:
         return name
-    return '"' + re.sub(r'(["“”\\])', r"\\\1", name) + '"'
+    return _in_quotation_marks(name)
+
+
+def term_for_folder(path: PurePath) -> str:
+    """The query for the photos in a folder and beneath it."""
+    return f"folder:{_in_quotation_marks(readable(path.as_posix()))}"
+
+
+def _in_quotation_marks(text: str) -> str:
+    return '"' + re.sub(r'(["“”\\])', r"\\\1", text) + '"'

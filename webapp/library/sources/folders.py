@@ -141,17 +141,22 @@ class Summary:
     unreadable: int
     videos: int
     companions: int  # RAW files and clips that are part of a photo
+    copies: int  # that are stacked under another photo
+    unsupported: int
 
     @property
     def offline(self) -> bool:
-        return bool(self.top.problem) or (self.unreachable > 0 and self.photos + self.videos == 0)
+        return bool(self.top.problem) or (self.unreachable > 0 and self.photos + self.videos + self.copies == 0)
 
     def in_words(self) -> str:
         remarks = {
             counted(self.videos, "video"): self.videos,
             counted(self.companions, "paired file"): self.companions,
+            counted(self.copies, "stacked copy", "stacked copies"): self.copies,
             f"{self.unreachable:,} offline": self.unreachable,
             f"{self.unreadable:,} unreadable": self.unreadable,
+            counted(self.unsupported, "picture in another format", "pictures in other formats")
+            + " skipped": self.unsupported,
         }
         return ", ".join([counted(self.photos, "photo"), *(remark for remark, count in remarks.items() if count)])
 
@@ -170,8 +175,11 @@ def summaries() -> list[Summary]:
         sound = files.where(File.reachable + 0 == 1, File.state != "unreadable")
         videos = sound.where(File.kind == Kind.VIDEO, File.role == "main").count()
         companions = sound.where(File.id.in_(File.select(File.id).where(File.role != SQL("'main'")))).count()
-        photos = files.count() - unreachable - unreadable - videos - companions
-        found.append(Summary(top.folder, top, photos, unreachable, unreadable, videos, companions))
+        stacked = File.select(File.id).where(File.photo.in_(Photo.select(Photo.id).where(Photo.copy_of.is_null(False))))
+        copies = sound.where(File.id.in_(stacked), File.role == "main").count()
+        unsupported = Directory.select(fn.SUM(Directory.unsupported)).where(included).scalar() or 0
+        photos = files.count() - unreachable - unreadable - videos - companions - copies
+        found.append(Summary(top.folder, top, photos, unreachable, unreadable, videos, companions, copies, unsupported))
     return found
 
 
@@ -187,9 +195,7 @@ def closed_directories() -> list[Directory]:
 
 
 def subfolders(directory: Directory) -> ModelSelect[Directory]:
-    """Each has `photos`, the number of files directly in it."""
-    photos = File.select(fn.COUNT(1)).where(File.directory == Directory.id).alias("photos")
-    return Directory.select(Directory, photos).where(Directory.parent == directory).order_by(Directory.id)
+    return Directory.select(Directory, Folder).join(Folder).where(Directory.parent == directory).order_by(Directory.id)
 
 
 def contents_on_disk(path: Path) -> tuple[list[Path], int]:

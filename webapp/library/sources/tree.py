@@ -1,21 +1,22 @@
 """What lies beneath each subfolder, and which subfolders are offline."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 from peewee import SQL, fn
 
 from webapp.database import db, listed
+from webapp.library.catalog import stacks
 from webapp.library.sources.subtrees import subtree
-from webapp.models import Directory, File
+from webapp.models import Directory, File, Photo
 
 _TO_READ_OR_READ = ["read", "touched", "edited", "new"]
 
 
 @dataclass(frozen=True)
 class Contents:
-    """Of a directory and all beneath it. Videos count as photos here."""
+    """Of a directory and all beneath it. Videos count as photos here, and copies of one picture count once."""
 
     photos: int = 0  # that can be reached
     unreachable: int = 0
@@ -29,21 +30,36 @@ def contents_beneath(top: Directory) -> dict[int, Contents]:
     """For `top` and every directory beneath it that is not excluded, by id."""
     rows = Directory.select(Directory.id, Directory.parent, Directory.path).where(subtree(top), Directory.excluded == 0)
     directories = sorted(db.execute(rows), key=lambda row: -len(row[2]))  # so children come before their parents
-    everything = _files_by_directory(File.directory.in_(listed(row[0] for row in directories)))
+    inside = File.select(File.directory, fn.COUNT(1)).where(File.directory.in_(listed(row[0] for row in directories)))
+    everything = Counter(dict(db.execute(inside.group_by(File.directory))))
     # Few files are any of these, and indexes find them.
     paired = _files_by_directory(File.id.in_(File.select(File.id).where(File.role != SQL("'main'"))))
     unreadable = _files_by_directory(File.state == "unreadable", File.role == "main")
     gone = _files_by_directory(File.state.in_(_TO_READ_OR_READ), File.reachable == 0, File.role == "main")
-    reachable = everything - paired - unreadable - gone
+    single = everything - paired - unreadable - gone
+    repeated: dict[int, set[int]] = defaultdict(set)
+    for directory, picture in _files_of_repeated_pictures():
+        single[directory] -= 1
+        repeated[directory].add(picture)
     for directory, parent, _ in directories:
-        reachable[parent] += reachable[directory]
+        single[parent] += single[directory]
+        repeated[parent] |= repeated[directory]
         gone[parent] += gone[directory]
-    return {directory: Contents(reachable[directory], gone[directory]) for directory, _, _ in directories}
+    return {one: Contents(single[one] + len(repeated[one]), gone[one]) for one, _, _ in directories}
 
 
 def _files_by_directory(*conditions: Any) -> Counter[int]:
     query = File.select(File.directory, fn.COUNT(1)).where(*conditions)
     return Counter(dict(db.execute(query.group_by(File.directory + 0))))
+
+
+def _files_of_repeated_pictures() -> list[tuple[int, int]]:
+    """The directory and the shown photo of each file that shares its photo or its stack with another file."""
+    twice = File.select(File.photo).group_by(File.photo).having(fn.COUNT(1) > 1)
+    copies = Photo.select(Photo.id).where(Photo.copy_of.is_null(False))
+    files = File.select(File.directory, fn.COALESCE(Photo.copy_of, Photo.id)).join(Photo)
+    sound = (File.role == "main") & (File.reachable + 0 == 1) & (File.state != "unreadable")
+    return list(db.execute(files.where(File.photo.in_(twice + copies + stacks.tops_over()), sound)))
 
 
 def offline_subfolders(top: Directory) -> list[tuple[Directory, Contents]]:
