@@ -51,8 +51,8 @@ def converted(path: Path, start: float, seconds: float) -> bytes:
     return out.getvalue()
 
 
-def joined(segments: Iterable[Path], seconds: float) -> bytes:
-    """Segments of this length, end to end in one ordinary MP4. Like them, it has none of the original's metadata."""
+def joined(segments: Iterable[Path], seconds: float, duration: float) -> bytes:
+    """Segments of `seconds` each, as one ordinary MP4. Like them, it has none of the original's metadata."""
     out = BytesIO()
     with av.open(out, "w", "mp4") as whole:
         for number, path in enumerate(segments):
@@ -62,8 +62,11 @@ def joined(segments: Iterable[Path], seconds: float) -> bytes:
                 for packet in segment.demux():
                     if packet.pts is not None and packet.time_base:
                         packet.pts = packet.dts = packet.pts + round(number * seconds / packet.time_base)
-                        packet.stream = streams[packet.stream.index]
-                        whole.mux(packet)
+                        left = round(duration / packet.time_base) - packet.pts  # the last segment is padded
+                        if left > 0:
+                            packet.duration = min(packet.duration or 0, left)
+                            packet.stream = streams[packet.stream.index]
+                            whole.mux(packet)
     return out.getvalue()
 
 

@@ -152,12 +152,12 @@ def _draw_photo(photo: Photo, known: list[originals.Original], faces: list[Face]
 def _draw_video(video: Photo) -> _Drawn:
     from webapp.formats import video_segments
 
-    if (video.duration or 0) > LONGEST_VIDEO:
+    if (duration := video.duration or 0) > LONGEST_VIDEO:
         raise UserError(f"A gallery takes videos of up to {LONGEST_VIDEO // 60} minutes.")
-    count = ceil((video.duration or 0) / videos.SEGMENT_SECONDS)
+    count = ceil(duration / videos.SEGMENT_SECONDS)
     with TemporaryDirectory() as folder:
         segments = (videos.segment(video, number, Path(folder), "part") for number in range(count))
-        return _draw(previews.picture_of(video), [], video_segments.joined(segments, videos.SEGMENT_SECONDS))
+        return _draw(previews.picture_of(video), [], video_segments.joined(segments, videos.SEGMENT_SECONDS, duration))
 
 
 def _draw(picture: Picture, faces: list[Face], video: bytes | None = None) -> _Drawn:
