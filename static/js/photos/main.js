@@ -1,7 +1,7 @@
 // A list of photos: the timeline, a search's results, or a person's photos.
 
 import { setSizes } from "./picking.js";
-import { setMonths } from "./scrubber.js";
+import { scrollToCell, setMonths } from "./scrubber.js";
 
 /** Apart from the page, because counting every month of a large library takes longer than drawing its first photos. */
 async function loadMonths() {
@@ -20,6 +20,11 @@ new MutationObserver(() => {
   if (held) scrollBy(0, held.cell.getBoundingClientRect().top - held.top);
   held = null;
 }).observe(document.getElementById("photos"), { childList: true });
+
+// A list that starts at a month opens with that month at the top, since the page's head is about to move far up.
+const jumpedTo = document.querySelector("#photos > .more:first-child + .photo-cell");
+const explained = document.querySelector("#lacking");
+if (jumpedTo && !explained && performance.getEntriesByType("navigation")[0]?.type === "navigate") scrollToCell(jumpedTo);
 
 document.addEventListener("album:refreshed", loadMonths);
 loadMonths();

@@ -1,6 +1,7 @@
 // The strip at the edge of a list of photos that reaches any month, by pointer, finger or arrow keys.
 
 const LABEL_GAP = 22; // pixels between two years' labels
+const HEADING_ROOM = 40; // pixels above a month's first photo
 const strip = Object.assign(document.createElement("nav"), { id: "scrubber", ariaLabel: "Months", hidden: true });
 document.body.append(strip);
 let months = []; // the strip's links, newest first
@@ -29,7 +30,7 @@ function thinLabels() {
 
 function markCurrent() {
   const below = document.querySelector(".top").getBoundingClientRect().bottom;
-  const first = [...document.querySelectorAll(".photo-cell")].find((cell) => cell.getBoundingClientRect().bottom > below + 40);
+  const first = [...document.querySelectorAll(".photo-cell")].find((cell) => cell.getBoundingClientRect().bottom > below + HEADING_ROOM);
   const current = months.find(({ dataset }) => dataset.month === first?.dataset.month) ?? months[0];
   for (const month of months) {
     month.ariaCurrent = month === current ? "true" : null;
@@ -44,9 +45,13 @@ function aim(month) {
 
 const monthAt = ({ clientY }) => months.find((month) => month.getBoundingClientRect().bottom > clientY) ?? months.at(-1);
 
+export function scrollToCell(cell) {
+  scrollBy(0, cell.getBoundingClientRect().top - document.querySelector(".top").offsetHeight - HEADING_ROOM);
+}
+
 function goTo(month) {
   const start = document.querySelector(`.photo-cell[data-month="${month.dataset.month}"]:has(h2)`);
-  if (start) scrollBy(0, start.getBoundingClientRect().top - document.querySelector(".top").offsetHeight - 44);
+  if (start) scrollToCell(start);
   else location.assign(month.href);
 }
 
