@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import accuracy, api, datasets, detectors, features, indexing, landmarks, load, reviewer, scale
+from benchmarks import accuracy, api, archive, datasets, detectors, features, indexing, landmarks, load, reviewer, scale
 from benchmarks.bench import ROOT, Bench
 
 
@@ -29,6 +29,9 @@ PARTS = {
     "camera": indexing.camera,
     "album": indexing.album,
     "accuracy": accuracy.run,
+    "large": archive.large,
+    "turned": archive.turned,
+    "upright": archive.upright,
     "naming": naming,
     "fallback": accuracy.without_networks,
     "pages": scale.pages,

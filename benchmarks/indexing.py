@@ -1,6 +1,7 @@
 """Whole-process `add` into an empty library, beside the peers and beside a scan that a browser drives."""
 
 import json
+import re
 import shutil
 import sys
 import time
@@ -64,10 +65,10 @@ def opencv_sface(bench):
     return bench.work / "sface.onnx"
 
 
-def add(bench, folder, name="library"):
+def add(bench, folder, name="library", *options):
     library = bench.work / name
     shutil.rmtree(library, ignore_errors=True)
-    return bench.run(library, "add", folder), library
+    return bench.run(library, "add", folder, *options), library
 
 
 @cache
@@ -87,34 +88,45 @@ def warm_up(bench):
 def _rate(bench, what, cost, folder, note):
     count = len(list(folder.iterdir()))
     bench.report(what, count / cost.seconds, "photos/s", note=f"{note}; {1000 * cost.cpu_seconds / count:.0f} CPU ms")
-    return count / cost.seconds
+
+
+def _beside(bench, what, ours, theirs, least, photos=1):
+    """How many times faster we are than a peer that was given one in so many `photos`."""
+    by_cpu = f"{photos * theirs.cpu_seconds / ours.cpu_seconds:.2f} times by CPU time"
+    bench.report(what, photos * theirs.seconds / ours.seconds, "times", least=least, note=by_cpu)
 
 
 def camera(bench):
-    """Camera JPEGs of 8 to 24 megapixels."""
-    folder = camera_copies(bench, QUICK_COPIES if bench.quick else COPIES)
-    cost, _ = add(bench, folder)
-    ours = _rate(bench, "camera: add", cost, folder, cost.output.splitlines()[-1].rstrip("."))
-    bench.report("camera: add, memory of all its processes", cost.megabytes, "MB")
-    for name, least, photos in (("opencv", 2, folder), ("face_recognition", 30, bench.photos("camera"))):
-        if name == "face_recognition" and not bench.face_recognition:
-            print("face_recognition is left out: see --face-recognition.")
-            continue
-        their_cost, found = peer(bench, name, photos)
-        faces = len(json.loads(found.read_text())["annotations"])
-        theirs = _rate(bench, f"camera: {name}", their_cost, photos, f"{faces} faces in {len(list(photos.iterdir()))}")
-        bench.report(f"camera: add beside {name}", ours / theirs, "times", least=least)
-    _in_browser(bench, "camera", folder, cost.seconds)
+    """Camera JPEGs of 8 to 24 megapixels: the first pass alone, and the whole scan."""
+    copies = QUICK_COPIES if bench.quick else COPIES
+    folder, costs = camera_copies(bench, copies), {}
+    for command, name, least in (("add --quick", "opencv", 2.5), ("add", "opencv-half", 2)):
+        cost = costs[command] = add(bench, folder, "library", *command.split()[1:])[0]
+        _rate(bench, f"camera: {command}", cost, folder, re.findall(r"[\d,]+ faces", cost.output)[-1])
+        _beside(bench, f"camera: {command} beside {name}", cost, _camera_peer(bench, name, folder), least)
+    bench.report("camera: add, memory of all its processes", costs["add"].megabytes, "MB")
+    if bench.face_recognition:
+        theirs = _camera_peer(bench, "face_recognition", bench.photos("camera"))
+        _beside(bench, "camera: add --quick beside face_recognition", costs["add --quick"], theirs, 30, copies)
+    else:
+        print("face_recognition is left out: see --face-recognition.")
+    _in_browser(bench, "camera", folder, costs["add"].seconds)
+
+
+def _camera_peer(bench, name, folder):
+    cost, found = peer(bench, name, folder)
+    _rate(bench, f"camera: {name}", cost, folder, f"{len(json.loads(found.read_text())['annotations']):,} faces")
+    return cost
 
 
 def album(bench):
     """Small photos with two faces each."""
     folder = bench.photos("album")
     cost, library = scanned_album(bench)
-    ours = _rate(bench, "album: add", cost, folder, in_words(bench.score_library("album", library)))
+    _rate(bench, "album: add", cost, folder, in_words(bench.score_library("album", library)))
     their_cost, found = peer(bench, "opencv", folder)
-    theirs = _rate(bench, "album: opencv", their_cost, folder, f"recall {bench.score('album', found)['recall']:.3g}")
-    bench.report("album: add beside opencv", ours / theirs, "times", least=1.5)
+    _rate(bench, "album: opencv", their_cost, folder, f"recall {bench.score('album', found)['recall']:.3g}")
+    _beside(bench, "album: add beside opencv", cost, their_cost, 1.5)
 
 
 def _in_browser(bench, name, folder, add_seconds):

@@ -1,7 +1,9 @@
 """Another library finding and describing every face in a folder, in a process for each core. It writes COCO boxes.
 
-usage: python peers.py opencv FOLDER OUT.json YUNET.onnx SFACE.onnx
+usage: python peers.py opencv|opencv-half FOLDER OUT.json YUNET.onnx SFACE.onnx
        python peers.py face_recognition FOLDER OUT.json
+
+`opencv` searches each photo at 1,024 pixels, and `opencv-half` at half its size.
 
 It imports nothing of Face Album's, so that it runs in the peer's own environment. Unlike `add`, a peer stores nothing,
 makes no thumbnails and does not group.
@@ -32,7 +34,7 @@ def opencv(path):
 
     detector, recogniser = opencv_networks()
     photo = cv2.imread(str(path))
-    scale = min(1, LONGEST_SIDE / max(photo.shape))
+    scale = 1 / 2 if sys.argv[1] == "opencv-half" else min(1, LONGEST_SIDE / max(photo.shape))
     small = cv2.resize(photo, None, fx=scale, fy=scale) if scale < 1 else photo
     detector.setInputSize(small.shape[1::-1])
     faces = detector.detect(small)[1]
@@ -53,7 +55,7 @@ def face_recognition(path):
 
 
 def faces_in(path):
-    return list({"opencv": opencv, "face_recognition": face_recognition}[sys.argv[1]](path))
+    return list(face_recognition(path) if sys.argv[1] == "face_recognition" else opencv(path))
 
 
 if __name__ == "__main__":
