@@ -8,7 +8,7 @@ from facecore.grouping.prototypes import best_log_odds, prototypes_of
 from facecore.grouping.scorer import PairScorer
 from facecore.grouping.summaries import Summaries
 
-LIKELY = 1.0  # a guess moves if these are its log odds of being the other person ...
+PLAUSIBLE = -1.0  # a guess moves if it has these log odds of being the other person ...
 LEAD = 0.5  # ... and they exceed those of the person that it is taken for by this much
 ROUNDS = 3
 
@@ -53,7 +53,7 @@ def _sides(faces: Summaries, before: Bools, certain: Bools, movable: Bools, scor
     for _ in range(ROUNDS):
         first, second = map(odds, examples)
         own, rival = np.where(before, second, first), np.where(before, first, second)
-        sides = before ^ (movable & (rival > LIKELY) & (rival > own + LEAD))
+        sides = before ^ (movable & (rival > PLAUSIBLE) & (rival > own + LEAD))
         if sides.all() or not sides.any():
             return before
         examples = [~sides, sides]

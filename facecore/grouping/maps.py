@@ -7,7 +7,8 @@ import numpy as np
 from facecore.arrays import Bools, Floats, Ints
 
 SHARPNESS, LEAST_SIMILARITY = 4, 0.1
-EIGENVALUES = 12
+EIGENVALUES = 16
+FILLED, ASPECT, ROWS = 0.6, 2.5, (3, 8)  # the share of a grid's cells that hold a face, and its shape
 
 
 @dataclass(frozen=True)
@@ -35,19 +36,34 @@ def spectral_map(embeddings: Floats) -> SpectralMap:
     return SpectralMap(coordinates, eigenvalues[:EIGENVALUES].clip(0), apart)
 
 
-def grid_cells(coordinates: Floats, columns: int, rows: int) -> Ints:
-    """A cell (n, 2) of its own for each point of the unit square, as near to it as the others allow.
+@dataclass(frozen=True)
+class MapLayout:
+    """A map as a grid, in which no face hides another. On a true map one person's faces fall almost on one spot."""
 
-    Faces of one person fall almost on one spot of a spectral map, where their pictures would hide each other.
-    """
-    size = np.array([columns, rows])
-    cells = np.indices((columns, rows)).reshape(2, -1).T
-    # Half by rank, so that one outlier does not press everyone else into a corner.
-    ranks = np.argsort(np.argsort(coordinates, axis=0), axis=0) / max(len(coordinates) - 1, 1)
-    wanted = (0.1 + 0.8 * (0.7 * coordinates + 0.3 * ranks)) * (size - 1)
-    distances = ((wanted[:, None] - cells) ** 2).sum(axis=2)
-    chosen = np.empty(len(wanted), np.intp)
-    for point in np.argsort(-np.abs(coordinates[:, 0] - 0.5), kind="stable"):
-        chosen[point] = distances[point].argmin()
-        distances[:, chosen[point]] = np.inf
-    return np.asarray(cells[chosen])
+    rows: int
+    sides: list[list[int | None]]  # on each side of the cut, the face in each cell, column after column
+    apart: set[int]  # the faces beyond the cut
+
+
+def laid_out(drawn: SpectralMap, *, cut: bool = True) -> MapLayout:
+    count = len(drawn.apart)
+    rows = int(np.clip(np.ceil(np.sqrt(count / FILLED / ASPECT)), *ROWS))
+    sides = [np.flatnonzero(~drawn.apart), np.flatnonzero(drawn.apart)] if cut else [np.arange(count)]
+    return MapLayout(
+        rows, [_cells(drawn.coordinates, faces, rows) for faces in sides], set(np.flatnonzero(drawn.apart).tolist())
+    )
+
+
+def _cells(coordinates: Floats, faces: Ints, rows: int) -> list[int | None]:
+    """Give each face the free cell that is nearest to its place, the outermost first."""
+    columns, places = int(np.ceil(len(faces) / FILLED / rows)), coordinates[faces].copy()
+    places[:, 0] = (places[:, 0] - places[:, 0].min()) / max(np.ptp(places[:, 0]), 1e-12)
+    # Partly by rank, so that one outlier does not press everyone else into a corner.
+    ranks = np.argsort(np.argsort(places, axis=0), axis=0) / max(len(faces) - 1, 1)
+    wanted = (places + ranks) / 2 * (columns - 1, rows - 1) if len(faces) > 1 else np.array([[0, rows // 2]])
+    distances = ((wanted[:, None] - np.indices((columns, rows)).reshape(2, -1).T) ** 2).sum(axis=2).astype(float)
+    cells: list[int | None] = [None] * (columns * rows)
+    for face in np.argsort(-np.abs(ranks[:, 0] - 0.5), kind="stable"):
+        cell = distances[face].argmin()
+        cells[cell], distances[:, cell] = int(faces[face]), np.inf
+    return cells

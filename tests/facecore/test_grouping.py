@@ -8,7 +8,7 @@ from facecore.grouping import neighbours
 from facecore.grouping.calibration import sface
 from facecore.grouping.dates import believed, check_dates
 from facecore.grouping.faces import ALONE, TRAITS, Faces, Rules
-from facecore.grouping.maps import grid_cells, spectral_map
+from facecore.grouping.maps import laid_out, spectral_map
 from facecore.grouping.neighbours import nearest
 from facecore.grouping.prototypes import prototypes_of, typicality
 from facecore.grouping.regroup import cluster, group_faces
@@ -144,7 +144,8 @@ def test_the_proposed_split_parts_two_people(sizes):
     vectors, people = album(sizes)
     drawn = spectral_map(vectors)
     apart = drawn.apart
-    assert len({*map(tuple, grid_cells(drawn.coordinates, 24, 16))}) == len(people)
+    placed = [sorted(face for face in side if face is not None) for side in laid_out(drawn).sides]
+    assert placed == [np.flatnonzero(~apart).tolist(), np.flatnonzero(apart).tolist()]
     assert drawn.coordinates[apart, 0].min() > drawn.coordinates[~apart, 0].max()
     assert grouping_scores(people, apart.astype(int)).fixes == 0
     assert apart.sum() == sizes[1]

@@ -83,7 +83,7 @@ def test_a_page_of_a_group_since_merged_cannot_rename_or_forget_the_person(libra
 def test_a_split_survives_new_photos(library):
     (twins,) = crowd(library, 10)
     old = group_of(*twins)
-    new = naming.split_off(old, twins[:2], unseen=twins[2:4])
+    new = naming.split_off(old, twins[:4])
     add_faces(0, 10)
     group(library)
     assert (group_of(*twins[:4]), group_of(*twins[4:])) == (new.id, old)

@@ -1,4 +1,4 @@
-"""Birth dates, the day on which a photo was added, and a count of changed dates for the vector index."""
+"""Birth dates, when a photo was added, and what follows a changed date: a count, and a check of the guesses."""
 
 from typing import Any
 
@@ -14,7 +14,11 @@ STATEMENTS = [
        WHEN new.face_count AND (old.taken_at, old.date_precision, old.date_source)
            IS NOT (new.taken_at, new.date_precision, new.date_source)
        BEGIN INSERT INTO setting VALUES ('redated', new.face_count)
-           ON CONFLICT (key) DO UPDATE SET value = value + new.face_count; END""",
+           ON CONFLICT (key) DO UPDATE SET value = value + new.face_count;
+           UPDATE face SET grouped = 0 WHERE photo_id = new.id AND person_id IS NULL
+               AND (SELECT born FROM person WHERE id = guess_id) IS NOT NULL; END""",
+    """INSERT INTO setting SELECT 'scanned_up_to', json_array(id, (SELECT coalesce(max(id), 0) FROM file))
+       FROM photo WHERE id = (SELECT max(id) FROM photo)""",
 ]
 
 

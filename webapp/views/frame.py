@@ -6,9 +6,9 @@ from urllib.parse import quote
 from flask import Blueprint, Response, g, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response as BaseResponse
 
-from webapp.library.annotating import review_queue
 from webapp.library.catalog import overview
 from webapp.library.core import history
+from webapp.library.identities import guesses
 from webapp.library.scanning import scan
 from webapp.library.scanning import scanner as scanning
 from webapp.views.access import may
@@ -35,7 +35,7 @@ ADVANCED_PLACES = (
 @dataclass(frozen=True)
 class Frame:
     clock: int
-    to_review: int
+    to_confirm: int
     other_places: list[tuple[str, ...]]
     advanced_places: list[tuple[str, ...]]
     scan: scanning.Status | None
@@ -58,7 +58,7 @@ def page_frame() -> Frame:
     status = scanning.status()
     return Frame(
         clock=g.clock if "clock" in g else history.clock(),
-        to_review=review_queue.left_to_do(),
+        to_confirm=guesses.waiting(at_most=1000) if may("annotator") else 0,
         other_places=_places(OTHER_PLACES),
         advanced_places=_places(ADVANCED_PLACES),
         scan=status,

@@ -40,8 +40,10 @@ def same() -> str:
     question = questions.next_question()
     if isinstance(question, questions.Pair):
         pair = people.by_id([question.first, question.second])
-        sides = [(pair[one], suggestions.faces_to_compare(one)) for one in (question.first, question.second)]
-        return render_template("people/same.html", sides=sides)
+        sides = suggestions.sides_to_compare(question.first, question.second)
+        return render_template(
+            "people/same.html", sides=sides, first=pair[question.first], second=pair[question.second]
+        )
     suggested = question.suggested if question else {}
     named = people.by_id(suggested.values())
     matches = [(face, named[suggested[face.id]]) for face in visible.faces_by_id(suggested)]

@@ -9,12 +9,13 @@ from urllib.parse import urlencode
 from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from webapp.library.catalog import people, visible
-from webapp.library.identities import forgetting, naming, suggestions
+from webapp.library.catalog import births, people, visible
+from webapp.library.identities import forgetting, naming, splitting, suggestions
 from webapp.library.search import condition, term_for
 from webapp.models import Face, Person
 from webapp.views.access import requires
 from webapp.views.common import as_id, done, ids, wants_fragment
+from webapp.views.families import given_period
 from webapp.views.history import stretch_of_history
 from webapp.views.photo_lists import photo_page, tiles
 
@@ -29,7 +30,7 @@ LISTS = {
     "background": people.in_the_background,
 }
 COMPANIONS = 8
-SPLIT_SAMPLE = 15, 25  # faces farthest from the cut, and nearest
+YEARS_SHOWN = 24  # in a strip of faces
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,8 @@ def _profile(person: Person) -> dict[str, object]:
         "photo_count": sum(years.values()),
         "years": {year: count for year, count in years.items() if year},
         "companions": [(other, shared, term_for(other)) for other, shared in companions],
+        "growing_up": births.through_the_years(person, YEARS_SHOWN, by_age=True) if person.born else [],
+        "too_early": births.confirmed_before_birth(person),
     }
 
 
@@ -110,7 +113,7 @@ def faces(person: Person) -> str:
     guessed, confirmed = suggestions.guessed_and_confirmed(person.id)
     if wants_fragment():
         wanted = (guessed, "guessed") if request.args.get("kind") == "guessed" else (confirmed, "confirmed")
-        return render_template("people/_faces.html", faces=_faces(*wanted))
+        return render_template("people/_faces.html", faces=_faces(*wanted), person=person)
     sections = {"guessed": _faces(guessed, "guessed"), "confirmed": _faces(confirmed, "confirmed")}
     return render_template("people/faces.html", **sections, **_profile(person))
 
@@ -146,18 +149,26 @@ def history(person: Person) -> str:
 @requires("annotator")
 @of_person
 def proposed_split(person: Person) -> str:
-    sides = suggestions.proposed_cut(person.id)
-    # The faces nearest the cut are those that may be on the wrong side of it.
-    samples = [suggestions.both_ends(side, *SPLIT_SAMPLE) for side in sides]
-    staying, going = map(visible.faces_by_id, samples)
-    unseen = sorted(set(sides[1]) - set(samples[1]))
-    return render_template("people/split.html", person=person, staying=staying, going=going, sides=sides, unseen=unseen)
+    drawn, years = splitting.map_of(person.id), people.photos_by_year(person)
+    return render_template(
+        "people/split.html",
+        person=person,
+        drawn=drawn,
+        faces={face.id: face for face in visible.faces_by_id(drawn.face_ids if drawn else [])},
+        years={year: count for year, count in years.items() if year},
+        by_year=births.through_the_years(person, YEARS_SHOWN, by_age=False),
+    )
 
 
 @blueprint.post("/<int:person_id>/split")
 def split(person_id: int) -> Response:
-    new = naming.split_off(person_id, ids("face"), ids("unseen"))
-    return done(go=url_for(".faces", person_id=new.id))
+    staying = sorted(set(ids("seen")) - set(ids("face"))) if request.form.get("follow") else None
+    return done(go=url_for(".faces", person_id=naming.split_off(person_id, ids("face"), staying).id))
+
+
+@blueprint.post("/<int:person_id>/split-at")
+def split_at_date(person_id: int) -> Response:
+    return done(go=url_for(".faces", person_id=naming.split_at(person_id, given_period("since")[0]).id))
 
 
 def who_was_given() -> naming.Who:

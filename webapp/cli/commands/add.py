@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from webapp.cli import common
-from webapp.library.catalog import overview
+from webapp.library.catalog import additions, overview
 from webapp.library.core.store import Library
 from webapp.library.engines import methods, own_networks
 from webapp.library.engines.registry import EMBEDDERS, ROLES
@@ -47,9 +47,10 @@ def command(
         folders.queue_rescan()
     methods.get_ready(library, detector, embedder)
     common.mention_fallback()
+    earlier = additions.latest()
     with cluster.connected(library, scheduler) if scheduler else nullcontext(LOCAL) as workers:
         common.show_progress(scanner.run(library, workers, quick=quick))
-        _report()
+        _report(added if (added := additions.latest()) != earlier else None)
         if watch:
             with suppress(KeyboardInterrupt):
                 _watch(library, workers, quick)
@@ -68,9 +69,11 @@ def _watch(library: Library, workers: Workers, quick: bool) -> None:
         time.sleep(poller.pause)
 
 
-def _report() -> None:
+def _report(added: additions.Additions | None) -> None:
     common.list_problems((str(file.path), f"{file.problem}") for file in folders.unreadable_files())
     common.list_problems((f"{one.folder.path}/{one.path}", f"{one.problem}.") for one in folders.closed_directories())
     for summary in folders.summaries():
         click.echo(f"{readable(summary.folder.path)}: {summary.in_words()}")
+    for line in added.lines() if added else ():
+        click.echo(line)
     click.echo(overview.in_a_sentence())

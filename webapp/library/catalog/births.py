@@ -4,9 +4,16 @@ import calendar
 from datetime import date, datetime
 from typing import Any
 
-from peewee import OP, Case, Expression, fn
+import numpy as np
+from peewee import OP, Case, Expression, Value, fn
 
+from facecore.grouping.faces import spread_over
+from webapp.database import db
+from webapp.errors import UserError
+from webapp.library.catalog import visible
 from webapp.models import Face, Person, Photo
+
+CLEAR_HEIGHT = 150.0  # pixels
 
 
 def _period(text: str) -> tuple[date, date]:
@@ -85,3 +92,30 @@ def may_be_aged(least: int, most: int) -> Any:
     """The condition on `Photo` and `Person` that the age which `age_in` shows reaches into a range of years."""
     youngest = _years(_latest_day(Person.born), _earliest_day(_taken()))
     return (youngest <= most) & (_years(_earliest_day(Person.born), last_day()) >= least)
+
+
+def stored_form(first: date, last: date) -> str:
+    """A birth date as it is kept, from the first and last day that it may be."""
+    if first > date.today():
+        raise UserError("That birth date is in the future.")
+    for length in (10, 7, 4):
+        if _period(text := first.isoformat()[:length]) == (first, last):
+            return text
+    raise UserError("Give a year, a month or a day, as in 1983, June 1983 or 4 June 1983.")
+
+
+def through_the_years(person: Person, count: int, *, by_age: bool) -> list[Face]:
+    """A clear face from each of at most `count` years, in order: calendar years, or years of their life."""
+    year = _years(_earliest_day(Value(person.born)), last_day()) if by_age else fn.SUBSTR(Photo.taken_at, 1, 4) + 0
+    merit = Face.person.is_null(False) + fn.COALESCE(Face.score, 1) * fn.MIN(Face.height, CLEAR_HEIGHT) / CLEAR_HEIGHT
+    dated = Face.select(Face.id, fn.MAX(merit)).join(Photo).where(Face.group == person, year >= 0)
+    best = [row[0] for row in db.execute(dated.group_by(year).order_by(year))]
+    return visible.faces_by_id(best[place] for place in spread_over(np.arange(len(best)), count))
+
+
+def confirmed_before_birth(person: Person) -> int:
+    """How many faces the user has given to someone in photos from before their birth: one of the dates is wrong."""
+    early = (
+        Face.select().join(Photo).where(Face.person == person, Face.shown + 0 == 1, before_birth(Value(person.born)))
+    )
+    return early.count() if person.born else 0

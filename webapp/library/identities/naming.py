@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from facecore.tracking import overlap
 from webapp.database import db, listed
 from webapp.errors import ConflictError, UserError
-from webapp.library.catalog import people, visible
+from webapp.library.catalog import births, people, visible
 from webapp.library.catalog.people import called, cover_face, current
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.library.core.names import clean_name, name_columns
-from webapp.models import Different, Face, NotPerson, Person
+from webapp.models import Different, Face, NotPerson, Person, Photo
 from webapp.words import counted
 
 NO_NAME = {"name": None, "name_key": None, "search_key": None}
@@ -103,6 +104,10 @@ def name_faces(face_ids: Iterable[int], who: Who) -> Person:
     with decision("") as made:
         faces = _existing(face_ids)
         person = who.existing() or Person.get_by_id(made.insert(Person, **name_columns(who.name)))
+        # Moving a face says that it is not the one it was taken for, which teaches grouping to tell the two apart.
+        mistaken = Person.select(Person.id).where(Person.id.in_(Face.select(Face.group).where(_among(faces))))
+        for other in list(mistaken.where(Person.name_key.is_null(False), Person.id != person.id).scalars()):
+            _refuse(made, _members(faces, other), other)
         _place_alone(made, faces, person.id)
         made.label = f"Marked {counted(len(faces), 'face')} as {called(person)}"
     return person
@@ -198,7 +203,10 @@ def _merge(made: Changes, everyone: list[Person], target: Person | None, seen: I
     made.update(Face, Face.person.in_(gone), person=target.id)
     made.update(Face, Face.guess.in_(gone), guess=target.id)
     _inherit_answers(made, ids, target.id)
-    made.update(Person, Person.id.in_(gone), merged_into=target.id, hidden=False, cover=None, **NO_NAME)
+    made.update(Person, Person.id.in_(gone), merged_into=target.id, hidden=False, cover=None, born=None, **NO_NAME)
+    if born := next(filter(None, (person.born for person in (target, *sources))), None):
+        made.update(Person, Person.id == target.id, born=born)
+        _withdraw_impossible_guesses(made, target.id)
     made.update(Person, Person.id == target.id, hidden=all(person.hidden for person in everyone))
     what = called(sources[0]) if len(sources) == 1 else counted(len(sources), "group")
     label = f"Merged {what} into {target.name}" if target.name else f"Merged {len(everyone)} unnamed groups"
@@ -243,22 +251,61 @@ def tell_apart(first_id: int, second_id: int, *, sure: bool = True, seen: Sequen
         made.label = f"{'Told apart' if sure else 'Not sure about'} {called(first)} and {called(second)}"
 
 
-def split_off(person_id: int, face_ids: Iterable[int], unseen: Iterable[int] = ()) -> Person:
-    """Make a new group of some of a person's faces. Those that go along `unseen` stay as sure as they were."""
+def split_off(person_id: int, face_ids: Iterable[int], staying: Iterable[int] | None = None) -> Person:
+    """Make a new group of some of a person's faces.
+
+    If faces are given as `staying`, the two sets are examples: the next grouping sorts the other guesses between them.
+    """
     with decision("") as made:
         person = current(person_id)
         chosen = _existing(_members(face_ids, person.id))
-        along = sorted(set(_members(unseen, person.id)) - set(chosen))
-        if len(chosen) + len(along) >= person.face_count:
-            raise UserError("That is every face of this person. Leave at least one behind.")
-        new = made.insert(Person, name=None)
+        new = _new_group_beside(made, person, chosen)
+        if staying is not None:
+            _refuse(made, chosen, person.id)
+            _place(made, _members(staying, person.id), person.id)
         _place(made, chosen, new)
-        made.update(Face, _among(along) & Face.person.is_null(False), person=new)
-        made.update(Face, _among(along) & Face.person.is_null(), guess=new)
         _anchor(made, person)
-        _set_apart(made, person.id, new)
-        made.label = f"Split {counted(len(chosen) + len(along), 'face')} off {called(person)}"
     return current(new)
+
+
+def split_at(person_id: int, day: date) -> Person:
+    """Make a new group of a person's faces from this day on. Guesses stay guesses, and undated faces stay behind."""
+    with decision("") as made:
+        person = current(person_id)
+        later = _ids(
+            Face.group == person, Face.photo.in_(Photo.select(Photo.id).where(Photo.taken_at >= day.isoformat()))
+        )
+        if not later:
+            raise UserError("No photo of this person is that late.")
+        new = _new_group_beside(made, person, later)
+        made.update(Face, _among(later) & Face.person.is_null(False), person=new)
+        made.update(Face, _among(later) & Face.person.is_null(), guess=new)
+        for side in (person, Person.get_by_id(new)):
+            _anchor(made, side)
+    return current(new)
+
+
+def _new_group_beside(made: Changes, person: Person, leaving: Sequence[int]) -> int:
+    if len(leaving) >= person.face_count:
+        raise UserError("That is every face of this person. Leave at least one behind.")
+    new = made.insert(Person, name=None)
+    _set_apart(made, person.id, new)
+    made.label = f"Split {counted(len(leaving), 'face')} off {called(person)}"
+    return new
+
+
+def set_born(person_id: int, born: str | None) -> None:
+    """Give a birth date in the form of `births.stored_form`, or remove it. Guesses from before it are withdrawn."""
+    with decision("") as made:
+        person = current(person_id)
+        made.update(Person, Person.id == person.id, born=born)
+        _withdraw_impossible_guesses(made, person.id)
+        made.label = f"{'Set' if born else 'Removed'} the birth date of {called(person)}"
+
+
+def _withdraw_impossible_guesses(made: Changes, person_id: int) -> None:
+    if Person.get_by_id(person_id).born:
+        made.update(Face, _among(_ids(Face.guess == person_id, births.impossible_guesses())), guess=None, grouped=False)
 
 
 def remove_name(person_id: int) -> None:

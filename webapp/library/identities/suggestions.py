@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 from peewee import fn
@@ -9,7 +10,6 @@ from peewee import fn
 from facecore.arrays import Ints
 from facecore.grouping.candidates import likeliest
 from facecore.grouping.faces import spread_over
-from facecore.grouping.maps import spectral_map
 from facecore.grouping.prototypes import typicality
 from webapp.database import db, listed
 from webapp.library.catalog import births, people, visible
@@ -19,6 +19,7 @@ from webapp.models import Different, Face, NotPerson, Person, Photo
 
 LIKELY = -2.0  # log odds
 TYPICAL, DOUBTFUL = 12, 15  # faces shown of a group
+BRIDGING = 4  # of the typical ones, where two groups are compared
 
 
 @dataclass(frozen=True)
@@ -132,16 +133,32 @@ def faces_to_name_by(person_id: int) -> list[Face]:
     return visible.faces_by_id(both_ends(_least_alike_first(person_id)[::-1].tolist(), TYPICAL, DOUBTFUL))
 
 
-def faces_to_compare(person_id: int) -> list[Face]:
-    return visible.faces_by_id(_least_alike_first(person_id)[::-1][:TYPICAL].tolist())
+def sides_to_compare(first: int, second: int) -> list[tuple[Person, list[Face]]]:
+    """Two groups with some faces of each, all in order of time. Undated faces, and a group of them, come last."""
+    found = people.by_id([first, second])
+    sides = [(found[one], _bridging_faces(one, other)) for one, other in ((first, second), (second, first))]
+    return sorted(sides, key=lambda side: _when(side[1][len(side[1]) // 2]) if side[1] else datetime.max)
 
 
-def proposed_cut(person_id: int) -> tuple[list[int], list[int]]:
-    """The faces that would stay and those that would go, if this were two people."""
+def _when(face: Face) -> datetime:
+    return face.photo.taken_at or datetime.max
+
+
+def _bridging_faces(person_id: int, other_id: int) -> list[Face]:
+    """Typical faces from all of a person's years, and those that come nearest to the other group."""
     with vector_index() as known:
-        rows = known.members.get(person_id)
-        if rows is None or len(rows) < 2:
-            return [], []
-        rows = rows[spread_over(np.arange(len(rows)), 300)]
-        apart = spectral_map(known.embeddings[rows]).apart
-        return known.face_ids[rows[~apart]].tolist(), known.face_ids[rows[apart]].tolist()
+        if person_id not in known.members or other_id not in known.members:
+            return []
+        rows = known.members[person_id]
+        # The least typical are left out: they may be strays, and say nothing of who the group is.
+        rows = rows[np.argsort(-typicality(known.summaries(rows), known.scorer))[: max(TYPICAL, len(rows) * 2 // 3)]]
+        other = known.summaries(spread_over(known.members[other_id])).whole().centres[0]
+        nearest = rows[np.argsort(-np.einsum("nd,d->n", known.embeddings[rows], other))[:BRIDGING]]
+        rest = rows[~np.isin(rows, nearest)]
+        dates = known.traits["date"][rest]
+        rest = (
+            rest[: TYPICAL - BRIDGING]
+            if np.isnan(dates).all()
+            else spread_over(rest[np.argsort(dates)], TYPICAL - BRIDGING)
+        )
+        return sorted(visible.faces_by_id(known.face_ids[np.append(nearest, rest)].tolist()), key=_when)

@@ -7,7 +7,8 @@ import numpy as np
 
 from facecore import baselines
 from facecore.alignment import levelled_crop
-from facecore.arrays import Floats, Ints, Pixels
+from facecore.arrays import Floats, Ints, Pixels, unit
+from facecore.grouping.maps import MapLayout, laid_out, spectral_map
 from facecore.metrics import GroupingScores, grouping_scores
 from webapp.formats.images import UnreadablePhoto
 from webapp.library.catalog import faces, photos, previews
@@ -32,6 +33,11 @@ class Sample:
     groups: Ints  # (n,): indices into `people`
     crops: Pixels  # (n, h, w, 3), levelled
     coordinates: Floats  # (n, d)
+
+    def map(self) -> tuple[MapLayout, list[float]]:
+        """The faces in their two leading spectral coordinates, and the smallest eigenvalues."""
+        drawn = spectral_map(unit(self.coordinates))
+        return laid_out(drawn, cut=False), drawn.eigenvalues.tolist()
 
 
 @dataclass(frozen=True)

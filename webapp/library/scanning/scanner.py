@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from filelock import Timeout
 
 from facecore.work import Progress
+from webapp.library.catalog import additions
 from webapp.library.core import settings
 from webapp.library.core.slices import SLICE_SECONDS, Paused, Steps
 from webapp.library.core.store import Library
@@ -48,6 +49,7 @@ def _reported(steps: Iterator[Progress]) -> Steps[None]:
             settings.put("scan_status", asdict(Status(progress.step, progress.done, progress.total, left)))
             published = now
         yield progress
+    additions.note_end_of_scan()
     settings.put("scan_status", None)
 
 

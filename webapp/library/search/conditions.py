@@ -13,7 +13,7 @@ from typing import Any
 from peewee import fn
 
 from webapp.database import db, listed
-from webapp.library.catalog import highlights, people, stacks
+from webapp.library.catalog import births, highlights, people, stacks
 from webapp.library.core.names import search_key
 from webapp.library.search import ranges
 from webapp.library.search.periods import month_number
@@ -82,6 +82,20 @@ def _best(term: Term, person_ids: list[int], others: Any) -> Any:
     return Photo.id.in_(listed(highlights.best_photos(person_ids, others)))
 
 
+def _added(term: Term) -> Any:
+    first, last = ranges.days(term)
+    return Photo.added_at.is_null(False) & Photo.added_at.between(f"{first} 00:00:00", f"{last} 23:59:59.9")
+
+
+def _aged(term: Term, person_ids: list[int], _: Any) -> Any:
+    """Photos in which one of these people has that age. With no name beside it, anyone with a birth date counts."""
+    ages, dated = ranges.counts(term, "an age"), Person.select(Person.id).where(Person.born.is_null(False))
+    if not (born := list((dated.where(Person.id.in_(listed(person_ids))) if person_ids else dated).scalars())):
+        raise term.error("An age needs a birth date. Give one on the person’s page.")
+    theirs = Face.select(Face.photo).join(Photo).join(Person, on=Person.id == Face.group)
+    return Photo.id.in_(theirs.where(Face.group.in_(listed(born)), births.may_be_aged(*ages)))
+
+
 KINDS: dict[str, Any] = {
     "damaged": Photo.damaged == 1,
     "stacked": Photo.id.in_(stacks.tops_over()),
@@ -98,6 +112,7 @@ CONDITIONS: dict[str, Callable[[Term], Any]] = {
     "after": _after,
     "month": _in_month,
     "undated": lambda _: Photo.taken_at.is_null(),
+    "added": _added,
     "faces": lambda term: Photo.face_count.between(*ranges.counts(term)),
     "folder": _in_folder,
     "unnamed": _with_unnamed,
@@ -105,5 +120,6 @@ CONDITIONS: dict[str, Callable[[Term], Any]] = {
 }
 # These are also given the ids of the people who are named beside them, and the condition that those other terms make.
 ABOUT_PEOPLE: dict[str, Callable[[Term, list[int], Any], Any]] = {
+    "age": _aged,
     "best": _best,
 }

@@ -1,0 +1,179 @@
+"""Birth dates, corrections that teach, confirming guesses, the summary of a scan, and the cached index."""
+
+from datetime import date, datetime
+
+import numpy as np
+import pytest
+
+from tests.crowd import add_faces, crowd, group, group_of, look
+from webapp.errors import UserError
+from webapp.library.catalog import additions, births
+from webapp.library.core import history
+from webapp.library.core.store import open_library
+from webapp.library.identities import forgetting, grouping, guesses, index, naming, suggestions
+from webapp.library.identities.naming import Who
+from webapp.library.identities.questions import next_question
+from webapp.library.search import condition
+from webapp.models import Face, Person, Photo
+
+
+def taken(year, month=6, day=15, precision="day"):
+    return {"taken_at": datetime(year, month, day), "date_precision": precision, "date_source": "user"}
+
+
+def named(faces, name="Ann", seen=()):
+    return naming.name_group(group_of(*faces), Who(name=name), seen=seen)
+
+
+def found(query):
+    return set(Face.select(Face.id).join(Photo).where(condition(query)).scalars())
+
+
+def test_nobody_is_guessed_asked_about_or_suggested_before_their_birth(library):
+    later, early = add_faces(0, 20, **taken(2010)), add_faces(0, 1, **taken(1990))
+    vague, undated = add_faces(0, 1, **taken(2000, 1, 1, "year")), add_faces(0, 1, taken_at=None)
+    group(library)
+    ann = named(later, seen=later)
+    naming.set_born(ann.id, "2000-11-05")
+    assert group_of(*early) is None
+    history.undo()
+    assert group_of(*early) == ann.id
+    history.redo()
+    another = add_faces(0, 1, **taken(2000, 11, 4))
+    group(library)
+    assert group_of(*later, *vague, *undated) == ann.id
+    assert ann.id not in (group_of(*early), group_of(*another))
+    assert next_question() is None
+    assert not suggestions.completions("", early)
+
+
+def test_a_guess_is_withdrawn_when_its_photo_turns_out_to_be_older_than_the_person(library):
+    faces = add_faces(0, 12, **taken(2010))
+    group(library)
+    ann = named(faces, seen=faces[:2])
+    naming.set_born(ann.id, "2000")
+    Photo.update(**taken(1980)).where(Photo.id.in_([Face[one].photo_id for one in (faces[0], faces[-1])])).execute()
+    group(library)
+    assert (group_of(faces[0]), group_of(faces[-1])) == (ann.id, None)
+    assert births.confirmed_before_birth(Person[ann.id]) == 1
+
+
+def test_a_merge_keeps_the_birth_date(library):
+    ann, other = (named(faces, name) for faces, name in zip(crowd(library, 5, 3), "AB", strict=True))
+    naming.set_born(other.id, "1983-06")
+    assert naming.merge([other.id], into=ann.id).born == "1983-06"
+
+
+@pytest.mark.parametrize(
+    ("born", "photo", "age"),
+    [
+        ("2000-06-16", taken(2004), "3"),
+        ("2000-06-15", taken(2004), "4"),
+        ("2000", taken(2004), "3–4"),
+        ("2000-02", taken(2004, 1, 1, "year"), "3–4"),
+        ("2003-11-01", taken(2004), "7 months"),
+        ("2004-06-15", taken(2004), "newborn"),
+        ("2004", taken(2004), "0"),
+        ("2004-06-16", taken(2004), None),
+        ("2000", {"taken_at": None}, None),
+    ],
+)
+def test_a_search_by_age_finds_the_ages_that_are_shown(library, born, photo, age):
+    faces = add_faces(0, 1, **photo)
+    ann = naming.name_faces(faces, Who(name="Ann"))
+    naming.set_born(ann.id, born)
+    assert births.age_in(Person[ann.id], Face[faces[0]].photo) == age
+    years = set() if age is None else set(map(int, age.split("–"))) if age[-1].isdigit() else {0}
+    assert {number for number in range(7) if found(f"Ann age:{number}")} == years
+    assert bool(found("age:0..9")) == bool(years) != bool(found("Ann not age:0..9"))
+
+
+def test_an_age_belongs_to_the_name_beside_it(library):
+    ann = add_faces(0, 1, **taken(2004))
+    bob = add_faces(1, 1, photo=Face[ann[0]].photo)
+    naming.set_born(naming.name_faces(ann, Who(name="Ann")).id, "2000-01")
+    naming.name_faces(bob, Who(name="Bob"))
+    with pytest.raises(UserError, match="birth date"):
+        found("Bob age:4")
+    naming.set_born(group_of(*bob), "1970")
+    assert found("Ann age:3..5") and not found("Bob age:3..5")
+
+
+def test_moving_a_few_faces_of_a_sibling_brings_the_rest(library):
+    ann, bea = (add_faces(0.75 * look(0) + 0.66 * look(number), 25) for number in (1, 2))
+    group(library)
+    Face.update(guess=group_of(*ann)).execute()
+    named(ann, seen=ann[:3])
+    sister = naming.name_faces(bea[:3], Who(name="Bea"))
+    group(library)
+    assert group_of(*bea) == sister.id != group_of(*ann)
+    assert Face[bea[-1]].person is None
+
+
+@pytest.mark.parametrize("follow", [False, True])
+def test_a_split_moves_other_faces_only_if_asked_to(library, follow):
+    ann, bob = crowd(library, 10, 10)
+    person = naming.merge([group_of(*ann), group_of(*bob)])
+    Face.update(person=None, guess=person).execute()
+    new = naming.split_off(person.id, bob[:2], staying=ann[:2] if follow else None)
+    group(library)
+    assert (group_of(*ann), Person[new.id].face_count) == (person.id, 10 if follow else 2)
+
+
+def test_a_split_at_a_date_leaves_earlier_and_undated_faces(library):
+    early = add_faces(0, 3, **taken(1999)) + add_faces(0, 1, taken_at=None)
+    late = add_faces(0, 4, **taken(2000, 1, 1))
+    group(library)
+    ann = named(early + late, seen=late[:1])
+    new = naming.split_at(ann.id, date(2000, 1, 1))
+    assert (group_of(*early), group_of(*late)) == (ann.id, new.id)
+    assert [Face[one].person_id for one in late] == [new.id, None, None, None]
+    with pytest.raises(UserError, match="that late"):
+        naming.split_at(ann.id, date(2000, 1, 1))
+
+
+def test_a_scan_is_summed_up_and_its_guesses_come_first(library):
+    ann, bob = crowd(library, 9, 6)
+    ann_id, bob_id = named(ann, seen=ann[:6]).id, named(bob, "Bob", seen=bob).id
+    additions.note_end_of_scan()
+    Photo.update(added_at=datetime(2020, 1, 5)).execute()
+    new, odd, strangers = add_faces(1, 3), add_faces(7, 1), add_faces(5, 2)
+    group(library)
+    Face.update(guess=bob_id).where(Face.id == odd[0]).execute()
+    for _ in range(2):
+        additions.note_end_of_scan()
+    assert additions.latest().lines() == ["Added 6 photos with 6 faces.", "Found Bob (4).", "1 new group to name."]
+    assert found("added:today") == {*new, *odd, *strangers} and found("added:2020-01") == {*ann, *bob}
+    first, second = guesses.batch(0), guesses.batch(1)
+    assert (first.person.id, first.new, second.person.id, second.new) == (bob_id, True, ann_id, False)
+    assert ({face.id for face in first.sure}, [face.id for face in first.doubtful]) == (set(new), odd)
+    assert (guesses.waiting(), guesses.batch(2)) == (7, None)
+
+
+def test_a_cached_index_catches_up_and_goes_when_someone_is_forgotten(library, monkeypatch):
+    monkeypatch.setattr(index, "CACHED_FROM", 1)
+    ann, bob = crowd(library, 20, 20)
+    index.save()
+    naming.name_faces(ann[:3], Who(group_of(*bob)))
+    with index.vector_index() as before, monkeypatch.context() as patch:
+        patch.setattr(index.VectorIndex, "build", None)
+        open_library(library.root)
+        with index.vector_index() as after:
+            assert after is not before and (after.groups == before.groups).all()
+            assert np.array_equal(after.pairs(), before.pairs())
+    (cached,) = library.cache.glob("index*")
+    cached.write_bytes(cached.read_bytes()[:-9000])
+    open_library(library.root)
+    assert len(suggestions.similar_faces(Face[ann[0]], 5)) == 5
+    forgetting.forget(group_of(*bob))
+    assert not cached.exists()
+
+
+def test_a_few_new_faces_in_a_large_library_meet_only_their_neighbourhood(library, monkeypatch):
+    monkeypatch.setattr(grouping, "LARGE_LIBRARY", 10)
+    monkeypatch.setattr(grouping, "SMALL_SHARE", 0.1)
+    *everyone, (lone,) = crowd(library, *[4] * 30, 1)
+    new, second = add_faces(3, 1), add_faces(30, 1)
+    assert len(grouping._snapshot().face_ids) < 60
+    group(library)
+    assert group_of(*everyone[3], *new) and group_of(lone, *second)
