@@ -17,6 +17,18 @@ class Ties(NamedTuple):
     original: int | None = None  # the same number for all copies of one photo
 
 
+def linked(pairs: Iterable[tuple[int, int]]) -> dict[int, int]:
+    """For each number in these pairs, the smallest one that a chain of pairs leads to."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    sets = DisjointSet()
+    for first, second in pairs:
+        sets.add(first)
+        sets.add(second)
+        sets.merge(first, second)
+    return {number: smallest for group in sets.subsets() for smallest in [min(group)] for number in group}
+
+
 def split(
     photos: Sequence[int], ties: Mapping[int, Ties], shares: Sequence[float], earlier: Mapping[int, int]
 ) -> dict[int, int]:

@@ -15,6 +15,7 @@ from pycocotools.coco import COCO
 from facecore.picture import Picture
 from tests.formats.samples import AWKWARD_NAMES, SIZE, labelled_photos, microsoft, mwg, packet, upright
 from tests.support import DATA, needs_photos
+from webapp.files import atomically
 from webapp.formats import coco, cutouts, dlib, facialpoints, output, readers, table, voc, yolo
 from webapp.formats.filenames import UniqueNames, fold
 from webapp.formats.labels import BadLabels, FaceLabel, PhotoLabels
@@ -233,8 +234,9 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 
     (path := tmp_path / "a.xmp").write_bytes(b"old")
     path.chmod(0o640)
-    with pytest.raises(OSError, match="disk full"):
-        output.write_atomically(path, failing())
+    with pytest.raises(OSError, match="disk full"), atomically(path) as file:
+        file.writelines(failing())
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"old")
-    output.write_atomically(path, [b"new"])
+    with atomically(path) as file:
+        file.write(b"new")
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o640)

@@ -265,6 +265,17 @@ def test_yolo_is_split_by_default_and_stays_so(library, tmp_path):
     assert "1 video was left out" in succeed(library, "export", "csv", tmp_path / "a.csv").stdout
 
 
+def test_stacked_copies_have_labels_of_their_own_and_stay_on_one_side(library, tmp_path):
+    for number in range(20):
+        top = make_photo(f"{number}-top.jpg", picture_digest=f"{number}a")
+        make_photo(f"{number}-small.jpg", picture_digest=f"{number}b", copy_of=top)
+        make_photo(f"{number}-small-tagged.jpg", picture_digest=f"{number}b", unstacked=True)
+    succeed(library, "export", "coco", tmp_path / "out", "--split", "50/25/25")
+    sides = [json.loads(path.read_text())["images"] for path in (tmp_path / "out/annotations").iterdir()]
+    pictures = [{image["file_name"].partition("-")[0] for image in side} for side in sides]
+    assert (sum(map(len, sides)), sorted(map(len, pictures))) == (60, [5, 5, 10])
+
+
 @pytest.fixture
 def friends(tmp_path):
     """Three noisy photos, each of Ada and Bo. In the last, Ada's name is a guess, and there is a doubtful box."""
@@ -282,7 +293,8 @@ def friends(tmp_path):
 
 
 @pytest.mark.usefixtures("friends")
-def test_blurred_copies_cover_all_but_those_who_surely_are_the_chosen(library, tmp_path):
+@pytest.mark.parametrize("unsearched", [{"redetect": True}, {"closer_due": True}, {"detector": "none"}])
+def test_blurred_copies_cover_all_but_those_who_surely_are_the_chosen(library, tmp_path, unsearched):
     def covered(number):
         data = (tmp_path / f"out/{number}.jpg").read_bytes()
         assert b"secret" not in data
@@ -290,7 +302,7 @@ def test_blurred_copies_cover_all_but_those_who_surely_are_the_chosen(library, t
         return [bool(pixels[y : y + h, x : x + w].std() < 5) for x, y, w, h in (BOX, ELSEWHERE, CORNER)]
 
     assert "one person to keep" in run(library, "export", "blurred", tmp_path / "out", "--keep", "Ada or Bo").stderr
-    Photo.update(redetect=True).where(Photo.id == 2).execute()
+    Photo.update(**unsearched).where(Photo.id == 2).execute()
     assert "1.jpg: Its faces" in succeed(library, "export", "blurred", tmp_path / "out", "--keep", "Ada").stderr
     assert (covered(0), covered(2)) == ([False, True, False], [True, True, True])
     assert not (tmp_path / "out/1.jpg").exists()

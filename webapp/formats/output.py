@@ -1,4 +1,4 @@
-"""Getting bytes out: into a file that is never half written, or into a ZIP that streams."""
+"""Getting bytes out: into a folder that is never half filled, or into a ZIP that streams."""
 
 import shutil
 import zipfile
@@ -7,16 +7,9 @@ from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 
-from webapp.files import atomically
-
 _CHUNK = 1 << 16
 _UNFINISHED = ".unfinished-export"
 _COMPRESSED = (".jpg", ".png")
-
-
-def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
-    with atomically(path) as file:
-        file.writelines(chunks)
 
 
 @contextmanager

@@ -8,7 +8,8 @@ import xxhash
 from webapp.database import db
 from webapp.formats.labels import FaceLabel
 from webapp.library.core.changes import Changes
-from webapp.library.exchange.label_plan import Known, key_of, known_faces, make_plan
+from webapp.library.exchange.label_pairing import make_plan
+from webapp.library.exchange.label_plan import Known, key_of, known_faces
 from webapp.library.exchange.label_writing import People, apply
 from webapp.models import Photo, SeenLabel
 

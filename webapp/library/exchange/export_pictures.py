@@ -27,7 +27,7 @@ from webapp.library.catalog.photos import main_file
 from webapp.library.exchange import splits
 from webapp.library.exchange.photo_names import upright_copy
 from webapp.library.exchange.selection import Export, Files, Labelled
-from webapp.models import Photo
+from webapp.models import CoveredPhoto, Photo
 from webapp.words import counted
 
 Made = TypeVar("Made")
@@ -152,9 +152,9 @@ def blurred(export: Export) -> Files:
 
     def to_cover(labelled: Labelled) -> Labelled:
         nonlocal guessed
-        unsearched = set(
-            export.chosen().where((Photo.redetect == 1) | (Photo.detector == "none"), Photo.complete == 0).scalars()
-        )
+        no_model = (Photo.detector == "none") & Photo.id.not_in(CoveredPhoto.select(CoveredPhoto.photo))
+        waiting = (Photo.redetect == 1) | (Photo.closer_due == 1) | no_model
+        unsearched = set(export.chosen().where(waiting, Photo.complete == 0).scalars())
         for photo_id, labels in labelled:
             if photo_id in unsearched:
                 export.problems.append((labels.file_name, "Its faces have not all been looked for. Scan it first."))

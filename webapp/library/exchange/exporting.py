@@ -45,6 +45,7 @@ class Format:
     videos: bool = False  # it holds videos too
     lists_problems: bool = True  # in a file of the export; not for one that may be published as it is
     rejections: bool = False  # it has a place for rejected boxes
+    stacked: bool = False  # it holds every photo of a stack, since each file needs labels of its own
 
 
 def _one_file(title: str, about: str, file_name: str, write: Callable[[Export], layouts.Writer], **more: Any) -> Format:
@@ -56,7 +57,9 @@ def _one_file(title: str, about: str, file_name: str, write: Callable[[Export], 
     def files(export: Export) -> Files:
         return layouts.file_per_side(export, write(export), Path(file_name).suffix, frame)
 
-    return Format(title, about, file_name, **{"files": files, "text": text, "purpose": "Labels", **more})
+    return Format(
+        title, about, file_name, **{"files": files, "text": text, "purpose": "Labels", "stacked": True, **more}
+    )
 
 
 FORMATS = {
@@ -72,7 +75,15 @@ FORMATS = {
     "csv": _one_file(
         "CSV", "A row for each face, for spreadsheets.", "faces.csv", lambda export: table.write, options=POINTS
     ),
-    "yolo": Format("YOLO", "Boxes, split for training.", "faces-yolo.zip", layouts.yolo_folder, None, LABELS, "Labels"),
+    "yolo": Format(
+        "YOLO",
+        "Boxes, split for training.",
+        "faces-yolo.zip",
+        layouts.yolo_folder,
+        options=LABELS,
+        purpose="Labels",
+        stacked=True,
+    ),
     "yolo-pose": Format(
         "YOLO pose",
         "Boxes and points, split for training.",
@@ -80,6 +91,7 @@ FORMATS = {
         partial(layouts.yolo_folder, pose=True),
         options=POINTS,
         purpose="Labels",
+        stacked=True,
     ),
     "voc": Format(
         "Pascal VOC",
@@ -88,6 +100,7 @@ FORMATS = {
         layouts.voc_folder,
         options=LABELS,
         purpose="Labels",
+        stacked=True,
     ),
     "dlib": _one_file(
         "dlib XML",
@@ -127,6 +140,7 @@ FORMATS = {
         layouts.masks,
         options=LABELS,
         purpose="Pictures to train on",
+        stacked=True,
     ),
     "blurred": Format(
         "Anonymised copies",
@@ -141,6 +155,7 @@ FORMATS = {
         "faces-xmp.zip",
         sidecars.files,
         options=frozenset({"confirmed", "guesses"}),
+        stacked=True,
     ),
     "gallery": Format(
         "Gallery",
@@ -171,13 +186,11 @@ def prepare(name: str, query: str, options: ExportOptions) -> tuple[Format, Expo
         raise UserError(f"Choose a format: {', '.join(FORMATS)}.")
     if unfit := sorted(options.chosen() - kind.options):
         raise UserError(f"The format {name} has no option “{unfit[0].replace('_', '-')}”.")
-    # Labels are for files, so copies get theirs. But a picture and its copy must not be on two sides of a split.
-    with_copies = (kind.purpose == "Labels" or name == "xmp") and not options.split
-    export = Export(query, options, with_copies=with_copies, with_rejections=kind.rejections)
+    export = Export(query, options, with_rejections=kind.rejections, with_copies=kind.stacked)
     export.scheme, export.search  # noqa: B018
     export_pictures.kept_people(export)
     if not kind.videos:
-        export.note_videos()
+        export.note_left_out()
     return kind, export
 
 

@@ -21,7 +21,8 @@ from webapp.library.exchange import label_proposals, label_writing
 from webapp.library.exchange.import_options import ImportOptions
 from webapp.library.exchange.import_report import Report
 from webapp.library.exchange.label_matching import Matched
-from webapp.library.exchange.label_plan import Plan, make_plan
+from webapp.library.exchange.label_pairing import make_plan
+from webapp.library.exchange.label_plan import Plan
 from webapp.library.exchange.label_proposals import Labels
 from webapp.models import Photo
 from webapp.words import counted

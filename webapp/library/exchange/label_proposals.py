@@ -11,7 +11,7 @@ from webapp.formats.labels import FaceLabel
 from webapp.library.core.changes import Changes
 from webapp.library.core.names import LONGEST_NAME, name_key
 from webapp.library.datasets import proposals
-from webapp.library.exchange import label_plan, label_writing
+from webapp.library.exchange import label_pairing, label_writing
 from webapp.library.exchange.import_options import ImportOptions
 from webapp.library.exchange.label_matching import Matched
 from webapp.models import ProposalSet
@@ -75,5 +75,5 @@ def changed(name: str, boxes: Mapping[int, list[FaceLabel]]) -> Labels:
 
 def add(made: Changes, name: str, boxes: Labels) -> None:
     tied = proposals.add(made, proposals.find_or_make(made, name), boxes)
-    plan = label_plan.plan_guessed_landmarks(boxes, tied)
+    plan = label_pairing.plan_guessed_landmarks(boxes, tied)
     label_writing.apply(plan, label_writing.People(()), made)

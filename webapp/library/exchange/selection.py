@@ -140,7 +140,9 @@ class Export:
             self.faces += not (face.rejected or face.doubtful)
             self.proposed += face.status == "proposed"
 
-    def note_videos(self) -> None:
+    def note_left_out(self) -> None:
+        if not self.with_copies and (copies := Photo.select().where(Photo.copy_of.in_(self.chosen())).count()):
+            self.notes.append(f"Left out as copies of other photos in this export: {counted(copies, 'photo')}.")
         if videos := self.videos():
             were = "was" if videos == 1 else "were"
             self.notes.append(f"{counted(videos, 'video')} {were} left out: this export holds photos only.")

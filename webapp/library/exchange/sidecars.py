@@ -12,7 +12,8 @@ from peewee import ModelSelect, fn
 from facecore.work import Progress
 from webapp.database import db
 from webapp.errors import UserError
-from webapp.formats import annotated, output
+from webapp.files import atomically
+from webapp.formats import annotated
 from webapp.formats.filenames import UniqueNames, has_twin, is_in_bundle, sidecar_names
 from webapp.formats.images import OpenedPhoto, open_photo
 from webapp.library.catalog import visible
@@ -106,7 +107,8 @@ def _write(photo: Photo, file: File, tally: Tally, lightroom: bool, guesses: boo
         tally.unchanged += 1
         return
     up_to_date = sidecar_stamp(file.path) == file.sidecars
-    output.write_atomically(target, [content])
+    with atomically(target) as written:
+        written.write(content)
     if up_to_date:
         File.update(sidecars=sidecar_stamp(file.path)).where(File.id == file.id).execute()
     tally.written += 1

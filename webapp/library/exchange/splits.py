@@ -45,7 +45,9 @@ def originals() -> dict[int, int]:
     """For each photo that shows the same picture as another, a number that they share."""
     alike = Photo.select(fn.GROUP_CONCAT(Photo.id)).where(Photo.picture_digest != "")
     groups = [row[0].split(",") for row in db.execute(alike.group_by(Photo.picture_digest).having(fn.COUNT(1) > 1))]
-    return {int(photo): int(group[0]) for group in groups for photo in group}
+    stacked = Photo.select(Photo.id, Photo.copy_of).where(Photo.copy_of.is_null(False))
+    pairs = [*db.execute(stacked), *((int(photo), int(group[0])) for group in groups for photo in group)]
+    return splitting.linked(pairs)
 
 
 def _store(shares: str, rows: list[tuple[int, int]]) -> None:

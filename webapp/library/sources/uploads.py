@@ -6,9 +6,9 @@ from itertools import count
 from pathlib import Path
 
 from webapp.errors import UserError
+from webapp.files import atomically
 from webapp.formats.filenames import Kind, kind_of, safe_name
 from webapp.formats.images import open_photo
-from webapp.formats.output import write_atomically
 from webapp.library.core import settings
 from webapp.library.core.store import Library
 from webapp.library.sources import folders, walk
@@ -29,7 +29,8 @@ def save(library: Library, name: str, content: bytes, modified: float | None = N
     shelf.mkdir(parents=True, exist_ok=True)
     with library.lock("upload"):  # two uploads of one name must not pick the same file
         path = _place_for(shelf, safe_name(stem), extension, content)
-        write_atomically(path, [content])
+        with atomically(path) as written:
+            written.write(content)
     if modified and 0 < modified < LATEST_TIME:
         os.utime(path, (modified, modified))
     follow_library(library)

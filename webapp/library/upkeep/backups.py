@@ -15,8 +15,8 @@ from playhouse.shortcuts import model_to_dict
 
 from webapp.database import db
 from webapp.errors import UserError, storage_problem
-from webapp.files import replacing
-from webapp.formats.output import write_atomically, zipped
+from webapp.files import atomically, replacing
+from webapp.formats.output import zipped
 from webapp.library.accounts import credentials
 from webapp.library.accounts.credentials import Credential
 from webapp.library.core import history, settings, store
@@ -44,7 +44,8 @@ def write(library: Library, target: Path, *, with_uploads: bool = True) -> None:
     """The file is private to its owner, like the library."""
     with replacing(target) as scratch:
         scratch.touch(mode=0o600)
-        write_atomically(scratch, stream(library, with_uploads=with_uploads))
+        with atomically(scratch) as file:
+            file.writelines(stream(library, with_uploads=with_uploads))
 
 
 def is_backup(path: Path) -> bool:
