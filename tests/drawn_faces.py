@@ -27,6 +27,14 @@ def draw(path, seed, people):
     image.save(path, "PNG")
 
 
+def three_people(folder):
+    """A subfolder for each, named after its number of photos: 9, 7 and 5."""
+    for person, count in enumerate((9, 7, 5), 1):
+        for number in range(count):
+            draw(folder / f"{count}/{number}.png", 10 * person + number, [person])
+    return folder
+
+
 def _colours(picture, boxes):
     return [picture.at_least(1).getpixel((int(x + width / 2), int(y + height / 2))) for x, y, width, height in boxes]
 

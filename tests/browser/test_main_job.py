@@ -6,16 +6,23 @@ from collections import defaultdict
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.waiting import decide, look
+from tests import drawn_faces
+from tests.browser.waiting import decide, look, run_until
 from tests.builders import portrait
 from tests.support import DATA, needs_photos
 from webapp.library.accounts import accounts
+from webapp.library.scanning import scan
 from webapp.models import Face, File, Person, Photo
 
+REAL = pytest.param("real", marks=[needs_photos, pytest.mark.networks])
 
-@pytest.fixture
-def three_people(tmp_path):
-    """A subfolder for each, with 9, 7 and 5 photos."""
+
+@pytest.fixture(params=[REAL, "drawn"])
+def three_people(request, tmp_path, monkeypatch):
+    """A subfolder for each, with 9, 7 and 5 photos: real ones for the networks, or drawn ones for stand-in models."""
+    if request.param == "drawn":
+        drawn_faces.stand_in_for_the_models(monkeypatch)
+        return drawn_faces.three_people(tmp_path / "Pictures")
     truth, by_person = json.loads((DATA / "posed/truth.json").read_text()), defaultdict(list)
     names = {image["id"]: image["file_name"] for image in truth["images"]}
     for face in truth["annotations"]:
@@ -27,8 +34,6 @@ def three_people(tmp_path):
     return tmp_path / "Pictures"
 
 
-@needs_photos
-@pytest.mark.networks
 def test_from_a_folder_to_everyone_with_a_name(app, page, three_people):
     app.extensions["scanner"].ready = False
     (three_people / "broken.jpg").write_text("not a photo")
@@ -39,8 +44,8 @@ def test_from_a_folder_to_everyone_with_a_name(app, page, three_people):
     expect(page.locator("#picker")).to_contain_text("3 subfolders")
     page.get_by_role("button", name="Add this folder").click()
 
-    expect(page.locator("#scan progress")).to_be_visible()
     expect(page.locator(".photo-tile")).to_have_count(21)
+    run_until(page, lambda: not scan.has_work())
     expect(page.locator("#scan progress")).to_have_count(0)
     page.get_by_role("link", name="Folders").click()
     expect(page.locator("#unreadable")).to_contain_text("Not an image")
@@ -70,7 +75,7 @@ def test_from_a_folder_to_everyone_with_a_name(app, page, three_people):
 
     page.keyboard.press("/")
     page.keyboard.type("an")
-    expect(page.get_by_role("option")).to_have_count(1)
+    expect(page.get_by_role("listbox").get_by_role("option")).to_have_count(1)
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page).to_have_url(re.compile(r"/search\?q=Ann$"))

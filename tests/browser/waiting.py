@@ -6,12 +6,17 @@ PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobil
 SETTLED = """() => document.readyState === "complete" && !document.documentElement.hasAttribute("data-settling")"""
 
 
-def until(page, condition):
-    """Let the page run until something is true of the library."""
+def run_until(page, condition):
+    """Let the page run until something is true outside it."""
     deadline = time.monotonic() + 60
     while not condition():
-        assert time.monotonic() < deadline, "the library never came to this state"
+        assert time.monotonic() < deadline, "it never came to this state"
         page.wait_for_timeout(50)
+
+
+def until(page, condition):
+    """Wait for a save to make something true of the library."""
+    run_until(page, condition)
     expect(page.locator("#saving")).to_have_text("Saved")
 
 
