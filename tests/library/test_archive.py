@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from PIL import Image
 
-from tests.builders import run, scan
+from tests.builders import astronaut, run, scan
 from tests.drawn_faces import draw, stand_in_for_the_models
 from tests.formats.samples import mwg, packet
 from webapp.errors import UserError
@@ -221,6 +221,28 @@ def test_copies_show_once_and_share_their_names_even_when_unstacked(library, fol
     history.undo()
     assert len(found()) == 1
     assert not Face.select().join(Person, on=Face.person).where(Person.name == "Ann").exists()
+
+
+@pytest.mark.parametrize(
+    "names", [("1975/a.png", "IMG-20190704-WA0001.png"), ("IMG-20190704-WA0001.png", "1975/a.png")]
+)
+@pytest.mark.parametrize("same_bytes", [True, False])
+def test_the_day_a_copy_was_sent_does_not_date_the_picture(library, folder, names, same_bytes):
+    (folder / "1975").mkdir()
+    draw(folder / names[0], 0, [ANN])
+    scan(library, folder)
+    Image.open(folder / names[0]).save(folder / names[1], **{} if same_bytes else {"dpi": (9, 9)})
+    scan(library)
+    assert [str(photo.taken_at.year) for photo in photos.timeline()] == ["1975"]
+
+
+def test_a_recompressed_copy_is_stacked_but_the_next_shot_is_not(library, folder):
+    picture = astronaut().convert("L").resize((1024, 1024))
+    picture.crop((0, 0, 1000, 1000)).save(folder / "DSC1.jpg", quality=90)
+    picture.crop((1, 0, 1001, 1000)).save(folder / "DSC2.jpg", quality=90)
+    Image.open(folder / "DSC1.jpg").save(folder / "IMG-20190704-WA0001.jpg", quality=55)
+    scan(library, folder)
+    assert found() == ["DSC1.jpg", "DSC2.jpg"]
 
 
 def test_a_copy_takes_over_when_the_photo_on_top_goes(library, folder):

@@ -54,10 +54,18 @@ def note_found(photo: Photo, new: CaptureDate | None, *, alone: bool) -> None:
     If the file is `alone` in holding the photo, it may also correct that date. A date is never lost by a rename.
     """
     old = found_date(photo)
-    if old and not (new and (_rank(new) > _rank(old) or (alone and not _is_vaguer(new, old)))):
+    if old and not (new and (_is_better(new, old) or (alone and not _is_vaguer(new, old)))):
         return
     if _stored(new) != photo.found_date:
         Photo.update(found_date=_stored(new)).where(Photo.id == photo.id).execute()
+
+
+def _is_better(new: CaptureDate, old: CaptureDate) -> bool:
+    known = min(KNOWN_LENGTH[new.precision], KNOWN_LENGTH[old.precision])
+    by_names = {new.source, old.source} <= {Source.FILE_NAME, Source.FOLDER_NAME}
+    if by_names and str(new.start)[:known] != str(old.start)[:known]:
+        return new.start < old.start  # the later name tells when a copy was sent or saved
+    return _rank(new) > _rank(old)
 
 
 def _rank(value: CaptureDate) -> tuple[int, int]:

@@ -25,6 +25,8 @@ from webapp.models import Embedding, Face, Photo
 
 Twins = list[tuple[Face, Face]]  # a face of the copy, and the same face in the other photo
 
+RECOMPRESSED = 3 / 4  # of the bytes. A messenger shrinks a file by more; two shots of a burst differ by less
+
 _SIMILAR = " UNION ".join(
     f"SELECT * FROM (SELECT photo_id, fingerprint FROM likeness WHERE (fingerprint >> {at}) & 32767 = ? LIMIT 100)"
     for at in range(0, resemblance.BANDS * resemblance.BAND_BITS, resemblance.BAND_BITS)
@@ -102,7 +104,9 @@ def may_be_copies(first: Compared, second: Compared) -> bool:
 
 
 def _could_be_a_burst(first: Compared, second: Compared) -> bool:
+    lighter, heavier = sorted(one.photo.length for one in (first, second))
     alike = first.size == second.size and bool(first.shot_at) == bool(second.shot_at)
+    alike &= bool(first.shot_at) or lighter > RECOMPRESSED * heavier
     return alike and set(map(fold, first.stems)).isdisjoint(map(fold, second.stems))
 
 
