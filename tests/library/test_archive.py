@@ -16,7 +16,7 @@ from tests.drawn_faces import draw, stand_in_for_the_models
 from tests.formats.samples import mwg, packet
 from webapp.errors import UserError
 from webapp.library import search
-from webapp.library.annotating import typed_dates
+from webapp.library.annotating import redetection, typed_dates
 from webapp.library.catalog import dating, people, photos, stacks, tags
 from webapp.library.core import history
 from webapp.library.identities import forgetting, naming
@@ -156,6 +156,7 @@ def test_a_tagged_photo_is_found_at_once_and_nothing_is_confirmed(library, folde
         ["0.png"],
     ]
     assert suggestions() == {"Ann Lee": 1}
+    assert [query for _, query in search.completions("2019 an")] == ["2019 Ann Lee"]
     assert not Face.select().where(Face.has_decisions()).exists()
 
 
@@ -243,6 +244,15 @@ def test_a_recompressed_copy_is_stacked_but_the_next_shot_is_not(library, folder
     Image.open(folder / "DSC1.jpg").save(folder / "IMG-20190704-WA0001.jpg", quality=55)
     scan(library, folder)
     assert found() == ["DSC1.jpg", "DSC2.jpg"]
+
+
+def test_a_better_copy_does_not_cover_a_photo_that_was_turned_by_hand(library, folder):
+    draw(folder / "a.png", 0, [])
+    scan(library, folder)
+    redetection.turn(library, Photo.get(), 2)
+    copy_of(folder / "a.png", "a.bmp")
+    scan(library)
+    assert found() == ["a.png"]
 
 
 def test_a_copy_takes_over_when_the_photo_on_top_goes(library, folder):

@@ -107,8 +107,8 @@ def rescan() -> Response:
 @blueprint.get("/subfolders/<int:directory_id>")
 @requires("admin")
 def subfolders(directory_id: int) -> str:
-    directory, after = fetch(Directory, directory_id), request.args.get("after", 0, type=as_id)
-    children = list(folders.subfolders(directory).where(Directory.id > after).limit(ROWS_PER_PAGE))
+    directory, after = fetch(Directory, directory_id), request.args.get("after", type=as_id)
+    children = list(folders.subfolders(directory, fetch(Directory, after) if after else None).limit(ROWS_PER_PAGE))
     more = len(children) == ROWS_PER_PAGE
     return render_template(
         "folders/_subfolders.html" if wants_fragment() else "folders/subfolders.html",

@@ -104,8 +104,9 @@ def _is_free(photo: Photo) -> bool:
 def _claim_to_the_top(one: Compared) -> tuple[Any, ...]:
     """A hidden stack stays hidden, and work stays in sight. Otherwise the original that has the most pixels wins."""
     photo, is_edit = one.photo, all(original_stem(stem) != stem for stem in one.stems)
-    best = photo.availability == "online", not photo.damaged, not is_edit, photo.width * photo.height, photo.length
-    return _is_free(photo), photo.hidden, _has_own_work(photo), *best, -photo.id
+    sound = photo.availability == "online", not photo.damaged, photo.turn_source == "user"
+    best = not is_edit, photo.width * photo.height, photo.length
+    return _is_free(photo), photo.hidden, _has_own_work(photo), *sound, *best, -photo.id
 
 
 def _has_own_work(photo: Photo) -> bool:

@@ -5,16 +5,22 @@ from contextlib import suppress
 
 from peewee import fn
 
+from webapp.database import db
 from webapp.library.catalog import people
 from webapp.library.core.names import search_key
 from webapp.library.search.grammar import LONGEST_QUERY
 from webapp.library.search.names import term_for
-from webapp.library.search.terms import OPERATORS, QueryError, terms_of
+from webapp.library.search.terms import OPERATORS, QueryError, quoted, terms_of
 from webapp.models import Person
+
+MOST_TAGGED = 8
 
 
 def completions(query: str, limit: int = 8) -> list[tuple[Person, str]]:
-    """People who may be meant, each with the whole query as it would then read."""
+    """People who may be meant, each with the whole query as it would then read.
+
+    After the named ones come the groups for which the photos' tags suggest a name.
+    """
     query, terms = query[:LONGEST_QUERY], []
     for closing in ("", '"'):
         with suppress(QueryError):
@@ -32,11 +38,23 @@ def completions(query: str, limit: int = 8) -> list[tuple[Person, str]]:
     found = _matching(typed, limit)
     if not found and last_word and last_word.start() > start:  # "Ann Bo" may be Ann and Bob
         start, found = last_word.start(), _matching(last_word[0], limit)
-    return [(person, query[:start] + term_for(person)) for person in found]
+    return [(one, query[:start] + (term_for(one) if one.name else quoted(one.suggested_name or ""))) for one in found]
 
 
 def _matching(typed: str, limit: int) -> list[Person]:
     place = fn.INSTR(fn.PRINTF(" %s", Person.search_key), search_key(typed))
     at_word_start = fn.INSTR(fn.PRINTF(" %s", Person.search_key), f" {search_key(typed)}") > 0
     matching = people.findable().where(people.is_listed(), place > 0)
-    return list(matching.order_by(at_word_start.desc(), Person.face_count.desc()).limit(limit))
+    named = list(matching.order_by(at_word_start.desc(), Person.face_count.desc()).limit(limit))
+    return named + _tagged(typed, {person.name_key for person in named})[: limit - len(named)]
+
+
+def _tagged(typed: str, taken: set[str | None]) -> list[Person]:
+    """The largest group for each suggested name. The start of a search lists only people who have their name."""
+    if not (wanted := search_key(typed)):
+        return []
+    groups = Person.select(Person.suggested_key, Person.id, fn.MAX(Person.face_count)).group_by(Person.suggested_key)
+    groups = groups.where(Person.suggested_key.is_null(False), Person.name.is_null(), Person.hidden == 0)
+    rows = sorted(db.execute(groups.where(people.is_listed())), key=lambda row: -row[2])
+    ids = [group for key, group, _ in rows if key not in taken and wanted in search_key(key)][:MOST_TAGGED]
+    return list(map(people.by_id(ids).__getitem__, ids))

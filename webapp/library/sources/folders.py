@@ -194,8 +194,10 @@ def closed_directories() -> list[Directory]:
     return list(failed.limit(100))
 
 
-def subfolders(directory: Directory) -> ModelSelect[Directory]:
-    return Directory.select(Directory, Folder).join(Folder).where(Directory.parent == directory).order_by(Directory.id)
+def subfolders(directory: Directory, after: Directory | None = None) -> ModelSelect[Directory]:
+    """In the order of their names."""
+    children = Directory.select(Directory, Folder).join(Folder).where(Directory.parent == directory)
+    return children.where(Directory.path > after.path if after else True).order_by(Directory.path)
 
 
 def contents_on_disk(path: Path) -> tuple[list[Path], int]:

@@ -118,6 +118,12 @@ class Photo(Schema):
     height = fields.Integer()
     duration = fields.Float(**about("Of a video, in seconds.", allow_none=True))
     date = fields.String(**about("As much as is known, from 1975 to 1975-06-21T14:05:00.", allow_none=True))
+    date_source = fields.String(
+        **about("`metadata`, `takeout`, `file name`, `folder name` or `user`.", allow_none=True)
+    )
+    turn = fields.Integer(**about("Clockwise quarter turns on top of the file's own orientation."))
+    damaged = fields.Boolean(**about("Whether the file is cut off, so that only a part was read."))
+    copy_of = fields.Integer(**about("The photo under which this copy is stacked.", allow_none=True))
     online = fields.Boolean(**about("Whether a file that holds it can be reached."))
     hidden = fields.Boolean()
     favourite = fields.Boolean()
