@@ -13,6 +13,9 @@ def test_train_watch_cancel_and_switch(page, library, tmp_path):
 
     annotate(library, tmp_path / "photos")
     train.click()
+    expect(page.locator("#version")).to_contain_text("Version 1")
+    expect(page.locator("#untrained")).to_contain_text("In use")  # it only equals the starter
+    page.get_by_role("button", name="Use Version 1").click()
     expect(page.locator("#version")).to_contain_text("In use")
     page.get_by_role("button", name="Use Starter").click()
     expect(page.locator("#untrained")).to_contain_text("In use")

@@ -34,6 +34,7 @@ def folder(library, tmp_path):
     (folder / "labels.json").write_text(json.dumps({"images": images, "annotations": faces}))
     scan(library, folder)
     Face.update(verdict="confirmed").where(Face.live == 1).execute()
+    Face.update(verdict="rejected").where(Face.live == 0).execute()
     Photo.update(complete=True).execute()
     accounts.create("decider", "long enough", "admin")
     with db.atomic():

@@ -112,7 +112,7 @@ def _example(photo: Photo, path: Path, faces: list[Face]) -> PhotoExample:
         # A rejected box on a confirmed face was a second or a badly placed one; it still shows a face.
         rejected=rejected[(iou(rejected, boxes) < SAME_FACE_IOU).all(axis=1)],
         # A doubtful box that nobody has rejected may be a face, so its photo is no source of background.
-        complete=photo.complete and all(face.verdict for face in faces),
+        complete=photo.complete and all(face.verdict and not face.forgotten for face in faces),
         photo_id=photo.id,
     )
 
