@@ -11,10 +11,10 @@ from peewee import fn
 
 from webapp.database import listed
 from webapp.library.catalog import tags
-from webapp.library.search import names
+from webapp.library.search import names, ranges
 from webapp.library.search.conditions import ABOUT_PEOPLE, CONDITIONS
 from webapp.library.search.grammar import LONGEST_QUERY, NAMES, Branch, Tree, parse
-from webapp.library.search.periods import MONTH
+from webapp.library.search.periods import MONTH, month_number
 from webapp.library.search.terms import IsName, Term, terms_of
 from webapp.models import Face, Photo
 
@@ -61,11 +61,23 @@ def _evaluate(tree: Tree, beside: Search) -> Search:
         return Search(~_evaluate(tree.parts[0], beside).where)
     if tree.operator == "or":
         return _joined(operator.or_, [_evaluate(part, beside) for part in tree.parts])
+    tree = _with_any_date(tree)
     parts = [_evaluate(part, beside) for part in tree.parts if not _needs_names(part)]
     if any(part.people for part in parts):
         beside = _joined(operator.and_, parts)
     found = _joined(operator.and_, parts + [_evaluate(part, beside) for part in tree.parts if _needs_names(part)])
     return _nobody_else(tree, found) if tree.operator == "only" else found
+
+
+def _with_any_date(branch: Branch) -> Branch:
+    """No photo was taken in both "1989 and 1991", or in both "June and July", so either is meant."""
+    parts = branch.parts
+    for kind in ("date", "month"):
+        dates = [part for part in parts if isinstance(part, Term) and part.kind == kind]
+        spans: list[Any] = [ranges.days(one) if kind == "date" else (month_number(one.text),) * 2 for one in dates]
+        if spans and max(first for first, _ in spans) > min(last for _, last in spans):
+            parts = [*(part for part in parts if part not in dates), Branch("or", [*dates], dates[0])]
+    return replace(branch, parts=parts)
 
 
 def _needs_names(tree: Tree) -> bool:

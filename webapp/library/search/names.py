@@ -1,6 +1,7 @@
 """Whom the words of a query mean."""
 
 import difflib
+import re
 from dataclasses import dataclass, replace
 
 from webapp.database import db, listed
@@ -69,6 +70,10 @@ def people_in(term: Term) -> list[Meant]:
     if len(words := term.text.split()) > MOST_TERMS:
         raise term.error(f"A search can have at most {MOST_TERMS} names, dates and other terms.")
     names = _every_name()
+    if bearers := _without_punctuation(term.text, names):
+        return [bearers]
+    if len(words) == 1:
+        names = {key.partition(" ")[0]: name for key, name in names.items()} | names
     close = difflib.get_close_matches(search_key(term.text)[:50], names, n=1, cutoff=0.75)
     for count in range(min(len(words) - 1, WORDS_IN_A_NAME), 0, -1) if term.kind == "words" else ():
         rest = term.text.split(maxsplit=count)[-1]
@@ -76,6 +81,17 @@ def people_in(term: Term) -> list[Meant]:
         if (bearers := known_as(" ".join(words[:count]), in_part=True)) and (not close or _begins_name(rest)):
             return [bearers, *people_in(replace(term, text=rest, start=term.end - len(rest)))]
     raise term.error(f"Nobody is called “{term.text}”." + (f" Did you mean {names[close[0]]}?" if close else ""))
+
+
+def _without_punctuation(text: str, names: dict[str, str]) -> Meant:
+    """For "Mary Jo" in place of Mary-Jo, "O’Neil" as a phone types it, and "Ann's"."""
+    wanted = {_bare(key := search_key(text)), _bare(re.sub(r"['’]s\W*$", "", key))} - {""}
+    alike = [known_as(name) for key, name in names.items() if any(f" {one} " in f" {_bare(key)} " for one in wanted)]
+    return Meant([one for meant in alike for one in meant.ids], [one for meant in alike for one in meant.keys])
+
+
+def _bare(key: str) -> str:
+    return " ".join(re.sub("['‘’.?!;]", "", key).replace("-", " ").split())
 
 
 def _begins_name(text: str) -> bool:

@@ -49,6 +49,7 @@ _PHRASES = [
         (f"between ({PERIOD}) and ({PERIOD})", "in date", r"\1..\2"),
         (f"(?:from |in )({PERIOD}) (?:to|until|till|through|-|–) ({PERIOD})", "in date", r"\1..\2"),
         (f"({PERIOD})(?: (?:to|through|-|–) |–)({PERIOD})", "date", r"\1..\2"),
+        (f"(?:from )?({PERIOD}) (?:onwards?|on$)", "in since", r"\1"),
         (f"(?:in|on|from|during) ({PERIOD})", "in date", r"\1"),
         (f"before ({PERIOD})", "in before", r"\1"),
         (f"after ({PERIOD})", "in after", r"\1"),
@@ -62,8 +63,14 @@ _PHRASES = [
         ("favou?rites?(?: photos| pictures)?(?: of)?", "is", "favourite"),
         ("(?:the )?best(?: photos| pictures)?(?: of)?", "best", r"\g<0>"),
         ("videos?(?: of)?", "is", "video"),
-        ("(?:show me |find )?(?:all )?(?:the )?(?:photos?|pictures?|pics?)(?: of)?|taken|both|together|either", "", ""),
-        ("but not|but no|without|except|neither", "without", r"\g<0>"),
+        ("(?:show me |find )?(?:all )?(?:the )?(?:photo|picture|pic|image)s?(?: of)?", "", ""),
+        ("taken|both|together|either|(?:all )?(?:my|our)", "", ""),
+        ("(?:and |but |with )?(?:nobody|no one|no-one) else", "only", r"\g<0>"),
+        ("by (?:her|him|them)sel(?:f|ves)|on (?:her|his|their) own", "only", r"\g<0>"),
+        ("nobody|no one|no faces|no people", "faces", "0"),
+        ("but not|but no|without|except(?: for)?|excluding|neither", "without", r"\g<0>"),
+        ("no", "not", r"\g<0>"),
+        ("at|from", "in", r"\g<0>"),
         (r"and|but|plus|\+", "and", r"\g<0>"),
         ("or|nor", "or", r"\g<0>"),
         ("only|alone|just", "only", r"\g<0>"),
@@ -108,6 +115,8 @@ def _terms_at(token: re.Match[str], is_name: IsName) -> Iterator[Term]:
         raise QueryError(f"Something must follow “{token['word']}”.", *token.span())
     elif name := _name_at(query, start, is_name):
         yield name
+    elif re.match(r"-[^\W\d_]", token["word"]):  # as in a web search
+        yield Term("not", "-", start, start + 1)
     else:
         yield from _phrase_at(query, start) or [Term("words", token["word"], *token.span())]
 
