@@ -143,8 +143,13 @@ def test_a_heic_is_turned_by_its_boxes_with_or_without_exif(tmp_path, orientatio
     (path := tmp_path / "b.heic").write_bytes(with_exif.replace(b"\x01\x12\x00\x03", b"\x01\x13\x00\x03"))
     assert Image.open(path).info["original_orientation"] is None
     assert red_box(open_photo(path).picture) == pytest.approx(RED_BOX, abs=2)
-    sidecars = [write_sidecar(each, ADA).read_bytes() for each in (path, save_turned(tmp_path / "a.jpg", orientation))]
-    assert sidecars[0] == sidecars[1]
+    sidecars = [xmp.load(write_sidecar(each, ADA)) for each in (path, save_turned(tmp_path / "a.jpg", orientation))]
+    assert xmp.regions(sidecars[0]) == xmp.regions(sidecars[1])
+    assert [xmp.orientation(each) or 1 for each in sidecars] == [orientation, 1]  # digiKam does not read the boxes
+    opened = open_photo(path)
+    assert red_box(opened.picture) == pytest.approx(RED_BOX, abs=2) and opened.labels()[0].box == pytest.approx(
+        RED_BOX, abs=0.01
+    )
 
 
 @pytest.mark.filterwarnings("ignore:Corrupt EXIF")

@@ -34,9 +34,11 @@ def test_digikam_reads_our_sidecars_and_copies(library, tmp_path):
         for kind in ("heic", "png", "tif", "webp")
     ]
     paths.append(tag(save_turned(folder / "unnamed.jpg", 8, xmp=UNNAMED_REGION), *OWN, "-IPTC:Keywords=garden"))
+    paths.append(tag(save_turned(folder / "only irot.heic", 8), *OWN, "-Subject=garden", "-EXIF:Orientation="))
     paths.append(tag(save_turned(folder / "mended.jpg", 1), *OWN, "-Subject=garden"))
     for name in ("mended.jpg.xmp", "../as it was.jpg.xmp"):
         (folder / name).write_bytes(FIRST_RELEASE)
+    # Of another quality, because digiKam gives identical files the same metadata.
     tag(save_turned(folder / "../as it was.jpg", 1, quality=50), *OWN, "-Subject=garden")
     zoe = make_person("Zoë")
     for path in paths:

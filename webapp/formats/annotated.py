@@ -8,8 +8,9 @@ from xml.dom.minidom import Document
 
 from webapp.errors import UserError
 from webapp.formats import containers, own_metadata, xmp, xmp_edit, xmp_keywords, xmp_writer
+from webapp.formats.containers import heif
 from webapp.formats.filenames import has_twin, sidecar_of
-from webapp.formats.images import OpenedPhoto
+from webapp.formats.images import OpenedPhoto, own_orientation
 from webapp.formats.labels import FaceLabel
 from webapp.formats.orientation import to_stored
 
@@ -45,6 +46,8 @@ def sidecar(path: Path, opened: OpenedPhoto, names: Names) -> bytes | None:
     dropped = _put_names(document, opened, opened.file_orientation if is_new else opened.sidecar_orientation, names)
     if is_new and opened.format == "RAW":  # which tells IMG.xmp from a sidecar of the IMG.jpg beside it
         xmp_edit.set_property(document, "photoshop:SidecarForExtension", path.suffix[1:].upper())
+    if opened.format == "HEIF" and not xmp.orientation(document):
+        _state_heif_turn(document, path)
     needs_mending = existing and is_new
     return xmp_edit.serialise(document) if names.faces or names.unplaced or dropped or needs_mending else None
 
@@ -61,13 +64,23 @@ def copy(content: bytes, opened: OpenedPhoto, names: Names, date: CorrectedDate 
         return Copy(content, xmp_edit.serialise(document))
 
 
-def video_sidecar(path: Path, names: Names, date: CorrectedDate | None) -> bytes:
-    """For the copy of a video, which has names but no regions."""
-    beside = sidecar_of(path)
-    document = xmp.load(beside) if beside and not has_twin(path) else xmp_edit.new_document()
+def video_sidecar(path: Path, names: Names, date: CorrectedDate | None) -> bytes | None:
+    """For the copy of a video, which has names but no regions. None if there is nothing to say."""
+    beside = None if has_twin(path) else sidecar_of(path)
+    if not (beside or names.unplaced or date):
+        return None
+    document = xmp.load(beside) if beside else xmp_edit.new_document()
     _put_date(document, date)
     xmp_keywords.update(document, list(dict.fromkeys(names.unplaced)), ())
     return xmp_edit.serialise(document)
+
+
+def _state_heif_turn(document: Document, path: Path) -> None:
+    """Regions are measured before the turn in the file's boxes. digiKam knows of a turn only from EXIF and XMP."""
+    with path.open("rb") as file:
+        turn = heif.orientation(file)
+    if turn and turn not in (1, own_orientation(path)):
+        xmp_edit.set_property(document, "tiff:Orientation", str(turn))
 
 
 def _put_date(document: Document, date: CorrectedDate | None) -> None:

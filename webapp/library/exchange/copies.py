@@ -51,7 +51,9 @@ def one_photo(photo: Photo) -> tuple[Path, bytes | None]:
 def copy_of(photo: Photo, path: Path, names: Names) -> tuple[bytes | Path, bytes | None]:
     """The copy's content, or the file to copy as it is, and its sidecar if it needs one."""
     if photo.duration is not None:
-        return path, annotated.video_sidecar(path, names, _date(photo))
+        return path, annotated.video_sidecar(
+            path, names, None if photo.date_source == Source.METADATA else _date(photo)
+        )
     opened, content = open_photo(path, *photo.pose), path.read_bytes()
     made = annotated.copy(content, opened, names, None if _holds_its_date(photo, opened, content) else _date(photo))
     return made.content, made.sidecar
