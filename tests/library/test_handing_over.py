@@ -3,11 +3,13 @@ import os
 import re
 import zipfile
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
 
 from tests.builders import ASTRONAUT_BOX, make_face, make_person, photo_on_disk, portrait, run, scan
+from tests.clips import scene, write_clip
 from webapp.formats import xmp
 from webapp.formats.dates import Source, from_parts
 from webapp.formats.digests import digest_of
@@ -55,6 +57,21 @@ def test_a_gallery_is_made_from_a_selection(album, client):
     files = unzipped(client.get("/download/gallery.zip?all=1&not_photos=1&title=Eighty&confirmed=1"))
     assert sorted(name for name in files if name.startswith("photos/")) == ["photos/0001.jpg", "photos/0002.jpg"]
     assert b"<h1>Eighty</h1>" in files["index.html"] and "Zoë".encode() not in files["index.html"]
+
+
+def test_a_search_that_finds_nothing_makes_no_gallery(library, album, tmp_path):
+    result = run(library, "export", "gallery", tmp_path / "out", "--search", "Zoe in 1900")
+    assert result.exit_code == 1 and "No photo matches" in result.stderr and not (tmp_path / "out").exists()
+
+
+def test_a_gallery_holds_a_whole_video_and_is_not_scanned_when_it_lies_among_the_photos(library, tmp_path):
+    write_clip(tmp_path / "photos/clip.mp4", [scene()] * 15, sound=True, tags={"location": "+59.9+010.7/"})
+    scan(library, tmp_path / "photos", detector="none")
+    run(library, "export", "gallery", out := tmp_path / "photos/party")
+    with av.open(out / "videos/0001.mp4") as video:
+        assert video.duration / av.time_base == pytest.approx(1.5, abs=0.1) and "location" not in video.metadata
+    scan(library)
+    assert [file.name for file in File.select()] == ["clip.mp4"]
 
 
 def test_copies_have_the_names_the_date_and_the_turn_inside(library, album, client, tmp_path):

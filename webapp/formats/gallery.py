@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from webapp.assets import ASSETS
 
+SCRIPT = "face-album-gallery.js"  # by which a scan knows the folder, and leaves its small copies alone
+
 
 @dataclass(frozen=True)
 class Person:
@@ -29,11 +31,13 @@ def page_files(title: str, items: Sequence[Item], people: Sequence[Person]) -> I
     """Each file's name and content."""
     from jinja2 import Environment, FileSystemLoader
 
-    for name in ("gallery.css", "gallery.js"):
-        yield name, (ASSETS / "static" / "gallery" / name).read_bytes()
+    yield "gallery.css", (ASSETS / "static/gallery/gallery.css").read_bytes()
+    yield SCRIPT, (ASSETS / "static/gallery/gallery.js").read_bytes()
     loader = FileSystemLoader(ASSETS / "templates")
     templates = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     years = sorted({item.year for item in items if item.year})
     span = "–".join(dict.fromkeys(years[:1] + years[-1:]))
-    page = templates.get_template("gallery/index.html").render(title=title, items=items, people=people, years=span)
+    page = templates.get_template("gallery/index.html").render(
+        title=title, items=items, people=people, years=span, script=SCRIPT
+    )
     yield "index.html", page.encode(errors="replace")

@@ -222,6 +222,8 @@ def _files(kind: Format, export: Export, with_notes: bool = False) -> Files:
 def write(kind: Format, export: Export, out: Path) -> Steps[None]:
     """Write to a file, or fill a folder. No photo can be overwritten either way."""
     total = export.chosen().count() + (export.videos() if kind.videos else 0)
+    if kind.videos and not total:  # an empty set of labels still has its uses, but an empty gallery has none
+        raise UserError("No photo matches, so there is nothing to export.")
     with closing(_write(kind, export, out)) as pieces:
         yield from (Progress("Exporting", export.photos, total) for _ in pieces)
 

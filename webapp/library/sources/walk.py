@@ -9,7 +9,7 @@ from peewee import fn
 
 from facecore.work import Progress
 from webapp.database import db, listed
-from webapp.formats import takeout
+from webapp.formats import gallery, takeout
 from webapp.formats.filenames import PICASA_NAMES, Kind, is_clutter_folder, kind_of, sidecar_names
 from webapp.formats.images import starts_like_a_picture
 from webapp.library.core.store import Library
@@ -55,6 +55,8 @@ def list_directory(library: Library, directory: Directory) -> Listing:
         entries = sorted(os.scandir(root / directory.path), key=lambda entry: entry.name)
     except OSError as error:
         return Listing(problem=error.strerror)
+    if directory.path and any(entry.name == gallery.SCRIPT for entry in entries):
+        return listing
     for entry in entries:
         kind = kind_of(entry.name)
         try:
