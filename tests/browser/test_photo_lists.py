@@ -43,10 +43,15 @@ def test_photos_are_selected_by_click_range_month_and_all(months, page):
 
 def test_the_scrubber_reaches_a_month_that_is_not_loaded_and_the_list_grows_upwards(months, page):
     page.goto("/photos")
+    page.locator("#photo-400 .pick").click()
+    page.get_by_role("link", name="Photos", exact=True).click()
+    page.locator("#photo-399 .pick").click()
     place = page.locator("#scrubber [data-month='2019-02']").bounding_box()
     page.mouse.click(place["x"] + 20, place["y"] + 5)
     expect(page.locator("#photo-220")).to_be_attached()
     assert 60 < page.locator("#photo-100").bounding_box()["y"] < 160
+    expect(page.locator("[data-photo-count]")).to_have_text("1")  # the jump kept the selection, and the link did not
+    page.keyboard.press("Escape")
     page.locator("#photo-100 a").click()
     page.get_by_role("link", name="Back").click()
     expect(page.locator("#photo-100")).to_be_in_viewport()

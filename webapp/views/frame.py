@@ -87,4 +87,4 @@ def home() -> BaseResponse:
 
 @blueprint.get("/more")
 def more() -> str:
-    return render_template("more.html", places=_places(OTHER_PLACES + ADVANCED_PLACES))
+    return render_template("more.html", places=_places(OTHER_PLACES), advanced=_places(ADVANCED_PLACES))

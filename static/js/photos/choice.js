@@ -9,9 +9,11 @@ export class Choice {
   /** The number of photos in each month of the whole list, once that is known. */
   sizes = null;
 
-  constructor(key) {
+  /** With `resumed`, it starts from what was last saved under this key. */
+  constructor(key, resumed) {
     this.key = key;
-    this.rules = draft(key) ?? nothing();
+    this.rules = (resumed && draft(key)) || nothing();
+    this.save();
   }
 
   hasMonth = (month) => this.rules.months[month] ?? this.rules.all;

@@ -6,7 +6,9 @@ import { Choice } from "./choice.js";
 const LONG_PRESS_MS = 450;
 const bar = () => document.getElementById("photo-selection");
 const cells = () => [...document.querySelectorAll(".photo-cell")];
-const choice = new Choice(`photos ${bar().dataset.list}`);
+// A selection outlasts Back, a reload and a jump to a month. Someone who opens the list afresh does not expect one.
+const afresh = performance.getEntriesByType("navigation")[0]?.type === "navigate" && !new URLSearchParams(location.search).has("month");
+const choice = new Choice(`photos ${bar().dataset.list}`, !afresh);
 let anchor = null;
 let pressTimer;
 let pressedLong = false;

@@ -84,7 +84,7 @@ def people_in(term: Term) -> list[Meant]:
 
 
 def _without_punctuation(text: str, names: dict[str, str]) -> Meant:
-    """For "Mary Jo" in place of Mary-Jo, "O’Neil" as a phone types it, and "Ann's"."""
+    """For "Mary Jo" in place of Mary-Jo, the curly apostrophe that a phone types, and "Ann's"."""
     wanted = {_bare(key := search_key(text)), _bare(re.sub(r"['’]s\W*$", "", key))} - {""}
     alike = [known_as(name) for key, name in names.items() if any(f" {one} " in f" {_bare(key)} " for one in wanted)]
     return Meant([one for meant in alike for one in meant.ids], [one for meant in alike for one in meant.keys])
