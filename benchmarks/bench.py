@@ -66,7 +66,7 @@ class Bench:
         print(f"{what:<58}{figure:>8} {unit:<9}{target:<9}{'' if met else 'MISSED '}{note}".rstrip(), flush=True)
 
 
-def measured(command):
+def measured(command, may_fail=False):
     """Run a command to its end."""
     peak, started = 0, time.perf_counter()
     process = psutil.Popen(list(map(str, command)), cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
@@ -79,7 +79,7 @@ def measured(command):
             with suppress(psutil.Error):
                 peak = max(peak, sum(one.memory_info().rss for one in [process, *process.children(recursive=True)]))
     seconds, after = time.perf_counter() - started, os.times()
-    if process.returncode:
+    if process.returncode and not may_fail:
         raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{errors}")
     cpu_seconds = after.children_user + after.children_system - before.children_user - before.children_system
     return Cost(seconds, cpu_seconds, peak / 1e6, output)

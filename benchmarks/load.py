@@ -9,6 +9,7 @@ from threading import Event
 
 from PIL import Image
 
+from benchmarks.bench import measured
 from benchmarks.scale import column, fresh_library, sizes
 from benchmarks.server import serving
 
@@ -54,7 +55,7 @@ def _ask_at_once(bench, library, what, paths):
 
 
 def saves(bench):
-    """The longest that a save waits behind an import of the whole library, and behind its removal."""
+    """The longest that a save waits behind imports for the whole library, and behind its removal."""
     size = sizes(bench)[-1]
     library, exported = fresh_library(bench, size), bench.work / "everything.json"
     bench.run(library, "export", "coco", exported)
@@ -62,9 +63,27 @@ def saves(bench):
     with serving(bench, library) as server:
         with _saving(bench, server, f"{size:,}: the longest save during an import", size):
             bench.run(library, "import", exported)
+        with _saving(bench, server, f"{size:,}: the longest save during an import of proposals", size):
+            bench.run(library, "import", exported, "--proposals", "mine")
         with _saving(bench, server, f"{size:,}: the longest save during a folder's removal", size):
             server.ask("/folders/1/remove", {})
             server.finish_scan()
+
+
+def large_tables(bench):
+    """CSV files of 25 MB and of just under the limit, nearly all of whose rows name photos that are not there."""
+    library, path = fresh_library(bench, sizes(bench)[0]), bench.work / "large.csv"
+    bench.run(library, "export", "csv", path)
+    header, first, *_ = path.read_text().splitlines(keepends=True)
+    for megabytes, padding in ((25, 0), (255, 0), (255, 200)):
+        rest = "x" * padding + ".jpg," + first.partition(",")[2]
+        with path.open("w") as file:
+            file.writelines([header, first])
+            file.writelines(f"{number:07}{rest}" for number in range(megabytes * 10**6 // (len(rest) + 7)))
+        cost = measured(bench.command(library, "import", path, "--preview"), may_fail=True)
+        what = f"a CSV of {megabytes} MB with {'long' if padding else 'short'} names"
+        bench.report(what, cost.seconds, "s", most=30, note=f"{cost.megabytes:.0f} MB, {cost.cpu_seconds:.1f} CPU s")
+    path.unlink()
 
 
 @contextmanager

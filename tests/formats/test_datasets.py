@@ -66,6 +66,9 @@ def test_a_score_without_a_status_is_a_prediction():
         "a.json": coco_file(["face"], {"score": 0.03}),
         "results.json": b'[{"image_id": 4, "category_id": 1, "bbox": [1, 2, 3, 4], "score": 0.03}]',
         "a.csv": b"file,x,y,width,height,confidence\na.jpg,1,2,3,4,0.03",
+        "b.csv": b"file,x,y,width,height,Conf\na.jpg,1,2,3,4,0.03",
+        "b.json": coco_file(["face"], {"confidence": 0.03}),
+        "c.json": coco_file(["face"], {"attributes": {"det_score": 0.03}}),
         "a.txt": b"0 0.5 0.5 0.1 0.1 0.03",
         "a.xml": b"<dataset><images><image file='a'><box top='1' left='1' width='5' height='5' detection_score='0.03'/>"
         b"</image></images></dataset>",
@@ -82,13 +85,96 @@ def test_a_results_list_takes_its_names_from_the_data_set_beside_it():
     assert [(photo.file_name, photo.id) for photo in readers.read(data, "a.zip")[:2]] == [("a.jpg", 1), ("", 2)]
 
 
-@pytest.mark.parametrize("name", ["person", "surface", "dog"])
+@pytest.mark.parametrize("name", ["person", "surface", "dog", "non-face", "not_a_face", "cat face"])
 def test_other_things_do_not_become_faces(name):
     with pytest.raises(BadLabels, match=f"no face.*“{name}”"):
         readers.read(coco_file([name], {}), "a.json")
     with pytest.raises(BadLabels, match=f"no face.*“{name}”"):
         readers.read(zipped(**{"classes.txt": name, "a.txt": "0 .5 .5 .1 .1"}), "a.zip")
     assert len(readers.read(coco_file([name], {}), "a.json", ReadContext((name.upper(),)))[0].faces) == 1
+
+
+def dlib_file(*labels):
+    boxes = "".join(f"<box top='1' left='1' width='5' height='5'><label>{label}</label></box>" for label in labels)
+    return f"<dataset><images><image file='a.jpg'>{boxes}</image></images></dataset>".encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.csv", b"file,x,y,width,height,class\na.jpg,1,2,3,4,face\na.jpg,5,6,7,8,person"),
+        ("a.csv", b"file,x,y,width,height,Label\na.jpg,1,2,3,4,face\na.jpg,5,6,7,8,person"),
+        ("a.xml", dlib_file("face", "person")),
+        ("a.json", coco_file(["face"], {}, {"category_id": 5})),
+    ],
+)
+def test_a_box_of_another_class_is_left_out_in_every_format(name, data):
+    [face] = readers.read(data, name, seen := ReadContext())[0].faces
+    assert (face.name, face.attributes, seen.other_classes.total()) == (None, {}, 1)
+
+
+def test_a_dlib_label_is_a_name_only_if_it_is_no_class():
+    for labels, names in [(["unlabelled"], [None]), (["0"], [None]), (["frontal_face", "Ada"], [None, "Ada"])]:
+        assert [face.name for face in readers.read(dlib_file(*labels), "a.xml")[0].faces] == names
+
+
+def test_results_have_the_classes_of_their_data_set():
+    results = [{"image_id": 1, "category_id": kind, "bbox": [kind, 2, 3, 4], "score": 0.5} for kind in (0, 1)]
+    coco.read(coco_file(["person", "face"]), index := ReadContext(index_only=True))
+    [photo] = coco.read(json.dumps(results).encode(), ReadContext(class_names=index.class_names))
+    assert [face.box[0] for face in photo.faces] == [1]
+    with pytest.raises(BadLabels, match=r"no face.*“person”"):
+        readers.read(json.dumps([results[0] | {"keypoints": [1, 2, 2] * 17}]).encode(), "a.json")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "filename,width,height,class,xmin,ymin,xmax,ymax\na.jpg,200,100,face,30,20,70,75",
+        "Image Path;x1;y1;x2;y2\na.jpg;30;20;70;75",
+        "image,left,top,w,h\na.jpg,30,20,40,55",
+    ],
+)
+def test_csv_columns_as_other_tools_name_them(text):
+    [photo] = readers.read(text.encode(), "a.csv")
+    assert (photo.file_name, photo.faces) == ("a.jpg", [FaceLabel((30, 20, 40, 55))])
+
+
+def test_csv_landmarks_whatever_the_spelling_and_order_of_their_columns():
+    header, row = (line.split(",") for line in text_of(table, [PHOTO]).decode("utf-8-sig").splitlines())
+    header = [name.replace("_", " ").title() if "landmark" in name else name for name in header]
+    assert table.read(f"{','.join(header[::-1])}\n{','.join(row[::-1])}".encode())[0].faces == [RICH]
+    numbered = b"file,x,y,w,h,x3,x1,x2,x10,y1,y2,y3,y10\na.jpg,0,0,50,50,3,1,2,10,1,2,3,10"
+    assert [x for x, _, _ in table.read(numbered)[0].faces[0].landmarks.points] == [1, 2, 3, 10]
+
+
+def test_csv_numbers_with_thousands_are_read_or_refused_but_never_misread():
+    text = "file;x;y;width;height\na.jpg;1.300,5;1\xa0020;1,200.25;12,125"
+    assert table.read(text.encode())[0].faces[0].box == (1300.5, 1020, 1200.25, 12.125)
+    with pytest.raises(BadLabels, match="Line 2: the comma in '1,300'"):
+        table.read(b'file,x,y,width,height\na.jpg,"1,300",1,5,5')
+
+
+def test_attributes_that_are_called_like_columns_come_back_as_attributes():
+    own = {"confidence": "0.5", "class": "person", "label": "dog", "left": "1", "image": "x"}
+    photo, vocabulary = replace(PHOTO, faces=[FaceLabel(RICH.box, attributes=own)]), Vocabulary(attributes=tuple(own))
+    for name, data in {"a.csv": text_of(table, [photo], vocabulary), "a.xml": voc.write(photo).encode()}.items():
+        assert readers.read(data, name)[0].faces == photo.faces
+
+
+def test_coco_points_and_attributes_in_other_shapes():
+    rows, said = [[40, 40], [60, 40], [50, 52], [43, 62], [58, 63]], [{"name": "pose", "value": "left"}, "occluded"]
+    [face] = coco.read(coco_file(["face"], {"keypoints": rows, "attributes": said}))[0].faces
+    assert (face.landmarks.points[4], face.attributes) == ((58, 63, VISIBLE), {"pose": "left", "occluded": True})
+    result = {"image_id": 1, "score": 0.5, "keypoints": [value for row in rows for value in (*row, 0.9)]}
+    x, y, width, height = coco.read(json.dumps([result]).encode())[0].faces[0].box
+    assert x < 40 < 60 < x + width < 80
+    assert y < 40 < 63 < y + height < 90
+
+
+def test_a_voc_file_that_was_renamed_with_its_photo():
+    known = ReadContext(wants=lambda name: name in ("7", "7.jpg"))
+    assert readers.read(voc.write(PHOTO).encode(), "7.xml", known)[0].file_name == "7"
 
 
 def test_what_is_left_out_is_counted():

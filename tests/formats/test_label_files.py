@@ -118,7 +118,8 @@ def test_csv_as_a_european_spreadsheet_saves_it():
         ("a.json", b" ", "is empty"),
         ("a.json", b'{"images": [', "Not valid JSON"),
         ("a.json", b"[" * 100_000, "Not valid JSON"),
-        ("a.json", b"[]", "not COCO"),
+        ("a.json", b"{}", "not COCO"),
+        ("a.json", b"[]", "results is empty"),
         (
             "a.json",
             b'{"images": [{"id": 1, "file_name": "a"}], "annotations": [{"image_id": 1}]}',

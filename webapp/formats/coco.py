@@ -10,6 +10,9 @@ from dataclasses import dataclass, replace
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
+import numpy as np
+
+from facecore.alignment import boxes_from_points
 from webapp.formats import fields, keypoints
 from webapp.formats.context import ReadContext
 from webapp.formats.labels import (
@@ -33,6 +36,8 @@ from webapp.formats.labels import (
 _IMAGE_KEYS = {"id", "file_name", "width", "height", "complete", "turn", "hidden", "proposal_sets"}
 _ANNOTATION_KEYS = {"id", "image_id", "file_name", "category_id", "bbox", "area", "keypoints", "num_keypoints"}
 _ANNOTATION_KEYS |= {"attributes", "segmentation", "alignment_points", "not_people", "other_landmarks"}
+_DOCUMENT_KEYS = {"info", "licenses", "type", "images", "categories", "annotations", "other_boxes", "proposal_sets"}
+_BODY_POINTS = 17  # the keypoints of COCO's own class "person"
 _IN_MEMORY = 1 << 24  # bytes of annotations that wait for the end of the images; more go to a temporary file
 
 
@@ -124,6 +129,8 @@ def read(data: bytes, context: ReadContext | None = None) -> list[PhotoLabels]:
         document = json.loads(data)
     if isinstance(document, list) and document and isinstance(document[0], dict) and "image_id" in document[0]:
         return _read_results(document, context)
+    if document == []:
+        raise NotLabels("This list of results is empty.")
     if not isinstance(document, dict) or not isinstance(document.get("images"), list):
         raise NotLabels('This JSON is not COCO: it has no list of "images", and is no list of results.')
     photos: dict[str, PhotoLabels] = {}
@@ -134,13 +141,22 @@ def read(data: bytes, context: ReadContext | None = None) -> list[PhotoLabels]:
             photos[_key(image["id"])] = _photo(image, context)
     with reading("The categories and annotations"):
         categories = {_key(each["id"]): _category(each) for each in document.get("categories") or []}
+        if context.index_only:
+            context.class_names |= {key: category.name for key, category in categories.items()}
+            return list(photos.values())
         annotations = [*document.pop("annotations"), *document.pop("other_boxes", ())]
+        used = {_key(annotation.get("category_id", "")) for annotation in annotations}
+        if len(categories) == len(used) == 1:  # some tools count the class from 0 in one place and from 1 in another
+            categories = dict(zip(used, categories.values(), strict=True))
+        for key in document.keys() - _DOCUMENT_KEYS:
+            context.leave_out_field(key, document[key], "the file")
         context.thresholds |= {name: number(value) for name, value in document.get("proposal_sets", {}).items()}
+    alone = len(used | categories.keys()) < 2
     for position, annotation in _emptying(annotations):
         with reading(f"Annotation {position}"):
             if (photo := photos.get(_key(annotation["image_id"]))) is None:
                 raise ValueError(f"no image has the id {annotation['image_id']}")
-            if face := _face(annotation, _category_of(annotation, categories), len(categories) < 2, context):
+            if face := _face(annotation, _category_of(annotation, categories), alone, context):
                 photo.faces.append(face)
     return fields.settle_scores(list(photos.values()))
 
@@ -167,7 +183,9 @@ def _category(record: dict[str, Any]) -> _Category:
 
 def _category_of(annotation: dict[str, Any], categories: Mapping[str, _Category]) -> _Category:
     key = _key(annotation.get("category_id", ""))
-    return next(iter(categories.values())) if len(categories) == 1 else categories.get(key) or _Category(key)
+    if key not in categories and len(annotation.get("keypoints") or ()) == 3 * _BODY_POINTS:
+        return _Category("person")
+    return categories.get(key) or _Category(key)
 
 
 def _photo(image: dict[str, Any], context: ReadContext) -> PhotoLabels:
@@ -189,8 +207,10 @@ def _photo(image: dict[str, Any], context: ReadContext) -> PhotoLabels:
 
 
 def _read_results(results: list[Any], context: ReadContext) -> list[PhotoLabels]:
-    """A results list has no names for its classes, so it must have only one, or the user must choose."""
+    """Only the data set that they were made for names their classes. Without it, they must have just one."""
     photos: dict[str, PhotoLabels] = {}
+    # A class that the user chose by its number needs no name.
+    named = {key: _Category(name) for key, name in context.class_names.items() if key not in context.categories}
     with reading("The results"):
         alone = len({_key(result.get("category_id", "")) for result in results}) == 1
     for position, result in _emptying(results):
@@ -199,7 +219,7 @@ def _read_results(results: list[Any], context: ReadContext) -> list[PhotoLabels]
             # Ultralytics adds the file's name, and makes the id from it.
             name = result.get("file_name", "").strip() or (key if image_id is None else "")
             photo = photos.setdefault(name or key, PhotoLabels(name, id=image_id))
-            if face := _face(result, _category_of(result, {}), alone, context):
+            if face := _face(result, _category_of(result, named), alone, context):
                 photo.faces.append(replace(face, confirmed=False, predicted=True))
     return list(photos.values())
 
@@ -225,10 +245,11 @@ def _face(annotation: dict[str, Any], category: _Category, alone: bool, context:
         return None
     context.count_face()
     extras = {key: value for key, value in annotation.items() if key not in _ANNOTATION_KEYS}
-    named = of_class | extras | dict(annotation.get("attributes") or {})
+    named = of_class | extras | _attributes(annotation.get("attributes") or {})
     if named.get("rotation") == 0:  # CVAT writes it on every box
         del named["rotation"]
-    points = keypoints.read(keypoints.from_triples(annotation.get("keypoints") or []), category.point_names)
+    marks = keypoints.from_list(annotation.get("keypoints") or [], len(category.point_names))
+    points = keypoints.read(marks, category.point_names)
     if three := annotation.get("alignment_points"):
         points["points"] = as_points(three)
     others = (
@@ -238,7 +259,20 @@ def _face(annotation: dict[str, Any], category: _Category, alone: bool, context:
     points["other_landmarks"] = tuple(filter(None, others))
     context.leave_out_field("segmentation", annotation.get("segmentation"))
     not_people = tuple(name.strip() for name in annotation.get("not_people") or ())
-    return FaceLabel(_box(annotation), not_people=not_people, **points, **fields.read(named, context))
+    if "bbox" not in annotation and points.get("points"):  # as in COCO's results for keypoints
+        points |= {"box": as_box(boxes_from_points(np.array([points["points"]]))[0].tolist()), "box_is_estimate": True}
+    else:
+        points["box"] = _box(annotation)
+    return FaceLabel(not_people=not_people, **points, **fields.read(named, context))
+
+
+def _attributes(given: Any) -> dict[str, Any]:
+    """An object as CVAT writes it, or a list of names, or of objects with a name and a value."""
+    if isinstance(given, dict):
+        return given
+    if isinstance(given, str):
+        raise ValueError('"attributes" must be an object')
+    return dict((each, True) if isinstance(each, str) else (str(each["name"]), each["value"]) for each in given)
 
 
 def _box(annotation: dict[str, Any]) -> Box:

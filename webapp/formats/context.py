@@ -13,7 +13,11 @@ TOO_MANY_FACES = f"An import may hold {MOST_FACES:,} faces at most. Split the la
 
 _FACE_WORD = re.compile(r"(?<![A-Za-z])(?:[Ff]ace|FACE)[sS]?(?![a-z])|(?<=[a-z])Faces?(?![a-z])")  # not "surface"
 _PLAIN_FACE = re.compile(r"(human[ _-]?)?faces?", re.IGNORECASE)
+_NOT_A_FACE = re.compile(r"(no[nt]?|not[ _-]?a|animal|cat|dog|clock)[ _-]?faces?", re.IGNORECASE)
 _NO_MEANING = re.compile(r"(object|item|class|label|default)?[ _-]?\d*", re.IGNORECASE)
+_USUAL_CLASS = re.compile(
+    r"(person|people|human|pedestrian|(upper[ _-]?)?body|head|hand|car|cat|dog|background)s?", re.IGNORECASE
+)
 
 
 @dataclass
@@ -21,6 +25,8 @@ class ReadContext:
     categories: tuple[str, ...] = ()  # the classes that are faces, where their names do not say so
     wants: Callable[[str], bool] = lambda file_name: True  # False spares the memory for a photo's faces
     on_faces: Callable[[int], object] = lambda count: None  # told of progress
+    index_only: bool = False  # the file is read for what the ids of a results list mean, and not for its boxes
+    class_names: dict[str, str] = field(default_factory=dict)  # from that file, by id
     left_out: Counter[str] = field(default_factory=Counter)  # how often, by what it is
     other_classes: Counter[str] = field(default_factory=Counter)  # boxes that are not faces
     unwanted: dict[str, None] = field(default_factory=dict)  # file names, in order
@@ -60,13 +66,15 @@ class ReadContext:
         if self.categories:
             if name.casefold() in map(str.casefold, self.categories):
                 return {"category": name} if len(self.categories) > 1 else {}
-        elif is_plain_face(name) or (alone and _NO_MEANING.fullmatch(name)):
+        elif _PLAIN_FACE.fullmatch(name) or (alone and _NO_MEANING.fullmatch(name)):
             return {}
-        elif _FACE_WORD.search(name):
+        elif _FACE_WORD.search(name) and not _NOT_A_FACE.fullmatch(name):
             return {} if alone else {"category": name}
         self.other_classes[name[:40]] += 1
         return None
 
-
-def is_plain_face(name: str) -> bool:
-    return bool(_PLAIN_FACE.fullmatch(name))
+    def is_class(self, label: str, *, alone: bool = False) -> bool:
+        """Whether a label that could be anything, such as a person's name, says what kind of thing a box holds."""
+        chosen = label.casefold() in map(str.casefold, self.categories)
+        words = _FACE_WORD.search(label) or _NOT_A_FACE.fullmatch(label) or _USUAL_CLASS.fullmatch(label)
+        return bool(chosen or words or (alone and _NO_MEANING.fullmatch(label)))

@@ -5,12 +5,12 @@ file's name, and it writes UTF-8 under a declaration that says ISO-8859-1.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
 from webapp.formats import fields, keypoints, xmltext
-from webapp.formats.context import ReadContext, is_plain_face
+from webapp.formats.context import ReadContext
 from webapp.formats.labels import (
     HIDDEN,
     PLAIN,
@@ -28,9 +28,10 @@ from webapp.formats.labels import (
 _TITLE = "Faces from Face Album"
 _SIDES = ("left", "top", "width", "height")
 _FLAGS = ("difficult", "truncated", "occluded")
-_SPELLINGS = {"label_is_guess": "person_is_guess", "detection_score": "score"}
+_SPELLINGS = {"label_is_guess": "person_is_guess"}
 # The parts of dlib's own five-point model, by the side of the picture that they are on.
 _FIVE = ("right_eye_outer", "right_eye_inner", "left_eye_outer", "left_eye_inner", "nose_base")
+_UNLABELLED = re.compile(r"\Aunlabell?ed\Z")  # stands for no label
 _BARE_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)")
 
 
@@ -89,11 +90,17 @@ def read(data: bytes, context: ReadContext | None = None) -> list[PhotoLabels]:
     ours = root.findtext("name") == _TITLE
     with reading("The parts"):
         parts = _parts(root, ours)
-    photos = []
+    photos, labels = [], {label.text for label in root.iter("label")}
+    # In other programs' files the label is often the class of the box.
+    classes = {
+        label for label in map(str.strip, filter(None, labels)) if context.is_class(label, alone=len(labels) < 2)
+    }
     for position, image in enumerate(root.findall("images/image"), 1):
         with reading(f"Image {position}"):
             size = as_size(image.get("width"), image.get("height"))
-            faces = [_face(box, parts, ours, context) for box in image.findall("box")]
+            faces = [
+                face for box in image.findall("box") if (face := _face(box, parts, () if ours else classes, context))
+            ]
             complete = fields.is_set(image.get("complete"))
             photos.append(PhotoLabels(image.attrib["file"], size, faces, Frame.STORED_PIXELS, complete))
     return photos
@@ -119,14 +126,16 @@ def _parts(root: Element, ours: bool) -> dict[str, str]:
     return {str(index): name for index, name in enumerate(names)}
 
 
-def _face(box: Element, parts: dict[str, str], ours: bool, context: ReadContext) -> FaceLabel:
+def _face(box: Element, parts: dict[str, str], classes: Collection[str], context: ReadContext) -> FaceLabel | None:
+    label = _UNLABELLED.sub("", box.findtext("label", "").strip())
+    named: dict[str, Any] | None = (
+        context.face_class(label, alone=len(classes) < 2) if label in classes else {"person": label}
+    )
+    if named is None:
+        return None
     context.count_face()
-    named: dict[str, Any] = {_SPELLINGS.get(key, key): text for key, text in box.attrib.items() if key not in _SIDES}
+    named |= {_SPELLINGS.get(key, key): text for key, text in box.attrib.items() if key not in _SIDES}
     named |= {name: fields.is_set(named[name]) for name in _FLAGS if name in named}
-    label = box.findtext("label", "").strip()
-    # In other programs' files the label is often the class of the box.
-    if ours or not (is_plain_face(label) or label.casefold() in map(str.casefold, context.categories)):
-        named["person"] = label
     given = {
         _key(part): keypoints.landmark(part.attrib["x"], part.attrib["y"], HIDDEN if part.get("hidden") else VISIBLE)
         for part in box.findall("part")

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Container, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from webapp.formats.context import ReadContext
@@ -14,6 +15,7 @@ OURS = frozenset(
     {"status", "person", "person_is_guess", "cluster", "group_is_decided", "score", "found_by"}
     | {"points_are_guess", "landmarks_are_guess", "iscrowd", "ignore"}
 )
+SCORES = frozenset({"confidence", "conf", "scores", "det_score", "detection_score", "prob", "probability"})
 # Goes in front of an attribute whose name a format uses for something else.
 PREFIX = "attribute:"
 _FLAGS = {"true": True, "false": False}
@@ -22,7 +24,7 @@ _CLUSTER = re.compile(r"\d{1,15}(\.0*)?")
 
 def field_name(attribute: str, taken: Container[str] = ()) -> str:
     key = plain_name(attribute)
-    return PREFIX + attribute if key in OURS or key in taken or key.startswith(PREFIX) else attribute
+    return PREFIX + attribute if key in OURS or key in SCORES or key in taken or key.startswith(PREFIX) else attribute
 
 
 def plain_name(name: str) -> str:
@@ -47,6 +49,12 @@ def is_set(value: object) -> bool:
 
 def read(fields: Mapping[str, Any], context: ReadContext) -> dict[str, Any]:
     """The arguments of a `FaceLabel` that these fields give. Those that are not ours become its attributes."""
+    if (
+        fields.get("score") is None
+        and (other := next(filter(_means_score, fields), None))
+        and _is_number(fields[other])
+    ):
+        fields = {key: value for key, value in fields.items() if key != other} | {"score": fields[other]}
     status, name, score = str(fields.get("status") or "").strip().lower(), fields.get("person"), fields.get("score")
     if status and status not in STATUSES:
         raise ValueError(f"the status must be confirmed, proposed, doubtful or rejected, not {status[:40]!r}")
@@ -73,6 +81,16 @@ def read(fields: Mapping[str, Any], context: ReadContext) -> dict[str, Any]:
         "ignore": any(is_set(fields[key]) for key in ("iscrowd", "ignore") if key in fields),
         "attributes": _attributes(fields, context),
     }
+
+
+@lru_cache(maxsize=256)
+def _means_score(name: str) -> bool:
+    return plain_name(name) in SCORES or plain_name(name) == "score"
+
+
+def _is_number(value: object) -> bool:
+    """A labeller's confidence may be "high", which is an attribute like any other."""
+    return bool(re.fullmatch(r"[-+]?\d*\.?\d+(e[-+]?\d+)?", str(value), re.IGNORECASE))
 
 
 def _attributes(fields: Mapping[str, Any], context: ReadContext) -> dict[str, Value]:

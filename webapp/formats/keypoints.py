@@ -35,7 +35,7 @@ def scheme_of(names: tuple[str, ...]) -> Scheme:
     return Scheme.named(names)
 
 
-def landmark(x: object, y: object, visibility: object) -> Landmark:
+def landmark(x: object, y: object, visibility: object = VISIBLE) -> Landmark:
     """A model gives a confidence in place of the visibility; a point under one half counts as hidden."""
     seen = number(visibility)
     if seen <= 0:
@@ -47,6 +47,15 @@ def from_triples(values: Sequence[object]) -> list[Landmark]:
     if isinstance(values, str) or len(values) % 3:
         raise ValueError("keypoints need three numbers each")
     return [landmark(*values[start : start + 3]) for start in range(0, len(values), 3)]
+
+
+def from_list(values: Sequence[Any], count: int) -> list[Landmark]:
+    """COCO's flat triples; or a row for each point; or, for `count` named points, pairs that are all visible."""
+    if values and isinstance(values[0], list):
+        return [landmark(*row) for row in values]
+    if count and len(values) == 2 * count:
+        return [landmark(x, y) for x, y in zip(values[::2], values[1::2], strict=True)]
+    return from_triples(values)
 
 
 def read(points: Sequence[Landmark], names: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -203,12 +203,17 @@ class _Reader:
                 return dlib.read(data, self._context)
             case "xml":
                 if (root := xmltext.parse(data)).tag == "annotation":
-                    return voc.read(root, self._context)
+                    return [self._renamed(photo, name) for photo in voc.read(root, self._context)]
                 if root.tag == "contacts":
                     self._context.contacts |= picasa.contacts_in_xml(root)
                     return []
-                raise NotLabels("This XML is neither Pascal VOC nor dlib's.")
+                raise NotLabels("This XML is neither Pascal VOC nor dlib's. From CVAT, export COCO or Pascal VOC.")
         raise NotLabels(f"Not a label file. Its name must end in {', '.join(EXTENSIONS)} or .zip.")
+
+    def _renamed(self, photo: PhotoLabels, name: str) -> PhotoLabels:
+        """A VOC file is renamed with its photo, but the name inside it seldom is."""
+        stem, wants = PurePosixPath(name).stem, self._context.wants
+        return replace(photo, file_name=stem) if not wants(photo.file_name) and wants(stem) else photo
 
     def _dataset_of(self, name: str) -> yolo.Dataset | None:
         folders = (str(folder) if folder.parts else "" for folder in PurePosixPath(name).parents)

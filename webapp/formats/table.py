@@ -2,13 +2,12 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from io import BytesIO, StringIO, TextIOWrapper
-from itertools import islice
 from typing import Any
 
-from webapp.formats import fields, keypoints
+from webapp.formats import fields, keypoints, table_columns
 from webapp.formats.context import MOST_FACES, TOO_MANY_FACES, ReadContext
 from webapp.formats.labels import (
     NOT_UTF8,
@@ -17,32 +16,25 @@ from webapp.formats.labels import (
     VISIBLE,
     BadLabels,
     FaceLabel,
-    NotLabels,
     PhotoLabels,
     Vocabulary,
     as_box,
     as_points,
     as_size,
+    box_around,
     reading,
 )
+from webapp.formats.table_columns import AXES, BOX, COLUMNS, CORNERS, LANDMARK, LINES_BEFORE_HEADER, PHOTO, POINTS
 
-_PHOTO = ("file", "photo_width", "photo_height")
-_ABOUT = ("person", "person_is_guess", "cluster", "status", "score")
-_BOX = ("x", "y", "width", "height")
-_POINTS = tuple(f"{name}_{axis}" for name in POINT_NAMES for axis in "xy")
-COLUMNS = (*_PHOTO, *_ABOUT, *_BOX, *_POINTS, "points_are_guess", "landmarks_are_guess", "photo_complete")
-_SPELLINGS = {"confidence": "score"}
-_LANDMARK = "landmark:"  # in front of the columns of the library's scheme, where it is not the three points
-_AXES = ("x", "y", "visibility")
-_LINES_BEFORE_HEADER = 20
 # A spreadsheet runs such a cell as a formula unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_THOUSANDS = re.compile(r"[ \xa0\u202f](?=\d{3})|,(?=\d{3}\.)|\.(?=\d{3},)")
 
 
 def write(photos: Iterable[PhotoLabels], vocabulary: Vocabulary = PLAIN) -> Iterator[str]:
     scheme = () if vocabulary.point_names == POINT_NAMES else vocabulary.point_names
-    landmarks = [f"{_LANDMARK}{name}_{axis}" for name in scheme for axis in _AXES]
-    attributes = [as_cell(_column_of(name)) for name in vocabulary.attributes]
+    landmarks = [f"{LANDMARK}{name}_{axis}" for name in scheme for axis in AXES]
+    attributes = [as_cell(table_columns.of_attribute(name)) for name in vocabulary.attributes]
     yield "\ufeff" + as_line([*COLUMNS, *attributes, *landmarks])  # the mark makes Excel read UTF-8
     for photo in photos:
         for face in photo.faces:
@@ -55,11 +47,6 @@ def write(photos: Iterable[PhotoLabels], vocabulary: Vocabulary = PLAIN) -> Iter
             for x, y, visibility in keypoints.of_face(face, scheme):
                 row += (round(x, 2), round(y, 2), visibility) if visibility else ("", "", visibility)
             yield as_line(row)
-
-
-def _column_of(attribute: str) -> str:
-    like_a_point = fields.plain_name(attribute).rpartition("_")[2] in _AXES
-    return fields.PREFIX + attribute if like_a_point else fields.field_name(attribute, (*COLUMNS, *_SPELLINGS))
 
 
 def _mark(flag: bool) -> int | None:
@@ -82,40 +69,34 @@ def _from_text(cell: str) -> str:
 def read(data: bytes, context: ReadContext | None = None) -> list[PhotoLabels]:
     """Rows are read one at a time, and those of unwanted photos are not kept."""
     context = context or ReadContext()
-    if data.count(b"\n") > MOST_FACES + _LINES_BEFORE_HEADER:
+    if data.count(b"\n") > MOST_FACES + LINES_BEFORE_HEADER:
         raise BadLabels(TOO_MANY_FACES)
     try:
         lines = TextIOWrapper(BytesIO(data), encoding="utf-8-sig")
-        start, separator, header = _header(lines)
+        start, separator, header = table_columns.read_header(lines)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        return _photos(((start + reader.line_num, cells) for cells in reader), header, context)
+        rows = ((start + reader.line_num, cells) for cells in reader)
+        return _photos(rows, list(map(_from_text, header)), partial(_as_number, separator), context)
     except UnicodeDecodeError as error:
         raise BadLabels(NOT_UTF8) from error
     except csv.Error as error:
         raise BadLabels(f"Line {start + reader.line_num}: {error}.") from error
 
 
-def _header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
-    """The first line that names the columns: its number, the separator that it shows, and the names."""
-    for position, line in enumerate(islice(lines, _LINES_BEFORE_HEADER), 1):
-        for separator in ",;\t|":
-            if {"file", *_BOX} <= set(map(fields.plain_name, line.rstrip("\n").split(separator))):
-                names = list(map(_column_name, next(csv.reader([line], delimiter=separator, skipinitialspace=True))))
-                if twice := [name for name, uses in Counter(names).items() if name and uses > 1]:
-                    raise BadLabels(f"Line {position}: two columns are called “{twice[0][:40]}”.")
-                return position, separator, names
-    raise NotLabels("The CSV needs a header with the columns file, x, y, width and height.")
-
-
-def _column_name(cell: str) -> str:
-    """Our columns are known in any spelling. The others keep theirs, since they name attributes and points."""
-    plain = _SPELLINGS.get(fields.plain_name(cell), fields.plain_name(cell))
-    return plain if plain in COLUMNS or plain in fields.OURS else _from_text(cell.strip())
-
-
-def _photos(rows: Iterator[tuple[int, list[str]]], header: list[str], context: ReadContext) -> list[PhotoLabels]:
+def _photos(
+    rows: Iterator[tuple[int, list[str]]], header: list[str], as_number: Callable[[str], str], context: ReadContext
+) -> list[PhotoLabels]:
     photos: dict[str, PhotoLabels] = {}
-    landmarks, file_column = _landmark_columns(header), header.index("file")
+    landmarks, file_column = table_columns.point_names(header), header.index("file")
+    numeric = {
+        *PHOTO[1:],
+        *BOX,
+        *CORNERS,
+        *POINTS,
+        "score",
+        "cluster",
+        *(name for name in header if name.startswith(LANDMARK)),
+    }
     for position, cells in rows:
         if any(cell.strip() for cell in cells[len(header) :]):
             raise BadLabels(f"Line {position}: there are more cells than columns.")
@@ -128,41 +109,45 @@ def _photos(rows: Iterator[tuple[int, list[str]]], header: list[str], context: R
             continue
         with reading(f"Line {position}"):
             row = {key: text for key, cell in zip(header, cells, strict=False) if (text := cell.strip())}
-            _, width, height, complete = (row.pop(key, None) for key in (*_PHOTO, "photo_complete"))
+            row |= {
+                key: as_number(row[key]) for key in row if key in numeric and not row[key].replace(".", "").isdigit()
+            }
+            _, width, height, complete = (row.pop(key, None) for key in (*PHOTO, "photo_complete"))
             if name not in photos:
                 photos[name] = PhotoLabels(name, as_size(width, height), complete=fields.is_set(complete))
-            photos[name].faces.append(_face(row, landmarks, context))
+            if (of_class := _class_of(row, context)) is not None:
+                photos[name].faces.append(_face(row | of_class, landmarks, context))
     return fields.settle_scores(list(photos.values()))
 
 
-def _landmark_columns(header: list[str]) -> dict[str, str]:
-    """Each pair of columns NAME_x and NAME_y, other than the three points: the point's name, by NAME."""
-    stems = [name[:-2] for name in header if name.endswith("_x") and f"{name[:-2]}_y" in header]
-    return {
-        stem: stem.removeprefix(_LANDMARK)
-        for stem in stems
-        if stem not in POINT_NAMES and not stem.startswith(fields.PREFIX)
-    }
+def _as_number(separator: str, cell: str) -> str:
+    """A number as a spreadsheet shows it, such as 12,5 or 1 300.5, as Python reads it."""
+    if separator == "," and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
+        raise ValueError(f"the comma in {cell!r} may mark thousands or decimals. Save the numbers without separators")
+    return _THOUSANDS.sub("", cell).replace(",", ".")
 
 
-def _face(row: dict[str, str], landmarks: dict[str, str], context: ReadContext) -> FaceLabel:
-    def take(column: str) -> str:
-        # No coordinate is written with a thousands separator, so a comma in one is a decimal comma.
-        return row.pop(column).replace(",", ".")
+def _class_of(row: dict[str, str], context: ReadContext) -> dict[str, Any] | None:
+    """See `ReadContext.face_class`. A column called label may hold classes, or anything else."""
+    column = "label" if "class" not in row and "label" in row and context.is_class(row["label"]) else "class"
+    name = row.pop(column, None)
+    return {} if name is None else context.face_class(name, alone=name == "0")
 
-    box, points = as_box([take(key) for key in _BOX]), []
-    for stem in landmarks:
-        visibility = row.pop(f"{stem}_visibility", VISIBLE)
-        given = f"{stem}_x" in row or f"{stem}_y" in row
-        points.append(
-            keypoints.landmark(take(f"{stem}_x"), take(f"{stem}_y"), visibility) if given else keypoints.NOWHERE
-        )
-    geometry = keypoints.read(points, tuple(landmarks.values()))
-    if not row.keys().isdisjoint(_POINTS):
-        geometry["points"] = as_points([take(key) for key in _POINTS])
+
+def _face(row: dict[str, str], point_names: tuple[str, ...], context: ReadContext) -> FaceLabel:
+    has_corners = "x" not in row and "xmax" in row
+    box = box_around(list(map(row.pop, CORNERS))) if has_corners else as_box(list(map(row.pop, BOX)))
+    points = []
+    for name in point_names:
+        x, y, visibility = (f"{LANDMARK}{name}_{axis}" for axis in AXES)
+        seen = row.pop(visibility, VISIBLE)
+        points.append(keypoints.landmark(row.pop(x), row.pop(y), seen) if x in row or y in row else keypoints.NOWHERE)
+    geometry = keypoints.read(points, point_names)
+    if not row.keys().isdisjoint(POINTS):
+        geometry["points"] = as_points(list(map(row.pop, POINTS)))
     if row.pop("", None):
         context.leave_out("cells in a column that has no name")
-    named: dict[str, Any] = {key: take(key) for key in ("score", "cluster") if key in row}
-    for key, cell in row.items():
-        named[key] = _from_text(cell) if key in fields.OURS else fields.from_text(_from_text(cell))
+    named = {
+        key: _from_text(cell) if key in fields.OURS else fields.from_text(_from_text(cell)) for key, cell in row.items()
+    }
     return FaceLabel(box, **geometry, **fields.read(named, context))

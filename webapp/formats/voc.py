@@ -72,7 +72,7 @@ def _face(entry: Element, context: ReadContext) -> FaceLabel | None:
         elif len(child):
             context.leave_out_field(child.tag, True)
         elif text:
-            named["score" if child.tag == "confidence" else child.tag] = fields.from_text(text)
+            named[child.tag] = fields.from_text(text)
     for each in entry.findall("attributes/attribute"):
         name, text = each.findtext("name", "").strip(), each.findtext("value", "").strip()
         if name and text and (name, text) != ("rotation", "0.0"):  # CVAT writes that on every box

@@ -47,6 +47,8 @@ def command(
         )
     work = importing.preview if preview else importing.import_labels
     report = common.show_progress(work(matched, readable(path.absolute().name), options))
+    if not report.photos and {reason for _, reason in report.problems} == {label_matching.NO_IMAGE}:
+        raise UserError(f"{readable(path.name)}: {label_matching.NO_IMAGE}.")
     _say_what_was_left_out(report, list_all)
     if not report.photos:
         raise UserError(f"Nothing in {path} could be put on a photo in the library. Have you added the photos?")

@@ -51,10 +51,11 @@ def read(
     """Read labels and match them. `images` reads the data set that a results list was made for."""
     places = Places()
     context = ReadContext(tuple(categories), places.may_hold, on_faces)
+    index = ReadContext(tuple(categories), index_only=True, class_names=context.class_names)
+    # The model saw all of these images, so one without results is one in which it found nothing.
+    dataset = [replace(image, faces=[], complete=False, proposal_sets={}) for image in images(index)] if images else []
     entries = reader(context) or list(_named_by(context.contacts))
     if images:
-        # The model saw all of these images, so one without results is one in which it found nothing.
-        dataset = [replace(image, faces=[], complete=False) for image in images(ReadContext(tuple(categories)))]
         entries = coco.name_results(entries, dataset) + dataset
     matched = match(entries, beside, places)
     matched.problems += [(_shown(name), NO_PHOTO) for name in context.unwanted]
