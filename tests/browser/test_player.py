@@ -10,11 +10,9 @@ SHOWN = "video => video.readyState >= 2 && !video.seeking && video.currentTime"
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.webm", "libvpx-vp9"), ("a.mp4", "mpeg4"), ("a.avi", "mpeg4")])
-def test_a_video_opens_at_a_face_and_plays_to_its_end(page, library, tmp_path, no_scan, monkeypatch, name, codec):
+def test_a_video_opens_at_a_face_and_plays_to_its_end(page, library, tmp_path, name, codec):
     write_clip(tmp_path / "card" / name, [scene()] * 18 + [scene(0)] * 8, 5, codec, sound=name != "a.webm")
-    with monkeypatch.context() as patch:
-        patch.setattr("webapp.library.scanning.scan.has_work", iter([True, False]).__next__)
-        scan(library, tmp_path / "card")
+    scan(library, tmp_path / "card")
     face = Face.get(Face.live == 1)
     page.goto(f"/photos/{face.photo_id}?face={face.id}")
     video = page.locator("video")

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from collections import Counter
+from fractions import Fraction
 
 import pytest
 from PIL import Image, ImageEnhance
@@ -10,7 +12,9 @@ from skimage import data
 from tests.builders import run, scan
 from tests.clips import FACE_BOX, scene, write_clip, write_dng
 from tests.support import DATA, needs_photos
+from webapp.formats import memory
 from webapp.formats.videos import open_video
+from webapp.library.catalog import previews
 from webapp.library.core import history
 from webapp.library.core.processes import CrashError, StalledError
 from webapp.library.engines import methods
@@ -86,8 +90,8 @@ def is_ann_in_place():
 def test_a_pair_is_one_photo_and_examined_once(library, card, monkeypatch):
     shot().save(card / "a.JPG", quality=92)
     write_dng(card / "a.dng", shot(), shot())
-    searched, find_faces = [], examine.find_faces
-    monkeypatch.setattr(examine, "find_faces", lambda *given: searched.append(1) or find_faces(*given))
+    searched, first_pass = [], examine.first_pass
+    monkeypatch.setattr(examine, "first_pass", lambda *given: searched.append(1) or first_pass(*given))
     list(Inline().steps(library, card))
     assert roles() == {"a.JPG": "main", "a.dng": "companion"} and Photo.select().count() == len(searched) == 1
     name_it()
@@ -172,6 +176,30 @@ def test_whoever_is_in_view_for_two_seconds_is_one_face_with_its_times(library, 
     assert face.box == pytest.approx(FACE_BOX, abs=12)
     name_it()
     assert run(library, "search", "Ann").stdout.split() == [str(card / "a.mp4")]
+
+
+def test_a_face_on_a_slide_that_stays_for_seconds_is_not_doubtful(library, card):
+    write_clip(card / "a.mp4", [scene(), scene(0), scene()], Fraction(1, 4), keyframes=5)
+    scan(library, card)
+    assert the_face().since == 4 and not Photo.get().damaged
+
+
+def test_recordings_joined_byte_by_byte_are_marked_as_damaged(library, card, tmp_path):
+    (card / "a.mts").write_bytes(visit(tmp_path / "part.mts", 7).read_bytes() * 2)
+    scan(library, card)
+    assert the_face().since == 4 and Photo.get().damaged
+
+
+def test_frames_count_against_the_memory_budget(library, card, monkeypatch):
+    visit(card / "a.mp4", 1)
+    scan(library, card)
+    monkeypatch.setattr(memory, "_held", held := Counter())
+    with open_video(card / "a.mp4"):
+        assert held.total() > 10 * 320 * 240
+    picture = previews.picture_of(Photo.get(), 0.5)
+    assert held.total() == 4 * 320 * 240
+    del picture
+    assert not held
 
 
 def test_photos_come_first_and_a_long_video_resumes(library, card, short_stretches):

@@ -7,7 +7,7 @@ import errno
 import stat
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from math import inf
 from pathlib import Path
@@ -17,7 +17,7 @@ import av
 from av.stream import Disposition
 
 from facecore.picture import Picture
-from webapp.formats import video_dates
+from webapp.formats import memory, video_dates
 from webapp.formats.images import UnreadablePhoto
 from webapp.formats.orientation import orient_size
 from webapp.formats.video_frames import Stills, orientation_of
@@ -37,7 +37,10 @@ _PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"[playlist]", b"[Reference]", b"<?xml", 
 _INSTANT = 0.002  # times this close are the same; Matroska rounds them to milliseconds
 _SLACK = 1.05  # keyframes "a second apart" are 1.001 s apart at 29.97 frames a second
 _FAR_KEYFRAME = 10.0
+_MISSING_SECONDS = 3  # without a frame at the end, from which a video counts as cut off
 _MOST_BYTES_AHEAD = 64_000_000
+_FRAMES_HELD = 8  # by a decoder, roughly
+_CLOCK_RESTART = 3.0  # seconds; frames are stored out of order, but not by this much
 
 
 class Frame(NamedTuple):
@@ -56,10 +59,10 @@ def open_video(path: Path) -> Iterator["Video"]:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise UnreadablePhoto("Not a video: this is not an ordinary file.")
-    with path.open("rb") as file:
+    with path.open("rb") as file, ExitStack() as room:
         start = file.read(16)
         try:
-            video = Video(file)
+            video = Video(file, room)
             try:
                 yield video
             finally:
@@ -81,13 +84,17 @@ def _cause(start: bytes) -> str:
 
 
 class Video:
-    """An open video. `size` is upright and in square pixels; `orientation` (1-8) is what makes it so."""
+    """An open video. `size` is upright and in square pixels; `orientation` (1-8) is what makes it so.
 
-    def __init__(self, file: BinaryIO) -> None:
+    Its share of the memory budget is held until `room` is closed.
+    """
+
+    def __init__(self, file: BinaryIO, room: ExitStack) -> None:
         self._file = file
         self.damaged = False  # whether anything read so far could not be decoded
         self._at_start = True  # nothing was decoded but the first frame
         self._open()
+        room.enter_context(memory.room_for(self._bytes_to_decode()))
         self._origin = (self.container.start_time or 0) / av.time_base
         self._read_ahead(0)
         self._stream_start = bytes(self._ahead[0].data)[:4096] if self._ahead else b""
@@ -117,6 +124,11 @@ class Video:
         self.stream.codec_context.options = dict(_DECODER_OPTIONS)
         self._start_reading()
 
+    def _bytes_to_decode(self) -> int:
+        """The decoder's frames, and two RGB copies of one."""
+        bits = self.stream.format.padded_bits_per_pixel if self.stream.format else 24
+        return self.stream.width * self.stream.height * (_FRAMES_HELD * bits // 8 + 8)
+
     def _start_reading(self) -> None:
         self._packets = self._demuxed()
         self._ahead: deque[_Packet] = deque()  # read from the file, not yet decoded
@@ -133,6 +145,12 @@ class Video:
         if seconds > MAX_HOURS * 3600:
             raise UnreadablePhoto(f"The video is too long: the limit is {MAX_HOURS} hours.")
         return seconds
+
+    def ends_early(self) -> bool:
+        """Whether the last sample is far from the stated end. The sound may outlast the pictures."""
+        stated = self.stream.duration * self._tick if self.stream.duration else inf
+        reached = self.time_of(self._current) + self._current.duration * self._tick
+        return reached < min(stated, (self.container.duration or 0) / av.time_base) - _MISSING_SECONDS
 
     @property
     def frame_seconds(self) -> float:
@@ -259,7 +277,9 @@ class Video:
         try:
             for packet in self.container.demux(self.stream):
                 stamp = packet.dts if packet.pts is None else packet.pts
-                time = time if stamp is None else stamp * self._tick - self._origin
+                before, time = time, time if stamp is None else stamp * self._tick - self._origin
+                # Recordings that were joined byte by byte each count from zero, and only one can be reached by time.
+                self.damaged |= before > 0 and time < before - max(_CLOCK_RESTART, 16 * self.frame_seconds)
                 if packet.size:
                     yield _Packet(time, packet)
         except av.FFmpegError:

@@ -1,5 +1,6 @@
 """Frames and playable segments of the library's videos. They are decoded outside the server's own process."""
 
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from facecore.picture import Picture
 from webapp.errors import NotFoundError
 from webapp.files import replacing
-from webapp.formats import opened_video
+from webapp.formats import memory, opened_video
 from webapp.formats.images import UnreadablePhoto
 from webapp.library.catalog.photos import main_file
 from webapp.library.core.processes import CrashError, Job, Pool, Result, StalledError
@@ -16,13 +17,18 @@ from webapp.models import Photo
 SEGMENT_SECONDS = 4.096  # a whole number of AAC frames
 SHORTEST_SEGMENT = 0.1
 MOST_CACHED_BYTES = 2_000_000_000
+MOST_DECODERS = 2
 
-_DECODERS = Pool(most=2)  # apart from the scan's workers, so that a viewer does not wait behind a scan
+_DECODERS = Pool(MOST_DECODERS)  # apart from the scan's workers, so that a viewer does not wait behind a scan
+_TURNS = threading.Semaphore(MOST_DECODERS)  # so that waiting in line does not count as hanging
 
 
 def frame(video: Photo, moment: float | None) -> Picture:
     """The frame at this second, or the poster."""
-    return Picture.of(_decoded(opened_video.frame_of, (main_file(video).path, moment)))
+    path = main_file(video).path
+    with memory.room_for(12 * video.width * video.height):  # it arrives as bytes, which are copied twice
+        image = memory.keep_count_of(_decoded(opened_video.frame_of, (path, moment)))
+    return Picture(image.size, lambda scale: image)
 
 
 def segment(video: Photo, number: int, folder: Path, key: str) -> Path:
@@ -53,6 +59,7 @@ def _make_room(folder: Path) -> None:
 
 def _decoded(function: Callable[[Job], Result], job: Job) -> Result:
     try:
-        return _DECODERS.call(function, job)
+        with _TURNS:
+            return _DECODERS.call(function, job)
     except (CrashError, StalledError) as error:
         raise UnreadablePhoto(error.reason) from error

@@ -128,7 +128,7 @@ def store_clip(library: Library, job: PairJob, motion: Motion | None) -> None:
     if not (file and photo):
         return None
     own = _own_photo(file, motion.digest) if motion else None
-    if not motion or not _has_main(photo) or (own and _has_work(own)):
+    if not motion or not _has_main(photo) or (own and _has_work(own, beyond=photo)):
         if not _has_main(photo):  # so that the still, should it come back, is read and asks for its clip
             _ask_again(list(File.select().where(File.photo == photo, File.role == "main")))
         return _release(file)
@@ -143,8 +143,8 @@ def store_still(library: Library, job: PairJob, examined: ExaminedFile) -> None:
     matrix, own = edits.carrying(photo, examined), _own_photo(file, examined.digest)
     if matrix is None or own == photo:
         return _release(file)
-    if own and _has_work(own):
-        if not _has_work(photo):  # then the partner joins this file's photo instead
+    if own and _has_work(own, beyond=photo):
+        if not _has_work(photo, beyond=own):  # then the partner joins this file's photo instead
             _ask_again(list(File.select().where(File.photo == photo, File.directory == file.directory_id)))
         return _release(file)
     can_lead = not edits.cuts_off_work(photo, matrix, examined.size)
@@ -181,8 +181,9 @@ def _own_photo(file: File, digest: str) -> Photo | None:
     return Photo.first_where("digest = ?", digest) or (file.photo if file.role == "main" else None)
 
 
-def _has_work(photo: Photo) -> bool:
-    return Photo.select().where(Photo.id == photo.id, Photo.has_decisions()).exists()
+def _has_work(photo: Photo, beyond: Photo) -> bool:
+    """Whether anything was decided about it alone. A copy has only the decisions of the photo on top of it."""
+    return photo.copy_of_id != beyond.id and Photo.select().where(Photo.id == photo.id, Photo.has_decisions()).exists()
 
 
 def _usable_main(file: Any) -> Any:

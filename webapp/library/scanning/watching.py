@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 from facecore.arrays import Floats
 from facecore.picture import Picture
-from facecore.tracking import Anchor, Track, Tracker
+from facecore.tracking import SAMPLE_SECONDS, Anchor, Track, Tracker
 from webapp.library.catalog import rendering
 from webapp.library.engines.engine import load_detector, load_embedder
 from webapp.library.scanning.examine import PhotoJob, check_unchanged
 
 STRETCH_SECONDS = 20  # a video is scanned in stretches, which share the cores and are stored one by one
-MISSING_SECONDS = 3  # without a frame at the end, from which a video counts as cut off
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,12 +35,14 @@ def watch(job: StretchJob) -> Watched:
         start = video.keyframe_after(job.number * STRETCH_SECONDS) if job.number else 0
         end = video.duration() if is_last else video.keyframe_after((job.number + 1) * STRETCH_SECONDS)
         limit = end + STRETCH_SECONDS * is_last  # the stated length may be a little short
-        frame, reached = video.sample_from(start, limit), start
+        frame = video.sample_from(start, limit)
         while frame:
-            gap, reached = tracker.see(*frame), frame.time
-            frame = video.next_sample(gap, limit)
-        cut_off = is_last and reached < end - MISSING_SECONDS
-        return Watched(tracker.appearances(), video.damaged or cut_off)
+            following = video.next_sample(tracker.see(*frame), limit)
+            # In a slide show or a screen recording, one frame may be in view for seconds.
+            if (following.time if following else end) - frame.time >= 2 * SAMPLE_SECONDS:
+                tracker.see(frame.time + SAMPLE_SECONDS, frame.picture)
+            frame = following
+        return Watched(tracker.appearances(), video.damaged or (is_last and video.ends_early()))
 
 
 def _crop(picture: Picture, box: Floats) -> bytes:
