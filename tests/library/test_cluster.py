@@ -3,20 +3,22 @@ import socket
 import subprocess
 import sys
 import time
+from math import inf
 
 import pytest
 from distributed import Client
 
-from tests.builders import portrait, run, scan, snapshot
+from tests.builders import astronaut, portrait, run, scan, snapshot
+from tests.clips import scene, write_clip, write_dng
 from webapp.database import db
 from webapp.errors import UserError
 from webapp.library.core.store import open_library
 from webapp.library.engines import methods
 from webapp.library.scanning import cluster, scanner, workers
 from webapp.library.sources import folders
-from webapp.models import Embedding, File, Photo
+from webapp.models import Embedding, Face, File, Photo
 
-PHOTOS = 30
+PHOTOS = 20
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
@@ -51,10 +53,15 @@ def photos(tmp_path):
     for number in range(PHOTOS):
         portrait(tmp_path / "photos" / f"{number:02}.jpg", number)
     (tmp_path / "photos" / "broken.jpg").write_bytes(b"\xff\xd8 and no more")
+    write_clip(tmp_path / "photos" / "clip.mp4", [scene()] * 8 + [scene(0)] * 6 + [scene()] * 50, 2)
+    large = astronaut().resize((1200, 1200))  # which gets the closer pass
+    large.point(lambda value: value * 0.9).save(tmp_path / "photos" / "pair.jpg")
+    write_dng(tmp_path / "photos" / "pair.dng", large, large)
     return tmp_path / "photos"
 
 
 def contents():
+    Photo.update(added_at=None).execute()
     return snapshot(), list(Embedding.select().tuples()), list(File.select().tuples())
 
 
@@ -71,13 +78,17 @@ def scan_and_kill(library, photos, address, victim):
 def test_a_cluster_that_loses_a_worker_builds_the_same_library(library, photos, dask, tmp_path, monkeypatch):
     address, (_, first_worker, _) = dask
     monkeypatch.setattr(workers, "BATCH_SECONDS", 0.02)
+    monkeypatch.setattr(workers, "OVERTAKEN_AFTER", inf)  # or a busy machine would store the photos in another order
     scan_and_kill(library, photos, address, first_worker)
     assert first_worker.poll() is not None
     assert Embedding.select().count() >= PHOTOS
+    assert Face.get(Face.moment >= 0, Face.live == 1).since == 4 and File.get(File.role == "companion")
+    assert not scanner.status()
     from_cluster = contents()
 
     portrait(photos / "late.jpg", PHOTOS)
-    assert f"{PHOTOS + 1} photos, 1 unreadable" in run(library, "add", "--cluster", address).output
+    told = run(library, "add", "--cluster", address).output
+    assert f"{PHOTOS + 2} photos, 1 video, 1 paired file, 1 unreadable" in told
     (photos / "late.jpg").unlink()
 
     db.close()
@@ -93,7 +104,17 @@ def test_losing_the_scheduler_blames_no_photo_and_the_scan_resumes(library, phot
         scan_and_kill(library, photos, address, scheduler)
     assert not File.select().where(File.state == "unreadable").exists()
     scan(library)
-    assert Photo.select().count() == PHOTOS
+    assert Photo.select().count() == PHOTOS + 2
+
+
+def test_a_job_that_hangs_on_a_worker_is_done_here(library, dask):
+    def hangs_on_a_worker(number):
+        time.sleep(1000 * (not number and "dask_worker" in sys.argv[0]))
+        return number
+
+    with cluster.connected(library, dask[0]) as remote:
+        outcomes = [pair for batch in remote.run(hangs_on_a_worker, [0, 1], longest=5) for pair in batch]
+    assert sorted(outcomes) == [(0, 0), (1, 1)]
 
 
 def test_a_scheduler_that_is_not_there_is_named(library, photos, monkeypatch):

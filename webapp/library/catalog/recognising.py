@@ -1,7 +1,8 @@
 """Whether a file still holds a photo that the library knows."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from io import BytesIO
 
 from PIL import Image
 
@@ -17,20 +18,23 @@ SAME_LENGTH = 0.1  # seconds
 
 @dataclass(frozen=True)
 class KnownPicture:
-    """What is left of a photo when its file has changed. It can be sent to another process."""
+    """What is left of a photo when its file has changed. It can be sent to another process or machine."""
 
     digest: str
     likeness: bytes
     size: Size  # before `turn`
     turn: int
-    thumbnail: Path  # in the cache, so it may be missing
+    thumbnail: bytes  # empty if the cache has lost it
     duration: float | None = None
 
     @classmethod
     def of(cls, library: Library, photo: Photo) -> "KnownPicture":
         size = orient_size((photo.width, photo.height), turned(1, photo.turn))
         pixels = bytes(Likeness.get_by_id(photo.id).pixels)
-        return cls(photo.digest, pixels, size, photo.turn, previews.thumbnail_path(library, photo), photo.duration)
+        thumbnail = b""
+        with suppress(OSError):
+            thumbnail = previews.thumbnail_path(library, photo).read_bytes()
+        return cls(photo.digest, pixels, size, photo.turn, thumbnail, photo.duration)
 
     def relation_to(self, thumbnail: Image.Image, size: Size, duration: float | None = None) -> Relation | None:
         """How a picture follows from this one, before `turn`. None if it is another picture.
@@ -44,7 +48,7 @@ class KnownPicture:
         if self.duration is not None:
             return None
         try:
-            with Image.open(self.thumbnail) as cached:
+            with Image.open(BytesIO(self.thumbnail)) as cached:
                 old = cached.rotate(90 * self.turn, expand=True)
         except OSError:
             old = likeness.as_image(self.likeness, self.size)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from importlib.metadata import version
-from math import inf
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -40,24 +39,26 @@ class Cluster(Workers):
         self, function: Callable[[Job], Result], jobs: Iterable[Job], longest: float = LONGEST_JOB
     ) -> Iterator[list[tuple[Job, Result | BaseException]]]:
         alive_at = monotonic()
-        for batch in super().run(function, jobs, inf):  # a job may have to wait for a worker to start
+        for batch in super().run(function, jobs, longest):
             self._check_scheduler()
-            if batch or self._client.nthreads():
+            if self._client.nthreads():
                 alive_at = monotonic()
             elif monotonic() - alive_at > WORKERLESS_SECONDS:
                 raise UserError(f"The cluster has no workers left. {RESUME}")
-            yield batch
-
-    def _outcome(self, future: Future[Result], function: Callable[[Job], Result], job: Job) -> Result | BaseException:
-        if not future.cancelled() and not future.exception():
-            return future.result()
-        self._check_scheduler()
-        # The fault may be the worker's, such as a lost mount. Only this machine may call a file unreadable.
-        return next(outcome for batch in LOCAL.run(function, [job]) for _, outcome in batch)
+            # A fault may be the worker's, such as a lost mount. Only this machine may call a file unreadable.
+            yield [
+                _done_here(function, job, longest) if isinstance(result, BaseException) else (job, result)
+                for job, result in batch
+            ]
 
     def _check_scheduler(self) -> None:
         if self._client.status != "running":
             raise UserError(f"The connection to the cluster was lost. {RESUME}")
+
+
+def _done_here(function: Callable[[Job], Result], job: Job, longest: float) -> tuple[Job, Result | BaseException]:
+    [outcome] = (outcome for batch in LOCAL.run(function, [job], longest) for outcome in batch)
+    return outcome
 
 
 @contextmanager

@@ -50,7 +50,7 @@ class Workers(Pool):
                 if finished := _next_finished(running, count):
                     running.remove(finished)
                     if not broke(finished.future):
-                        batch.append((finished.job, self._outcome(finished.future, function, finished.job)))
+                        batch.append((finished.job, _outcome(finished.future)))
                     elif finished.alone:
                         batch.append((finished.job, CrashError()))
                     else:
@@ -58,6 +58,8 @@ class Workers(Pool):
                 elif stalled := [one for one in running if one.seconds >= longest and not one.future.done()]:
                     batch += [(one.job, StalledError()) for one in stalled]
                     running = [one for one in running if one not in stalled]
+                    for one in stalled:
+                        one.future.cancel()
                     self.kill()
                 if monotonic() >= deadline:
                     yield batch
@@ -67,8 +69,9 @@ class Workers(Pool):
             for one in running:
                 one.future.cancel()
 
-    def _outcome(self, future: Future[Result], function: Callable[[Job], Result], job: Job) -> Result | BaseException:
-        return future.exception() or future.result()
+
+def _outcome(future: Future[Result]) -> Result | BaseException:
+    return CrashError() if future.cancelled() else future.exception() or future.result()
 
 
 def _next_finished(running: list[_Running[Job, Result]], workers: int) -> _Running[Job, Result] | None:
