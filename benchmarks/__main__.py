@@ -10,7 +10,20 @@ from pathlib import Path
 
 import click
 
-from benchmarks import accuracy, api, archive, datasets, detectors, features, indexing, landmarks, load, reviewer, scale
+from benchmarks import (
+    accuracy,
+    api,
+    archive,
+    datasets,
+    detectors,
+    features,
+    indexing,
+    landmarks,
+    load,
+    media,
+    reviewer,
+    scale,
+)
 from benchmarks.bench import ROOT, Bench
 
 
@@ -28,6 +41,8 @@ def naming(bench):
 PARTS = {
     "camera": indexing.camera,
     "album": indexing.album,
+    "video": media.videos,
+    "raw": media.raw,
     "accuracy": accuracy.run,
     "large": archive.large,
     "turned": archive.turned,
