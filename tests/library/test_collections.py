@@ -10,7 +10,7 @@ from PIL import Image
 from facecore.geometry import iou
 from tests.builders import ASTRONAUT_BOX, astronaut, face_at, make_face, make_person, make_photo, portrait, run, scan
 from tests.formats.samples import mwg, packet, save_turned
-from webapp.formats import xmp_writer
+from webapp.formats import xmp_edit, xmp_writer
 from webapp.formats.labels import FaceLabel
 from webapp.formats.orientation import to_stored
 from webapp.library.annotating import review
@@ -52,7 +52,9 @@ def wide():
 
 
 def sidecar(orientation, name="Eileen"):
-    return xmp_writer.write(None, WIDE, to_stored([FaceLabel(ASTRONAUT_BOX, name)], orientation, WIDE))
+    document = xmp_edit.new_document()
+    xmp_writer.put_names(document, WIDE, to_stored([FaceLabel(ASTRONAUT_BOX, name)], orientation, WIDE))
+    return xmp_edit.serialise(document)
 
 
 @pytest.fixture
