@@ -96,7 +96,7 @@ def test_a_download_says_what_is_offline_and_packs_no_changed_file(album, client
     album[1].write_bytes(album[1].read_bytes()[:-9] + b"otherwise")
     os.utime(album[2], (1, 1))  # only touched
     assert "2 of 3 are offline or changed since the last scan, so the download will hold 1" in (
-        client.get("/download?all=1").text
+        client.get("/download/ways?all=1").text
     )
     os.utime(album[1], ns=(stamp.st_atime_ns, stamp.st_mtime_ns))  # as some editors do
     for name in ("originals", "photos"):

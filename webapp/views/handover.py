@@ -19,15 +19,26 @@ PHOTOS_SHOWN = 12
 
 @blueprint.get("/download")
 def choose() -> str:
-    """Says what the download will hold before it begins."""
-    where, query = selection.chosen(), request.args.get("q", "")
-    guesses = photo_people.count_guesses(where)
+    listing = photos.timeline(selection.chosen())
     return render_template(
         "handover/choose.html",
         fields=selection.as_given(),
+        search_text=request.args.get("q", ""),
+        total=listing.count(),
+        first_photos=listing.limit(PHOTOS_SHOWN),
+    )
+
+
+@blueprint.get("/download/ways")
+def ways() -> str:
+    """Says what the download will hold before it begins. Apart from the page, since it looks at every file."""
+    where, query = selection.chosen(), request.args.get("q", "")
+    guesses = photo_people.count_guesses(where)
+    return render_template(
+        "handover/_ways.html",
+        fields=selection.as_given(),
         search_text=query,
         census=originals.census(where),
-        first_photos=photos.timeline(where).limit(PHOTOS_SHOWN),
         title=gallery.usual_title(search.understand(query).people),
         longest_video=gallery.LONGEST_VIDEO,
         guesses=guesses,

@@ -1,6 +1,7 @@
 // The strip at the edge of a list of photos that reaches any month, by pointer, finger or arrow keys.
 
 const LABEL_GAP = 22; // pixels between two years' labels
+const FEW_PHOTOS = 24; // a list this short is quicker to scroll
 const HEADING_ROOM = 40; // pixels above a month's first photo
 const strip = Object.assign(document.createElement("nav"), { id: "scrubber", ariaLabel: "Months", hidden: true });
 document.body.append(strip);
@@ -13,7 +14,7 @@ export function setMonths(html) {
   months = [...strip.querySelectorAll("a")];
   // The square root keeps a month with one photo within reach beside one with a thousand.
   for (const month of months) month.style.flexGrow = Math.sqrt(month.dataset.size);
-  strip.hidden = months.length < 2;
+  strip.hidden = months.length < 2 || months.reduce((sum, { dataset }) => sum + Number(dataset.size), 0) <= FEW_PHOTOS;
   thinLabels();
   markCurrent();
   return Object.fromEntries(months.map(({ dataset }) => [dataset.month, Number(dataset.size)]));
