@@ -163,12 +163,13 @@ def proposed_split(person: Person) -> str:
 @blueprint.post("/<int:person_id>/split")
 def split(person_id: int) -> Response:
     staying = sorted(set(ids("seen")) - set(ids("face"))) if request.form.get("follow") else None
-    return done(go=url_for(".faces", person_id=naming.split_off(person_id, ids("face"), staying).id))
+    return done(go=url_for(".faces", person_id=naming.split_off(person_id, ids("face"), staying, ids("seen")).id))
 
 
 @blueprint.post("/<int:person_id>/split-at")
 def split_at_date(person_id: int) -> Response:
-    return done(go=url_for(".faces", person_id=naming.split_at(person_id, given_period("since")[0]).id))
+    new = naming.split_at(person_id, given_period("since")[0], ids("seen"))
+    return done(go=url_for(".faces", person_id=new.id))
 
 
 def who_was_given() -> naming.Who:

@@ -251,7 +251,9 @@ def tell_apart(first_id: int, second_id: int, *, sure: bool = True, seen: Sequen
         made.label = f"{'Told apart' if sure else 'Not sure about'} {called(first)} and {called(second)}"
 
 
-def split_off(person_id: int, face_ids: Iterable[int], staying: Iterable[int] | None = None) -> Person:
+def split_off(
+    person_id: int, face_ids: Iterable[int], staying: Iterable[int] | None = None, seen: Iterable[int] = ()
+) -> Person:
     """Make a new group of some of a person's faces.
 
     If faces are given as `staying`, the two sets are examples: the next grouping sorts the other guesses between them.
@@ -264,11 +266,11 @@ def split_off(person_id: int, face_ids: Iterable[int], staying: Iterable[int] | 
             _refuse(made, chosen, person.id)
             _place(made, _members(staying, person.id), person.id)
         _place(made, chosen, new)
-        _anchor(made, person)
+        _anchor_by_one(made, person, seen)
     return current(new)
 
 
-def split_at(person_id: int, day: date) -> Person:
+def split_at(person_id: int, day: date, seen: Sequence[int] = ()) -> Person:
     """Make a new group of a person's faces from this day on. Guesses stay guesses, and undated faces stay behind."""
     with decision("") as made:
         person = current(person_id)
@@ -281,7 +283,7 @@ def split_at(person_id: int, day: date) -> Person:
         made.update(Face, _among(later) & Face.person.is_null(False), person=new)
         made.update(Face, _among(later) & Face.person.is_null(), guess=new)
         for side in (person, Person.get_by_id(new)):
-            _anchor(made, side)
+            _anchor_by_one(made, side, seen)
     return current(new)
 
 
