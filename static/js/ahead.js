@@ -19,7 +19,7 @@ export async function fetchPage(url) {
 export async function preloadNext() {
   const link = document.querySelector("a[data-next]");
   const page = link && (await fetchPage(link.href));
-  for (const image of page?.doc.querySelectorAll("[data-subject] img") ?? []) preload(image.getAttribute("src"));
+  for (const image of page?.doc.querySelectorAll("[data-subject] :is(img, image)") ?? []) preload(image.getAttribute("src") ?? image.getAttribute("href"));
 }
 
 /** Give these elements the content that they have in another document, unless it is what they were last given. */

@@ -7,6 +7,7 @@ import { dropDrafts } from "./drafts.js";
 import { onKey } from "./keys.js";
 import { goTo, redo, refresh, undo } from "./page.js";
 import { returnToPlace } from "./place.js";
+import { press } from "./presses.js";
 import { save } from "./saving.js";
 import { runScan } from "./scan.js";
 import { toast } from "./toast.js";
@@ -33,11 +34,12 @@ document.addEventListener("album:answered", ({ detail: response }) => {
   if (response.headers.has("X-Scan")) runScan();
 });
 
-// htmx would keep a second press and send it after the first.
+// htmx would keep a second press and send it after the first, or give it to the button that has moved into its place.
 document.addEventListener("htmx:config:request", (event) => {
   const { request, sourceElement, sourceEvent } = event.detail.ctx;
   const pressed = request.method !== "GET" && ["click", "submit"].includes(sourceEvent?.type);
-  if (pressed && sourceElement.matches(".htmx-request")) event.preventDefault();
+  const twice = sourceEvent?.detail > 1 || (press.double && typeof press.what === "string");
+  if (pressed && (twice || sourceElement.matches(".htmx-request"))) event.preventDefault();
 });
 document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   if (ctx.request.method !== "GET") ctx.fetch = save;

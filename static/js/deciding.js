@@ -10,6 +10,7 @@
 
 import { restoreDrafts, spendDrafts } from "./drafts.js";
 import { upToDate } from "./page.js";
+import { dropTyping } from "./presses.js";
 import { post } from "./saving.js";
 import { answering, mayJudge, questionOf, subjectsIn } from "./seen.js";
 import { toast } from "./toast.js";
@@ -19,7 +20,7 @@ const isMarked = (subject) => Boolean(subject.querySelector("input[type=checkbox
 /** The subjects that a press on this control judges, or null if it must do nothing. */
 export function judgedBy(control) {
   const [question, which] = [questionOf(control), control.dataset.decides];
-  const all = subjectsIn(question);
+  const all = subjectsIn(question).filter((subject) => which === "selected" || questionOf(subject) === question);
   const marked = all.filter(isMarked);
   if (which === "selected") return marked.length ? mayJudge(marked) : null;
   const judged = mayJudge(all, { needed: which === "seen" ? marked : all });
@@ -48,11 +49,15 @@ function showReply(form, html, sent) {
 export function decide(subjects, url, fields, { form = null, selection = false } = {}) {
   const work = async () => {
     const saving = spendDrafts(form ? [...subjects, form] : subjects, post(url, fields), { undoable: !selection });
-    if (selection) restoreDrafts(); // so that the next selection can begin at once
+    if (selection) {
+      // The next selection can begin at once.
+      form?.closest("dialog")?.close();
+      restoreDrafts();
+    }
     const response = await saving;
     if (form?.querySelector("[data-reply]")) showReply(form, response.status === 200 ? await response.text() : "", fields);
     form?.querySelector("[data-reply] [autofocus]")?.focus();
-    if (response.status === 204) form?.closest("dialog")?.close();
+    if (response.status === 204 && !selection) form?.closest("dialog")?.close();
     await upToDate();
     return response;
   };
@@ -66,6 +71,7 @@ function onClick(event) {
   if (subjects && !control.dataset.post) return; // it opens a dialog, or has a script of its own
   event.preventDefault();
   event.stopImmediatePropagation();
+  if (!subjects && control.dataset.open) dropTyping();
   if (subjects) decide(subjects, control.dataset.post, fieldsOf(subjects), { selection: control.dataset.decides === "selected" });
 }
 

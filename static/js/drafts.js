@@ -77,7 +77,7 @@ export async function spendDrafts(elements, saving, { undoable = true } = {}) {
   const begun = fields.filter((field) => typedAhead.get(field.id)?.text).map((field) => [keyOf(field), field.value]);
   if (response.status !== 204) {
     for (const field of fields) typedAhead.delete(field.id);
-    bringBack([...taken, ...begun]);
+    bringBack([...taken.filter(([key]) => !(key in drafts)), ...begun]);
   } else if (undoable && entry && marks.length) spent = [...spent, [entry, marks]].slice(-UNDOABLE_KEPT);
   write();
   return response;

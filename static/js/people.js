@@ -32,7 +32,7 @@ document.addEventListener("album:selection", () => {
   const input = document.getElementById("face-name");
   if (input && !input.closest("dialog").open) input.dataset.complete = `${urlFor("naming.complete")}?face=${values(selected().slice(0, 50))}`;
 });
-on("focusin", "#person-name", (input) => input.select());
+on("focusin", "#person-name, #face-name", (input) => input.select());
 
 // When the focused tile leaves the list, the focus stays at its place there.
 let place = null;

@@ -13,13 +13,14 @@ function probeFor(picture) {
 }
 
 function stateOf(picture) {
+  if (picture instanceof HTMLVideoElement) return picture.matches("[data-awaited]") ? "loading" : "loaded";
   const { image, waiting, failed } = picture instanceof HTMLImageElement ? { image: picture } : probeFor(picture);
   // The server's stand-in for a picture that it cannot read, offline.svg, is one pixel wide.
   if (failed || (image.complete && image.naturalWidth <= 1)) return "failed";
   return image.complete && !waiting ? "loaded" : "loading";
 }
 
-const picturesIn = (element) => [...element.querySelectorAll("img, image:not(.backdrop)")];
+const picturesIn = (element) => [...element.querySelectorAll("img, video, image:not(.backdrop)")];
 
 /** "loaded", "loading" or "failed", for all the pictures in an element. A blurred `.backdrop` does not count. */
 export function pictureState(element) {

@@ -5,7 +5,7 @@
 // early is dropped, never kept for later. Pages in plain HTML get all this from deciding.js.
 
 import { pictureState, reloadFailed } from "./pictures.js";
-import { doubleEndsAt, press } from "./presses.js";
+import { press, pressEndsAt } from "./presses.js";
 import { hideToast, toast } from "./toast.js";
 
 const GLANCE_MS = 250; // nobody reacts to a picture faster
@@ -32,7 +32,7 @@ function inView(subject) {
 /** Note what has come into view. <html> has data-settling for as long as a press might come too early. */
 function look() {
   const [now, present] = [performance.now(), new Set()];
-  let settling = answered.size > 0 || now < doubleEndsAt();
+  let settling = answered.size > 0 || now < pressEndsAt();
   for (const subject of subjectsIn(document)) {
     const key = keyOf(subject);
     present.add(key);
@@ -79,7 +79,7 @@ export async function answering(subjects, work) {
   }
 }
 
-/** Let the press do nothing. Letters that follow it closely are dropped too: they were meant for what it would open. */
+/** Let the press do nothing. One that follows it closely is dropped too, since it was no reaction to the page. */
 export function dropPress() {
   droppedAt = press.at;
   return null;
@@ -87,9 +87,10 @@ export function dropPress() {
 
 function reveal(subject) {
   if (!subject.dispatchEvent(new Event("album:reveal", { bubbles: true, cancelable: true }))) return;
-  const before = scrollY;
+  const [before, dialog] = [scrollY, document.querySelector("dialog:modal")];
+  dialog?.close(); // what was typed in it is kept
   scrollBy(0, subject.getBoundingClientRect().top - 0.3 * innerHeight);
-  if (scrollY === before) hideToast();
+  if (scrollY === before && !dialog) hideToast();
   else toast("Not saved yet. Look at these too, then press again.");
 }
 
@@ -116,8 +117,7 @@ export function mayJudge(subjects, { needed = subjects, here = false, again = fa
   return dropPress();
 }
 
-addEventListener("keydown", ({ key }) => key?.length === 1 && press.at < droppedAt + GLANCE_MS && dropPress(), { capture: true });
-for (const type of ["scroll", "load", "error", "keydown", "pointerdown", "close"]) document.addEventListener(type, lookSoon, { capture: true });
+for (const type of ["scroll", "load", "loadeddata", "error", "keydown", "pointerdown", "close"]) document.addEventListener(type, lookSoon, { capture: true });
 visualViewport.addEventListener("resize", lookSoon);
 addEventListener("pageshow", ({ persisted }) => {
   if (!persisted) return;

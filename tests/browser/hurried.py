@@ -3,12 +3,14 @@
 import json
 import random
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from flask import abort, request
+from playwright.sync_api import Error
 
 from tests.browser.waiting import look
+from webapp.library.catalog import people
 from webapp.library.core import history
 from webapp.models import Change
 
@@ -29,7 +31,7 @@ class Trouble:
 
     def strike(self):
         is_picture = request.blueprint == "pictures"
-        if is_picture and self.is_broken(next(iter(request.view_args.values()))):
+        if self.active and is_picture and self.is_broken(next(iter(request.view_args.values()))):
             abort(404)
         if self.active and (is_picture or "X-Request" in request.headers):
             luck = self.chance.random()
@@ -39,16 +41,19 @@ class Trouble:
 
 
 def judged_by(entry):
-    """What an entry says a person has looked at: faces given a verdict or told apart from someone, and photos."""
+    """The faces and photos that an entry says somebody has looked at. A merge moves faces without judging them."""
+    steps = [step for step in Change.select().where(Change.entry == entry) if step.before != step.after]
+    merges = any(step.before and "merged_into_id" in step.columns for step in steps)
+    judgements = {
+        "face": {"verdict", "left_out", "attributes", "landmarks", *([] if merges else ["person_id"])},
+        "photo": {"complete", "hidden", "favourite"},
+    }
     found = set()
-    for step in Change.select().where(Change.entry == entry):
-        columns = set(step.columns) if step.before != step.after else set()
-        if step.table_name == "face" and columns & {"verdict", "left_out", "attributes"}:
-            found |= {f"face {row[0]}" for row in step.before}
-        elif step.table_name == "not_person" and not step.before and not entry.label.startswith("Merged"):
+    for step in steps:
+        if judgements.get(step.table_name, set()) & set(step.columns):
+            found |= {f"{step.table_name} {row[0]}" for row in step.before}
+        elif step.table_name == "not_person" and not step.before and not merges:
             found |= {f"face {row[step.columns.index('face_id') + 1]}" for row in step.after}
-        elif step.table_name == "photo" and columns & {"complete", "hidden"}:
-            found |= {f"photo {row[0]}" for row in step.before}
     return found
 
 
@@ -56,7 +61,8 @@ class Witness:
     """Pairs each decision with the press that made it; see witness.js."""
 
     def __init__(self, app):
-        self.presses, self.decisions = {}, []
+        self.presses, self.decisions, self.covers = {}, [], defaultdict(set)
+        app.before_request(self._note_cover)
         app.after_request(self._note_decision)
 
     def watch(self, context):
@@ -68,6 +74,12 @@ class Witness:
             press = json.loads(message.text.removeprefix("witness "))
             self.presses[press["request"]] = press
 
+    def _note_cover(self):
+        if request.endpoint == "pictures.cover":
+            person = request.view_args["person_id"]
+            if face := people.cover_face(people.current(person)):
+                self.covers[f"person {person}"].add(f"face {face.id}")
+
     def _note_decision(self, response):
         if request.method == "POST" and (entry := history.current_actor().decided):
             self.decisions.append((request.headers["X-Request"], entry.label, judged_by(entry)))
@@ -77,9 +89,8 @@ class Witness:
         found, made = [], Counter(self.presses[token].get("id") for token, _, _ in self.decisions)
         for token, label, judged in self.decisions:
             press = self.presses[token]
-            unseen = sorted(judged - set(press["shown"]))
-            covers = sum(name.startswith("person") for name in press["shown"])  # each is a face, whose id is not told
-            if not press["shown"] or len(unseen) > covers or any(name.startswith("photo") for name in unseen):
+            unseen = sorted(judged.difference(press["shown"], *(self.covers[name] for name in press["shown"])))
+            if unseen or not press["shown"]:
                 found.append(f"{press.get('key')}: “{label}” judged {unseen} unseen")
             if press["repeat"] or made[press.get("id")] > 1:
                 found.append(f"{press.get('key')}: “{label}” came from a held or replayed key")
@@ -89,18 +100,31 @@ class Witness:
 class HurriedUser:
     """Plays one deciding page. The pauses here are the user's pace; no check depends on them."""
 
-    def __init__(self, page, seed, keys, *, marks=None, name_key=None):
-        self.page, self.chance = page, random.Random(seed)
-        self.keys, self.marks, self.name_key = keys, marks, name_key
+    def __init__(self, page, address, seed, keys, *, marks=None, name_key=None, comes_back=False):
+        """`name_key` opens the name field, or is "" if that is always open. With `comes_back`, deciding leaves."""
+        self.page, self.address, self.chance = page, address, random.Random(seed)
+        self.keys, self.marks, self.name_key, self.comes_back = keys, marks, name_key, comes_back
+
+    def ask(self, function, *arguments):
+        """Like `evaluate`, but it outlasts the page being left."""
+        script = f"(given) => JSON.stringify(({function})(...given))"
+        return json.loads(self.page.wait_for_function(script, arg=arguments).json_value())
+
+    def visit(self, address):
+        wait_until_saved(self.page)
+        try:
+            self.page.goto(address)
+        except Error:  # the page was leaving by itself, as it does after some undos
+            look(self.page).goto(address)
 
     def prepare(self):
         """Mark something, and type a name, as far as the page has those."""
-        for place in self.page.locator(self.marks).evaluate_all(PLACES, self.chance.random()) if self.marks else []:
+        for place in self.ask(PLACES, self.marks, self.chance.random()) if self.marks else []:
             self.page.mouse.click(*place)
         if self.name_key is not None:
             if self.name_key:
                 look(self.page).keyboard.press(self.name_key)
-            if not self.name_key or self.page.locator("main input[role=combobox]:focus").count():
+            if not self.name_key or self.ask("() => document.activeElement.matches('main [role=combobox]')"):
                 self.page.keyboard.type(self.chance.choice(NAMES))
                 self.page.keyboard.press("Enter")
 
@@ -143,8 +167,7 @@ class HurriedUser:
 
     def away_and_back(self):
         self.prepare()
-        wait_until_saved(self.page)
-        self.page.goto("/more")
+        self.visit("/more")
         self.page.go_back(wait_until="commit")
         self.press(1, 0)
         self.page.wait_for_load_state()
@@ -158,16 +181,19 @@ class HurriedUser:
         self.page = first
         self.calmly()
 
-    def play(self, rounds):
+    def play(self):
         moves = [self.at_once, self.twice, self.drumming, self.holding, self.undoing, self.away_and_back]
-        moves = [*moves, self.calmly, self.in_a_second_tab] * rounds
+        moves += [self.calmly, self.in_a_second_tab]
         for move in self.chance.sample(moves, len(moves)):
+            if self.comes_back:
+                self.visit(self.address)
             move()
         wait_until_saved(self.page)
 
 
 # The middle of one of the tiles that are in the window.
-PLACES = """(tiles, luck) => {
+PLACES = """(selector, luck) => {
+    const tiles = [...document.querySelectorAll(selector)];
     const boxes = tiles.map((tile) => tile.getBoundingClientRect());
     const places = boxes.map((box) => [box.x + box.width / 2, box.y + box.height / 2]);
     const open = places.filter((place, index) => tiles[index].contains(document.elementFromPoint(...place)));

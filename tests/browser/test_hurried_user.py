@@ -1,16 +1,28 @@
 """On every deciding page, whatever a hurried user does, each recorded judgement was of something that was shown."""
 
+import os
 import re
 
 import pytest
 
+from facecore.schemes import IBUG68
 from tests.browser.hurried import NAMES, HurriedUser, Trouble, Witness, wait_until_saved
-from tests.builders import make_face, make_person, make_photo
+from tests.builders import (
+    ASTRONAUT_BOX,
+    ASTRONAUT_POINTS,
+    make_face,
+    make_person,
+    make_photo,
+    photo_on_disk,
+    portrait,
+)
+from tests.clips import FACE_BOX, SIZE, scene, write_clip
 from tests.crowd import add_faces, crowd, group_of
 from tests.whole.processes import FULL_STRESS
+from webapp.library.datasets import schemes
 from webapp.library.engines import methods
 from webapp.library.identities import naming
-from webapp.models import Face, Person
+from webapp.models import Face, File, Person
 
 TILES = "main .face-tile:has([type=checkbox])"
 
@@ -61,25 +73,69 @@ def everyone(library):
     return "/people", {"keys": ["h", "m", "d"], "marks": ".person-card label"}
 
 
+def guesses(library):
+    for number, faces in enumerate(crowd(library, *[6] * 20)):
+        named(faces, f"Ann {number}")
+    return "/people/guesses", {"keys": ["Enter", "Enter", "c", "s"], "marks": TILES}
+
+
+def split_map(library):
+    (faces,) = crowd(library, 150)
+    return f"/people/{named(faces, 'Ann')}/split", {"keys": ["Enter"], "marks": TILES, "comes_back": True}
+
+
+def lone_faces(library):
+    crowd(library, *[1] * 40)
+    return "/people/alone", {"keys": ["x"], "marks": TILES, "name_key": "n"}
+
+
+def selected_photos(library):
+    for _ in range(40):
+        make_photo()
+    return "/photos", {"keys": ["h", "f"], "marks": ".photo-cell .pick"}
+
+
+def landmarks(library):
+    schemes.use(IBUG68)
+    for number in range(25):
+        photo = photo_on_disk(portrait(library.root.parent / f"photos/{number}.jpg", number))
+        make_face(photo, ASTRONAUT_BOX, points=ASTRONAUT_POINTS)
+    return "/faces/landmarks", {"keys": ["Enter", "Enter", "j"]}
+
+
+def player(library):
+    path = write_clip(library.root.parent / "videos/a.webm", [scene(0)] * 5, 5, "libvpx-vp9")
+    video = make_photo(path.name, str(path.parent), duration=1, width=SIZE[0], height=SIZE[1])
+    File.update(length=path.stat().st_size, modified_ns=path.stat().st_mtime_ns).execute()
+    for _ in range(8):
+        make_face(video, FACE_BOX, moment=0.2)
+    habits = {"keys": ["Delete", "h", "*", "x"], "marks": "#appearances .portrait", "name_key": "n"}
+    return f"/photos/{video.id}", habits
+
+
 PAGES = [review, marking, who_is_this]
-PAGES += [same_pairs, same_lone_faces, a_persons_faces, everyone] if FULL_STRESS else []
+if FULL_STRESS:
+    PAGES += [same_pairs, same_lone_faces, a_persons_faces, everyone, guesses, split_map, lone_faces]
+    PAGES += [selected_photos, landmarks, player]
+SEEDS = range(int(os.environ.get("FACEALBUM_HURRIED_SEEDS", "1")))
 
 
-@pytest.mark.parametrize("seed", range(2 if FULL_STRESS else 1))
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("arrange", PAGES)
 @pytest.mark.usefixtures("no_scan", "made_up_pictures")
 def test_nothing_is_decided_unseen(app, library, open_page, arrange, seed):
     methods.apply(library)
     address, habits = arrange(library)
+    seed = f"{arrange.__name__} {seed}"
     trouble, witness, page = Trouble(app, seed), Witness(app), open_page()
     witness.watch(page.context)
     page.goto(address)
-    user = HurriedUser(page, seed, **habits)
-    user.play(rounds=1)
+    user = HurriedUser(page, address, seed, **habits)
+    user.play()
 
     # Someone who then takes their time is obeyed.
     trouble.active, before = False, len(witness.decisions)
-    page.goto(address)
+    user.visit(address)
     for _ in range(30):
         user.calmly()
         wait_until_saved(page)
@@ -87,5 +143,5 @@ def test_nothing_is_decided_unseen(app, library, open_page, arrange, seed):
             break
     assert len(witness.decisions) > before
     assert witness.faults() == []
-    names = [person.name for person in Person.select().where(Person.name != "Ann")]
+    names = [person.name for person in Person.select().where(~Person.name.startswith("Ann"))]
     assert [name for name in names if not re.fullmatch(f"({'|'.join(NAMES)})+", name)] == []

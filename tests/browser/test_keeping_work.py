@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.waiting import decide, look, until
+from tests.browser.waiting import decide, held_back, look, until
 from tests.builders import make_face, make_photo
 from tests.crowd import crowd, group_of
 from webapp.database import db
@@ -58,17 +58,14 @@ def test_reviews_marks_outlast_a_visit_a_conflict_and_an_undo(page):
 
 def test_every_letter_goes_into_the_name_of_the_group_that_it_was_typed_for(library, page):
     daniel, suzanne, taken, _ = crowd(library, 6, 5, 4, 3)
-    field, held = page.locator("#who-name"), []
+    field = page.locator("#who-name")
     page.goto("/people/who")
     page.locator(f"#face-{daniel[0]} label").click()
     page.keyboard.type("Daniel Oz")
-    page.route("**/name", lambda route: held.append(route), times=1)
-    decide(page, "Enter")
-    page.keyboard.type("Suz")  # while the save is on its way
-    page.keyboard.press("Enter")
-    while not held:
-        page.wait_for_timeout(20)
-    held[0].continue_()
+    with held_back(page, "**/name"):
+        decide(page, "Enter")
+        page.keyboard.type("Suz")
+        page.keyboard.press("Enter")
     expect(page.locator(f"#face-{suzanne[0]}")).to_be_visible()
     page.keyboard.type("anne")
     decide(page, "Enter")
@@ -86,6 +83,58 @@ def test_every_letter_goes_into_the_name_of_the_group_that_it_was_typed_for(libr
     decide(page, "Enter")
     expect(page.get_by_role("link", name="3 faces")).to_be_visible()
     expect(field).to_have_value("")
+
+
+def test_a_selection_is_named_while_the_last_is_saved_and_a_refused_one_comes_back(library, page):
+    (first,), (second,), (third,) = crowd(library, 1, 1, 1)
+
+    def begin_naming(face, text):
+        page.locator(f"#face-{face} label").click()
+        page.keyboard.press("n")
+        page.keyboard.type(text)
+
+    page.goto("/people/alone")
+    look(page)
+    with held_back(page, "**/faces/name"):
+        begin_naming(first, "Ann")
+        page.keyboard.press("Enter")
+        begin_naming(second, "Su")
+    expect(page.locator(f"#face-{first}")).to_have_count(0)
+    page.keyboard.type("zanne")
+    decide(page, "Enter")
+    expect(page.locator(f"#face-{second}")).to_have_count(0)
+
+    page.route("**/faces/name", lambda route: route.fulfill(status=422, body="Refused."), times=1)
+    look(page)
+    begin_naming(third, "Cleo")
+    decide(page, "Enter")
+    expect(page.locator("#toast")).to_contain_text("Refused.")
+    decide(page, "n", "Enter")
+    until(page, lambda: group_of(third))
+    assert [Face.get_by_id(face).person.name for face in (first, second, third)] == ["Ann", "Suzanne", "Cleo"]
+
+
+def test_in_a_video_the_next_name_is_typed_while_the_last_is_saved(page):
+    video = make_photo(duration=1)
+    first, second = (make_face(video, moment=moment).id for moment in (0.1, 0.5))
+    page.goto(f"/photos/{video.id}")
+    with held_back(page, "**/faces/name"):
+        look(page).keyboard.type("nAnn")
+        page.keyboard.press("Enter")
+        page.keyboard.type("fnDa")
+    expect(page.locator(f"#face-{first}")).to_contain_text("Ann")
+    look(page).keyboard.type("niel")
+    page.keyboard.press("Enter")
+    until(page, lambda: Face.get_by_id(second).person)
+    assert Face.get_by_id(second).person.name == "Daniel"
+
+
+def test_a_refused_folder_is_not_called_saved(page, tmp_path):
+    page.goto("/")
+    page.get_by_label("Folder", exact=True).fill(str(tmp_path / "nowhere"))
+    page.locator("#add-folder").click()
+    expect(page.locator("#toast")).to_contain_text("nowhere")
+    expect(page.locator("#saving")).to_have_text("Not saved")
 
 
 @pytest.mark.parametrize("path", ["/photos", "/search?q=faces:0"])

@@ -23,7 +23,7 @@ def test_import_export_sidecars_and_undo(library, page, tmp_path):
     expect(page.locator("#toast")).to_contain_text("Imported faces.csv")
     assert Photo.get_by_id(1).complete
 
-    page.goto("/labels")
+    page.go_back()  # past the preview, which is used up
     page.get_by_label("Which photos").fill("Eileen")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()

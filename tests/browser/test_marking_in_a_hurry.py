@@ -1,10 +1,9 @@
 import re
-import time
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.waiting import PHONE, decide, look, until
+from tests.browser.waiting import PHONE, decide, held_back, look, rush, until
 from tests.builders import make_face, make_photo
 from webapp.library.annotating import review
 from webapp.models import Entry, Face, Photo
@@ -28,26 +27,16 @@ def showing(page, photo):
     expect(page.locator("#picture")).to_have_attribute("data-id", str(photo.id))
 
 
-def drum_on_enter(page, times):
-    """Presses that bear times 150 ms apart, however slowly this machine delivers them."""
-    keyboard, start = look(page).context.new_cdp_session(page), time.time()
-    for count in range(times):
-        key = {"key": "Enter", "windowsVirtualKeyCode": 13, "timestamp": start + 0.15 * count}
-        page.wait_for_timeout(max(0, key["timestamp"] - time.time()) * 1000)
-        keyboard.send("Input.dispatchKeyEvent", {"type": "keyDown", "text": "\r", **key})
-        keyboard.send("Input.dispatchKeyEvent", {"type": "keyUp", **key})
-
-
 def test_enter_completes_only_the_photo_that_was_seen_and_undo_returns_to_it(page, photos):
     first, second, third = photos
     page.route(f"**/photos/{third.id}/screen.jpg*", lambda route: route.abort())
     page.goto(f"/photos/{first.id}?edit=1")
     decide(page, "n", "B", "o")
-    drum_on_enter(page, 2)
+    rush(look(page), "Enter", "Enter")
     until(page, lambda: Entry.select().exists())
     assert completed() == []
 
-    drum_on_enter(page, 5)
+    rush(look(page), *["Enter"] * 5)
     showing(page, second)
     until(page, completed)
     assert completed() == [first]
@@ -66,6 +55,20 @@ def test_enter_completes_only_the_photo_that_was_seen_and_undo_returns_to_it(pag
     for key, photo in (("z", second), ("z", first), ("Shift+z", first), ("Shift+z", second)):
         decide(page, key)
         expect(page).to_have_url(re.compile(rf"/photos/{photo.id}\?.*edit=1"))
+
+
+@pytest.mark.parametrize(("opener", "text"), [("n", "Suzanne"), ("t", "June 1983")])
+def test_what_is_typed_before_the_next_photo_is_there_runs_no_shortcuts(page, photos, opener, text):
+    first, second, _ = photos
+    with held_back(page, f"**/photos/{second.id}/screen.jpg*"):
+        page.goto(f"/photos/{first.id}?edit=1", wait_until="commit")
+        decide(page, "Enter")
+        until(page, completed)
+        rush(page, opener, *text, "Enter", apart=0.05)
+        expect(page.locator("#toast")).to_contain_text("not ready for what you typed")
+    showing(look(page), second)
+    assert [(entry.label, entry.state) for entry in Entry.select()] == [("Completed a photo", "done")]
+    expect(page.locator("dialog[open]")).to_have_count(0)
 
 
 def test_a_retried_face_keeps_its_nudges_and_undo_takes_back_a_click_first(page, photos):

@@ -26,6 +26,11 @@ def test_training_streams_its_progress_and_ends_in_a_version(client, library, tm
     client.post("/train/versions/1/use")
     assert methods.version_in_use("window").id == 1
 
+    client.post("/train/window/untrained")
+    methods.version_file(library, Version.get()).unlink()
+    assert client.post("/train/versions/1/use").status_code == 422
+    assert methods.version_in_use("window") is None
+
 
 def test_a_dropped_connection_cancels(client, library, tmp_path):
     annotate(library, tmp_path / "photos")

@@ -1,5 +1,6 @@
 // What the page's buttons do. Each has a data-action, and those in a face's row or tag act on that face.
 
+import { dropTyping } from "../presses.js";
 import { post, saved } from "../saving.js";
 import { mayJudge, subjectsIn } from "../seen.js";
 import { toast } from "../toast.js";
@@ -108,6 +109,14 @@ document.addEventListener(
   },
   { capture: true },
 );
+
+// A dialog must not open over one photo and then be answered for the next.
+function guardDialog(event) {
+  if (!event.target.closest("[data-open]") || stage.ariaBusy !== "true") return;
+  event.stopPropagation();
+  dropTyping();
+}
+document.getElementById("viewer").addEventListener("click", guardDialog);
 
 // A box that has not been seen lies outside the part that is zoomed in on.
 stage.addEventListener("album:reveal", (event) => {

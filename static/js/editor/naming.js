@@ -1,7 +1,7 @@
 // Naming a face where it is.
 
 import { draft, keepDraft } from "../drafts.js";
-import { dropPress } from "../seen.js";
+import { dropTyping } from "../presses.js";
 import { urlFor } from "../urls.js";
 import { mayChange, send, withId } from "./edits.js";
 import { faces, select, selection } from "./faces.js";
@@ -29,7 +29,7 @@ function position() {
 /** Ask for the name of a face: by default the selected one, or else the first without a name. */
 export function askName(face = selection.face ?? faces.find(({ tag, shape }) => !tag.matches(".named") && !shape.matches(".doubtful")) ?? faces[0]) {
   if (!face || !form) return false;
-  if (stage.ariaBusy === "true") return dropPress();
+  if (stage.ariaBusy === "true") return dropTyping();
   select(face);
   bringIntoView(face.box);
   input.value = draft(draftKey(face)) ?? "";

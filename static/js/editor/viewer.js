@@ -64,6 +64,8 @@ function wake() {
 }
 
 for (const type of ["pointermove", "pointerdown", "keydown", "fullscreenchange"]) document.addEventListener(type, wake);
+// What is being typed is about the photo that is on show.
+document.addEventListener("focusin", ({ target }) => target.closest("dialog, #naming") && stopSlideshow());
 viewer.addEventListener("editor:drawn", showStates);
 viewer.addEventListener("editor:stepped", awaitNextSlide);
 viewer.classList.toggle("no-full-screen", !document.fullscreenEnabled);

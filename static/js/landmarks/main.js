@@ -16,6 +16,8 @@ let nudged = false; // and not yet saved
 let carrying = false; // the server is working out where the other points go
 let refreshDue = false;
 
+const mayChange = () => !carrying && Boolean(mayJudge([stage()], { again: true }));
+
 async function saveLandmarks() {
   const { scheme, frame, landmarks } = face;
   face.isGuess = false;
@@ -57,10 +59,10 @@ function placeAt(spot) {
 }
 
 document.addEventListener("pointerdown", (event) => {
-  if (!event.target.closest("#face > svg") || event.button > 0 || !event.isPrimary || carrying) return;
+  if (!event.target.closest("#face > svg") || event.button > 0 || !event.isPrimary || !mayChange()) return;
   stage().focus({ preventScroll: true, focusVisible: false });
   const spot = toPhoto(event);
-  if (awaitsPlace()) return void (mayJudge([stage()], { again: true }) && placeAt(spot));
+  if (awaitsPlace()) return placeAt(spot);
   drag = { index: nearest(spot, REACH[event.pointerType] ?? REACH.mouse), last: [event.clientX, event.clientY], moved: false };
   event.target.setPointerCapture(event.pointerId);
   if (drag.index !== null) choose(drag.index);
@@ -96,7 +98,7 @@ document.addEventListener("wheel", onWheel, { passive: false });
 for (const [key, direction] of Object.entries(ARROWS)) {
   const nudge = ({ shiftKey }) => {
     if (!hasPlace(handles()[face.chosen])) return false;
-    if (carrying) return;
+    if (!mayChange()) return;
     nudged = true;
     shift(face.chosen, direction.map((value) => value * (shiftKey ? LONG_NUDGE : NUDGE) * pixelSize()));
   };
@@ -122,7 +124,7 @@ onKey("Enter", () => void accept());
 
 function setVisibility(seen) {
   const point = face.landmarks[face.chosen];
-  if (carrying || point[2] === seen) return;
+  if (point[2] === seen || !mayChange()) return;
   // A point that never had a place starts in the middle, to be dragged from there.
   if (point[2] === ABSENT && !point[0] && !point[1]) point.splice(0, 2, ...face.region.slice(0, 2).map((start) => start + face.region[2] / 2));
   point[2] = seen;
@@ -133,7 +135,7 @@ async function accept() {
   if (carrying || !mayJudge([stage()])) return;
   const { next } = document.getElementById("accept").dataset;
   const response = face.isGuess ? await answering([stage()], saveLandmarks()) : { ok: true };
-  if (response.ok) goTo(next);
+  if (response.ok) answering([stage()], goTo(next));
 }
 
 document.addEventListener("click", ({ target, detail }) => {

@@ -2,6 +2,7 @@
 
 import { onKey } from "../keys.js";
 import "../name-field.js";
+import { isAnswered, subjectsIn } from "../seen.js";
 import { bindMarkingKeys, marking, showBox } from "./marking.js";
 import { duration, now, seek, video } from "./playback.js";
 
@@ -54,7 +55,8 @@ document.addEventListener("player:marked", ({ detail }) => {
   selectedId = detail;
   draw();
 });
-document.addEventListener("album:refreshed", draw);
+// Before the redrawn page is painted, or the selected row would close for a moment, and its field lose the focus.
+document.addEventListener("htmx:before:settle", draw);
 for (const type of ["timeupdate", "seeking", "play", "pause"]) video.addEventListener(type, draw);
 
 const press = (selector, scope = document) => scope?.querySelector(selector)?.click();
@@ -75,6 +77,6 @@ for (const [keys, does] of [["y", "accept"], ["x", "refuse"], ["Delete Backspace
 onKey("Escape", () => press("#leave"));
 bindMarkingKeys();
 
-// A name that has been given hands the keys back to the page.
-document.addEventListener("album:answered", ({ detail }) => detail.status === 204 && document.activeElement.closest(".choices") && document.activeElement.blur());
+// A name hands the keys back to the page as it is sent. When its answer comes, the next may be half typed.
+addEventListener("submit", ({ target }) => subjectsIn(target.closest("#appearances > li") ?? target).some(isAnswered) && document.activeElement.blur());
 draw();

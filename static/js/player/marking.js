@@ -2,6 +2,7 @@
 
 import { onKey } from "../keys.js";
 import { post } from "../saving.js";
+import { mayJudge } from "../seen.js";
 import { video } from "./playback.js";
 
 const layer = document.getElementById("boxes");
@@ -38,6 +39,7 @@ function start() {
 
 async function save() {
   if (video.seeking || video.readyState < HTMLMediaElement.HAVE_CURRENT_DATA) return; // the frame is not on show yet
+  if (!mayJudge([video.parentElement], { here: true })) return;
   const fields = { box: draft.join(), moment: video.currentTime, frame: layer.dataset.frame };
   setDraft(null);
   const response = await post(layer.dataset.url, fields);

@@ -16,7 +16,11 @@ export function seek(time) {
   if (video.readyState) video.currentTime = wanted;
 }
 
+// Nothing is decided about a video until it shows a frame, or says why it cannot.
+const arrived = () => delete video.dataset.awaited;
+
 function report(reason) {
+  arrived();
   Object.assign(document.getElementById("trouble"), { textContent: reason, hidden: false });
 }
 
@@ -28,6 +32,7 @@ function convert() {
 }
 
 video.addEventListener("timeupdate", () => video.readyState && (wanted = video.currentTime));
+video.addEventListener("loadeddata", arrived);
 video.addEventListener("error", convert);
 video.addEventListener("loadedmetadata", () => {
   if (!video.videoWidth) return convert(); // a browser that knows only the sound's format plays that and reports nothing
