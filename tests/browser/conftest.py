@@ -53,7 +53,7 @@ def open_page(browser, address):
 @pytest.fixture
 def no_scan(monkeypatch):
     """For tests of decisions alone, which would each start the scan's worker processes."""
-    monkeypatch.setattr("webapp.library.scanning.scan.has_work", lambda: False)
+    monkeypatch.setattr("webapp.library.scanning.scan.has_work", lambda **_: False)
 
 
 @pytest.fixture

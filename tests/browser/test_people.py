@@ -67,12 +67,12 @@ def test_people_are_merged_by_drag_and_by_selection(library, page):
     first, second = named(ann, "Ann"), named(bob, "Bob")
     page.goto("/people")
     look(page).drag_and_drop(f"#person-{first}", f"#person-{group_of(*other)}")
-    expect(page.locator(f"#person-{first}")).to_contain_text("8 faces")
+    expect(page.locator(f"#person-{first}")).to_contain_text("8 photos")
     page.get_by_label("Select Ann").check()
     page.locator(f"#person-{second} a").click()
     decide(page, "m")
     page.get_by_role("dialog").get_by_role("button", name="Bob").click()
-    expect(page.locator(".person-card")).to_have_text([re.compile(r"Bob\s+12 faces")])
+    expect(page.locator(".person-card")).to_have_text([re.compile(r"Bob\s+12 photos")])
 
 
 def test_a_persons_faces_are_sorted_out_by_touch(library, open_page):
@@ -89,7 +89,7 @@ def test_a_persons_faces_are_sorted_out_by_touch(library, open_page):
     look(page).get_by_role("button", name="Move…").tap()
     page.get_by_role("option", name="Bob").tap()
     expect(guessed).to_have_count(5)
-    assert Person.get_by_id(group_of(*bob)).face_count == 4
+    assert Face.select().where(Face.id.in_(ann), Face.person == group_of(*bob)).count() == 1
     guessed.first.tap()
     look(page).get_by_role("button", name="Remove selected, confirm the rest").tap()
     expect(page.locator("#confirmed .face-tile")).to_have_count(5)
