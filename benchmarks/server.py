@@ -21,10 +21,12 @@ class Server:
     token: str
     process: psutil.Process
     start_seconds: float = 0.0
+    clock: int | None = None  # of the history, when the page that sends the requests was drawn
 
     @property
     def headers(self):
-        return {"Sec-Fetch-Site": "same-origin", "Authorization": f"Bearer {self.token}"}
+        page = {} if self.clock is None else {"X-Page": "benchmark", "X-Seen": str(self.clock)}
+        return {"Sec-Fetch-Site": "same-origin", "Authorization": f"Bearer {self.token}", **page}
 
     def ask(self, path, form=None, *, body=None, content_type=None, fragment=False):
         """GET, or POST a form or a body. Returns the seconds until the whole answer is there, and its bytes."""
