@@ -51,7 +51,8 @@ def best_of(merits: Floats, days: Floats, thumbnails: Floats, count: int) -> Int
     while len(chosen) < count and available.any():
         best = int(np.argmax(np.where(available, merits * (CROWDED + (1 - CROWDED) * distance), -1)))
         chosen.append(best)
-        apart, alike = np.abs(days - days[best]), patterns @ patterns[best]
+        # Not `@`, whose threads cost more than so small a product.
+        apart, alike = np.abs(days - days[best]), np.einsum("np,p->n", patterns, patterns[best])
         # Equal times are dates known only to the day or the year, and say nothing about the moment.
         available &= alike < np.where((apart > 0) & (apart < SAME_MOMENT), SAME_SCENE, SAME_PICTURE)
         available[best] = False

@@ -111,6 +111,11 @@ def test_a_query_that_cannot_be_understood_says_where(album, query, culprit, rea
     assert query[caught.value.start : caught.value.end] == culprit
 
 
+def test_a_name_is_found_whatever_its_punctuation(library):
+    make_face(make_photo("hers"), person=make_person("Mary-Jo O'Neil"))
+    assert {found(query) for query in ("Mary Jo", "mary", "O’Neil", "oneil", "Mary-Jo's photos")} == {"hers"}
+
+
 def test_a_date_finds_the_photos_that_were_certainly_taken_then(library):
     for name, taken_at in {"year": "1975-01-01", "month": "1975-01-01", "day": "1975-01-01"}.items():
         make_photo(name, taken_at=f"{taken_at} 00:00:00", date_precision=name)

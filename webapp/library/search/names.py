@@ -52,11 +52,19 @@ def term_for(person: Person) -> str:
 
 def name_test() -> IsName:
     """Accepts a whole name, or its first word, or one of its capitalised words: not the "in" of Jan in 't Veld."""
-    known: set[str] = set()
-    for key, name in _every_name().items():
-        words = zip(name.split(), key.split(), strict=False)
-        known.update([key], key.split()[:1], (plain for word, plain in words if word.istitle()))
-    return lambda text: search_key(text) in known
+    names = _every_name()
+
+    def is_name(text: str) -> bool:
+        if (wanted := search_key(text)) in names or " " in wanted:
+            return wanted in names
+        words = (zip(name.split(), key.split(), strict=False) for key, name in names.items() if wanted in key)
+        return any(
+            plain == wanted and (place == 0 or word.istitle())
+            for one in words
+            for place, (word, plain) in enumerate(one)
+        )
+
+    return is_name
 
 
 def people_in(term: Term) -> list[Meant]:
@@ -85,13 +93,17 @@ def people_in(term: Term) -> list[Meant]:
 
 def _without_punctuation(text: str, names: dict[str, str]) -> Meant:
     """For "Mary Jo" in place of Mary-Jo, the curly apostrophe that a phone types, and "Ann's"."""
-    wanted = {_bare(key := search_key(text)), _bare(re.sub(r"['’]s\W*$", "", key))} - {""}
-    alike = [known_as(name) for key, name in names.items() if any(f" {one} " in f" {_bare(key)} " for one in wanted)]
+    text = re.sub(r"(?:['’]s)?[.?!;]*$", "", text, count=1)
+    if not (wanted := _bare(search_key(text))):
+        return Meant([], [])
+    if bearers := known_as(text, in_part=True):
+        return bearers
+    alike = [known_as(name) for key, name in names.items() if f" {wanted} " in f" {_bare(key)} "]
     return Meant([one for meant in alike for one in meant.ids], [one for meant in alike for one in meant.keys])
 
 
 def _bare(key: str) -> str:
-    return " ".join(re.sub("['‘’.?!;]", "", key).replace("-", " ").split())
+    return key.replace("'", "").replace("’", "").replace(".", "").replace("-", " ")
 
 
 def _begins_name(text: str) -> bool:
