@@ -60,6 +60,7 @@ PARTS = {
     "landmarks": landmarks.run,
     "pictures": load.pictures,
     "saves": load.saves,
+    "large-tables": load.large_tables,
     "training": features.training,
     "detectors": detectors.run,
 }

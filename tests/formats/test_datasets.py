@@ -51,6 +51,12 @@ def test_landmarks_attributes_and_completeness_come_back():
     assert (photo.file_name, photo.faces) == (PHOTO.file_name, [replace(RICH, attributes={"occluded": True})])
 
 
+def test_our_dlib_keeps_its_meaning_without_what_imglab_drops():
+    photo = replace(PHOTO, faces=[RICH, FaceLabel((100, 10, 50, 60), score=0.8, confirmed=False)])
+    marked, proposed = dlib.read(text_of(dlib, [photo]).replace(b' status="proposed"', b""))[0].faces
+    assert (marked.landmarks, proposed.confirmed, proposed.score) == (RICH.landmarks, False, 0.8)
+
+
 def test_coco_keeps_rejections_where_no_reader_takes_them_for_faces():
     rejected = FaceLabel((1, 2, 30, 40), confirmed=False, rejected=True, source="yunet", score=0.7)
     refused = FaceLabel((99, 2, 30, 40), not_people=("Bo",), points=((1, 2), (3, 4), (5, 6)), points_are_guess=True)

@@ -115,6 +115,12 @@ def test_landmarks_and_attributes_are_kept_and_come_out_again(library, tmp_path)
     [annotation] = json.loads((tmp_path / "out.json").read_text())["annotations"]
     assert annotation["keypoints"] == given["keypoints"]
     assert annotation["attributes"].items() >= given["attributes"].items()
+    truth = COCO(str(tmp_path / "out.json"))
+    found = {key: annotation[key] for key in ("image_id", "category_id", "keypoints", "score")}
+    evaluation = COCOeval(truth, truth.loadRes([found]), "keypoints")
+    evaluation.params.kpt_oks_sigmas = np.full(5, 0.025)
+    evaluation.evaluate(), evaluation.accumulate(), evaluation.summarize()
+    assert evaluation.stats[0] == pytest.approx(1)
     for kind, out in [("csv", "out.csv"), ("voc", "voc"), ("dlib", "out.xml"), ("yolo-pose", "yolo")]:
         succeed(library, "export", kind, tmp_path / out)
         assert "Nothing changed" in succeed(library, "import", tmp_path / out, "--overwrite").stdout, kind

@@ -11,6 +11,7 @@ from pathlib import Path
 import cv2
 import datumaro
 import dlib
+import pandas
 import supervision
 from datumaro.components.annotation import AnnotationType
 
@@ -39,6 +40,49 @@ def by_dlib(path):
         for pixels in [dlib.load_rgb_image(str(path.parent / image.filename))[..., ::-1]]
         for box in image.boxes
     ]
+
+
+def are_red(bgr, points):
+    return len(points) == 5 and all(is_red(bgr, x - 4, y - 4, 8, 8) for x, y in points)
+
+
+def load_points(ours):
+    """For each export, whether each face has its five points on the red patch."""
+    parts, path = [], ours / "dlib/faces-all.xml"
+    for image in dlib.image_dataset_metadata.load_image_dataset_metadata(str(path)).images:
+        pixels = dlib.load_rgb_image(str(path.parent / image.filename))[..., ::-1]
+        parts += [are_red(pixels, [(part.x, part.y) for _, part in box.parts.items()]) for box in image.boxes]
+    files = (ours / "coco/annotations").iterdir()
+    items = [item for path in files for item in datumaro.Dataset.import_from(str(path), "coco_person_keypoints")]
+    return {
+        "dlib parts": parts,
+        "supervision yolo-pose": [are_red(pixels, xy) for _, pixels, found in poses(ours) for xy in found.xy.tolist()],
+        "datumaro keypoints": [
+            are_red(pixels, list(zip(each.points[::2], each.points[1::2], strict=True)))
+            for item in items
+            for pixels in [cv2.imread(str(next(ours.glob(f"coco/images/*/{item.id}.*"))))]
+            for each in item.annotations
+            if each.type == AnnotationType.points
+        ],
+    }
+
+
+def poses(ours):
+    root = ours / "yolo-pose"
+    sides = [(root / "images" / side, root / "labels" / side, root / "data.yaml") for side in ("train", "val", "test")]
+    return supervision.KeyPointsDataset.merge([supervision.KeyPointsDataset.from_yolo(*map(str, s)) for s in sides])
+
+
+def load_tables_and_crops(ours, photos):
+    crops = supervision.ClassificationDataset.from_folder_structure(str(ours / "crops"))
+    rows = pandas.read_csv(ours / "faces.csv").itertuples()
+    return {
+        "pandas csv, originals": [is_red(cv2.imread(str(photos / r.file)), r.x, r.y, r.width, r.height) for r in rows],
+        "supervision crops": [
+            is_red(pixels, 20, 20, 24, 24) and crops.classes[whose.class_id[0]].startswith("Ada")
+            for _, pixels, whose in crops
+        ],
+    }
 
 
 def load(ours, photos):
@@ -82,6 +126,8 @@ def write(ours, photos, theirs):
     dataset.as_pascal_voc(annotations_directory_path=str(theirs / "supervision-voc"))
     root = theirs / "supervision-yolo"
     dataset.as_yolo(annotations_directory_path=str(root / "labels"), data_yaml_path=str(root / "data.yaml"))
+    root = theirs / "supervision-pose"
+    poses(ours).as_yolo(annotations_directory_path=str(root / "labels"), data_yaml_path=str(root / "data.yaml"))
     (theirs / "dlib").mkdir()
     os.chdir(theirs / "dlib")  # it writes a style sheet into the working directory
     metadata = dlib.image_dataset_metadata
@@ -90,6 +136,6 @@ def write(ours, photos, theirs):
 
 if __name__ == "__main__":
     ours, photos, theirs = map(Path, sys.argv[1:])
-    seen = load(ours, photos)
+    seen = load(ours, photos) | load_points(ours) | load_tables_and_crops(ours, photos)
     write(ours, photos, theirs)
     print(json.dumps(seen))

@@ -89,6 +89,7 @@ def _annotation(face: FaceLabel, point_names: tuple[str, ...]) -> dict[str, Any]
         "bbox": box,
         "area": round(box[2] * box[3], 2),
         "iscrowd": 0,
+        "segmentation": [],  # Datumaro warns of every box without it
         "score": round(face.score, 4),
         "keypoints": _flat(points),
         "num_keypoints": sum(bool(visibility) for _, _, visibility in points),

@@ -4,6 +4,7 @@ dlib ignores EXIF orientation, so coordinates are those of the stored pixels. It
 file's name, and it writes UTF-8 under a declaration that says ISO-8859-1.
 """
 
+import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
@@ -26,6 +27,7 @@ from webapp.formats.labels import (
 )
 
 _TITLE = "Faces from Face Album"
+_SCHEME = "Parts: "  # in the comment, since imglab drops unknown elements when it saves
 _SIDES = ("left", "top", "width", "height")
 _FLAGS = ("difficult", "truncated", "occluded")
 _SPELLINGS = {"label_is_guess": "person_is_guess"}
@@ -44,9 +46,8 @@ def can_name(file_name: str) -> bool:
 def write(photos: Iterable[PhotoLabels], vocabulary: Vocabulary = PLAIN) -> Iterator[str]:
     yield f"{xmltext.DECLARATION}<dataset>\n<name>{_TITLE}</name>\n"
     if vocabulary.point_names != POINT_NAMES:
-        scheme = Element("landmarks")
-        scheme.extend(Element("landmark", name=name) for name in vocabulary.point_names)
-        yield xmltext.serialise(scheme)
+        names = re.sub("[<>&]", lambda sign: f"\\u{ord(sign[0]):04x}", json.dumps(vocabulary.point_names))
+        yield f"<comment>{_SCHEME}{names}</comment>\n"
     yield "<images>\n"
     for photo in photos:
         width, height = photo.size or (0, 0)
@@ -66,7 +67,8 @@ def write(photos: Iterable[PhotoLabels], vocabulary: Vocabulary = PLAIN) -> Iter
 def _box(face: FaceLabel, point_names: tuple[str, ...]) -> Element:
     box = Element("box", {side: str(round(value)) for side, value in zip(_SIDES, face.box, strict=True)})
     if not face.confirmed:
-        box.set("status", face.status)
+        # imglab drops the status when it saves, but keeps the score, by which the box stays a model's.
+        box.attrib |= {"status": face.status, "detection_score": str(round(face.score, 4))}
     flags = {"label_is_guess": face.name_is_guess, "points_are_guess": face.keypoints_are_guess}
     flags |= {name: face.attributes.get(name) is True for name in _FLAGS}
     box.attrib |= {name: "1" for name, is_set in flags.items() if is_set}
@@ -113,7 +115,9 @@ def _key(part: Element) -> str:
 
 def _parts(root: Element, ours: bool) -> dict[str, str]:
     """The name of each point, by the key of its part, in order. A face may lack some of them."""
-    names = [each.attrib["name"] for each in root.findall("landmarks/landmark")] or (POINT_NAMES if ours else ())
+    names, comment = POINT_NAMES if ours else (), root.findtext("comment", "")
+    if ours and comment.startswith(_SCHEME):
+        names = tuple(map(str, json.loads(comment.removeprefix(_SCHEME))))
     if not names:
         keys = set(map(_key, root.iter("part")))
         if not all(map(str.isdecimal, keys)) or max(map(int, keys), default=0) >= keypoints.MOST_POINTS:

@@ -112,7 +112,7 @@ class _Reader:
         with archive:
             members = [member for member in archive.infolist() if layouts.is_read(member.filename)]
             if sum(member.file_size for member in members) > MAX_BYTES:
-                raise BadLabels(_TOO_LARGE)
+                raise BadLabels(f"The ZIP file unpacks to too much. {_TOO_LARGE}")
             return self.read_all({member.filename: partial(_unpack, archive, member) for member in members})
 
     def read_alone(self, data: bytes, name: str) -> list[PhotoLabels]:
