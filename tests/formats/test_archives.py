@@ -280,6 +280,14 @@ def test_other_programs_folders_and_pictures_that_are_not_read():
 
 
 @needs_photos
+@pytest.mark.parametrize(
+    ("name", "known"), [("IMG-20190704-WA0001.jpg", True), ("Screenshot 3.jpg", True), ("IMG_20190704_0001.jpg", False)]
+)
+def test_a_messengers_picture_is_the_way_up_that_it_was_sent(tmp_path, name, known):
+    upright().save(tmp_path / name)
+    assert open_photo(tmp_path / name).knows_which_way_is_up == known
+
+
 def test_the_everyday_files():
     folder = DATA / "everyday"
     for name, date in json.loads((folder / "dates/expected.json").read_text()).items():

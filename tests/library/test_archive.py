@@ -21,7 +21,7 @@ from webapp.library.catalog import dating, people, photos, stacks, tags
 from webapp.library.core import history
 from webapp.library.identities import forgetting, naming
 from webapp.library.sources import folders
-from webapp.models import Directory, Face, File, Person, Photo, Tag
+from webapp.models import Directory, Embedding, Face, File, Person, Photo, Tag
 
 ANN, BOB, CLEO = 1, 2, 3
 
@@ -253,6 +253,15 @@ def test_a_better_copy_does_not_cover_a_photo_that_was_turned_by_hand(library, f
     copy_of(folder / "a.png", "a.bmp")
     scan(library)
     assert found() == ["a.png"]
+
+
+def test_a_new_copy_does_not_bring_a_forgotten_face_back(library, folder):
+    draw(folder / "a.png", 0, [ANN])
+    scan(library, folder)
+    forgetting.forget(naming.name_faces([Face.get().id], naming.Who(name="Ann")).id)
+    copy_of(folder / "a.png", "a.bmp")
+    scan(library)
+    assert ([face.forgotten for face in Face.select()], Embedding.select().count()) == ([True, True], 0)
 
 
 def test_a_copy_takes_over_when_the_photo_on_top_goes(library, folder):

@@ -126,6 +126,8 @@ class OpenedPhoto:
     @property
     def knows_which_way_is_up(self) -> bool:
         """Whether the orientation was measured or chosen. Scanners and older cameras write 1 whatever they see."""
+        if isinstance(self._source, Path) and path_dates.is_saved_as_shown(self._source.name):
+            return True
         taken = dates.from_metadata(self._exif_dates[:1])
         return self.orientation != 1 or bool(self._camera_said_up and taken and taken.start.year >= _TILT_SENSORS_SINCE)
 

@@ -39,6 +39,17 @@ _YEAR_FIRST_FOLDER = re.compile(
 _NOT_ONE_DATE = re.compile(
     r"\d{4}(?:\s*(?:[-–_&+,]|to|and)\s*(?:19|20)\d\d(?!\d)|-(?:1[3-9]|[2-9]\d)(?!\d)|'?s\b|x\d|px?\b)"
 )
+# Messengers and screenshot tools save the picture as it was shown, and leave out the orientation.
+_AS_SHOWN = re.compile(
+    r"IMG-\d{8}-WA\d|WhatsApp Image|FB_IMG_|received_\d|signal-\d|photo_(?:\d+@|20\d\d-)|mmexport"
+    r"|Screen ?shot|Snapchat-",
+    re.IGNORECASE,
+)
+
+
+def is_saved_as_shown(name: str) -> bool:
+    """Whether the name is a messenger's or a screenshot's, so that someone who lies in the picture really lay."""
+    return bool(_AS_SHOWN.match(name))
 
 
 def from_file_name(name: str) -> CaptureDate | None:

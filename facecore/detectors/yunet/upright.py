@@ -11,7 +11,7 @@ from facecore.picture import Picture
 
 LIKELY = 0.65  # a face's vote is what it scores above this
 UPRIGHT_VOTES = 4  # times as much: people lie down more often than photos do
-LEEWAY = np.radians(35)
+LEEWAY = np.radians(25)  # from lying flat; a head that leans by 55 degrees asks for no turn
 LEAST_SIZE = 1 / 14  # of the short side, all faces together: one small face may be a poster, or someone lying down
 SCAN_PIXELS = 400_000
 _TRANSPOSES = {1: Image.Transpose.ROTATE_270, 2: Image.Transpose.ROTATE_180, 3: Image.Transpose.ROTATE_90}

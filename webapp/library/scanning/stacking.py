@@ -14,9 +14,10 @@ from webapp.formats.filenames import original_stem
 from webapp.library.catalog import dating, resemblance, tags
 from webapp.library.core import history
 from webapp.library.core.store import Library
+from webapp.library.identities import index
 from webapp.library.scanning import copies
 from webapp.library.scanning.copies import Compared, Twins
-from webapp.models import Face, Photo, Tag
+from webapp.models import Embedding, Face, Photo, Tag
 
 STEP = "Stacking copies"
 PAGE, SLICE_SECONDS = 500, 0.2
@@ -31,12 +32,15 @@ def waiting() -> ModelSelect[Photo]:
 
 def stack_copies(library: Library) -> Iterator[Progress]:
     done, total = 0, waiting().count()
+    placed: set[tuple[int, int, int]] = set()  # clock, copy and top, or a stack would be compared anew for each copy
     while page := list(waiting().select(Photo.id).limit(PAGE).scalars()):
         fingerprints, clock = _store_fingerprints(page), history.clock()
         checked: list[int] = []
         deadline = time.monotonic() + SLICE_SECONDS
         for photo_id in page:
-            if time.monotonic() > deadline or not _restack(library, photo_id, fingerprints.get(photo_id), clock):
+            if time.monotonic() > deadline or not _restack(
+                library, photo_id, fingerprints.get(photo_id), clock, placed
+            ):
                 break
             checked.append(photo_id)
         Photo.update(stack_due=False).where(Photo.id.in_(listed(checked))).execute()
@@ -55,7 +59,9 @@ def _store_fingerprints(photo_ids: list[int]) -> dict[int, int]:
     return {photo_id: fingerprint for fingerprint, photo_id, _ in rows}
 
 
-def _restack(library: Library, photo_id: int, fingerprint: int | None, clock: int) -> bool:
+def _restack(
+    library: Library, photo_id: int, fingerprint: int | None, clock: int, placed: set[tuple[int, int, int]]
+) -> bool:
     """Form the photo's stack anew. False if somebody decided something meanwhile, so that it must be done again."""
     if fingerprint is None:
         return True
@@ -65,14 +71,22 @@ def _restack(library: Library, photo_id: int, fingerprint: int | None, clock: in
     members = _members(library, photo_id, similar, edits)
     if len(members) < 2:
         return True
-    top, *others = sorted(members, key=_claim_to_the_top, reverse=True)
-    twins = {other: _twins_if_stackable(other, top) for other in others}
+    worked_on = _with_own_work(members)
+    top, *others = sorted(members, key=lambda one: _claim_to_the_top(one, one.photo.id in worked_on), reverse=True)
+    twins = {
+        other: None if other.photo.id in worked_on else _twins_if_stackable(other, top)
+        for other in others
+        if other.photo.copy_of_id != top.photo.id or (clock, other.photo.id, top.photo.id) not in placed
+    }
     with db.atomic():
         if history.clock() != clock:
             return False
         _place(top.photo, None, [])
         for other, pairs in twins.items():
             _place(other.photo, None if pairs is None else top.photo, pairs or [])
+    if any(own.forgotten != other.forgotten for pairs in twins.values() for own, other in pairs or ()):
+        index.unload()  # it may hold the embeddings that were just deleted
+    placed.update((clock, other.photo.id, top.photo.id) for other in twins)
     return True
 
 
@@ -101,33 +115,35 @@ def _is_free(photo: Photo) -> bool:
     return not photo.unstacked and photo.availability != "excluded" and photo.duration is None
 
 
-def _claim_to_the_top(one: Compared) -> tuple[Any, ...]:
+def _claim_to_the_top(one: Compared, has_own_work: bool) -> tuple[Any, ...]:
     """A hidden stack stays hidden, and work stays in sight. Otherwise the original that has the most pixels wins."""
     photo, is_edit = one.photo, all(original_stem(stem) != stem for stem in one.stems)
     sound = photo.availability == "online", not photo.damaged, photo.turn_source == "user"
     best = not is_edit, photo.width * photo.height, photo.length
-    return _is_free(photo), photo.hidden, _has_own_work(photo), *sound, *best, -photo.id
+    return _is_free(photo), photo.hidden, has_own_work, *sound, *best, -photo.id
 
 
-def _has_own_work(photo: Photo) -> bool:
-    """Whether a person decided something about it that twins do not share."""
+def _with_own_work(members: list[Compared]) -> set[int]:
+    """The ids of the photos about which a person decided something that twins do not share."""
     condition: Any = SQL("0")
     for field in Photo.marked("decided"):
         if field.name not in ("turn", "hidden", "unstacked"):
             condition |= fn.COALESCE(field, 0) != SQL("0")
     marked = Face.select().where(Face.photo == Photo.id, (Face.clicked == 1) | (Face.source == "drawn"))
-    return bool(Photo.select().where(Photo.id == photo.id, condition | fn.EXISTS(marked)).exists())
+    chosen = Photo.select(Photo.id).where(Photo.id.in_(listed(one.photo.id for one in members)))
+    return set(chosen.where(condition | fn.EXISTS(marked)).scalars())
 
 
 def _twins_if_stackable(copy: Compared, top: Compared) -> Twins | None:
     """None unless it is a copy, and stacking would put no decision out of sight and overrule none."""
-    if not (_is_free(copy.photo) and _is_free(top.photo)) or _has_own_work(copy.photo):
+    if not (_is_free(copy.photo) and _is_free(top.photo)):
         return None
     if (twins := copies.twins_between(copy, top)) is None:
         return None
     paired = {own.id for own, _ in twins}
     left_over = any(face.verdict == "confirmed" and face.id not in paired for face in copy.faces)
     at_odds = any(len(_said(own, other, column)) > 1 for own, other in twins for column in _SHARED)
+    at_odds |= any(_said(*pair, "forgotten") and _said(*pair, "person_id") for pair in twins)
     return None if left_over or at_odds else twins
 
 
@@ -145,6 +161,10 @@ def _place(photo: Photo, top: Photo | None, twins: Twins) -> None:
         if decided := {column: said.pop() for column in _SHARED if (said := _said(own, other, column))}:
             columns = ", ".join(f"{column} = ?" for column in decided)
             db.execute_sql(f"UPDATE face SET {columns} WHERE id = ?", (*decided.values(), other.id))
+            if "forgotten" in decided:
+                same = Face.select(Face.id).where((Face.id == other.id) | (Face.twin == other.id))
+                Face.update(guess=None).where(Face.id.in_(same)).execute()
+                Embedding.delete().where(Embedding.face.in_(same)).execute()
     if top:
         dating.note_found(Photo.get_by_id(top.id), dating.found_date(photo), alone=False)
         tags.absorb(top.id, list(Tag.select(Tag.name).where(Tag.photo == photo).scalars()), alone=False)
