@@ -36,6 +36,12 @@ def test_a_result_shows_its_length_and_opens_where_the_person_appears(client):
         assert f'data-start="{start}"' in client.get(f"/photos/{video.id}?{query}").text
 
 
+def test_a_video_is_dated_and_downloaded_from_its_page(clip, client):
+    page = client.get("/photos/1").text
+    assert 'href="/photos/1/download"' in page and '<input type="hidden" name="photo" value="1">' in page
+    assert client.get("/photos/1/download").data == clip.read_bytes()
+
+
 def test_naming_a_face_takes_the_guess_only_from_those_in_view_with_it(library):
     video, ann = make_photo("a.mov", duration=60), make_person("Ann")
     named, beside = in_video(video, [[0, 5], [50, 55]]), in_video(video, [[4, 9]], guess=ann)
