@@ -22,10 +22,10 @@ export function setMonths(html) {
 
 function thinLabels() {
   const years = months.filter(({ dataset }) => dataset.year).map((month) => [month, month.getBoundingClientRect().top]);
+  const end = years.at(-1)?.[1]; // the oldest year, or "No date", always has its label
   let free = -Infinity;
   for (const [month, top] of years) {
-    month.classList.toggle("labelled", top >= free);
-    if (top >= free) free = top + LABEL_GAP;
+    if (month.classList.toggle("labelled", top === end || (top >= free && top <= end - LABEL_GAP))) free = top + LABEL_GAP;
   }
 }
 
