@@ -22,6 +22,7 @@ ENCODINGS = {
     "edited": {"g": "250", "crf": "20", "sc_threshold": "0"},  # as editors and converters write
 }
 RAW_SIZE, RAW_COPIES = (6000, 4000), 4
+SURE = 0.8  # the peer's score; below it, a heraldic lion in the crowd clip would count as a person
 SAME, FOUND = 0.5, 0.4  # cosines: two of the peer's faces are one person; ours is that person too
 
 
@@ -60,12 +61,12 @@ def looped(clip, path, seconds):
 
 
 def people_lost(peer_faces, library):
-    """Of the people whom the peer saw four times within two seconds: how many we missed, and how many in all."""
+    """Of the people whom the peer clearly saw four times within two seconds: how many we missed, and how many in all."""
     with closing(sqlite3.connect(next(library.glob("*.sqlite")))) as db:
         rows = db.execute("SELECT vector FROM embedding JOIN face ON face.id = face_id WHERE live").fetchall()
     ours = np.array([np.frombuffer(vector, "<f4") for (vector,) in rows])
-    faces = peer_faces[peer_faces[:, 0] == 0]
-    times, embeddings = faces[:, 1], unit(faces[:, 2:])
+    faces = peer_faces[(peer_faces[:, 0] == 0) & (peer_faces[:, 2] >= SURE)]
+    times, embeddings = faces[:, 1], unit(faces[:, 3:])
     same = (embeddings @ embeddings.T > SAME) & (abs(times[:, None] - times - 0.75) < 1)
     people = []
     for person in unit(same[same.sum(axis=1) >= 4] @ embeddings):

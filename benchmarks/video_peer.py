@@ -2,8 +2,8 @@
 
 usage: python video_peer.py FOLDER OUT.npy YUNET.onnx SFACE.onnx
 
-Each row of the result is a face: the video's number, the time, and the embedding. Unlike `add`, it follows no face from
-frame to frame, stores nothing and does not group.
+Each row of the result is a face: the video's number, the time, the score and the embedding. Unlike `add`, it follows no
+face from frame to frame, stores nothing and does not group.
 """
 
 import multiprocessing
@@ -32,7 +32,8 @@ def faces_in(number, path):
             faces = detector.detect(small)[1]
             for face in () if faces is None else faces:
                 face[:14] /= scale
-                rows.append([number, count / rate, *recogniser.feature(recogniser.alignCrop(frame, face))[0]])
+                embedding = recogniser.feature(recogniser.alignCrop(frame, face))[0]
+                rows.append([number, count / rate, face[14], *embedding])
         count += 1
     return rows
 

@@ -18,10 +18,11 @@ from facecore.picture import Picture
 
 Span = tuple[float, float]  # the first and the last time at which a face was seen, in seconds
 
-SAMPLE_SECONDS = 1.0  # whoever is in view for two seconds is sampled twice
+SAMPLE_SECONDS = 1.0  # whoever is in view for two seconds is seen twice, in two samples or a sample and its check
+LONGEST_GAP = 1.3  # between samples: a video's reader prefers keyframes, which may come a little late
 CHECK_SECONDS = 0.25  # a new face is looked for again this soon, before it can leave
 CHECK_SIDE, CHECK_FACE = 192, 64  # pixels: the square in which it is looked for, and its height there
-LOST_SECONDS = 2.5  # a face may be missed in one sample without ending its track
+LOST_SECONDS = 2 * LONGEST_GAP  # a face may be missed in one sample without ending its track
 SAME_PERSON = 0.6  # the cosine between embeddings that suffices by itself
 # The cosine that suffices for a face that stayed in place, by its quality: a covered or blurred face resembles nobody.
 IN_PLACE_QUALITIES, IN_PLACE_COSINES = (0.2, 0.6), (0.2, 0.5)
@@ -95,7 +96,7 @@ def united(spans: Sequence[Span]) -> tuple[Span, ...]:
     """In order, with those joined that follow each other closely."""
     result: list[Span] = []
     for since, until in sorted(spans):
-        if result and since - result[-1][1] <= SAMPLE_SECONDS * 1.2:
+        if result and since - result[-1][1] <= LONGEST_GAP:
             result[-1] = result[-1][0], max(until, result[-1][1])
         else:
             result.append((since, until))
@@ -210,7 +211,7 @@ class Tracker:
         return continued
 
     def _anchored(self, time: float, faces: Detections) -> dict[int, int]:
-        near = [anchor for anchor in self._anchors if abs(anchor.time - time) <= SAMPLE_SECONDS * 0.55]
+        near = [anchor for anchor in self._anchors if abs(anchor.time - time) <= LONGEST_GAP / 2]
         pairs = pair_up(faces.boxes, np.reshape([anchor.box for anchor in near], (-1, 4)))
         return {face: near[anchor].id for face, anchor in pairs}
 

@@ -65,8 +65,8 @@ def test_every_format_gives_the_frame_of_each_time(tmp_path, name, codec, detail
     with open_video(write_clip(tmp_path / name, counting(150), 25, codec, **details)) as video:
         assert video.duration() == pytest.approx(6, abs=0.2)
         sampled = [(frame.time, number_on(frame.picture.resized(1))) for frame in samples(video)]
-        assert sampled[0][1] == 0 and sampled[-1][1] > 124 and len(sampled) <= 11
-        assert all(0 < later - earlier <= 1.06 for (earlier, _), (later, _) in pairwise(sampled))
+        assert sampled[0][1] == 0 and sampled[-1][1] > 118 and len(sampled) <= 11
+        assert all(0 < later - earlier <= 1.26 for (earlier, _), (later, _) in pairwise(sampled))
         for moment, number in reversed(sampled):
             assert moment == pytest.approx(number / 25, abs=0.045)
             assert number_on(video.frame_at(moment).picture.resized(1)) == number

@@ -35,7 +35,7 @@ _DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS)}
 _PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"[playlist]", b"[Reference]", b"<?xml", b"<MPD", b"<ASX", b"<asx", b"v=0")
 
 _INSTANT = 0.002  # times this close are the same; Matroska rounds them to milliseconds
-_SLACK = 1.05  # keyframes "a second apart" are 1.001 s apart at 29.97 frames a second
+_SLACK = 1.25  # a sample may come this much later than it was asked for, if it is then a keyframe
 _FAR_KEYFRAME = 10.0
 _MISSING_SECONDS = 3  # without a frame at the end, from which a video counts as cut off
 _MOST_BYTES_AHEAD = 64_000_000
@@ -215,7 +215,7 @@ class Video:
         return self._sample(time, before)
 
     def next_sample(self, gap: float, before: float = inf) -> Frame | None:
-        """A frame about `gap` seconds after the last sample, or sooner where that saves decoding; None at the end.
+        """A frame about `gap` seconds after the last sample, or a keyframe near there; None at the end.
 
         A keyframe is decoded by itself, whereas any other frame needs those before it, back to a keyframe.
         """
