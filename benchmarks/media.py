@@ -61,7 +61,7 @@ def looped(clip, path, seconds):
 
 
 def people_lost(peer_faces, library):
-    """Of the people whom the peer clearly saw four times within two seconds: how many we missed, and how many in all."""
+    """Of the people whom the peer clearly saw four times within two seconds: how many we missed, of how many."""
     with closing(sqlite3.connect(next(library.glob("*.sqlite")))) as db:
         rows = db.execute("SELECT vector FROM embedding JOIN face ON face.id = face_id WHERE live").fetchall()
     ours = np.array([np.frombuffer(vector, "<f4") for (vector,) in rows])

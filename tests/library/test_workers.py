@@ -2,9 +2,12 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
+from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from tests.builders import portrait, scan
 from tests.support import ROOT
@@ -12,7 +15,8 @@ from webapp.errors import UserError
 from webapp.library.core.processes import CrashError, StalledError
 from webapp.library.scanning import workers
 from webapp.library.scanning.workers import LOCAL
-from webapp.models import File
+from webapp.library.sources import patience
+from webapp.models import File, Photo
 
 BUSY_PARENT = """
 import time
@@ -56,6 +60,39 @@ def test_a_job_that_hangs_holds_up_no_other_and_is_given_up(monkeypatch):
     with pytest.raises(CrashError):
         pool.call(os._exit, 1)
     assert pool.call(int, "7") == 7
+
+
+@pytest.fixture
+def hang_listings_in(monkeypatch):
+    """Makes the listing of a folder, and of all in it, hang. Returns the list of those that were tried."""
+    scandir, over, tried = os.scandir, threading.Event(), []
+
+    def hang_listings_in(folder):
+        def hanging(path):
+            if isinstance(path, Path) and path.is_relative_to(folder):
+                tried.append(path)
+                over.wait()
+            return scandir(path)
+
+        monkeypatch.setattr(os, "scandir", hanging)
+        return tried
+
+    monkeypatch.setattr(patience, "PATIENCE", 1)
+    yield hang_listings_in
+    over.set()
+
+
+@pytest.mark.parametrize(("hanging", "online"), [("nas", 1), ("nas/0", 3)])
+def test_a_folder_that_hangs_goes_offline_and_holds_up_no_other(library, tmp_path, hang_listings_in, hanging, online):
+    for number in range(3):
+        portrait(tmp_path / "nas" / str(number) / "a.jpg", number)
+    (tmp_path / "disk").mkdir()
+    scan(library, tmp_path / "nas", tmp_path / "disk")
+    Image.new("RGB", (64, 64)).save(tmp_path / "disk" / "new.jpg")
+    tried = hang_listings_in(tmp_path / hanging)
+    scan(library)
+    assert tried == [tmp_path / hanging] and Photo.select().count() == 4
+    assert Photo.select().where(Photo.availability == "online").count() == online
 
 
 @pytest.mark.networks

@@ -49,7 +49,7 @@ class FolderRun:
         """Each photo file and its length, by the scan's own rules for clutter and links."""
         folder, subfolders, seen = Folder(path=str(self._root)), [""], {str(self._root)}
         for subfolder in subfolders:  # grows as it is walked
-            listing = walk.list_directory(self._library, Directory(folder=folder, path=subfolder))
+            listing = walk.Lister(self._library).listing_of(Directory(folder=folder, path=subfolder))
             if listing.problem:
                 self.problems.append((subfolder, f"{listing.problem}."))
             for name, stamp in listing.photos.items():

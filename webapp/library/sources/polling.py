@@ -22,9 +22,9 @@ class Poller:
 
     def queue_changes(self) -> None:
         """Have the next scan list the directories that changed since the last call. If none did, nothing is written."""
-        started, library = time.monotonic(), self._library
+        started, lister = time.monotonic(), walk.Lister(self._library)
         directories = list(Directory.select(Directory, Folder).join(Folder).where(Directory.excluded == 0))
-        now = {directory.id: hash(repr(walk.list_directory(library, directory))) for directory in directories}
+        now = {directory.id: hash(repr(lister.listing_of(directory))) for directory in directories}
         if changed := [key for key, listing in now.items() if self._seen.get(key) != listing]:
             Directory.update(due=True).where(Directory.id.in_(listed(changed))).execute()
         self._seen, self.pause = now, max(SHORTEST_PAUSE, PAUSE_FACTOR * (time.monotonic() - started))

@@ -8,7 +8,7 @@ from typing import Any
 from peewee import fn
 
 from webapp.database import db, listed
-from webapp.library.sources.walk import claim_real_path
+from webapp.library.sources.walk import NO_ANSWER, claim_real_path
 from webapp.models import Directory, File, Folder, Photo
 
 
@@ -90,7 +90,7 @@ def _take_over(old: Directory, new: Directory) -> None:
 
 
 def _is_gone(directory: Directory) -> bool:
-    return not os.path.lexists(place_of(directory))
+    return top_of(directory.folder).problem != NO_ANSWER and not os.path.lexists(place_of(directory))
 
 
 def _is_new(directory: Directory) -> bool:

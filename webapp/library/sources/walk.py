@@ -1,8 +1,9 @@
 """Listing folders, and noting which files are new, changed or gone. No photo is opened here."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from peewee import fn
@@ -13,11 +14,13 @@ from webapp.formats import gallery, takeout
 from webapp.formats.filenames import PICASA_NAMES, Kind, is_clutter_folder, kind_of, sidecar_names
 from webapp.formats.images import starts_like_a_picture
 from webapp.library.core.store import Library
+from webapp.library.sources.patience import unless_it_hangs
 from webapp.models import Directory, File, Folder, Photo
 
 FILES_PER_TRANSACTION = 2000
 DIRECTORIES_PER_TRANSACTION = 50
 MEDIA = (Kind.PHOTO, Kind.RAW, Kind.VIDEO)
+NO_ANSWER = "The drive does not answer"
 
 Stamp = tuple[int, int, str]  # a file's length and time, and those of its sidecars
 
@@ -32,12 +35,12 @@ class Listing:
 
 def walk(library: Library) -> Iterator[Progress]:
     """List every directory that is due, and those found in it."""
-    seen = 0
+    seen, lister = 0, Lister(library)
     due = Directory.select(Directory, Folder).join(Folder).where(Directory.due == 1).order_by(Directory.id)
     while directories := list(due.limit(DIRECTORIES_PER_TRANSACTION)):
         listings, enough = [], seen + FILES_PER_TRANSACTION
         for directory in directories:
-            listing = Listing() if directory.excluded else list_directory(library, directory)
+            listing = Listing() if directory.excluded else lister.listing_of(directory)
             listings.append((directory, listing))
             seen += len(listing.photos)
             if seen >= enough:
@@ -48,25 +51,44 @@ def walk(library: Library) -> Iterator[Progress]:
         yield Progress("Looking for photos", seen, 0)
 
 
-def list_directory(library: Library, directory: Directory) -> Listing:
-    listing, stamps = Listing(), {}
-    root = Path(directory.folder.path)
+class Lister:
+    """Lists directories for one round through the folders, in which it waits only once for a place that hangs."""
+
+    def __init__(self, library: Library) -> None:
+        self._library_root = library.root
+        self._hanging: list[Path] = []
+
+    def listing_of(self, directory: Directory) -> Listing:
+        root, below = Path(directory.folder.path), directory.path
+        if not any((root / below).is_relative_to(place) for place in self._hanging):
+            if listing := self._in_time(root, below):
+                return listing
+            self._hanging.append(root / below if below and self._in_time(root, "") else root)
+        return Listing(problem=NO_ANSWER)
+
+    def _in_time(self, root: Path, below: str) -> Listing | None:
+        return unless_it_hangs(partial(_list, self._library_root, root, below))
+
+
+def _list(library_root: Path, root: Path, below: str, heard: Callable[[], None]) -> Listing:
+    listing, stamps, entries = Listing(), {}, []
     try:
-        entries = sorted(os.scandir(root / directory.path), key=lambda entry: entry.name)
+        for entry in os.scandir(root / below):
+            heard()
+            entries.append(entry)
     except OSError as error:
         return Listing(problem=error.strerror)
-    if directory.path and any(entry.name == gallery.SCRIPT for entry in entries):
+    if below and any(entry.name == gallery.SCRIPT for entry in entries):
         return listing
-    for entry in entries:
+    for entry in sorted(entries, key=lambda entry: entry.name):
+        heard()
         kind = kind_of(entry.name)
         try:
             if entry.is_dir():
                 real = Path(entry.path).resolve()
                 # A link to what is listed anyway, or to a folder above, would only lead in a circle.
                 circular = entry.is_symlink() and (real.is_relative_to(root) or root.is_relative_to(real))
-                if not (
-                    circular or is_clutter_folder(entry.name, (root / directory.path).name) or real == library.root
-                ):
+                if not (circular or is_clutter_folder(entry.name, (root / below).name) or real == library_root):
                     listing.subfolders[entry.name] = str(real)
             elif (kind in (*MEDIA, Kind.SIDECAR) or entry.name.lower().endswith(".json")) and entry.is_file():
                 status = entry.stat()
@@ -184,7 +206,7 @@ def drop_stale_paths() -> None:
             ~fn.EXISTS(File.select().where(File.photo == Photo.id)),
             ~Photo.has_decisions(),
         ).execute()
-        lost = Directory.problem.is_null(False) & Directory.parent.is_null(False) & (Directory.excluded == 0)
+        lost = (Directory.problem != NO_ANSWER) & Directory.parent.is_null(False) & (Directory.excluded == 0)
         for directory in list(Directory.select().where(lost, bare)):
             if not os.path.lexists(Path(directory.folder.path, directory.path)):
                 directory.delete_instance()
