@@ -153,6 +153,7 @@ def test_everything_survives_a_trip_to_another_library(library, tmp_path):
         mine = proposals.find_or_make(made, "mine", 0.3)
         proposals.add(made, mine, {first.id: [], third.id: [FaceLabel(CORNER, score=0.4), FaceLabel(BOX, score=0.9)]})
         label_writing.turn(made, third, 1)
+        label_writing.turn(made, Photo.get_by_id(second.id), 2, is_guess=True)
     original = exported(library)
     assert "Nothing changed" in succeed(library, "import", tmp_path / "all.json").stdout
 
@@ -163,6 +164,7 @@ def test_everything_survives_a_trip_to_another_library(library, tmp_path):
     assert succeed(other, "import", tmp_path / "all.json").stderr == ""
     assert exported(other) == original
     assert (Photo.get_by_id(3).width, Entry.select().count()) == (480, 1)
+    assert [photo.turn_source for photo in Photo.select().order_by(Photo.id)] == [None, "faces", "user"]
     history.undo()
     assert snapshot() == empty
 

@@ -33,7 +33,7 @@ from webapp.formats.labels import (
     reading,
 )
 
-_IMAGE_KEYS = {"id", "file_name", "width", "height", "complete", "turn", "hidden", "proposal_sets"}
+_IMAGE_KEYS = {"id", "file_name", "width", "height", "complete", "turn", "turn_is_guess", "hidden", "proposal_sets"}
 _ANNOTATION_KEYS = {"id", "image_id", "file_name", "category_id", "bbox", "area", "keypoints", "num_keypoints"}
 _ANNOTATION_KEYS |= {"attributes", "segmentation", "alignment_points", "not_people", "other_landmarks"}
 _DOCUMENT_KEYS = {"info", "licenses", "type", "images", "categories", "annotations", "other_boxes", "proposal_sets"}
@@ -75,7 +75,13 @@ def _image(photo: PhotoLabels) -> dict[str, Any]:
         name: [[*_rounded(face.box), round(face.score, 4)] for face in faces]
         for name, faces in photo.proposal_sets.items()
     }
-    extras = _given(complete=photo.complete, turn=photo.turn, hidden=photo.hidden, proposal_sets=sets)
+    extras = _given(
+        complete=photo.complete,
+        turn=photo.turn,
+        turn_is_guess=photo.turn and photo.turn_is_guess,
+        hidden=photo.hidden,
+        proposal_sets=sets,
+    )
     return {"file_name": photo.file_name, "width": width, "height": height} | extras
 
 
@@ -202,6 +208,7 @@ def _photo(image: dict[str, Any], context: ReadContext) -> PhotoLabels:
         complete=fields.is_set(image.get("complete")),
         id=_id(image["id"]),
         turn=int(number(image.get("turn") or 0)) % 4,
+        turn_is_guess=fields.is_set(image.get("turn_is_guess")),
         hidden=fields.is_set(image.get("hidden")),
         proposal_sets=sets,
     )

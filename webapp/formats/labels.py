@@ -94,7 +94,8 @@ class PhotoLabels:
     frame: Frame = Frame.PIXELS
     complete: bool = False  # every face is marked
     id: int | None = None  # COCO's image id, by which a results list refers to the photo
-    turn: int = 0  # the clockwise quarter turns that a person gave it; the coordinates do not include them
+    turn: int = 0  # the clockwise quarter turns that the library gives it; the coordinates do not include them
+    turn_is_guess: bool = False
     hidden: bool = False
     proposal_sets: Mapping[str, list[FaceLabel]] = field(default_factory=dict)  # each set's own boxes, by its name
     origin: str = field(default="", compare=False)  # the label file's path, within the folder or ZIP that was read

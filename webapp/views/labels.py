@@ -45,7 +45,7 @@ def _matched(token: str) -> label_matching.Matched:
 @blueprint.get("")
 @requires("annotator")
 def index(upload_problem: str | None = None, export_problem: str | None = None) -> str:
-    export = Export(request.args.get("q", "").strip(), with_copies=True)
+    export = Export(request.args.get("q", "").strip())
     try:
         photos, videos, search_problem = export.chosen().count(), export.videos(), None
     except UserError as error:

@@ -72,8 +72,17 @@ def find_or_make(made: Changes, name: str, threshold: float | None = None) -> Pr
     return found
 
 
-def add(made: Changes, proposal_set: ProposalSet, labels: Mapping[int, Sequence[FaceLabel]]) -> dict[int, list[int]]:
-    """Replace the set's boxes on these photos, given by id. Returns the id of the face that each label is tied to."""
+def add(
+    made: Changes,
+    proposal_set: ProposalSet,
+    labels: Mapping[int, Sequence[FaceLabel]],
+    *,
+    faces_are_given: bool = False,
+) -> dict[int, list[int]]:
+    """Replace the set's boxes on these photos, given by id. Returns the id of the face that each label is tied to.
+
+    With `faces_are_given`, the faces came from the same file, and take no box or score from the set.
+    """
     photo_ids = listed(labels)
     faces: dict[int, list[Face]] = defaultdict(list)
     for face in Face.select().where(Face.photo.in_(photo_ids)):
@@ -105,7 +114,8 @@ def add(made: Changes, proposal_set: ProposalSet, labels: Mapping[int, Sequence[
     made.insert_many(Proposal, rows)
     covered = set(_covered(proposal_set).where(CoveredPhoto.photo.in_(photo_ids)).scalars())
     made.insert_many(CoveredPhoto, ({"proposal_set": proposal_set.id, "photo": p} for p in labels if p not in covered))
-    _settle(made, old_faces)
+    if not faces_are_given:
+        _settle(made, old_faces)
     return {photo_id: [own[index] for index in range(len(own))] for photo_id, own in tied.items()}
 
 

@@ -148,7 +148,7 @@ class _Import:
             changed = label_proposals.changed(name, batch)
             if self.writes and changed:
                 with self._writing(changed) as made:
-                    label_proposals.add(made, name, changed)
+                    label_proposals.add(made, name, changed, faces_are_given=own_file)
             self.report.counts.update(covered=len(changed), proposals=sum(map(len, batch.values())))
             yield Progress("Adding proposals" if self.writes else "Comparing", done := done + len(batch), len(boxes))
 
@@ -158,11 +158,14 @@ class _Import:
         for some in _chunks(sorted(self.matched.hidden | turns.keys()), TURNS_BATCH):
             photos = list(Photo.select().where(Photo.id.in_(listed(some))))
             to_hide = [photo.id for photo in photos if photo.id in self.matched.hidden and not photo.hidden]
-            to_turn = [p for p in photos if turns.get(p.id, p.turn) != p.turn and (overwrite or not p.turn)]
+            to_turn = [
+                p for p in photos if turns.get(p.id, p.turn) != p.turn and (overwrite or p.turn_source != "user")
+            ]
             if self.writes:
                 with self._part() as made:
                     made.update(Photo, Photo.id.in_(listed(to_hide)), hidden=True)
                     for photo in to_turn:
-                        label_writing.turn(made, photo, (turns[photo.id] - photo.turn) % 4)
+                        quarters = (turns[photo.id] - photo.turn) % 4
+                        label_writing.turn(made, photo, quarters, is_guess=photo.id in self.matched.guessed_turns)
             self.report.counts.update(hidden=len(to_hide), turned=len(to_turn))
             yield Progress("Turning and hiding photos", 0, 0)

@@ -35,6 +35,7 @@ class Matched:
     complete: set[int] = field(default_factory=set)
     hidden: set[int] = field(default_factory=set)
     turns: dict[int, int] = field(default_factory=dict)
+    guessed_turns: set[int] = field(default_factory=set)
     sizes: dict[int, Size] = field(default_factory=dict)  # as they were then
     problems: list[tuple[str, str]] = field(default_factory=list)  # an entry's name, and why it was left out
     left_out: Counter[str] = field(default_factory=Counter)  # how often, by what it is
@@ -157,6 +158,8 @@ def _add(matched: Matched, entry: PhotoLabels, photo_id: int, size: Size, orient
         matched.hidden.add(photo_id)
     if entry.turn:
         matched.turns[photo_id] = entry.turn
+    if entry.turn_is_guess:
+        matched.guessed_turns.add(photo_id)
 
 
 def _usable(face: FaceLabel, size: Size, left_out: Counter[str]) -> FaceLabel | None:

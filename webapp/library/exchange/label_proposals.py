@@ -73,7 +73,7 @@ def changed(name: str, boxes: Mapping[int, list[FaceLabel]]) -> Labels:
     return {photo_id: own for photo_id, own in boxes.items() if photo_id not in stored or not is_same(photo_id)}
 
 
-def add(made: Changes, name: str, boxes: Labels) -> None:
-    tied = proposals.add(made, proposals.find_or_make(made, name), boxes)
+def add(made: Changes, name: str, boxes: Labels, *, faces_are_given: bool) -> None:
+    tied = proposals.add(made, proposals.find_or_make(made, name), boxes, faces_are_given=faces_are_given)
     plan = label_pairing.plan_guessed_landmarks(boxes, tied)
     label_writing.apply(plan, label_writing.People(()), made)

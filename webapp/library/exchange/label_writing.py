@@ -110,7 +110,7 @@ def refuse_people(answers: dict[int, list[str]], changes: Changes) -> int:
     return len(wanted) - len(rows)
 
 
-def turn(changes: Changes, photo: Photo, quarters: int) -> None:
+def turn(changes: Changes, photo: Photo, quarters: int, *, is_guess: bool = False) -> None:
     """Turn a photo clockwise with its boxes. The scan then looks for the faces that lay on their side."""
     orientation, size = turned(1, quarters), (photo.width, photo.height)
     width, height = orient_size(size, orientation)
@@ -118,7 +118,8 @@ def turn(changes: Changes, photo: Photo, quarters: int) -> None:
     update_each(changes, Face, {face.id: carried(face, matrix) for face in Face.select().where(Face.photo == photo)})
     proposals.carry(changes, photo, matrix)
     frame = {"turn": (photo.turn + quarters) % 4, "width": width, "height": height}
-    changes.update(Photo, Photo.id == photo.id, **frame, redetect=not photo.complete)
+    source = "faces" if is_guess else "user"
+    changes.update(Photo, Photo.id == photo.id, **frame, turn_source=source, redetect=not photo.complete)
 
 
 def _loosen_guesses(named: list[int], changes: Changes) -> None:

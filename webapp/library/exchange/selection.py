@@ -102,9 +102,10 @@ class Export:
     def _matching(self) -> ModelSelect[Photo]:
         photos = visible.photos() if self.options.everything else Photo.select().where(Photo.shown == 1)
         found = photos.select(Photo.id).where(self.where)
-        copies = visible.photos().select(Photo.id).where(Photo.copy_of.in_(found), Photo.hidden == 0)
-        chosen = Photo.select(Photo.id).where(Photo.id.in_(found + copies if self.with_copies else found))
-        return chosen.where(Photo.complete == 1 if self.options.complete else True)
+        if self.with_copies:
+            copies = visible.photos().select(Photo.id).where(Photo.copy_of.in_(found), Photo.hidden == 0)
+            found = Photo.select(Photo.id).where(Photo.id.in_(found + copies))
+        return found.where(Photo.complete == 1 if self.options.complete else True)
 
     def chosen(self) -> ModelSelect[Photo]:
         return self._matching().where(Photo.duration.is_null())
@@ -148,12 +149,13 @@ class Export:
             self.notes.append(f"{counted(videos, 'video')} {were} left out: this export holds photos only.")
 
     def _page(self, photo_ids: list[int], doubtful: bool) -> Labelled:
-        columns = Photo.id, Photo.digest, Photo.width, Photo.height, Photo.complete, Photo.turn, Photo.hidden
-        photos = {row[0]: row[1:] for row in db.execute(Photo.select(*columns).where(Photo.id.in_(listed(photo_ids))))}
+        columns = Photo.id, Photo.digest, Photo.width, Photo.height, Photo.complete
+        query = Photo.select(*columns, Photo.turn, Photo.turn_source, Photo.hidden)
+        photos = {row[0]: row[1:] for row in db.execute(query.where(Photo.id.in_(listed(photo_ids))))}
         rows, refusals = self._rows(photo_ids), self._refusals(photo_ids)
         sets = {one.name: proposals.on_photos(one, photo_ids) for one in self._proposal_sets}
         for photo_id in filter(photos.__contains__, photo_ids):
-            digest, width, height, complete, turn, hidden = photos[photo_id]
+            digest, width, height, complete, turn, turned_by, hidden = photos[photo_id]
             taken = [row for row in rows[photo_id] if self._takes(row, doubtful)]
             # A photo whose labels lack one of its faces must not say that every face is marked.
             live = (row for row in rows[photo_id] if row.status in ("confirmed", "proposed"))
@@ -162,7 +164,9 @@ class Export:
             photo = PhotoLabels(self.names[photo_id], (width, height), faces, complete=complete, id=image_id(digest))
             if self.options.everything:
                 own = {name: _predictions(*found[photo_id]) for name, found in sets.items() if photo_id in found}
-                photo = replace(photo, turn=turn, hidden=bool(hidden), proposal_sets=own)
+                photo = replace(
+                    photo, turn=turn, turn_is_guess=turned_by == "faces", hidden=bool(hidden), proposal_sets=own
+                )
             yield photo_id, photo
 
     def _rows(self, photo_ids: list[int]) -> dict[int, list[_Row]]:
