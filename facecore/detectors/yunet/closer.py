@@ -9,7 +9,7 @@ from dataclasses import replace
 from math import ceil
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops, ImageFilter
 
 from facecore.arrays import Bools, Floats
 from facecore.detections import Detections
@@ -19,10 +19,10 @@ from facecore.picture import Picture
 
 SCALE = 1 / 2
 # The network runs twice as fast on parts that fit the processor's cache. Each is seen with a margin around it.
-PART, MARGIN = 512, 32
+PART, MARGIN = 512, 16
 CELL = 32  # pixels of the scan; a cell is searched or skipped as a whole
 COARSE = 4  # times smaller: the copy that shows which cells are flat, and the faces too large for the margin
-FLAT = 12  # grey levels between a cell's darkest and brightest spot
+FLAT = 5  # grey levels by which a pixel of that copy stands out from its neighbours; in a dim face, one does by 12
 
 HINT, HINTS_PER_MEGAPIXEL = 0.015, 150  # the least score, and a limit for photos that are all gravel or leaves
 WORTH_A_LOOK = 0.5
@@ -35,12 +35,13 @@ SCORES, DISCOUNTED_SCORES = (0, 0.68, 0.8, 0.9, 1), (0, DOUBTFUL, 0.66, 0.9, 1)
 def candidates(views: Views, picture: Picture, known: Floats) -> Detections:
     """Whatever may be a face, apart from those in the boxes (n, 4) that are known."""
     image = picture.roughly(SCALE)
-    coarse, back = picture.reduced(image, COARSE), np.divide(picture.size, image.size)
+    coarse, back = image.reduce(COARSE), np.divide(picture.size, image.size)
     cells = _detailed(coarse) & ~_covered(known / np.tile(back, 2), image.size)
     seen = _scan_in_parts(views, image, cells, HINT)
     small = seen.boxes[:, 3] < SMALL_FACE
     near = concatenated(seen[~small & (seen.scores >= CANDIDATE)], *_enlarged(views, image, _hints(seen[small], image)))
-    far = _scan_in_parts(views, coarse, np.ones(_grid(coarse.size), bool), CANDIDATE)
+    is_finer_than_first_pass = SCALE / COARSE > picture.overview_scale / 2
+    far = _scan_in_parts(views, coarse, np.full(_grid(coarse.size), is_finer_than_first_pass), CANDIDATE)
     found = concatenated(moved(near, back), moved(far, back * COARSE))
     return distinct(apart_from(known, found[found.scores >= WORTH_A_LOOK]))
 
@@ -61,12 +62,10 @@ def _grid(size: tuple[int, int]) -> tuple[int, int]:
 
 def _detailed(coarse: Image.Image) -> Bools:
     """Which cells show anything: sky, a wall or a blurred background cannot hold a face."""
-    grey, side = np.asarray(coarse.convert("L")), CELL // COARSE
-    rows, columns = (np.arange(0, length, side) for length in grey.shape)
-    brightest, darkest = (
-        pick.reduceat(pick.reduceat(grey, rows), columns, axis=1) for pick in (np.maximum, np.minimum)
-    )
-    return np.asarray(brightest - darkest > FLAT)
+    grey = coarse.convert("L")
+    detail = np.asarray(ImageChops.difference(grey, grey.filter(ImageFilter.BoxBlur(1))))
+    rows, columns = (np.arange(0, length, CELL // COARSE) for length in detail.shape)
+    return np.asarray(np.maximum.reduceat(np.maximum.reduceat(detail, rows), columns, axis=1) > FLAT)
 
 
 def _covered(boxes: Floats, size: tuple[int, int]) -> Bools:
@@ -91,9 +90,11 @@ def _enlarged(views: Views, image: Image.Image, centres: Floats) -> Iterator[Det
     corners, step = (centres - AROUND_HINT / 2).round().astype(int), AROUND_HINT / ENLARGED
     for start in range(0, len(corners), HINT_BATCH):
         batch = corners[start : start + HINT_BATCH]
-        cuts = (image.crop((x, y, x + AROUND_HINT, y + AROUND_HINT)) for x, y in batch.tolist())
-        enlarged = [np.asarray(cut.resize((ENLARGED, ENLARGED), Image.Resampling.BILINEAR)) for cut in cuts]
-        owners, seen = views.run(np.stack(enlarged))
+        cuts = Image.new("RGB", (AROUND_HINT, AROUND_HINT * len(batch)))  # one above the other, to enlarge them at once
+        for index, (x, y) in enumerate(batch.tolist()):
+            cuts.paste(image.crop((x, y, x + AROUND_HINT, y + AROUND_HINT)), (0, AROUND_HINT * index))
+        enlarged = np.asarray(cuts.resize((ENLARGED, ENLARGED * len(batch)), Image.Resampling.BILINEAR))
+        owners, seen = views.run(enlarged.reshape(-1, ENLARGED, ENLARGED, 3))
         boxes = seen.boxes * step + np.pad(batch[owners], ((0, 0), (0, 2)))
         yield faces_of(boxes, seen.scores, five_of(seen) * step + batch[owners, None])
 
@@ -105,7 +106,7 @@ def _scan_in_parts(views: Views, image: Image.Image, cells: Bools, least: float)
         end = min(right + MARGIN, image.width), min(bottom + MARGIN, image.height)
         seen = views.scan_part(image, (*start, *end), least)
         # A face at the margin's edge is cut off, and the next part sees it whole.
-        centres, slack = seen.boxes[:, :2] + seen.boxes[:, 2:] / 2, MARGIN / 4
+        centres, slack = seen.boxes[:, :2] + seen.boxes[:, 2:] / 2, MARGIN / 2
         inside = (centres >= (left - slack, top - slack)) & (centres < (right + slack, bottom + slack))
         found.append(seen[inside[:, 0] & inside[:, 1]])
     return concatenated(*found)
