@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 from peewee import fn
+from PIL import Image
 
 from facecore.schemes import FIVE
 from tests import drawn_faces
@@ -20,8 +21,8 @@ from webapp.errors import UserError
 from webapp.formats.digests import digest_of
 from webapp.formats.labels import FaceLabel
 from webapp.library import search
-from webapp.library.annotating import landmarks, review
-from webapp.library.catalog import people, photos, visible
+from webapp.library.annotating import landmarks, redetection, review, typed_dates
+from webapp.library.catalog import dating, people, photos, stacks, visible
 from webapp.library.core import history
 from webapp.library.core.store import open_library
 from webapp.library.datasets import attributes, proposals
@@ -42,10 +43,22 @@ def decided():
     """Everything that a person has decided, with the picture that each face is in."""
     found = {}
     for model in (Photo, Face, Person, NotPerson, Different):
-        place = {Face: [Face.photo, Face.x, Face.y], Photo: [Photo.digest]}.get(model, [])
+        place = {Face: [Face.photo, Face.x, Face.y], Photo: [Photo.picture_digest]}.get(model, [])
         rows = model.select(model.id, *place, *model.marked("decided")).where(model.has_decisions())
         found[model.__name__] = set(db.execute(rows))
     return found
+
+
+def apart_from_stacking(before, after):
+    """`after` without what stacking may add: a face takes on what is decided about its twin, and loses nothing."""
+    twins = {one for pair in db.execute(Face.select(Face.id, Face.twin).where(Face.twin)) for one in pair}
+    old, faces = {row[0]: row for row in before["Face"]}, {row for row in after["Face"] if row[0] not in twins}
+    for row in after["Face"] - faces:
+        if was := old.get(row[0]):
+            assert all(not earlier or earlier == now for earlier, now in zip(was, row, strict=True))
+            faces.add(was)
+    pictures = {row for row in after["Photo"] if row in before["Photo"] or any(row[2:])}
+    return after | {"Face": faces, "Photo": pictures}
 
 
 def pick(rows, number):
@@ -80,7 +93,7 @@ class Album(RuleBasedStateMachine):
         with suppress(UserError):
             yield
         scan(self.library, self.top, **models)
-        assert decided() == before
+        assert apart_from_stacking(before, decided()) == before
         for file in photos.files_with_paths().where(File.state == "read", File.reachable == 1):
             assert digest_of(file.path) == file.photo.digest
 
@@ -101,6 +114,8 @@ class Album(RuleBasedStateMachine):
     def start(self):
         for subfolder, sitters in (("", [1, 2]), ("trip", [1, 3]), ("party", [2, 3, drawn_faces.DOUBTFUL])):
             self.add(subfolder, sitters, 2)
+        for file in (0, 3):
+            self.copy_picture(file, edited=not file)
 
     @rule(subfolder=SUBFOLDERS, sitters=SITTERS, copies=st.sampled_from([1, 2, 8]))
     def add(self, subfolder, sitters, copies):
@@ -113,6 +128,31 @@ class Album(RuleBasedStateMachine):
         with self.no_decision():
             (self.top / subfolder).mkdir(parents=True, exist_ok=True)
             how(pick(self.files(), file), self.top / subfolder / f"{next(self.seeds)}.png")
+
+    @rule(file=PICK, edited=st.booleans())
+    def copy_picture(self, file, edited):
+        """A cropped edit beside the file, or the same picture in other bytes elsewhere."""
+        with self.no_decision(), Image.open(path := pick(self.files(), file)) as image:
+            if edited:
+                image.crop((0, 0, 116, 72)).save(path.with_stem(f"{path.stem}-edited"))
+            else:
+                image.save(self.top / f"{(number := next(self.seeds))}.png", dpi=(number, number))
+
+    @rule(photo=PICK)
+    def unstack(self, photo):
+        with self.decision():
+            stacks.unstack(pick(visible.photos().where(Photo.copy_of.is_null(False)), photo).id)
+
+    @rule(photo=PICK)
+    def turn(self, photo):
+        with self.decision():
+            redetection.turn(self.library, pick(visible.photos(), photo), 2)
+
+    @rule(photo=PICK, typed=st.sampled_from(["1975", "2019-07-04 14:30", "+1 year", None]))
+    def date(self, photo, typed):
+        with self.decision():
+            chosen = Photo.id == pick(visible.photos(), photo).id
+            typed_dates.apply(chosen, typed) if typed else dating.restore(chosen)
 
     @rule(file=PICK, sitters=SITTERS)
     def replace(self, file, sitters):
@@ -243,6 +283,15 @@ class Album(RuleBasedStateMachine):
             found = photos.timeline(search.condition(search.term_for(person))).select(Photo.id).scalars()
             assert set(found) == set(Face.select(Face.photo).where(Face.group == person).scalars())
             assert person.id in search.understand(f'"{person.name}"').people
+
+    @invariant()
+    def twins_are_alike_and_stacks_are_flat(self):
+        for face in Face.select().where(Face.twin.is_null(False)):
+            twin = Face.get_by_id(face.twin_id)
+            assert (face.person_id, face.verdict, face.forgotten) == (twin.person_id, twin.verdict, twin.forgotten)
+            assert twin.photo_id == face.photo.copy_of_id or face.photo.stack_due
+        tops = Photo.select().where(Photo.id.in_(stacks.tops_over()))
+        assert not tops.where(Photo.copy_of.is_null(False), Photo.stack_due == 0).exists()
 
     @invariant()
     def guesses_obey_decisions(self):
