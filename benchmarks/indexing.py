@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import Event
 
 import onnx
-from PIL import Image
+from PIL import ExifTags, Image
 
 from benchmarks.bench import in_words, measured
 from benchmarks.server import browser_page, p95, serving
@@ -23,7 +23,7 @@ PAGES = ("/photos", "/people", "/review")
 
 
 def camera_copies(bench, copies):
-    """Copies of the camera photos whose pixels differ.
+    """Copies of the camera photos whose pixels and times differ, so that each counts as a photo of its own.
 
     One step of the quantisation table is changed, which alters pixels and keeps each camera's own coding and file size.
     """
@@ -36,8 +36,18 @@ def camera_copies(bench, copies):
             for copy in range(copies):
                 changed = content.copy()
                 changed[at + copy % 60] = content[at + copy % 60] % 250 + 1 + copy // 60
-                (folder / f"{copy:02} {original.name}").write_bytes(changed)
+                (folder / f"{copy:02} {original.name}").write_bytes(_taken_at(copy, changed))
     return folder
+
+
+def _taken_at(second, jpeg):
+    when = f"2020:06:01 12:{second // 60:02}:{second % 60:02}"
+    dated, count = re.subn(rb"\d{4}:\d\d:\d\d \d\d:\d\d:\d\d", when.encode(), jpeg)
+    if count:
+        return dated
+    exif = Image.Exif()
+    exif[ExifTags.Base.DateTime] = when
+    return jpeg[:2] + b"\xff\xe1" + (len(exif.tobytes()) + 2).to_bytes(2) + exif.tobytes() + jpeg[2:]
 
 
 def _first_table(jpeg):

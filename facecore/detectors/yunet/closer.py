@@ -40,7 +40,7 @@ def candidates(views: Views, picture: Picture, known: Floats) -> Detections:
     seen = _scan_in_parts(views, image, cells, HINT)
     small = seen.boxes[:, 3] < SMALL_FACE
     near = concatenated(seen[~small & (seen.scores >= CANDIDATE)], *_enlarged(views, image, _hints(seen[small], image)))
-    is_finer_than_first_pass = SCALE / COARSE > picture.overview_scale / 2
+    is_finer_than_first_pass = picture.overview_scale / 2 < SCALE / COARSE
     far = _scan_in_parts(views, coarse, np.full(_grid(coarse.size), is_finer_than_first_pass), CANDIDATE)
     found = concatenated(moved(near, back), moved(far, back * COARSE))
     return distinct(apart_from(known, found[found.scores >= WORTH_A_LOOK]))

@@ -19,7 +19,9 @@ def fingerprint(likeness: bytes) -> int:
     """A perceptual hash: which of the picture's slowest waves are stronger than their median."""
     grey = np.frombuffer(likeness, np.uint8).reshape(SIDE, SIDE)
     strengths = (_WAVES @ grey @ _WAVES.T).ravel()[1 : 1 + BANDS * BAND_BITS]
-    return int((strengths > np.median(strengths)) @ (1 << np.arange(len(strengths), dtype=np.int64)))
+    return int(
+        (strengths > np.sort(strengths)[len(strengths) // 2 - 1]) @ (1 << np.arange(len(strengths), dtype=np.int64))
+    )
 
 
 def bands_of(value: int) -> list[int]:

@@ -3,6 +3,7 @@
 This works from what the library has stored, so the files may be offline.
 """
 
+import json
 import os
 from functools import cached_property
 from io import BytesIO
@@ -28,17 +29,27 @@ Twins = list[tuple[Face, Face]]  # a face of the copy, and the same face in the 
 RECOMPRESSED = 3 / 4  # of the bytes. A messenger shrinks a file by more; two shots of a burst differ by less
 
 _SIMILAR = " UNION ".join(
-    f"SELECT * FROM (SELECT photo_id, fingerprint FROM likeness WHERE (fingerprint >> {at}) & 32767 = ? LIMIT 100)"
+    f"""SELECT * FROM (SELECT photo_id, fingerprint, found_date FROM likeness CROSS JOIN photo ON photo.id = photo_id
+        WHERE (fingerprint >> {at}) & 32767 = ? AND copy_of_id IS NULL LIMIT 100)"""
     for at in range(0, resemblance.BANDS * resemblance.BAND_BITS, resemblance.BAND_BITS)
 )
 _NAMED = "SELECT photo_id, name FROM file WHERE directory_id = ? AND name >= ? AND name < ? AND photo_id != ? LIMIT 30"
 
 
 def similar_to(photo_id: int, fingerprint: int) -> list[int]:
-    """The other photos that look much the same from afar, the closest first."""
+    """The other photos that look much the same from afar, the closest first. A stack is there by its top."""
     rows = db.execute_sql(_SIMILAR, resemblance.bands_of(fingerprint))
     close = [row for row in rows if row[0] != photo_id and resemblance.are_close(fingerprint, row[1])]
-    return [row[0] for row in sorted(close, key=lambda row: (row[1] ^ fingerprint).bit_count())]
+    photo = Photo.first_where("id = ?", photo_id) if close else None
+    if photo and (own := _shot_at(photo.found_date)):  # this spares loading a whole burst
+        close = [row for row in close if _shot_at(row[2] and json.loads(row[2])) in (own, None)]
+    return [row[0] for row in sorted(close, key=lambda row: ((row[1] ^ fingerprint).bit_count(), row[0]))]
+
+
+def _shot_at(found_date: list[str] | None) -> str | None:
+    """The time that the camera wrote, if it wrote one."""
+    start, precision, source = found_date or (None, None, None)
+    return start if precision == "time" and source in ("metadata", None) else None
 
 
 def edits_of(photo_id: int) -> set[int]:
@@ -67,8 +78,8 @@ class Compared:
     def __init__(self, library: Library, photo: Photo) -> None:
         self._library, self.photo = library, photo
         self.size: Size = orient_size((photo.width, photo.height), turned(1, photo.turn))  # before `turn`
-        start, precision, source = photo.found_date or (None, None, None)
-        self.shot_at = start if precision == "time" and source in ("metadata", None) else None
+        self.differences: dict[int, float] = {}  # from other photos, by their ids
+        self.shot_at = _shot_at(photo.found_date)
 
     @cached_property
     def stems(self) -> set[str]:
@@ -86,7 +97,8 @@ class Compared:
     def thumbnail(self) -> Image.Image | None:
         try:
             cached = Image.open(BytesIO(previews.thumbnail(self._library, self.photo)))
-            return cached.rotate(90 * self.photo.turn, expand=True)
+            cached.load()
+            return cached.rotate(90 * self.photo.turn, expand=True) if self.photo.turn else cached
         except (UserError, OSError):
             return None
 
@@ -111,6 +123,12 @@ def _could_be_a_burst(first: Compared, second: Compared) -> bool:
 
 
 def difference(first: Compared, second: Compared) -> float:
+    if second.photo.id not in first.differences:
+        first.differences[second.photo.id] = second.differences[first.photo.id] = _difference(first, second)
+    return first.differences[second.photo.id]
+
+
+def _difference(first: Compared, second: Compared) -> float:
     if not (may_be_copies(first, second) and first.thumbnail and second.thumbnail):
         return np.inf
     if _could_be_a_burst(first, second):  # then only the very same pixels will do, as after a change to metadata

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from peewee import SQL, ModelSelect, fn
@@ -22,6 +23,7 @@ from webapp.models import Embedding, Face, Photo, Tag
 STEP = "Stacking copies"
 PAGE, SLICE_SECONDS = 500, 0.2
 MOST_COMPARED = 6  # closely, with one photo; a long burst could offer hundreds
+NO_DIFFERENCE = 2  # grey levels; no other photo can be closer in any way that counts
 _SHARED = ("person_id", "verdict", "forgotten")  # what twins have alike
 _IN_A_STACK = "SELECT 1 FROM photo WHERE copy_of_id = :id OR (id = :id AND copy_of_id)"
 
@@ -78,6 +80,8 @@ def _restack(
         for other in others
         if other.photo.copy_of_id != top.photo.id or (clock, other.photo.id, top.photo.id) not in placed
     }
+    if not twins and top.photo.copy_of_id is None:
+        return True
     with db.atomic():
         if history.clock() != clock:
             return False
@@ -101,14 +105,22 @@ def _members(library: Library, photo_id: int, similar: list[int], edits: set[int
     free = {key: one for key, one in found.items() if _is_free(one.photo) and one.photo.hidden == own.photo.hidden}
     joined = [own]
     if photo_id in free:
-        alike = [free[key] for key in similar if key in free and copies.may_be_copies(own, free[key])]
-        close = {one: copies.difference(own, one) for one in alike[:MOST_COMPARED]}
-        if close and min(close.values()) <= resemblance.LARGEST_DIFFERENCE:
-            joined.append(min(close, key=lambda one: (close[one], one.photo.id)))
+        joined += _closest(own, [free[key] for key in similar if key in free])
         joined += [free[key] for key in edits if key in free]
     tops = listed(one.photo.copy_of_id or one.photo.id for one in joined)
     stacked = Photo.raw(f"SELECT * FROM photo WHERE id IN {tops.sql} OR copy_of_id IN {tops.sql}", *tops.params * 2)
     return [found.get(one.id) or Compared(library, one) for one in stacked]
+
+
+def _closest(own: Compared, others: list[Compared]) -> list[Compared]:
+    """The one of which it is most clearly a copy, if any. Two shots of a burst may both be close enough."""
+    close = {}
+    for other in islice((one for one in others if copies.may_be_copies(own, one)), MOST_COMPARED):
+        if (difference := copies.difference(own, other)) <= NO_DIFFERENCE:
+            return [other]
+        if difference <= resemblance.LARGEST_DIFFERENCE:
+            close[other] = difference, other.photo.id
+    return sorted(close, key=close.__getitem__)[:1]
 
 
 def _is_free(photo: Photo) -> bool:
