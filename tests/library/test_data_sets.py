@@ -89,6 +89,15 @@ def test_a_results_list_finds_the_photos_of_our_export_and_never_guesses_at_othe
     assert (proposals.of_faces([1])[1], Face.select().count()) == ({"results": 0.6}, 2)
 
 
+def test_predictions_on_exported_pictures_cover_the_photos_without_any(library, tmp_path, friends):
+    succeed(library, "export", "yolo", tmp_path / "set", "--pictures")
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run" / min((tmp_path / "set/labels/train").iterdir()).name).write_text("0 .27 .58 .125 .33 0.8")
+    succeed(library, "import", tmp_path / "run", "--images", tmp_path / "set/labels/train")
+    [summary] = proposals.summaries()
+    assert (summary.photos, summary.boxes, proposals.of_faces([1])) == (3, 1, {1: {"run": 0.8}})
+
+
 @pytest.mark.parametrize("kind", ["yolo", "yolo-pose", "facialpoints"])
 def test_our_own_proposals_do_not_come_back_confirmed(library, tmp_path, kind):
     make_face(make_photo(width=155), BOX, points=THREE)

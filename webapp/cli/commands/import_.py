@@ -24,7 +24,7 @@ LISTED = 20
 @click.option("--confirm", is_flag=True, help="A person has checked the boxes: confirm those with scores too.")
 @click.option("--proposals", metavar="NAME", help="Put all the boxes into this proposal set, and confirm none.")
 @click.option("--threshold", type=float, help="The score below which the set's boxes are doubtful.")
-@click.option("--images", type=click.Path(path_type=Path), help="The COCO file that a results list was made for.")
+@click.option("--images", type=click.Path(path_type=Path), help="Labels that list the photos the model ran on.")
 @click.option("--category", "categories", metavar="NAME", multiple=True, help="A class whose boxes are faces.")
 @click.option("--preview", is_flag=True, help="Say what would change, and change nothing.")
 @click.option("--list-all", is_flag=True, help=f"List every entry that was left out, and not just {LISTED}.")
