@@ -18,7 +18,7 @@ from webapp.library.identities import grouping
 from webapp.models import Face, Person, Photo
 
 REGULARS = frozenset(f"p{number:03}" for number in range(40))
-GOAL = 0.99
+TARGETS = {"album": (0.99, 49), "lifetimes": (0.98, 110)}  # the share of faces to name, and the most decisions
 BATCHES = 10
 
 
@@ -57,17 +57,17 @@ class Reviewer:
     A name typed, a question answered, a page accepted and a face picked out each count as one decision.
     """
 
-    def __init__(self, library, people, wanted):
+    def __init__(self, library, people, wanted, goal):
         self.library, self.client = library, create_app(library).test_client()
         self.client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {local_token.get(library)}"
         self.people, self.wanted = people, wanted  # `wanted` counts the faces of those to be named
-        self.named = {}
+        self.goal, self.named = goal, {}
         self.decisions = Counter()
 
     def work(self):
         self.name_groups()
         self.check_people()
-        while self.progress()[0] < GOAL and self.answer_question():
+        while self.progress()[0] < self.goal and self.answer_question():
             self.check_people()
 
     def progress(self):
@@ -88,9 +88,9 @@ class Reviewer:
 
     def name_groups(self):
         skipped = 0
-        while len(self.named) < len(self.wanted) or self.progress()[0] < GOAL:
+        while len(self.named) < len(self.wanted) or self.progress()[0] < self.goal:
             page = self.get(f"/people/who?skip={skipped}")
-            if not (group := _numbers(r'hx-post="/people/(\d+)/name"', page)):
+            if not (group := _numbers(r'action="/people/(\d+)/name"', page)):
                 return
             shown = _crops(page)
             if (name := self.mostly(shown)) not in self.wanted:
@@ -129,18 +129,21 @@ class Reviewer:
         return True
 
 
-def review(bench, scanned):
-    """Name the regulars in a copy of the library that `album` was scanned into."""
-    library = open_library(shutil.copytree(scanned, bench.work / "reviewed"), bench.models)
-    people, sizes = true_people(bench.truth("album"))
-    reviewer = Reviewer(library, people, {name: sizes[name] for name in REGULARS})
+def review(bench, name, scanned):
+    """Name the regulars of `album`, or everyone in `lifetimes`, in a copy of the library that it was scanned into."""
+    library = open_library(shutil.copytree(scanned, bench.work / f"reviewed-{name}"), bench.models)
+    people, sizes = true_people(bench.truth(name))
+    goal, most = TARGETS[name]
+    reviewer = Reviewer(library, people, {one: sizes[one] for one in (REGULARS if name == "album" else sizes)}, goal)
     reviewer.work()
     share, wrong = reviewer.progress()
     db.close()
     kinds = ", ".join(f"{count} {kind}" for kind, count in reviewer.decisions.items())
-    bench.report("album: decisions to name the regulars", reviewer.decisions.total(), most=55, note=kinds)
-    bench.report("album: their faces named rightly", 100 * share, "%", least=100 * GOAL)
-    bench.report("album: faces named wrongly", wrong, most=0)
+    bench.report(
+        f"{name}: decisions to name {len(reviewer.wanted)} people", reviewer.decisions.total(), most=most, note=kinds
+    )
+    bench.report(f"{name}: their faces named rightly", 100 * share, "%", least=100 * goal)
+    bench.report(f"{name}: faces named wrongly", wrong, most=0)
 
 
 def in_batches(bench, fixes_at_once):

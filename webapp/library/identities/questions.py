@@ -1,5 +1,6 @@
 """The next "Same person?" question: whichever is expected to settle the most faces."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -7,8 +8,8 @@ from itertools import islice
 import numpy as np
 from peewee import Value
 
-from facecore.arrays import probability
-from facecore.grouping.faces import moments, outweighs
+from facecore.grouping.candidates import familiarity
+from facecore.grouping.faces import ALONE, moments, outweighs
 from webapp.database import db, listed
 from webapp.library.catalog import births, people
 from webapp.library.identities import stored
@@ -18,7 +19,8 @@ from webapp.models import Different, Face, NotPerson, Person, Photo
 FACES_PER_SHEET = 12
 CHECKED_AT_ONCE = 200
 WORTH_ASKING = 0.3  # the faces that an answer must be expected to place
-LEAST_CHANCE = 0.05  # of a yes to a pair, however large its groups
+LEAST_FOR_A_PAIR = -3.0  # log odds of a yes, however large the groups: a chance of 5%
+LEAST_FOR_A_FACE = -4.0  # 2%
 
 
 @dataclass(frozen=True)
@@ -44,30 +46,35 @@ def next_question() -> Pair | Sheet | None:
     askable = Person.select(Person.id, Person.name_key).where(people.is_listed(), Person.hidden == 0)
     with vector_index() as index:
         names = dict(db.execute(askable))
-        questions = [next(_pairs(index, names), None), _sheet(index, names)]
+        sizes = {person: len(index.members.get(person, ())) for person in names}
+        named = sum(size for person, size in sizes.items() if names[person])
+        familiar = familiarity(named, sum(sizes.values()) - named + int(np.count_nonzero(index.groups == ALONE)))
+        questions = [next(_pairs(index, names, familiar), None), _sheet(index, names, familiar)]
     worthwhile = (question for question in questions if question and question.settles >= WORTH_ASKING)
     return max(worthwhile, key=lambda question: question.settles, default=None)
 
 
-def _candidates(index: VectorIndex, *, lone: bool) -> Iterator[tuple[int, int, float]]:
-    """(group, other, the chance that they are one person), likeliest first; `other` is a lone face or a group."""
+def _candidates(index: VectorIndex, least: float, *, lone: bool) -> Iterator[tuple[int, int, float]]:
+    """(group, other, the log odds that they are one person), likeliest first; `other` is a lone face or a group."""
     pairs = index.pairs()
-    pairs = pairs[(pairs["other"] < 0) == lone]
-    return zip(pairs["group"].tolist(), pairs["other"].tolist(), probability(pairs["log_odds"]).tolist(), strict=True)
+    return iter(pairs[((pairs["other"] < 0) == lone) & (pairs["log_odds"] > least)].tolist())
 
 
-def _pairs(index: VectorIndex, names: dict[int, str | None]) -> Iterator[Pair]:
+def _chance(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds))
+
+
+def _pairs(index: VectorIndex, names: dict[int, str | None], familiar: float) -> Iterator[Pair]:
     answered = set(db.execute(Different.select(Different.first, Different.second)))
     pairs = []
-    for group, other, chance in _candidates(index, lone=False):
-        if chance < LEAST_CHANCE:
-            break
+    for group, other, odds in _candidates(index, LEAST_FOR_A_PAIR - familiar, lone=False):
         if group not in names or other not in names or (other, group) in answered:
             continue
         first, second = sorted((group, other), key=lambda one: (not names[one], -len(index.members[one])))
+        odds += familiar if names[first] and not names[second] else 0
         # Two names are an answer already, unless the faces say otherwise very clearly.
-        if not names[second] or chance > 1 - LEAST_CHANCE:
-            pairs.append(Pair(first, second, chance * len(index.members[second])))
+        if odds > (-LEAST_FOR_A_PAIR if names[second] else LEAST_FOR_A_PAIR):
+            pairs.append(Pair(first, second, _chance(odds) * len(index.members[second])))
     pairs.sort(key=lambda pair: -pair.settles)
     return (pair for pair in pairs if not _objected_to(index, pair.first, pair.second))
 
@@ -85,12 +92,11 @@ def _objected_to(index: VectorIndex, group: int, other: int) -> bool:
     return outweighs(objections, min(len(index.members[one]) for one in both))
 
 
-def _sheet(index: VectorIndex, names: dict[int, str | None]) -> Sheet | None:
-    candidates = (
-        (-other, person, chance) for person, other, chance in _candidates(index, lone=True) if names.get(person)
-    )
+def _sheet(index: VectorIndex, names: dict[int, str | None], familiar: float) -> Sheet | None:
+    found = _candidates(index, LEAST_FOR_A_FACE - familiar, lone=True)
+    candidates = ((-other, person, odds) for person, other, odds in found if names.get(person))
     suggested: dict[int, int] = {}
-    chances: dict[int, float] = {}
+    log_odds: dict[int, float] = {}
     while len(suggested) < FACES_PER_SHEET and (batch := list(islice(candidates, CHECKED_AT_ONCE))):
         faces = listed(face for face, _, _ in batch)
         waiting = people.lone_faces().select(Face.id, Face.photo).where(Face.id.in_(faces), Face.grouped == 1)
@@ -104,10 +110,10 @@ def _sheet(index: VectorIndex, names: dict[int, str | None]) -> Sheet | None:
             Face.photo.in_(listed(photo_of.values())), Face.spans.is_null()
         )
         present = set(db.execute(beside))
-        for face, person, chance in batch:
+        for face, person, odds in batch:
             is_open = face in photo_of and face not in suggested and (face, person) not in refused
             if is_open and (photo_of[face], person) not in present and len(suggested) < FACES_PER_SHEET:
-                suggested[face], chances[face] = person, chance
+                suggested[face], log_odds[face] = person, odds
                 present.add((photo_of[face], person))
-    probable = {face for face, chance in chances.items() if chance > 0.5}
-    return Sheet(suggested, probable, sum(chances.values())) if suggested else None
+    probable = {face for face, odds in log_odds.items() if odds > 0}
+    return Sheet(suggested, probable, sum(_chance(odds + familiar) for odds in log_odds.values())) if suggested else None
