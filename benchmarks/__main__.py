@@ -16,6 +16,7 @@ from benchmarks import (
     archive,
     datasets,
     detectors,
+    families,
     features,
     history,
     indexing,
@@ -34,7 +35,7 @@ def naming(bench):
     scores = bench.score_library("album", library)
     bench.report("album: fixes", scores["fixes"], most=45)
     bench.report("album: faces in a wrong group", scores["faces_in_wrong_group"], most=8)
-    reviewer.review(bench, library)
+    reviewer.review(bench, "album", library)
     if not bench.quick:
         reviewer.in_batches(bench, scores["fixes"])
 
@@ -49,6 +50,7 @@ PARTS = {
     "turned": archive.turned,
     "upright": archive.upright,
     "naming": naming,
+    "families": families.run,
     "fallback": accuracy.without_networks,
     "pages": scale.pages,
     "history": history.run,

@@ -33,7 +33,11 @@ def run(bench):
 
 def without_networks(bench):
     """The built-in detector and embedder, which are all there is without the two model files."""
-    targets = {"posed": {"recall": 0.9, "bcubed_f": 0.85}, "album": {"bcubed_precision": 0.95, "bcubed_recall": 0.3}}
+    targets = {
+        "posed": {"recall": 0.9, "bcubed_precision": 0.95, "bcubed_f": 0.85},
+        "album": {"bcubed_precision": 0.95, "bcubed_recall": 0.3},
+        "lifetimes": {"bcubed_precision": 0.95, "bcubed_recall": 0.1},
+    }
     for name, wanted in targets.items():
         library = bench.work / f"built-in-{name}"
         cost = bench.run(library, "add", bench.photos(name), "--detector", "window", "--embedder", "eigenfaces")

@@ -17,9 +17,11 @@ from PIL import Image
 
 from facecore.alignment import points_from_boxes
 from webapp.database import db
+from webapp.library.catalog import additions
 from webapp.library.core.names import name_columns
 from webapp.library.core.store import open_library
 from webapp.library.engines import methods
+from webapp.library.identities.index import save_if_behind
 from webapp.library.sources import folders, walk
 
 SIZE = (640, 480)
@@ -69,6 +71,8 @@ def generate(folder, photos, models, seed=0):
             doubtful=np.ones(len(stray), int),
             verdict=np.where(random.random(len(stray)) < 0.2, "rejected", None),
         )
+    additions.note_end_of_scan()  # as a scan would, which also caches the vector index
+    save_if_behind()
     db.execute_sql("PRAGMA wal_checkpoint(TRUNCATE)")
     db.close()
     np.save(folder / "truth.npy", who)
@@ -137,6 +141,7 @@ def _insert_people(named, groups, random):
     pairs = random.choice(len(words) ** 2, named, replace=False)
     rows = [name_columns(f"{words[pair // len(words)]} {words[pair % len(words)]}") for pair in pairs]
     _insert("person", **{key: [row[key] for row in rows] + [None] * (groups - named) for key in rows[0]})
+    db.execute_sql("UPDATE person SET born = '2004-06' WHERE id <= 20 AND name IS NOT NULL")
 
 
 def _insert_faces(photo_of, boxes, **columns):

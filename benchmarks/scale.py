@@ -37,6 +37,7 @@ PAGES = [
     "/people/{regular}/cover.jpg",
     "/people/who",
     "/people/same",
+    "/people/guesses",
     "/people/alone",
     "/people/complete?q=a&face={face}",
     "/search?q=person:{person}",
@@ -45,6 +46,9 @@ PAGES = [
     "/search?q=" + quote("only person:1 and person:2"),
     "/search?q=unnamed",
     "/search?q=undated",
+    "/search?q=person:{regular}+age:3..5",
+    "/search?q=age:3..5",
+    "/search?q=added:2025-01",
     "/search?q=is:favourite",
     "/search?q=is:video",
     "/search?q=in+December",
@@ -89,6 +93,7 @@ def pages(bench):
         with serving(bench, library) as server:
             bench.report(f"{size:,}: from starting the server to its first page", server.start_seconds, "s", most=2)
             server.finish_scan()
+            bench.report(f"{size:,}: the first page that needs vectors", server.ask("/people/same")[0], "s", most=0.3)
             _time_pages(bench, server, size)
             _time_decisions(bench, server, size, library)
 
@@ -136,7 +141,8 @@ def scans(bench):
         library = fresh_library(bench, size)
         bench.report(f"{size:,}: rescan with nothing changed", bench.run(library, "add").seconds, "s", most=10)
         cost = bench.run(library, "add", arrivals)
-        bench.report(f"{size:,}: adding 100 photos", cost.seconds, "s", most=10, note=f"{cost.megabytes:.0f} MB")
+        bench.report(f"{size:,}: adding 100 photos", cost.seconds, "s", most=10)
+        bench.report(f"{size:,}: adding 100 photos, memory", cost.megabytes, "MB", most=500)
         seconds[size] = _group_from_nothing(bench, size)
     if SMALL in seconds and LARGE in seconds:
         bench.report("grouping: ten times the faces take", seconds[LARGE] / seconds[SMALL], "times", most=15)

@@ -12,6 +12,7 @@ The age model learns from `lifetimes` and `news-train` alone. The pair scorer's 
 import json
 import sys
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,12 @@ from webapp.formats.images import open_photo
 ALIKE = {"sface": SFACE_ALIKE, "eigenfaces": 0.55}
 # Log odds taken off every pair, and off two children. The data has no siblings, who are more alike than strangers,
 # and eigenfaces are to leave faces apart rather than mix two people.
-CAUTION = {"sface": (0, 1), "eigenfaces": (2.2, 4)}
+CAUTION = {"sface": (0, 2), "eigenfaces": (2.2, 4)}
+# For the same reason, an album without strangers is not taken for one without lookalikes.
+LEAST_CROWD = {"sface": 20, "eigenfaces": 3}
+# The dates of `lifetimes` are all right, and those of a real archive are not. At half their fitted weight, they help
+# nearly as much, and a library in which some are wrong does about as well as one with none.
+DATE_TRUST, DATE_FEATURES = 0.5, slice(-3, None)
 ADULT_WEIGHT = 4  # most faces in most libraries are adults'
 STRICTNESS = (6, 4, 2, 0)  # grouping is stopped at these log odds, to sample the pairs that it meets on its way
 ROUNDS = 2
@@ -140,13 +146,17 @@ class Trial:
         return list(found.values())
 
     def errors(self, weights):
-        """The fixes and the faces in a wrong group, among the judged people."""
-        labels, judged = self.labels(weights)[self.people >= 0], self.judged[self.people >= 0]
-        people, fixes, strays = self.people[self.people >= 0], 0, 0
-        for rows in members_of(labels).values():
-            own = people[rows] == np.bincount(people[rows]).argmax()
-            strays, fixes = strays + np.sum(judged[rows] & ~own), fixes + judged[rows][own][0]
-        return np.array([fixes + 2 * strays - len(set(people[judged])), strays])
+        known = self.people >= 0
+        return errors(self.people[known], self.labels(weights)[known], self.judged[known])
+
+
+def errors(people, labels, judged):
+    """The fixes and the faces in a wrong group, among the `judged` faces. All three arguments are (n,)."""
+    groups = strays = 0
+    for rows in members_of(labels).values():
+        own = people[rows] == np.bincount(people[rows]).argmax()
+        strays, groups = strays + np.sum(judged[rows] & ~own), groups + judged[rows][own][0]
+    return np.array([groups + 2 * strays - len(set(people[judged])), strays])
 
 
 def trials(sets, calibration_for):
@@ -188,14 +198,16 @@ def fitted_weights(albums, alike):
 def main(embedder, *folders):
     sets = {name: load(name, embedder, *folders) for name in ("lifetimes", "news-train", "album", "posed")}
 
-    def calibration_for(lifetimes):
+    def calibration_for(lifetimes, **others):
         ages = age_model(lifetimes, sets["news-train"].embeddings)
-        return Calibration(np.zeros(len(FEATURES)), ALIKE[embedder], ages, smoothed=embedder == "eigenfaces")
+        return Calibration(np.zeros(len(FEATURES)), ALIKE[embedder], ages, embedder == "eigenfaces", **others)
 
-    albums = list(trials(sets, calibration_for))
-    weights = fitted_weights(albums, ALIKE[embedder])
+    weights = fitted_weights(list(trials(sets, calibration_for)), ALIKE[embedder])
     weights[[FEATURES.index("constant"), FEATURES.index("both children")]] -= CAUTION[embedder]
-    calibration = replace(calibration_for(sets["lifetimes"]), weights=weights.astype(np.float32))
+    weights[DATE_FEATURES] *= DATE_TRUST
+    cautious = partial(calibration_for, least_crowd=LEAST_CROWD[embedder])
+    albums = list(trials(sets, cautious))
+    calibration = replace(cautious(sets["lifetimes"]), weights=weights.astype(np.float32))
     save_arrays(file_of(embedder), calibration.arrays())
     print(*(f"{weight:7.2f}  {name}" for weight, name in zip(weights, FEATURES, strict=True)), sep="\n")
     for name in dict.fromkeys(trial.name for trial in albums):

@@ -25,9 +25,11 @@ class Calibration:
     ages: AgeModel | None = None
     smoothed: bool = False  # whether the embeddings are so noisy that each is averaged with its neighbours
     offset: Floats | None = None  # (d,): what all its embeddings have in common, where no age model removes that
+    least_crowd: float = 3  # the lookalikes that every face is assumed to have, even in an album with no strangers
 
     def arrays(self) -> Arrays:
         own = {"weights": self.weights, "alike": np.array(self.alike), "smoothed": np.array(self.smoothed)}
+        own |= {"least_crowd": np.array(self.least_crowd)}
         own |= {} if self.offset is None else {"offset": self.offset}
         return own | (prefixed("ages", vars(self.ages)) if self.ages else {})
 
@@ -35,7 +37,8 @@ class Calibration:
     def from_arrays(cls, arrays: Arrays) -> "Calibration":
         ages = part("ages", arrays)
         model, smoothed = AgeModel(**ages) if ages else None, bool(arrays["smoothed"])
-        return cls(arrays["weights"], float(arrays["alike"]), model, smoothed, arrays.get("offset"))
+        alike, least_crowd = float(arrays["alike"]), float(arrays["least_crowd"])
+        return cls(arrays["weights"], alike, model, smoothed, arrays.get("offset"), least_crowd)
 
 
 def file_of(embedder: str) -> Path:
@@ -76,7 +79,7 @@ def calibrate(embeddings: Floats, photos: Ints) -> Calibration:
         low, middle, high = np.quantile(np.vecdot(unit(first - offset), unit(second - offset)), [0.25, 0.5, 0.75])
         level = float(np.clip(middle + 2.33 * (high - low) / 1.35, *PLAUSIBLE_STRANGERS))
     stretch = (1 - SFACE_STRANGERS) / (1 - level)  # SFace's cosine is 1 - stretch * (1 - this embedder's)
-    weights = shipped("sface").weights.copy()
+    weights = sface().weights.copy()
     weights[0] += (1 - stretch) * weights[1:3].sum()
     weights[1:3] *= stretch
-    return Calibration(weights, 1 - (1 - SFACE_ALIKE) / stretch, offset=offset)
+    return Calibration(weights, 1 - (1 - SFACE_ALIKE) / stretch, offset=offset, least_crowd=sface().least_crowd)

@@ -38,7 +38,7 @@ def updated_pairs(pairs: np.ndarray, everyone: Prototypes, changed: Ints, scorer
 
 
 def familiarity(named: int, unplaced: int) -> float:
-    """What to add to the log odds that a face without a name is of a named person, given how many faces are of each kind.
+    """What to add to the log odds that a face without a name is a named person's, from the count of each kind.
 
     The scorer expects strangers. In a family's album whose faces nearly all have names, the few that are left are
     seldom strangers: they are the family as babies, or in poor light.

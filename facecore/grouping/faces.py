@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -82,7 +83,8 @@ def members_of(labels: Ints) -> dict[int, Ints]:
     """The indices that carry each label."""
     order = np.argsort(labels, kind="stable")
     names, starts = np.unique(labels[order], return_index=True)
-    return dict(zip(names.tolist(), np.split(order, starts[1:]), strict=False))
+    stretches = pairwise([*starts.tolist(), len(order)])
+    return {name: order[start:end] for name, (start, end) in zip(names.tolist(), stretches, strict=True)}
 
 
 def spread_over(indices: Ints, count: int = SAMPLE) -> Ints:

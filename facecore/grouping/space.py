@@ -19,7 +19,7 @@ NAMES_PRIOR = 8  # named faces for each dimension, at which what they teach coun
 SAME_PERSON = 0.07  # above `Calibration.alike`
 UNKNOWN_AGE = 25
 COHORT = 256
-CROWD_COSINE, CROWD_AGE, FEW_PEOPLE = 0.15, 0.4, 3  # the widths of a neighbourhood, and the crowd of an empty album
+CROWD_COSINE, CROWD_AGE = 0.15, 0.4  # the widths of a face's neighbourhood
 BLOCK = 8192
 
 
@@ -74,7 +74,7 @@ class Space:
         cosines = np.minimum(embeddings @ self.cohort.T, self.calibration.alike - CROWD_COSINE / 2)
         gaps = np.log(ages + AGE_OFFSET)[:, None] - np.log(self.cohort_ages + AGE_OFFSET)
         nearness = np.exp(cosines / CROWD_COSINE - (gaps / CROWD_AGE) ** 2 / 2)
-        return np.asarray(np.log(FEW_PEOPLE + self.cohort_share * nearness.sum(axis=1)))
+        return np.asarray(np.log(self.calibration.least_crowd + self.cohort_share * nearness.sum(axis=1)))
 
     def arrays(self) -> Arrays:
         nested = prefixed("calibration", self.calibration.arrays()) | prefixed("adaptation", vars(self.adaptation))

@@ -24,7 +24,7 @@ def test_the_examples_in_the_docs_run():
 
 def test_importing_it_loads_nothing_heavy():
     check = "import sys, facecore; assert 'numpy' not in sys.modules; facecore.find_faces; "
-    check += "assert not {'onnxruntime', 'scipy', 'sklearn', 'faiss', 'webapp'} & sys.modules.keys()"
+    check += "assert not {'onnxruntime', 'scipy', 'sklearn', 'webapp'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", check], check=True, cwd=ROOT)
 
 

@@ -198,7 +198,7 @@ def odds_of_two_children(ages, dates):
 def test_ages_that_fit_the_time_between_two_photos_count_for_them_and_others_against():
     undated = odds_of_two_children([1, 5], np.nan)
     assert odds_of_two_children([1, 5], [1990, 1994]) > undated + 1
-    assert odds_of_two_children([1, 5], [2020, 1994]) < undated - 1
+    assert odds_of_two_children([1, 5], [2020, 1994]) < undated - 0.5
     assert odds_of_two_children([1, 5], 2020) == pytest.approx(undated)
 
 

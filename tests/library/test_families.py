@@ -153,7 +153,7 @@ def test_a_scan_is_summed_up_and_its_guesses_come_first(library):
 def test_a_cached_index_catches_up_and_goes_when_someone_is_forgotten(library, monkeypatch):
     monkeypatch.setattr(index, "CACHED_FROM", 1)
     ann, bob = crowd(library, 20, 20)
-    index.save()
+    index.save_if_behind()
     naming.name_faces(ann[:3], Who(group_of(*bob)))
     with index.vector_index() as before, monkeypatch.context() as patch:
         patch.setattr(index.VectorIndex, "build", None)

@@ -17,10 +17,10 @@ blueprint.add_app_template_global(additions.latest, "latest_additions")
 blueprint.add_app_template_filter(births.born_in_words)
 
 
-def given_period(field: str) -> tuple[date, date]:
-    """The first and last day of a year, month or day that was typed into a form."""
+def given_period(text: str) -> tuple[date, date]:
+    """The first and last day of a year, month or day as somebody typed it."""
     try:
-        return first_and_last_day(request.form.get(field, "")[:100])
+        return first_and_last_day(text[:100])
     except ValueError as error:
         raise UserError(str(error)) from error
 
@@ -36,7 +36,7 @@ def confirm() -> str:
 @blueprint.post("/people/<int:person_id>/born")
 def set_born(person_id: int) -> Response:
     given = request.form.get("born", "").strip()
-    naming.set_born(person_id, births.stored_form(*given_period("born")) if given else None)
+    naming.set_born(person_id, births.stored_form(*given_period(given)) if given else None)
     return done()
 
 

@@ -168,7 +168,7 @@ def split(person_id: int) -> Response:
 
 @blueprint.post("/<int:person_id>/split-at")
 def split_at_date(person_id: int) -> Response:
-    new = naming.split_at(person_id, given_period("since")[0], ids("seen"))
+    new = naming.split_at(person_id, given_period(request.form.get("since", ""))[0], ids("seen"))
     return done(go=url_for(".faces", person_id=new.id))
 
 

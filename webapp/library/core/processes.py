@@ -81,6 +81,13 @@ class Pool:
                 return future.result()
         raise CrashError
 
+    def rest(self) -> None:
+        """End the processes while they are idle, to have their memory back. The next job starts new ones."""
+        with self._lock:
+            executor, self._executor = self._executor, None
+        if executor:
+            executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+
     def kill(self) -> None:
         """End the processes at once, which breaks every job in flight. The next job starts new ones."""
         with self._lock:

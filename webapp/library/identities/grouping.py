@@ -65,9 +65,12 @@ def group_new_faces(library: Library) -> Iterator[Progress]:
         groups = end.value
     for done in _save(seen, groups):
         yield Progress(STEP, round(total * (COMPUTING + (1 - COMPUTING) * done)), total)
-    del seen
     if total >= FACES_WORTH_CACHING:
-        index.save()
+        index.note_many_changes()
+
+
+def is_large() -> bool:
+    return stored.face_count() > LARGE_LIBRARY
 
 
 def _kept_groups() -> frozenset[int]:

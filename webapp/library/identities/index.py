@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from facecore.grouping.prototypes import Prototypes, prototypes_of
 from facecore.grouping.scorer import PairScorer
 from facecore.grouping.space import Space, fit_space
 from facecore.grouping.summaries import Summaries
-from facecore.training import Arrays, load_arrays, part, prefixed
+from facecore.training import Arrays, part, prefixed
 from webapp.database import db
 from webapp.files import replacing
 from webapp.library.core.store import active_library
@@ -95,14 +94,14 @@ class VectorIndex:
         # Revisions are read first, so that a change made meanwhile is noticed next time.
         summary = db.execute_sql("SELECT count(*), max(id), total(revision) FROM person").fetchone()
         if summary == self._summary:
-            return self._append()
+            self._append()
+            return
         revisions = set(db.execute_sql("SELECT id, revision FROM person WHERE +face_count > 0"))
         changed = {person for person, _ in revisions ^ self._revisions}
         self._append()
         if changed:
             self._reload(changed)
         self._revisions, self._summary = revisions, summary
-        return None
 
     def _append(self) -> None:
         read = stored.embeddings(after=self.last_embedding)
@@ -176,6 +175,7 @@ class _Holder:
         self.lock = threading.RLock()
         self.index: VectorIndex | None = None
         self.source = ""
+        self.unsaved = False  # whether the cached copy is of no use, or far behind
 
 
 @contextmanager
@@ -191,41 +191,46 @@ def vector_index(*, learning: bool = False) -> Iterator[VectorIndex]:
             held.index, held.source = _from_cache(source), source
         if held.index is None or held.index.fitted_on.is_outgrown(names=learning):
             held.index = None
-            held.index = VectorIndex.build()
-            held.index.catch_up()
-            _write_cache(held.index, source)
+            held.index, held.unsaved = VectorIndex.build(), True
         held.index.catch_up()
         yield held.index
 
 
 def _cache_file() -> Path:
-    return active_library.get().cache / "index.npz"
+    """It holds .npy arrays one after another, their names first. An .npz file takes several times as long to read."""
+    return active_library.get().cache / "index.arrays"
 
 
 def _from_cache(source: str) -> VectorIndex | None:
-    with suppress(OSError, BadZipFile, EOFError, KeyError, ValueError):
-        arrays = load_arrays(_cache_file())
+    with suppress(OSError, EOFError, KeyError, ValueError), _cache_file().open("rb") as file:
+        arrays = {name: np.load(file) for name in np.load(file).tolist()}
         if str(arrays["source"]) == source + stored.fingerprint(int(arrays["last"])):
             return VectorIndex.from_arrays(arrays)
     return None
 
 
 def _write_cache(index: VectorIndex, source: str) -> None:
-    if len(index.face_ids) < CACHED_FROM:
-        return
     arrays = index.arrays() | {"source": np.array(source + stored.fingerprint(index.last_embedding))}
     with suppress(OSError):  # a full disk costs only time
         _cache_file().parent.mkdir(exist_ok=True)
         with replacing(_cache_file()) as scratch, scratch.open("wb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
+            for array in (np.array(list(arrays)), *arrays.values()):
+                np.save(file, array, allow_pickle=False)
     if stored.source() != source:  # someone was forgotten meanwhile
         _cache_file().unlink(missing_ok=True)
 
 
-def save() -> None:
-    """Bring the cached copy up to date, as after a scan."""
-    with vector_index() as index:
-        _write_cache(index, active_library.get().state(_Holder).source)
+def note_many_changes() -> None:
+    active_library.get().state(_Holder).unsaved = True
+
+
+def save_if_behind() -> None:
+    """Write a large library's cached copy if it is missing or far behind. Scans do this, so that no page has to."""
+    held = active_library.get().state(_Holder)
+    if (held.unsaved or not _cache_file().exists()) and stored.face_count() >= CACHED_FROM:
+        with vector_index() as index:
+            _write_cache(index, held.source)
+            held.unsaved = False
 
 
 def unload() -> None:

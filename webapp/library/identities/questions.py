@@ -57,7 +57,8 @@ def next_question() -> Pair | Sheet | None:
 def _candidates(index: VectorIndex, least: float, *, lone: bool) -> Iterator[tuple[int, int, float]]:
     """(group, other, the log odds that they are one person), likeliest first; `other` is a lone face or a group."""
     pairs = index.pairs()
-    return iter(pairs[((pairs["other"] < 0) == lone) & (pairs["log_odds"] > least)].tolist())
+    pairs = pairs[: np.count_nonzero(pairs["log_odds"] > least)]
+    return (pair.item() for pair in pairs[(pairs["other"] < 0) == lone])
 
 
 def _chance(log_odds: float) -> float:
@@ -116,4 +117,6 @@ def _sheet(index: VectorIndex, names: dict[int, str | None], familiar: float) ->
                 suggested[face], log_odds[face] = person, odds
                 present.add((photo_of[face], person))
     probable = {face for face, odds in log_odds.items() if odds > 0}
-    return Sheet(suggested, probable, sum(_chance(odds + familiar) for odds in log_odds.values())) if suggested else None
+    return (
+        Sheet(suggested, probable, sum(_chance(odds + familiar) for odds in log_odds.values())) if suggested else None
+    )

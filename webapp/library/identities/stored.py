@@ -83,9 +83,7 @@ class Counts(NamedTuple):
 
     @classmethod
     def now(cls) -> "Counts":
-        return cls(
-            _number("SELECT count(*) FROM embedding"), _last_embedding(), _named(), settings.get(settings.REDATED, 0)
-        )
+        return cls(face_count(), _last_embedding(), _named(), settings.get(settings.REDATED, 0))
 
     def is_outgrown(self, *, names: bool) -> bool:
         """Whether enough faces have been added or dated since, or else named, for the space to be fitted again."""
@@ -98,6 +96,10 @@ class Counts(NamedTuple):
 
 def _number(query: str) -> int:
     return int(db.execute_sql(query).fetchone()[0])
+
+
+def face_count() -> int:
+    return _number("SELECT count(*) FROM embedding")
 
 
 def _last_embedding() -> int:

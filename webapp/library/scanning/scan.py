@@ -17,7 +17,7 @@ from webapp.library.core.slices import Steps
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.engines.engine import Engine
-from webapp.library.identities import grouping, tagged_names
+from webapp.library.identities import grouping, index, tagged_names
 from webapp.library.scanning import appearances, closer, companions, examine, intake, metadata, stacking
 from webapp.library.scanning.examine import FileJob, PhotoJob
 from webapp.library.scanning.workers import LOCAL, Workers
@@ -30,6 +30,7 @@ Result = TypeVar("Result")
 PAGE = 64  # jobs read from the database at a time
 FIRST_GROUPING, LARGEST_GROUPING = 150, 5000  # faces between groupings while someone is watching
 SLOW_GROUPING_SECONDS = 10  # between groupings during the closer pass and videos
+SHORT_CLOSER_PASS = 500  # photos; grouping can wait for so few
 NEW_STEPS = {Kind.PHOTO: "Finding faces", Kind.RAW: "Finding faces in RAW files", Kind.VIDEO: "Reading videos"}
 
 
@@ -99,11 +100,19 @@ def catch_up(
         yield from _run(
             library, workers, "Describing faces", _to_describe(), jobs, examine.describe, intake.store_descriptions
         )
-        yield from _group(library)
+        if group_early or not grouping.is_large():
+            yield from _group(library)
+        elif quick or not 0 < closer.waiting().count() <= SHORT_CLOSER_PASS:
+            # A command holds a large library's vector index and the workers' networks one after the other, not at once.
+            workers.rest()
+            yield from _group(library)
+        else:
+            yield from stacking.stack_copies(library)
         if not quick and closer.waiting().exists():
             yield from _giving_way(library, _closer_pass(library, workers, engine), group_early)
         else:
             yield from _giving_way(library, appearances.scan(library, workers, engine), group_early)
+    index.save_if_behind()
 
 
 def _group(library: Library) -> Iterator[Progress]:

@@ -3,12 +3,13 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, validates_schema
 
 from webapp.errors import NameInUseError
-from webapp.library.catalog import people
+from webapp.library.catalog import births, people
 from webapp.library.identities import naming
 from webapp.models import Person
 from webapp.views.api import schemas
 from webapp.views.api.common import Blueprint, Json, decided, known_faces, page_of
 from webapp.views.api.schemas import about
+from webapp.views.families import given_period
 
 blueprint = Blueprint("people", __name__, description="People, and the groups that have no name yet.")
 
@@ -52,6 +53,10 @@ class Splitting(Schema):
     faces = schemas.ids("The faces that make up the new group.", at_least=1)
 
 
+class Birth(Schema):
+    born = fields.String(**about("1983, 1983-06 or 1983-06-04. Null removes it.", required=True, allow_none=True))
+
+
 @blueprint.get("/people")
 @blueprint.arguments(PersonQuery, location="query", as_kwargs=True)
 @blueprint.response(200, schemas.page_schema(schemas.Person))
@@ -85,6 +90,18 @@ def name_person(person_id: int, name: str, namesake: bool, confirm: list[int]) -
     if (bearers := who.bearers()) and person not in bearers:
         raise NameInUseError(f"The person {bearers[0].id} is already called {bearers[0].name}.")
     return decided(person=people.current(naming.name_group(person_id, who, known_faces(confirm)).id))
+
+
+@blueprint.post("/people/<int:person_id>/born")
+@blueprint.arguments(Birth, as_kwargs=True)
+@blueprint.response(200, schemas.DecidedPerson)
+def set_birth_date(person_id: int, born: str | None) -> Json:
+    """Set a person's birth date
+
+    They are then never guessed in a photo from before it.
+    """
+    naming.set_born(person_id, None if born is None else births.stored_form(*given_period(born)))
+    return decided(person=people.current(person_id))
 
 
 @blueprint.post("/people/merge")

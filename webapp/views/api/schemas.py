@@ -79,6 +79,7 @@ class PersonName(Schema):
 class Person(PersonName):
     face_count = fields.Integer(**about("Leaves out hidden photos."))
     hidden = fields.Boolean()
+    born = fields.String(**about("1983, 1983-06 or 1983-06-04. Null if it is not known.", allow_none=True))
 
 
 class Detection(Schema):
