@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tests.builders import make_face, make_person, make_photo, run
 from webapp.library import search
 from webapp.library.catalog import photos
+from webapp.models import File
 
 ODD_NAMES = ["Tom and Jerry", "<script>", "=1+1", "../x", 'a "b" \\', "2019", "not", "date:", "(x", "李 伟", "O'Neil"]
 
@@ -147,6 +148,9 @@ def test_best_of_takes_large_faces_from_every_year(library):
     best = set(map(int, found("best of Ann").split()))
     assert len(best) == 24 and best >= set(range(1, 10)) and 0 not in best
     assert found("best of Ann before 2003") == "1 2"
+    for number in map(str, best - {1}):
+        make_face(File.get(File.name == number).photo_id, (300, 0, 60, 80))
+    assert len(found("best of Ann alone").split()) == 16  # chosen from those in which she is alone
 
 
 def test_every_person_has_a_term_that_finds_them_alone(library):

@@ -61,12 +61,25 @@ def _evaluate(tree: Tree, beside: Search) -> Search:
         return Search(~_evaluate(tree.parts[0], beside).where)
     if tree.operator == "or":
         return _joined(operator.or_, [_evaluate(part, beside) for part in tree.parts])
+    if best := _best_among_the_rest(tree, beside):
+        return best
     tree = _with_any_date(tree)
     parts = [_evaluate(part, beside) for part in tree.parts if not _needs_names(part)]
     if any(part.people for part in parts):
         beside = _joined(operator.and_, parts)
     found = _joined(operator.and_, parts + [_evaluate(part, beside) for part in tree.parts if _needs_names(part)])
     return _nobody_else(tree, found) if tree.operator == "only" else found
+
+
+def _best_among_the_rest(branch: Branch, beside: Search) -> Search | None:
+    """In "best of Ann alone aged 5", the choice is made last, from the photos that all the other terms leave."""
+    best = next((part for part in branch.parts if isinstance(part, Term) and part.kind == "best"), None)
+    rest = [part for part in branch.parts if part is not best]
+    if not (best and rest and (among := _evaluate(replace(branch, parts=rest), beside)).people):
+        return None
+    one_name = len(rest) == len(among.people) == 1 and isinstance(rest[0], Term) and branch.operator == "and"
+    # Only that person's faces are judged anyway, and asking again which photos show them is slow.
+    return Search(_meaning(best, replace(among, where=True) if one_name else among).where, among.people)
 
 
 def _with_any_date(branch: Branch) -> Branch:

@@ -47,7 +47,11 @@ def _every_name() -> dict[str, str]:
 
 def term_for(person: Person) -> str:
     """The query that finds this person and no namesake."""
-    return quoted(person.name) if person.name and people.known_as(person.name) == [person.id] else f"person:{person.id}"
+    namesakes = Person.select().where(Person.name_key == person.name_key, Person.id != person.id)
+    # The first test is far cheaper, and a person's page asks this about each of their companions.
+    if person.name and ((person.face_count and not namesakes.exists()) or people.known_as(person.name) == [person.id]):
+        return quoted(person.name)
+    return f"person:{person.id}"
 
 
 def name_test() -> IsName:
