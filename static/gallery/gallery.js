@@ -31,7 +31,9 @@ function draw() {
   for (const button of filters) button.setAttribute("aria-pressed", button.dataset.person === person);
   for (const tile of tiles) tile.hidden = Boolean(person) && !peopleIn(tile).includes(person);
   shown = tiles.filter((tile) => !tile.hidden);
-  shown.forEach((tile, place) => tile.classList.toggle("first-of-year", tile.dataset.year !== shown[place - 1]?.dataset.year));
+  shown.forEach((tile, place) => tile.classList.toggle("first-of-year", !["", shown[place - 1]?.dataset.year].includes(tile.dataset.year)));
+  const years = shown.map((tile) => tile.dataset.year).filter(Boolean);
+  byId("years").textContent = years.length ? ` · ${[...new Set([years[0], years.at(-1)])].join("–")}` : "";
   byId("count").textContent = `${shown.length} ${shown.length === 1 ? "photo" : "photos"}`;
   const wanted = byId(`item-${address().get("photo")}`);
   if (shown.includes(wanted)) showPhoto(wanted);

@@ -76,6 +76,7 @@ def test_a_downloaded_gallery_works_from_the_disk_on_a_phone(open_page, tmp_path
     page.goto((tmp_path / "gallery/index.html").as_uri())
     page.get_by_role("button", name="Ann 2").tap()
     expect(page.locator("main a:visible")).to_have_count(2)
+    expect(page.locator("header p")).to_have_text("2 photos · 1990–1992")
     page.get_by_role("button", name="Slideshow").first.tap()
     expect(page.locator(".caption")).to_have_text("Ann1 June 1990")
     expect(page.locator("#stage img")).to_have_js_property("naturalWidth", 512)

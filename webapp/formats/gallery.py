@@ -35,9 +35,5 @@ def page_files(title: str, items: Sequence[Item], people: Sequence[Person]) -> I
     yield SCRIPT, (ASSETS / "static/gallery/gallery.js").read_bytes()
     loader = FileSystemLoader(ASSETS / "templates")
     templates = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    years = sorted({item.year for item in items if item.year})
-    span = "–".join(dict.fromkeys(years[:1] + years[-1:]))
-    page = templates.get_template("gallery/index.html").render(
-        title=title, items=items, people=people, years=span, script=SCRIPT
-    )
+    page = templates.get_template("gallery/index.html").render(title=title, items=items, people=people, script=SCRIPT)
     yield "index.html", page.encode(errors="replace")

@@ -37,7 +37,6 @@ def ways() -> str:
     return render_template(
         "handover/_ways.html",
         fields=selection.as_given(),
-        search_text=query,
         census=originals.census(where),
         title=gallery.usual_title(search.understand(query).people),
         longest_video=gallery.LONGEST_VIDEO,
