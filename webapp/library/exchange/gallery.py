@@ -139,7 +139,7 @@ def _drawn_in_order(export: Export, portrait_faces: dict[int, list[Face]]) -> It
                 if photo.duration is None:
                     result = pool.submit(_draw_photo, photo, known, portrait_faces.get(photo_id, [])).result
                 else:
-                    result = partial(_draw_video, photo)
+                    result = partial(_draw_video, photo, known)
                 waiting.append((photo, originals.name_of(photo_id, known), result))
             yield from finished(leaving=WORKERS)
         yield from finished(leaving=0)
@@ -149,11 +149,12 @@ def _draw_photo(photo: Photo, known: list[originals.Original], faces: list[Face]
     return _draw(open_photo(originals.main_path(known), *photo.pose).picture, faces)
 
 
-def _draw_video(video: Photo) -> _Drawn:
+def _draw_video(video: Photo, known: list[originals.Original]) -> _Drawn:
     from webapp.formats import video_segments
 
     if (duration := video.duration or 0) > LONGEST_VIDEO:
         raise UserError(f"A gallery takes videos of up to {LONGEST_VIDEO // 60} minutes.")
+    originals.main_path(known)  # which refuses a file that has changed
     count = ceil(duration / videos.SEGMENT_SECONDS)
     with TemporaryDirectory() as folder:
         segments = (videos.segment(video, number, Path(folder), "part") for number in range(count))
