@@ -21,14 +21,15 @@ NEIGHBOURS = 15
 CLEAR = 0.35  # the quality below which a face gets no links, so that it bridges nothing
 LINK = 6.0  # the log odds above which two faces are linked in the graph
 SECURE = 4.0  # a face with lower log odds of belonging to its cluster is placed a second time
-FEW_PHOTOS = 5  # up to this many new photos move no face out of an existing group
+FEW_PHOTOS = 5  # up to this many new photos move no face out of an existing group, unless they bring a name
 
 
 def group_faces(faces: Faces, rules: Rules, scorer: PairScorer) -> Work[Ints]:
     """Each face's group (n,), or ALONE. Groups keep their numbers; new ones count down from ALONE - 1."""
     placed = (faces.groups != ALONE) & (faces.decided | ~faces.new)
     owned = placed & np.isin(faces.groups, [*rules.kept, *np.unique(faces.groups[faces.decided])])
-    pinned = placed if len(np.unique(faces.photos[faces.new])) <= FEW_PHOTOS else owned
+    is_minor = len(np.unique(faces.photos[faces.new])) <= FEW_PHOTOS and not faces.decided[faces.new].any()
+    pinned = placed if is_minor else owned
     each = Summaries.of_faces(faces.embeddings, faces.traits)
     album = _Album(faces, each, np.where(pinned, faces.groups, ALONE), rules, scorer)
 
