@@ -48,3 +48,9 @@ def clock(seconds: float) -> str:
 def readable(path: str | os.PathLike[str]) -> str:
     """A path for display, with any bytes that are not text replaced."""
     return os.fsencode(path).decode(errors="replace")
+
+
+def photos_and_videos(total: int, videos: int) -> str:
+    """Such as "3 photos and 1 video", of a total that includes the videos."""
+    photos, clips = counted(total - videos, "photo"), counted(videos, "video")
+    return photos if not videos else clips if videos == total else f"{photos} and {clips}"

@@ -11,10 +11,11 @@ from skimage import data
 
 from tests.builders import run, scan
 from tests.clips import FACE_BOX, scene, write_clip, write_dng
+from tests.formats.samples import mwg, packet
 from tests.support import DATA, needs_photos
 from webapp.formats import memory
 from webapp.formats.videos import open_video
-from webapp.library.catalog import previews
+from webapp.library.catalog import additions, previews
 from webapp.library.core import history
 from webapp.library.core.processes import CrashError, StalledError
 from webapp.library.engines import methods
@@ -176,6 +177,8 @@ def test_whoever_is_in_view_for_two_seconds_is_one_face_with_its_times(library, 
     assert face.box == pytest.approx(FACE_BOX, abs=12)
     name_it()
     assert run(library, "search", "Ann").stdout.split() == [str(card / "a.mp4")]
+    assert "Added 1 video with 1 face." in additions.latest().lines()
+    assert "Left out 1 video" in run(library, "detect", card, "--coco", card.parent / "faces.json").output
 
 
 def test_a_face_on_a_slide_that_stays_for_seconds_is_not_doubtful(library, card):
@@ -241,6 +244,29 @@ def test_decisions_outlast_another_scan_of_the_video(library, card):
     Photo.update(redetect=True).execute()
     scan(library)
     assert the_face().forgotten and not Embedding.select().exists()
+
+
+def test_forgetting_leaves_no_embedding_in_a_scan_that_is_under_way(library, card, short_stretches):
+    visit(card / "a.mp4", 12, lambda time: time < 3)
+    list(Inline().steps(library, card))
+    name_it()
+    Photo.update(redetect=True).execute()
+    steps = Inline().steps(library)
+    next(progress for progress in steps if VideoScan.select().exists())
+    forgetting.forget(the_face().person_id)
+    assert not VideoScan.select().exists()
+    list(steps)
+    assert the_face().forgotten and not Embedding.select().exists()
+
+
+def test_a_still_that_arrives_with_a_name_finds_the_group_of_its_clips(library, card):
+    for seconds in (2, 3):
+        visit(card / f"{seconds}.mp4", seconds, lambda time: True)
+    scan(library, card)
+    assert Person.get().face_count == 2
+    scene(0).save(card / "still.jpg", quality=92, xmp=packet(mwg(("Ann", "Face", 0.3, 0.39, 0.2, 0.34))))
+    scan(library)
+    assert len(run(library, "search", "Ann").stdout.split()) == 3
 
 
 def test_a_video_keeps_its_names_through_new_tags_but_not_through_a_cut(library, card):

@@ -6,8 +6,10 @@ import zipfile
 from contextlib import closing
 
 import pytest
+from PIL import Image
 
 from tests.builders import run, scan
+from tests.clips import scene, write_clip, write_dng
 from tests.support import ROOT
 from webapp.database import db
 from webapp.library.accounts import accounts
@@ -15,7 +17,7 @@ from webapp.library.catalog import people
 from webapp.library.core import history, touches
 from webapp.library.core.store import DATABASE_NAME, Library, open_library
 from webapp.library.sources import folders
-from webapp.models import Change, Entry, Face, Folder, Person, Photo, Touch
+from webapp.models import Change, Entry, Face, File, Folder, Person, Photo, Touch
 
 RELEASED = ROOT / "tests/released/0001"
 WORK = {
@@ -69,6 +71,16 @@ def test_a_released_library_is_whole_and_its_history_can_be_undone(released, tmp
     assert not Face.select().where(Face.has_decisions()).exists()
     assert not Person.select().where(Person.name.is_null(False)).exists()
     history.act_as(history.Actor())
+
+
+def test_a_released_library_takes_in_the_videos_and_raw_files_that_it_skipped(released, tmp_path):
+    library, photos = open_library(released, tmp_path / "no-models"), tmp_path / "photos"
+    folders.relocate(Folder.get(Folder.path == "/photos"), shutil.copytree(RELEASED / "photos", photos))
+    write_clip(photos / "trip" / "clip.mp4", [scene(0)] * 20)
+    write_dng(photos / "a.dng", Image.open(photos / "a.jpg").convert("RGB"))
+    scan(library)
+    assert Face.select().where(Face.moment >= 0, Face.live == 1).count() == 1
+    assert File.get(File.name == "a.dng").photo == File.get(File.name == "a.jpg").photo
 
 
 def test_links_that_grouping_left_on_people_are_not_taken_for_merges(released):

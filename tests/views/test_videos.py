@@ -82,3 +82,8 @@ def test_a_face_is_marked_on_one_frame_and_is_not_trained_on(client, library, cl
     review.confirm([found.id])
     assert examples.counts() == examples.Counts(0, 0, 0, videos=1) and not any(vars(examples.annotated()).values())
     assert "1 video are left out" in client.get("/train", follow_redirects=True).text
+
+
+def test_an_uploaded_video_that_cannot_be_read_is_answered_with_the_cause(client):
+    answer = client.post("/api/v1/photos", data={"file": (BytesIO(b"words " * 99), "a.mp4")})
+    assert answer.status_code == 422 and "Not a video" in answer.json["error"]["message"]

@@ -34,3 +34,5 @@ def command(folder: Path, detector: str | None, out: Path) -> None:
         f"Wrote {counted(faces, 'face')} in {counted(len(detection.photos), 'photo')} to {readable(out)}.",
         err=exporting.is_stream(out),
     )
+    if detection.videos:
+        click.echo(f"Left out {counted(detection.videos, 'video')}: a COCO file holds photos only.", err=True)

@@ -8,7 +8,7 @@ from webapp.database import db
 from webapp.library.catalog import people
 from webapp.library.core import settings
 from webapp.models import Face, File, Person, Photo
-from webapp.words import counted
+from webapp.words import counted, photos_and_videos
 
 UP_TO, LATEST = "scanned_up_to", "last_additions"
 PEOPLE_LISTED = 6
@@ -26,6 +26,7 @@ class Additions:
     more_people: int
     groups: int  # unnamed ones that no older photo shows
     unreadable: int
+    videos: int = 0  # among the photos
     dismissed: bool = False
 
     def people(self) -> list[tuple[Person, int]]:
@@ -33,7 +34,7 @@ class Additions:
         return [(still_named[person], faces) for person, faces in self.found if person in still_named]
 
     def headline(self) -> str:
-        return f"Added {counted(self.photos, 'photo')} with {counted(self.faces, 'face')}."
+        return f"Added {photos_and_videos(self.photos, self.videos)} with {counted(self.faces, 'face')}."
 
     def lines(self) -> list[str]:
         found = [f"{person.name} ({faces:,})" for person, faces in self.people()]
@@ -68,8 +69,10 @@ def note_end_of_scan() -> None:
     now = [Photo.select(fn.MAX(Photo.id)).scalar() or 0, File.select(fn.MAX(File.id)).scalar() or 0]
     if now == before:
         return
-    added = Photo.select(fn.COUNT(1), fn.TOTAL(Photo.face_count), fn.MIN(fn.DATE(Photo.added_at)))
-    photos, faces, first_day = db.execute(added.where(Photo.id > old_photo, Photo.shown + 0 == 1)).fetchone()
+    added = Photo.select(
+        fn.COUNT(1), fn.COUNT(Photo.duration), fn.TOTAL(Photo.face_count), fn.MIN(fn.DATE(Photo.added_at))
+    )
+    photos, videos, faces, first_day = db.execute(added.where(Photo.id > old_photo, Photo.shown + 0 == 1)).fetchone()
     unreadable = File.select().where(File.id > old_file, File.state == "unreadable").count()
     if photos or unreadable:
         query = Face.select(Person.id, Person.name_key, Person.face_count, fn.COUNT(1)).join(
@@ -80,6 +83,7 @@ def note_end_of_scan() -> None:
         groups = sum(not name and new == total for _, name, total, new in rows)
         found, more = named[:PEOPLE_LISTED], len(named[PEOPLE_LISTED:])
         settings.put(
-            LATEST, asdict(Additions(old_photo, first_day or "", photos, int(faces), found, more, groups, unreadable))
+            LATEST,
+            asdict(Additions(old_photo, first_day or "", photos, int(faces), found, more, groups, unreadable, videos)),
         )
     settings.put(UP_TO, now)

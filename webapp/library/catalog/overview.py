@@ -5,7 +5,7 @@ from peewee import fn
 from webapp.database import db
 from webapp.library.catalog import people
 from webapp.models import Folder, Person, Photo
-from webapp.words import counted
+from webapp.words import counted, photos_and_videos
 
 
 def has_folders() -> bool:
@@ -13,9 +13,11 @@ def has_folders() -> bool:
 
 
 def in_a_sentence() -> str:
-    photos, faces = db.execute(Photo.select(fn.COUNT(1), fn.TOTAL(Photo.face_count)).where(Photo.shown == 1)).fetchone()
+    counts = Photo.select(fn.COUNT(1), fn.COUNT(Photo.duration), fn.TOTAL(Photo.face_count))
+    total, videos, faces = db.execute(counts.where(Photo.shown == 1)).fetchone()
     named = Person.select().where(Person.name_key.is_null(False), people.is_listed()).count()
+    held = f"{photos_and_videos(total, videos)} {'with' if videos else 'and'}"
     return (
-        f"The library has {counted(photos, 'photo')} and {counted(int(faces), 'face')}: "
+        f"The library has {held} {counted(int(faces), 'face')}: "
         f"{counted(named, 'named person', 'named people')}, {counted(people.unnamed().count(), 'group')} to name."
     )

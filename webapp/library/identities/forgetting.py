@@ -9,7 +9,7 @@ from webapp.library.core import history
 from webapp.library.core.changes import mentioned
 from webapp.library.core.names import name_key
 from webapp.library.identities import index, naming
-from webapp.models import Change, Entry, Face, Person
+from webapp.models import Change, Entry, Face, Person, VideoScan
 
 
 def forget(person_id: int, revision: int | None = None) -> None:
@@ -29,6 +29,8 @@ def forget(person_id: int, revision: int | None = None) -> None:
         _purge_history(person, selves, faces)
         Face.update(forgotten=True, person=None, guess=None).where(Face.id.in_(listed(faces))).execute()
         Face.update(guess=None).where(Face.guess.in_(them)).execute()
+        # A scan of a video that is under way holds embeddings too. It starts again.
+        VideoScan.delete().where(VideoScan.photo.in_(Face.select(Face.photo).where(Face.forgotten == 1))).execute()
         for model, ids in ((Person, them), (Face, listed(faces))):
             for key in model.referrers():
                 if not key.null:  # the row is about them

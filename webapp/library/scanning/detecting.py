@@ -26,6 +26,7 @@ class FolderRun:
         self._library, self._root, self._detector = library, folders.checked_folder(folder), detector
         self.photos: list[PhotoLabels] = []
         self.problems: list[tuple[str, str]] = []
+        self.videos = 0  # which are left out
 
     def run(self) -> Steps[None]:
         paths = _distinct(dict(self._files()))
@@ -54,6 +55,7 @@ class FolderRun:
                 self.problems.append((subfolder, f"{listing.problem}."))
             for name, stamp in listing.photos.items():
                 path, kind = self._root / subfolder / name, kind_of(name)
+                self.videos += kind is Kind.VIDEO
                 if kind is Kind.PHOTO or (kind is Kind.RAW and not has_twin(path)):
                     yield path, stamp[0]
             for name, real_path in listing.subfolders.items():

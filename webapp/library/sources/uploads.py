@@ -8,7 +8,7 @@ from pathlib import Path
 from webapp.errors import UserError
 from webapp.files import atomically
 from webapp.formats.filenames import Kind, kind_of, safe_name
-from webapp.formats.images import open_photo
+from webapp.formats.images import UnreadablePhoto, open_photo
 from webapp.library.core import settings
 from webapp.library.core.store import Library
 from webapp.library.sources import folders, walk
@@ -39,11 +39,13 @@ def save(library: Library, name: str, content: bytes, modified: float | None = N
 
 
 def photo_id_of(library: Library, path: Path) -> int | None:
-    """The photo that an upload has become, once the scan has read it."""
+    """The photo that an upload has become, once the scan has read it. Raises the cause if that failed."""
     shelf = f"{path.parent.relative_to(library.uploads).as_posix()}/"
     files = File.select().join(Directory).where(Directory.folder == settings.get("uploads_folder"))
-    file = files.where(Directory.path == shelf, File.name == path.name, File.state == "read").get_or_none()
-    return file.photo_id if file else None
+    file = files.where(Directory.path == shelf, File.name == path.name).get_or_none()
+    if file and file.state == "unreadable":
+        raise UnreadablePhoto(file.problem)
+    return file.photo_id if file and file.state == "read" else None
 
 
 def _place_for(shelf: Path, stem: str, extension: str, content: bytes) -> Path:
