@@ -19,6 +19,8 @@ active_database: ContextVar[SqliteDatabase] = ContextVar("the database of the ac
 class _ActiveDatabase:
     """Stands for the database of the library that is active in this thread. See `Library.activate`."""
 
+    returning_clause = False  # peewee asks when it builds an INSERT, which a restore does before any library is open
+
     def get_binary_type(self) -> type:
         return memoryview  # peewee asks when a table is declared, before any library is open
 

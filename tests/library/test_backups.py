@@ -4,6 +4,7 @@ import stat
 import subprocess
 import sys
 import zipfile
+from contextvars import Context
 
 import pytest
 
@@ -159,3 +160,12 @@ def test_backup_and_restore_need_no_cache(library, client):
     content = client.get("/settings/backup").data
     shutil.rmtree(library.cache)
     assert client.post("/settings/restore", data={"backup": (io.BytesIO(content), "b.zip")}).status_code == 204
+
+
+def test_a_backup_is_restored_where_no_library_was_ever_open(library, tmp_path):
+    make_person("Ann")
+    run(library, "backup", tmp_path / "backup.zip")
+    new = Library(tmp_path / "new", library.given_models)
+    assert Context().run(run, new, "restore", tmp_path / "backup.zip").exit_code == 0
+    new.activate()
+    assert Person.get().name == "Ann"
