@@ -45,9 +45,11 @@ document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   if (ctx.request.method !== "GET") ctx.fetch = save;
 });
 document.addEventListener("htmx:after:request", (event) => {
-  const { request, response, text } = event.detail.ctx;
+  const { request, response, text, sourceEvent } = event.detail.ctx;
   if (response.status < 400) return;
   event.preventDefault();
+  // A list that saves as it is changed must not go on showing a choice that was refused.
+  for (const option of (sourceEvent?.type === "change" && sourceEvent.target.options) || []) option.selected = option.defaultSelected;
   if (request.method === "GET") toast(text, { error: true });
 });
 document.addEventListener("htmx:error", () => toast("The server cannot be reached.", { error: true }));

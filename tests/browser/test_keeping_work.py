@@ -9,6 +9,7 @@ from tests.browser.waiting import decide, held_back, look, until
 from tests.builders import make_face, make_photo
 from tests.crowd import crowd, group_of
 from webapp.database import db
+from webapp.library.accounts import accounts
 from webapp.library.annotating import review
 from webapp.library.core import history
 from webapp.library.engines import methods
@@ -135,6 +136,16 @@ def test_a_refused_folder_is_not_called_saved(page, tmp_path):
     page.locator("#add-folder").click()
     expect(page.locator("#toast")).to_contain_text("nowhere")
     expect(page.locator("#saving")).to_have_text("Not saved")
+
+
+def test_a_refused_role_is_neither_called_saved_nor_shown(page):
+    accounts.create("Ann", "correct horse", "admin")
+    page.request.post("/sign-in", form={"name": "Ann", "password": "correct horse"})
+    page.goto("/settings")
+    role = page.locator("select[name=role][hx-post]")
+    role.select_option("viewer")
+    expect(page.locator("#saving")).to_have_text("Not saved")
+    expect(role).to_have_value("admin")
 
 
 @pytest.mark.parametrize("path", ["/photos", "/search?q=faces:0"])

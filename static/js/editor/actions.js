@@ -58,6 +58,7 @@ function complete() {
 // Undo and redo go to the photo that they changed.
 document.addEventListener("album:answered", ({ detail: { headers } }) => {
   if (!headers.has("X-Photo") || headers.get("X-Photo") === photo().id) return;
+  toast(decodeURIComponent(headers.get("X-Message"))); // without its link to there
   const url = new URL(inThisMode(headers.get("X-Place")));
   const search = new URLSearchParams(location.search).get("q");
   if (search) url.searchParams.set("q", search);
