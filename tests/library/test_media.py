@@ -12,40 +12,17 @@ from skimage import data
 from tests.builders import run, scan
 from tests.clips import FACE_BOX, scene, write_clip, write_dng
 from tests.formats.samples import mwg, packet
+from tests.inline import Inline
 from tests.support import DATA, needs_photos
 from webapp.formats import memory
 from webapp.formats.videos import open_video
 from webapp.library.catalog import additions, previews
 from webapp.library.core import history
 from webapp.library.core.processes import CrashError, StalledError
-from webapp.library.engines import methods
 from webapp.library.identities import forgetting, naming
-from webapp.library.scanning import appearances, examine, scanner, watching
-from webapp.library.scanning.workers import Workers
+from webapp.library.scanning import appearances, examine, watching
 from webapp.library.sources import folders
 from webapp.models import Embedding, Face, File, Person, Photo, VideoScan
-
-
-class Inline(Workers):
-    """Runs jobs in this process, where a test can watch them or make them fail."""
-
-    def __init__(self, fail=lambda job: None):
-        self.fail, self.jobs = fail, []
-
-    def run(self, function, jobs, longest=0):
-        for job in jobs:
-            self.jobs.append(job)
-            yield [(job, self.fail(job) or function(job))]
-
-    def steps(self, library, *paths):
-        for path in paths:
-            folders.add(library, path)
-        folders.queue_rescan()
-        methods.get_ready(library)
-        return scanner.run(library, self)
-
-    def stretches(self):
-        return [job.number for job in self.jobs if isinstance(job, watching.StretchJob)]
 
 
 @pytest.fixture

@@ -10,10 +10,11 @@ import pytest
 from PIL import Image
 
 from tests.builders import portrait, scan
+from tests.inline import Inline
 from tests.support import ROOT
 from webapp.errors import UserError
 from webapp.library.core.processes import CrashError, StalledError
-from webapp.library.scanning import workers
+from webapp.library.scanning import scanner, workers
 from webapp.library.scanning.workers import LOCAL
 from webapp.library.sources import patience
 from webapp.models import File, Photo
@@ -93,6 +94,22 @@ def test_a_folder_that_hangs_goes_offline_and_holds_up_no_other(library, tmp_pat
     scan(library)
     assert tried == [tmp_path / hanging] and Photo.select().count() == 4
     assert Photo.select().where(Photo.availability == "online").count() == online
+
+
+def test_a_drive_that_hangs_during_the_scan_is_not_waited_for_at_each_file(library, tmp_path, hang_listings_in):
+    for number in range(5):
+        portrait(tmp_path / "nas" / f"{number}.jpg", number)
+    portrait(tmp_path / "disk" / "a.jpg", 5)
+
+    def stall(job):
+        if job.path.parent.name == "nas":
+            hang_listings_in(tmp_path / "nas")
+            return StalledError()
+        return None
+
+    list((inline := Inline(fail=stall)).steps(library, tmp_path / "nas", tmp_path / "disk"))
+    assert [job.path.name for job in inline.jobs if job.path.parent.name == "nas"] == ["0.jpg"]
+    assert Photo.select().count() == 1 and not scanner.status()
 
 
 @pytest.mark.networks

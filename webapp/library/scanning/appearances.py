@@ -49,6 +49,8 @@ def scan(library: Library, workers: Workers, engine: Engine) -> Iterator[Progres
         for job, result in batch:
             with db.atomic():
                 _store(library, job, result)
+        if intake.drive_has_hung(library, batch):
+            return
         done += len(batch)
         yield Progress(STEP, done, max(done, total))
 

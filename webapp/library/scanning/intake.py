@@ -1,6 +1,7 @@
 """Storing what the workers found. Each function runs inside the scan's transaction, and may be run twice."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ from webapp.library.scanning.examine import (
     Metadata,
     PhotoJob,
 )
+from webapp.library.sources import folders, walk
 from webapp.models import Face, File, Likeness, Person, Photo
 
 
@@ -230,6 +232,19 @@ def store_failure(file_id: int, error: BaseException) -> None:
     else:
         columns = {"state": "unreadable", "problem": reason_for(error)}
     File.update(**columns).where(File.id == file_id, File.state != "excluded").execute()
+
+
+def drive_has_hung(library: Library, batch: Sequence[tuple[FileJob | PhotoJob, object]]) -> bool:
+    """Whether a file stalled because its whole drive hangs. Its folder is then due to be listed, and so to go offline.
+
+    It may wait for the drive, so it runs outside the transaction.
+    """
+    stalled = [job.file_id for job, result in batch if isinstance(result, StalledError)]
+    for file in list(File.select().where(File.id.in_(stalled))) if stalled else ():
+        if walk.Lister(library).listing_of(file.directory).problem == walk.NO_ANSWER:
+            folders.queue_rescan(file.directory.folder)
+            return True
+    return False
 
 
 def _file_exists(file_id: int) -> bool:

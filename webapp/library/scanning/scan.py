@@ -150,6 +150,8 @@ def _run(
                     intake.store_failure(job.file_id, result)
                 else:
                     store(library, job, result)
+        if intake.drive_has_hung(library, batch):
+            return
         done += len(batch)
         yield Progress(step, done, max(done, total))
 
