@@ -65,6 +65,9 @@ def saves(bench):
             bench.run(library, "import", exported)
         with _saving(bench, server, f"{size:,}: the longest save during an import of proposals", size):
             bench.run(library, "import", exported, "--proposals", "mine")
+        with _saving(bench, server, f"{size:,}: the longest save while that set changes and goes", size):
+            bench.run(library, "set", "threshold", "mine", "0.8")
+            bench.run(library, "set", "remove", "mine")
         with _saving(bench, server, f"{size:,}: the longest save during a folder's removal", size):
             server.ask("/folders/1/remove", {})
             server.finish_scan()

@@ -52,6 +52,25 @@ def test_a_sets_boxes_are_proposed_or_doubtful_with_their_own_scores(library):
         propose("YuNet", photo)
 
 
+def test_large_changes_are_many_transactions_and_one_undo(library, monkeypatch):
+    monkeypatch.setattr("webapp.library.datasets.rows.BATCH", 1)
+    for photo in (make_photo(), make_photo()):
+        propose("mine", photo, (LEFT, 0.9), (RIGHT, 0.6))
+    attributes.define("occluded")
+    attributes.assign([1, 2], attributes.named("occluded"), True)
+    before, mine = snapshot(), proposals.named("mine")
+    for change, left in [
+        (lambda: proposals.set_threshold(mine, 0.95), ["doubtful"] * 4),
+        (lambda: attributes.remove(attributes.named("occluded")), ["proposed"] * 4),
+        (lambda: proposals.remove(mine), ["proposed"] * 2),
+    ]:
+        clock = history.clock()
+        change()
+        assert ([state[0] for state in states()], history.clock() > clock + 2) == (left, True)
+        history.undo()
+        assert (snapshot(), Proposal.select().count()) == (before, 4)
+
+
 def test_a_set_takes_over_guesses_but_no_decision_and_never_empties_the_album(library):
     photo = make_photo()
     make_face(photo, LEFT), make_face(photo, MIDDLE), make_face(photo, RIGHT, verdict="confirmed")

@@ -115,8 +115,8 @@ def _key(part: Element) -> str:
 
 def _parts(root: Element, ours: bool) -> dict[str, str]:
     """The name of each point, by the key of its part, in order. A face may lack some of them."""
-    names, comment = POINT_NAMES if ours else (), root.findtext("comment", "")
-    if ours and comment.startswith(_SCHEME):
+    names: tuple[str, ...] = POINT_NAMES if ours else ()
+    if ours and (comment := root.findtext("comment", "")).startswith(_SCHEME):
         names = tuple(map(str, json.loads(comment.removeprefix(_SCHEME))))
     if not names:
         keys = set(map(_key, root.iter("part")))

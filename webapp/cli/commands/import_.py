@@ -1,3 +1,4 @@
+import gc
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,7 @@ def command(
             images=partial(readers.read_path, images) if images else None,
             on_faces=bar.update,
         )
+    gc.freeze()  # or the collector goes through all these labels again and again, while others wait to save
     work = importing.preview if preview else importing.import_labels
     report = common.show_progress(work(matched, readable(path.absolute().name), options))
     if not report.photos and {reason for _, reason in report.problems} == {label_matching.NO_IMAGE}:

@@ -14,7 +14,7 @@ from webapp.library.catalog import visible
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.library.core.names import clean_name, name_key
-from webapp.library.datasets.rows import update_each
+from webapp.library.datasets.rows import in_batches, update_each
 from webapp.models import Attribute, Face
 from webapp.words import counted
 
@@ -131,8 +131,13 @@ def define_from(made: Changes, faces_values: Iterable[Mapping[str, Value]]) -> N
 
 
 def remove(attribute: Attribute) -> None:
-    with decision(f"Removed the attribute {attribute.name}") as made:
-        _write(made, Face.select().where(Face.attributes.is_null(False), _has(attribute)), attribute, None)
+    def clear(made: Changes, face_ids: list[int]) -> None:
+        _write(made, Face.select().where(Face.id.in_(listed(face_ids))), attribute, None)
+
+    label = f"Removed the attribute {attribute.name}"
+    bearers = Face.select(Face.id).where(Face.attributes.is_null(False), _has(attribute))
+    with decision(label, continues=in_batches(label, list(bearers.scalars()), clear)) as made:
+        clear(made, list(bearers.clone().scalars()))  # someone may have set it meanwhile
         made.delete(Attribute, Attribute.id == attribute.id)
 
 

@@ -21,7 +21,7 @@ from webapp.library.catalog.faces import box_columns, boxes_of, carried_box, geo
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.library.core.names import clean_name, name_key
-from webapp.library.datasets.rows import update_each
+from webapp.library.datasets.rows import in_batches, update_each
 from webapp.library.engines.registry import ROLES
 from webapp.models import CoveredPhoto, Face, Photo, Proposal, ProposalSet
 
@@ -60,16 +60,14 @@ def named(name: str) -> ProposalSet:
 
 
 def find_or_make(made: Changes, name: str, threshold: float | None = None) -> ProposalSet:
-    """The set with this name. A threshold, if one is given, replaces the one that it had."""
+    """The set with this name. The threshold is for a new one."""
     name = clean_name(name)
     if name_key(name) in RESERVED_NAMES:
         raise UserError(
             f"A proposal set cannot be called “{name}”, which already means something. Choose another name."
         )
-    found = _find(name) or ProposalSet.get_by_id(made.insert(ProposalSet, name=name, threshold=USUAL_THRESHOLD))
-    if threshold is not None:
-        _set_threshold(made, found, threshold)
-    return found
+    threshold = USUAL_THRESHOLD if threshold is None else _checked(threshold)
+    return _find(name) or ProposalSet.get_by_id(made.insert(ProposalSet, name=name, threshold=threshold))
 
 
 def add(
@@ -167,27 +165,42 @@ def _settle(made: Changes, face_ids: Iterable[int]) -> None:
     made.delete(Face, gone & ~Face.has_decisions())
 
 
-def set_threshold(proposal_set: ProposalSet, threshold: float) -> None:
-    with decision(f"Set the threshold of {proposal_set.name} to {threshold:g}") as made:
-        _set_threshold(made, proposal_set, threshold)
+def set_threshold(
+    proposal_set: ProposalSet, threshold: float, *, label: str = "", continues: int | None = None
+) -> int | None:
+    """Returns the id of the history entry. If it is cut short, setting the same threshold again completes it."""
+    label = label or f"Set the threshold of {proposal_set.name} to {threshold:g}"
+    with decision(label, continues=continues) as made:
+        old = ProposalSet.get_by_id(proposal_set.id).threshold
+        made.update(ProposalSet, ProposalSet.id == proposal_set.id, threshold=_checked(threshold))
+    proposal_set.threshold, reaches = threshold, Proposal.score >= threshold
+    outdated = (reaches != (Proposal.score >= old)) | (reaches == Face.doubtful)
+    face_ids = _faces(proposal_set).join(Face).where(Face.verdict.is_null(), outdated).order_by(Face.id)
+    return in_batches(label, list(face_ids.scalars()), _settle, made.entry.id if made.entry else continues)
 
 
-def _set_threshold(made: Changes, proposal_set: ProposalSet, threshold: float) -> None:
+def _checked(threshold: float) -> float:
     if not abs(threshold) <= MAX_COORDINATE:
         raise UserError("The threshold must be a number, such as 0.5.")
-    low, high = sorted((threshold, ProposalSet.get_by_id(proposal_set.id).threshold))
-    made.update(ProposalSet, ProposalSet.id == proposal_set.id, threshold=threshold)
-    proposal_set.threshold = threshold
-    _settle(made, _faces(proposal_set).where(Proposal.score >= low, Proposal.score < high).scalars())
+    return threshold
 
 
 def remove(proposal_set: ProposalSet) -> None:
     """Its boxes go, except those about which a person has decided something."""
-    with decision(f"Removed the proposal set {proposal_set.name}") as made:
-        face_ids = list(_faces(proposal_set).scalars())
-        made.delete(Proposal, Proposal.proposal_set == proposal_set)
-        made.delete(CoveredPhoto, CoveredPhoto.proposal_set == proposal_set)
+
+    def remove_boxes(made: Changes, face_ids: list[int]) -> None:
+        made.delete(Proposal, (Proposal.proposal_set + 0 == proposal_set.id) & Proposal.face.in_(listed(face_ids)))
         _settle(made, face_ids)
+
+    def uncover(made: Changes, photo_ids: list[int]) -> None:
+        own = CoveredPhoto.proposal_set == proposal_set
+        made.delete(CoveredPhoto, own & CoveredPhoto.photo.in_(listed(photo_ids)))
+
+    label = f"Removed the proposal set {proposal_set.name}"
+    entry_id = in_batches(label, sorted(_faces(proposal_set).scalars()), remove_boxes)
+    entry_id = in_batches(label, list(_covered(proposal_set).scalars()), uncover, entry_id)
+    with decision(label, continues=entry_id) as made:
+        remove_boxes(made, list(_faces(proposal_set).scalars()))  # an import may have added some meanwhile
         made.delete(ProposalSet, ProposalSet.id == proposal_set.id)
 
 

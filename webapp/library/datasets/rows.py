@@ -1,12 +1,26 @@
-"""Writing different values to many rows within a decision."""
+"""Writing to many rows within a decision."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from webapp.database import Table, db, listed
 from webapp.library.core.changes import Changes, replay
+from webapp.library.core.history import decision
 from webapp.models import Change
+
+BATCH = 1000  # rows
+
+
+def in_batches(
+    label: str, ids: list[int], write: Callable[[Changes, list[int]], object], continues: int | None = None
+) -> int | None:
+    """One history entry in many transactions, so that nobody's save waits long. Returns its id, if it has one yet."""
+    for start in range(0, len(ids), BATCH):
+        with decision(label, continues=continues) as made:
+            write(made, ids[start : start + BATCH])
+        continues = made.entry.id if made.entry else continues
+    return continues
 
 
 def update_each(made: Changes, model: type[Table], rows: Mapping[int, dict[str, Any]]) -> int:

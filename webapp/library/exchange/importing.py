@@ -84,10 +84,13 @@ class _Import:
         report.counts, report.left_out = +report.counts, +report.left_out
         return report
 
+    @property
+    def _label(self) -> str:
+        return f"Imported {self.source} ({counted(len(self.matched.labels), 'photo')})"
+
     @contextmanager
     def _part(self) -> Iterator[Decision]:
-        label = f"Imported {self.source} ({counted(len(self.matched.labels), 'photo')})"
-        with decision(label, continues=self.entry_id) as made:
+        with decision(self._label, continues=self.entry_id) as made:
             yield made
         self.entry_id = made.entry.id if made.entry else self.entry_id
 
@@ -140,7 +143,9 @@ class _Import:
         self.report.proposal_sets.append(existing.name if existing else name)
         if not existing or threshold not in (None, existing.threshold):
             self.report.counts["covered"] += 1
-            if self.writes:
+            if self.writes and existing and threshold is not None:
+                self.entry_id = proposals.set_threshold(existing, threshold, label=self._label, continues=self.entry_id)
+            elif self.writes:
                 with self._part() as made:
                     proposals.find_or_make(made, name, threshold)
         done = 0
