@@ -109,4 +109,6 @@ addEventListener("pageshow", () => {
   ({ drafts, spent } = read());
   restoreDrafts();
 });
+// Typing may have begun before this script had loaded.
+noteDrafts(fieldsIn(document).filter((field) => field === document.activeElement && !isMark(field) && field.value));
 restoreDrafts();

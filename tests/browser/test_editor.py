@@ -152,7 +152,7 @@ def test_keyboard_names_nudges_deletes_turns_and_completes(page, photos):
     until(page, lambda: Photo.select().where(Photo.complete == 1).count() == 2)
     assert Face.get(Face.photo == second).person == ann
     press("z")
-    expect(page).to_have_url(re.compile(rf"/photos/{second.id}\?edit=1"))
+    expect(page).to_have_url(re.compile(rf"/photos/{second.id}\?.*edit=1"))
     expect(page.locator("#complete")).to_be_visible()
 
     press("d Enter")

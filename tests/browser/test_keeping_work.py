@@ -60,9 +60,11 @@ def test_reviews_marks_outlast_a_visit_a_conflict_and_an_undo(page):
 def test_every_letter_goes_into_the_name_of_the_group_that_it_was_typed_for(library, page):
     daniel, suzanne, taken, _ = crowd(library, 6, 5, 4, 3)
     field = page.locator("#who-name")
-    page.goto("/people/who")
-    page.locator(f"#face-{daniel[0]} label").click()
-    page.keyboard.type("Daniel Oz")
+    with held_back(page, "**/drafts.js*"):
+        page.goto("/people/who", wait_until="commit")
+        field.fill("Da")
+    look(page).locator(f"#face-{daniel[0]} label").click()
+    page.keyboard.type("niel Oz")
     with held_back(page, "**/name"):
         decide(page, "Enter")
         page.keyboard.type("Suz")

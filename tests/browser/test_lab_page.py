@@ -20,4 +20,4 @@ def test_a_slider_moves_boxes_and_components_and_stays_in_the_address(page, libr
     expect(stages.locator("output")).to_have_text(f"0: {shown} boxes")
 
     page.get_by_role("link", name="Grouping").click()
-    expect(page.get_by_role("link", name="<b>Ann</b>")).to_have_count(2)
+    expect(page.locator("figcaption").get_by_role("link", name="<b>Ann</b>")).to_have_count(2)
