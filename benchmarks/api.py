@@ -61,11 +61,11 @@ def _reads(bench, server, size):
 def _exchange(bench, server, size):
     seconds, coco = server.ask("/api/v1/export?format=coco")
     bench.report(f"{size:,}: export as COCO", seconds, "s", note=f"{len(coco) / 1e6:.0f} MB")
-    seconds = _send_file(server, "/import", "faces.json", coco)
+    seconds = send_file(server, "/import", "faces.json", coco)
     bench.report(f"{size:,}: import of that file", seconds, "s")
 
 
-def _send_file(server, path, name, content):
+def send_file(server, path, name, content):
     boundary, body = encode_multipart({"file": FileStorage(io.BytesIO(content), name)})
     return server.ask(f"/api/v1{path}", body=body, content_type=f"multipart/form-data; boundary={boundary}")[0]
 
@@ -90,7 +90,7 @@ def _decisions(bench, server, size, library):
 def _pictures(bench, server, size):
     for path in ("/detect", "/photos"):
         photos = sorted(bench.photos("album").iterdir())[: SAMPLES + 1]
-        waits = [_send_file(server, path, photo.name, photo.read_bytes()) for photo in photos]
+        waits = [send_file(server, path, photo.name, photo.read_bytes()) for photo in photos]
         bench.report(f"{size:,}: POST {path}", p95(waits[1:]), "ms p95", note=f"first {1000 * waits[0]:.0f} ms")
 
 

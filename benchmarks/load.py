@@ -9,6 +9,7 @@ from threading import Event
 
 from PIL import Image
 
+from benchmarks.api import send_file
 from benchmarks.bench import measured
 from benchmarks.scale import column, fresh_library, sizes
 from benchmarks.server import serving
@@ -63,8 +64,8 @@ def saves(bench):
     with serving(bench, library) as server:
         with _saving(bench, server, f"{size:,}: the longest save during an import", size):
             bench.run(library, "import", exported)
-        with _saving(bench, server, f"{size:,}: the longest save during an import of proposals", size):
-            bench.run(library, "import", exported, "--proposals", "mine")
+        with _saving(bench, server, f"{size:,}: the longest save during an upload of proposals", size):
+            send_file(server, "/import?proposals=mine", exported.name, exported.read_bytes())
         with _saving(bench, server, f"{size:,}: the longest save while that set changes and goes", size):
             bench.run(library, "set", "threshold", "mine", "0.8")
             bench.run(library, "set", "remove", "mine")

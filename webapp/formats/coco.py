@@ -133,7 +133,8 @@ def read(data: bytes, context: ReadContext | None = None) -> list[PhotoLabels]:
     """The entries of a results list may have an `id` and no file name."""
     context = context or ReadContext()
     with reading("Not valid JSON"):
-        document = json.loads(data)
+        # A hook written in Python lets the server's other threads run during a long parse.
+        document = json.loads(data, object_hook=lambda record: record)
     if isinstance(document, list) and document and isinstance(document[0], dict) and "image_id" in document[0]:
         return _read_results(document, context)
     if document == []:
