@@ -8,13 +8,14 @@ pytestmark = pytest.mark.usefixtures("library", "no_scan")
 
 
 def test_a_photo_fills_the_screen_and_its_names_are_one_tap_away(open_page, tmp_path):
-    photo = photo_on_disk(portrait(tmp_path / "a.jpg"))
+    photo = photo_on_disk(portrait(tmp_path / "a.jpg"), turn_source="faces", damaged=True)
     make_face(photo, ASTRONAUT_BOX, person=make_person("Ann"), verdict="confirmed")
     for x in (0, 100, 300):
         make_face(photo, (x, 300, 60, 80))
     page = open_page(**PHONE)
     page.goto(f"/photos/{photo.id}")
     assert page.locator("#stage").bounding_box() == {"x": 0, "y": 0, **PHONE["viewport"]}
+    expect(page.locator("#edit")).to_be_in_viewport(ratio=1)  # "Damaged" and "Wrong turn" push no button out
     expect(page.locator("#faces .face:visible, .tag:visible")).to_have_count(0)
     page.get_by_role("button", name="Ann and 3 others").tap()
     expect(page.locator(".tag:visible")).to_have_text(["Ann"])
