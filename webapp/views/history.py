@@ -14,7 +14,7 @@ from webapp.views.outcomes import travelled
 
 blueprint = Blueprint("history", __name__, url_prefix="/history")
 
-ENTRIES_PER_PAGE = 40
+ENTRIES_PER_PAGE = 25
 
 
 @dataclass(frozen=True)
