@@ -45,3 +45,14 @@ def test_a_video_opens_at_a_face_and_plays_to_its_end(page, library, tmp_path, n
     assert (drawn.x, drawn.y, drawn.moment) == pytest.approx((160, 120, paused_at), abs=1)
     assert paused_at == pytest.approx(Photo.get().duration / 4, abs=0.2)
     expect(page.locator("#appearances > li.selected")).to_have_attribute("data-face", str(drawn.id))
+
+
+def test_a_cut_off_video_plays_to_its_end(page, library, tmp_path):
+    frames = [scene(step * 4) for step in range(40)]
+    clip = write_clip(tmp_path / "card" / "a.webm", frames, 5, "libvpx-vp9")
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 3])
+    scan(library, clip.parent)
+    page.goto("/photos/1")
+    expect(page.locator("#about")).to_contain_text("This video is damaged")
+    page.locator("video").evaluate("video => { video.playbackRate = 8; video.play(); }")
+    page.wait_for_function("video => video.ended", arg=page.locator("video").element_handle())

@@ -25,6 +25,7 @@ def player(photo: Photo, faces: list[Face], search_text: str, **context: Any) ->
     start = chosen.moment if chosen else found.since if found else 0
     start = min(max(request.args.get("t", start or 0, type=as_number), 0), photo.duration or 0)
     file = photos.best_files([photo.id]).get(photo.id)
+    is_plain = file and file.path.suffix.lower() in BROWSER_TYPES and not photo.damaged  # browsers stop at the damage
     return render_template(
         "videos/player.html",
         photo=photo,
@@ -32,7 +33,7 @@ def player(photo: Photo, faces: list[Face], search_text: str, **context: Any) ->
         search_text=search_text,
         selected=chosen or found,
         start=start,
-        as_it_is=bool(file and file.path.suffix.lower() in BROWSER_TYPES and "converted" not in request.args),
+        as_it_is=bool(is_plain and "converted" not in request.args),
         segment_seconds=videos.SEGMENT_SECONDS,
         **context,
     )

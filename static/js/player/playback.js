@@ -27,6 +27,7 @@ function report(reason) {
 function convert() {
   if (converting) return report("This part of the video cannot be played.");
   converting = true;
+  if (!video.paused) video.addEventListener("canplay", () => video.play().catch(() => {}), { once: true });
   const { segments: url, segmentSeconds } = video.dataset;
   playInSegments(video, { url, seconds: Number(segmentSeconds), duration, now }).catch(({ message }) => report(message));
 }
