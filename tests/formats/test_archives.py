@@ -46,6 +46,9 @@ def spelled(date):
         ("Christmas 05.12.1999.jpg", "1999-12-05"),
         ("Photo 12-24-1999.jpg", "1999-12-24"),
         ("Photo 05-06-1999.jpg", "1999"),
+        ("Scan 4 Jul 2019 at 10.12.44.jpg", "2019-07-04 10:12:44"),
+        ("Photo July 4th, 2019.jpg", "2019-07-04"),
+        ("1987-06 Grandma.jpg", "1987-06"),
         ("1962-08-04 wedding.tif", "1962-08-04"),
         ("IMG_20181222_990405.jpg", "2018-12-22"),
         *[
@@ -53,6 +56,8 @@ def spelled(date):
             for name in (
                 "DSC_2011.jpg",
                 "2011.jpg",
+                "2011-06.jpg",
+                "Omar 12 2011.jpg",
                 "P1010203.jpg",
                 "IMG_20181332.jpg",
                 "IMG_20970101_120000.jpg",
@@ -156,6 +161,16 @@ def test_a_useless_record_leaves_the_date_to_the_name(tmp_path, text):
     (tmp_path / "IMG-20190704-WA0001.jpg.json").write_text(text)
     photo = open_photo(save_turned(tmp_path / "IMG-20190704-WA0001.jpg", 1))
     assert (spelled(photo.capture_date(["1975"])), photo.tagged_names()) == ("2019-07-04", [])
+
+
+@pytest.mark.parametrize(
+    ("folder", "date"), [("1975", "1975"), ("2019", "2019-03-04 10:00:00"), ("2021", "2019-03-04 10:00:00")]
+)
+def test_the_day_of_scanning_gives_way_to_an_earlier_date(tmp_path, folder, date):
+    exif = Image.Exif()
+    exif[306] = "2019:03:04 10:00:00"
+    upright().save(tmp_path / "scan.jpg", exif=exif)
+    assert spelled(open_photo(tmp_path / "scan.jpg").capture_date([folder])) == date
 
 
 def test_the_order_of_the_sources_of_a_date(tmp_path):

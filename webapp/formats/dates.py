@@ -33,6 +33,12 @@ class CaptureDate:
     source: Source
 
 
+def is_before(first: CaptureDate, second: CaptureDate) -> bool:
+    """Whether the first ends before the second begins. Two times of one day are not told apart, as zones differ."""
+    known = min(3, *(list(Precision).index(date.precision) + 1 for date in (first, second)))
+    return first.start.timetuple()[:known] < second.start.timetuple()[:known]
+
+
 def from_parts(parts: Sequence[str | int | None], source: Source) -> CaptureDate | None:
     """The date with this year, month, day, hour, minute and second, as far as they are given.
 

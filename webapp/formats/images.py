@@ -137,7 +137,12 @@ class OpenedPhoto:
         if own and own.start.time() == time.min:  # EXIF must spell a year or a day as its first second; XMP need not
             in_xmp = (dates.from_metadata(xmp.dates(document)) for document in self._embedded(b"Date"))
             own = next((date for date in in_xmp if date and date.start == own.start), own)
-        return own or (date_from_outside(self._source, folders) if isinstance(self._source, Path) else None)
+        if own:
+            return own
+        outside = date_from_outside(self._source, folders) if isinstance(self._source, Path) else None
+        # Scanners and editors write only when they saved the file, so an earlier date from elsewhere is the better one.
+        saved = dates.from_metadata(self._exif_dates[2:])
+        return outside if not saved or (outside and dates.is_before(outside, saved)) else saved
 
     def labels(self) -> list[FaceLabel]:
         """The faces that other programs marked, in pixels of `picture`: from the sidecar, the file and Picasa."""
@@ -164,13 +169,12 @@ class OpenedPhoto:
         return people_tags.distinct([*names, *from_takeout])
 
     def _date_fields(self) -> Iterator[object]:
-        taken, digitised, modified = self._exif_dates
+        taken, digitised, _ = self._exif_dates
         if self._sidecar:
             yield from xmp.dates(self._sidecar)
         yield from (taken, digitised)
         for document in self._embedded(b"Date"):
             yield from xmp.dates(document)
-        yield modified
 
     def _embedded(self, wanted: bytes) -> Iterator[Document]:
         for packet in self._packets:

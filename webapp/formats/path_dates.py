@@ -16,6 +16,14 @@ _YEAR_FIRST = re.compile(
 )
 # "24.12.2019", Telegram's photo_12@09-03-2021_10-12-44
 _YEAR_LAST = re.compile(r"(@)?(?<![\d.])(\d\d?)([-_.])(\d\d?)\3((?:19|20)\d\d)(?!\d)")
+# "Scan 4 Jul 2019", "Photo July 4, 2019"
+_MONTH_NAME = rf"(?<![a-z])(?P<month>{'|'.join(_MONTH_NUMBERS)})\.?"
+_DAY = r"(?<!\d)(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_IN_WORDS = [
+    re.compile(rf"{first}[-_ ]{second}[-_, ]+{_YEAR}(?!\d)", re.IGNORECASE)
+    for first, second in ((_DAY, _MONTH_NAME), (_MONTH_NAME, _DAY))
+]
+_MONTH_THEN_TITLE = re.compile(rf"{_YEAR}-(?P<month>\d\d) \D")  # "1987-06 Grandma"
 _TIME = re.compile(
     r"(?:[-_T. ]|\s(?:-|[^\W\d]{1,3}(?:\s[^\W\d]{2,3})?)\s)?"  # a separator, or "at" in any language
     r"(?:(\d\d?)[-_.:h](\d\d)[-_.:m](\d\d)|(\d\d)(\d\d)(\d\d)(?:\d{3})?)(?!\d)(?:\s?([AP])M(?![a-z]))?",
@@ -67,6 +75,10 @@ def _days_in(name: str) -> Iterator[tuple[Sequence[str], int]]:
     """What may be a year, a month and a day, and where it ends."""
     for match in _YEAR_FIRST.finditer(name):
         yield match.group("year", "month", "day"), match.end()
+    for match in filter(None, (pattern.search(name) for pattern in _IN_WORDS)):
+        yield (match["year"], str(_MONTH_NUMBERS.get(match["month"].lower(), 0)), match["day"]), match.end()
+    if titled := _MONTH_THEN_TITLE.match(name):
+        yield titled.group("year", "month"), titled.end()
     for match in _YEAR_LAST.finditer(name):
         telegram, first, gap, second, year = match.groups()
         if telegram or int(first) > 12 or int(first) == int(second):
@@ -88,7 +100,7 @@ def from_folder_names(names: Sequence[str]) -> CaptureDate | None:
     """The year, month or day that begins the name of the nearest such folder. `names` run from the outermost in."""
     if any(map(is_bundle, names)):
         return None  # its folders are named for the day of the import
-    names = [name.strip().lower() for name in names]
+    names = [name.strip().lstrip("[(").lower() for name in names]
     for index in reversed(range(len(names))):
         # A month and a day may be folders of their own, as in 2019/07/04.
         path = "/".join(names[index:])

@@ -61,9 +61,8 @@ def note_found(photo: Photo, new: CaptureDate | None, *, alone: bool) -> None:
 
 
 def _is_better(new: CaptureDate, old: CaptureDate) -> bool:
-    known = min(KNOWN_LENGTH[new.precision], KNOWN_LENGTH[old.precision])
     by_names = {new.source, old.source} <= {Source.FILE_NAME, Source.FOLDER_NAME}
-    if by_names and str(new.start)[:known] != str(old.start)[:known]:
+    if by_names and (dates.is_before(new, old) or dates.is_before(old, new)):
         return new.start < old.start  # the later name tells when a copy was sent or saved
     return _rank(new) > _rank(old)
 
