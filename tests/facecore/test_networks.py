@@ -169,6 +169,19 @@ def test_the_closer_pass_finds_faces_40_pixels_high_in_a_photo_of_any_shape(yune
 
 
 @needs_networks
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_the_closer_pass_loses_no_face_at_the_borders_of_its_parts(yunet, mode):
+    photo = Image.fromarray(data.rocket()).resize((4000, 1000))
+    for number in range(27):
+        side = round(200 * (40, 60, 90)[number % 3] / ASTRONAUT_BOX[3])
+        photo.paste(
+            astronaut().resize((side, side), box=(125, 25, 325, 225)), (20 + 143 * number, 50 + 200 * (number % 4))
+        )
+    faces = passes.detect_closer(yunet, Picture.of(photo.convert(mode)), np.empty((0, 4)))
+    assert (faces.scores >= yunet.threshold).sum() == 27
+
+
+@needs_networks
 @pytest.mark.parametrize("size", [(30000, 40), (3, 300_000), (2000, 1500)])
 def test_the_closer_pass_takes_blank_and_odd_pictures(yunet, size):
     for image in (Image.new("RGB", size), Image.effect_noise(size, 40)):

@@ -6,6 +6,7 @@ import re
 import shutil
 from datetime import datetime
 from html import unescape
+from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -309,3 +310,17 @@ def test_only_the_originals_of_a_bundle_are_read_and_nothing_is_written_there(li
     naming.name_faces([Face.get().id], naming.Who(name="Ann"))
     run(library, "export", "xmp")
     assert not list(folder.rglob("*.xmp"))
+
+
+def test_watching_takes_in_what_comes_and_goes(library, folder, monkeypatch):
+    draw(folder / "a.png", 0, [ANN])
+    changes = [lambda: draw(folder / "new/b.png", 1, [BOB]), (folder / "a.png").unlink]
+
+    def pause(seconds):
+        if not changes:
+            raise KeyboardInterrupt
+        changes.pop(0)()
+
+    monkeypatch.setattr("webapp.cli.commands.add.time", SimpleNamespace(sleep=pause, strftime=str))
+    assert run(library, "add", "--watch", folder).exit_code == 0
+    assert [photo.availability for photo in Photo.select().order_by(Photo.id)] == ["offline", "online"]
