@@ -1,6 +1,7 @@
 import http.server
 import threading
 import time
+import weakref
 from fractions import Fraction
 from io import BytesIO
 from itertools import pairwise
@@ -231,3 +232,11 @@ def test_a_huge_video_is_recognised_without_reading_it_whole(tmp_path):
     between = 1_100_000, 1_100_001
     assert len({digest("a.mp4", length, place) for place in between}) == 1
     assert len({digest("a.jpg", length, place) for place in between}) == 2
+
+
+def test_closed_videos_do_not_pile_up_in_memory(tmp_path):
+    clip, opened = write_clip(tmp_path / "a.mp4", [scene()] * 5), []
+    for _ in range(3):
+        with open_video(clip) as video:
+            opened.append(weakref.ref(video))
+    assert opened[0]() is None

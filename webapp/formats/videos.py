@@ -4,6 +4,7 @@ Times are seconds from the start of the file. Importing this module loads FFmpeg
 """
 
 import errno
+import gc
 import stat
 from collections import deque
 from collections.abc import Iterator
@@ -56,8 +57,8 @@ class _Packet(NamedTuple):
 @contextmanager
 def open_video(path: Path) -> Iterator["Video"]:
     """What FFmpeg refuses while the video is open becomes `UnreadablePhoto`."""
-    status = path.stat()
-    if not stat.S_ISREG(status.st_mode):
+    gc.collect()  # PyAV's objects refer to each other, so the frames of closed videos would pile up
+    if not stat.S_ISREG(path.stat().st_mode):
         raise UnreadablePhoto("Not a video: this is not an ordinary file.")
     with path.open("rb") as file, ExitStack() as room:
         start = file.read(16)
