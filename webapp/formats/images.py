@@ -223,6 +223,8 @@ def _shrink(image: Image.Image) -> int:
 def _bytes_to_decode(image: Image.Image, scale: float | None) -> int:
     """Roughly: the decoder's pixels, and an upright copy of those that are kept."""
     pixels = image.width * image.height
+    if isinstance(image, RawImage) and scale and scale > 0.5:
+        return 13 * pixels  # LibRaw develops with four 16-bit channels
     if not isinstance(image, JpegImagePlugin.JpegImageFile):
         return 4 * pixels + 4 * pixels // _shrink(image) ** 2 if scale or image.format == "PNG" else 0
     coefficients = 0

@@ -15,7 +15,7 @@ HUGE = 550_000_000  # a decode that needs this much has the machine to itself, a
 LONGEST_WAIT = 20  # seconds; a decode that hangs on its drive must not hold up the others for good
 
 # The allocator keeps freed blocks of Pillow's usual size for the thread that had them, but returns large ones.
-Image.core.set_block_size(64 * 2**20)
+Image.core.set_block_size(64 * 2**20)  # type: ignore[attr-defined]
 
 _changed = threading.Condition()
 _held: Counter[int] = Counter()  # bytes, by the thread that decoded them
