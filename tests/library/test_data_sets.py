@@ -133,6 +133,8 @@ def test_landmarks_and_attributes_are_kept_and_come_out_again(library, tmp_path)
     for kind, out in [("csv", "out.csv"), ("voc", "voc"), ("dlib", "out.xml"), ("yolo-pose", "yolo")]:
         succeed(library, "export", kind, tmp_path / out)
         assert "Nothing changed" in succeed(library, "import", tmp_path / out, "--overwrite").stdout, kind
+    schemes.use(schemes.named("ibug68"))
+    assert "landmarks of 1 face in the scheme five" in succeed(library, "export", "csv", tmp_path / "out.csv").stdout
 
 
 def test_everything_survives_a_trip_to_another_library(library, tmp_path):

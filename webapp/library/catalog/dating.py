@@ -151,5 +151,5 @@ def shift(where: Any, by: Shift) -> None:
                 shifted[photo_id] = _stored(value)
         if not shifted:
             raise UserError("These dates are not known exactly enough for so small a shift.")
-        made.update_each(Photo, Photo.set_date, shifted)
+        made.update_each(Photo, {photo_id: {"set_date": value} for photo_id, value in shifted.items()})
         made.label = f"Shifted the date of {counted(len(shifted), 'photo')} by {by.in_words}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from peewee import Field
@@ -31,13 +31,25 @@ class Changes:
             self._record(model, fields, before, [[row[0], *wanted] for row in before])
         return len(before)
 
-    def update_each(self, model: type[Table], field: Field[Any], values: dict[int, Any]) -> None:
-        """Give each row, by its id, a value of its own in one column."""
-        before = _select(model, [field], model._meta.combined["id"].in_(listed(values)))
-        after = [[row[0], field.db_value(values[row[0]])] for row in before]
-        statement = f"UPDATE {model._meta.table_name} SET {field.column_name} = ? WHERE id = ?"
-        db.cursor().executemany(statement, (row[::-1] for row in after))
-        self._record(model, [field], before, after)
+    def update_each(self, model: type[Table], rows: Mapping[int, dict[str, Any]]) -> int:
+        """Give each row, by its id, values of its own. Returns how many really changed."""
+        alike, changed = defaultdict(list), 0
+        for row_id, values in rows.items():
+            alike[tuple(values)].append(row_id)
+        for names, ids in alike.items():
+            fields = [model._meta.combined[name] for name in names]
+            before, after = [], []
+            for old in _select(model, fields, model._meta.combined["id"].in_(listed(ids))):
+                new = [old[0], *(field.db_value(rows[old[0]][name]) for name, field in zip(names, fields, strict=True))]
+                if new != old:
+                    before.append(old)
+                    after.append(new)
+            assignments = ", ".join(f"{field.column_name} = ?" for field in fields)
+            statement = f"UPDATE {model._meta.table_name} SET {assignments} WHERE id = ?"
+            db.cursor().executemany(statement, ((*values, row_id) for row_id, *values in after))
+            self._record(model, fields, before, after)
+            changed += len(before)
+        return changed
 
     def insert(self, model: type[Table], **values: Any) -> int:
         """Add one row and return its id."""

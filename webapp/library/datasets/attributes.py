@@ -14,7 +14,7 @@ from webapp.library.catalog import visible
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.library.core.names import clean_name, name_key
-from webapp.library.datasets.rows import in_batches, update_each
+from webapp.library.datasets.rows import in_batches
 from webapp.models import Attribute, Face
 from webapp.words import counted
 
@@ -154,7 +154,7 @@ def _write(made: Changes, faces: Any, attribute: Attribute, value: Value | None)
     for face_id, old in faces.select(Face.id, Face.attributes).tuples():
         new = {name: one for name, one in ((old or {}) | {attribute.name: value}).items() if one is not None}
         changed[face_id] = {"attributes": new or None}
-    return update_each(made, Face, changed)
+    return made.update_each(Face, changed)
 
 
 def _has(attribute: Attribute, value: Value | None = None) -> Any:

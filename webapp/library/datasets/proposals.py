@@ -21,7 +21,7 @@ from webapp.library.catalog.faces import box_columns, boxes_of, carried_box, geo
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.library.core.names import clean_name, name_key
-from webapp.library.datasets.rows import in_batches, update_each
+from webapp.library.datasets.rows import in_batches
 from webapp.library.engines.registry import ROLES
 from webapp.models import CoveredPhoto, Face, Photo, Proposal, ProposalSet
 
@@ -49,12 +49,12 @@ def summaries() -> list[Summary]:
     return [summary(one) for one in listing()]
 
 
-def _find(name: str) -> ProposalSet | None:
+def find(name: str) -> ProposalSet | None:
     return next((one for one in listing() if name_key(one.name) == name_key(name)), None)
 
 
 def named(name: str) -> ProposalSet:
-    if found := _find(name):
+    if found := find(name):
         return found
     raise NotFoundError(f"There is no proposal set called “{name}”.")
 
@@ -67,7 +67,7 @@ def find_or_make(made: Changes, name: str, threshold: float | None = None) -> Pr
             f"A proposal set cannot be called “{name}”, which already means something. Choose another name."
         )
     threshold = USUAL_THRESHOLD if threshold is None else _checked(threshold)
-    return _find(name) or ProposalSet.get_by_id(made.insert(ProposalSet, name=name, threshold=threshold))
+    return find(name) or ProposalSet.get_by_id(made.insert(ProposalSet, name=name, threshold=threshold))
 
 
 def add(
@@ -158,7 +158,7 @@ def _settle(made: Changes, face_ids: Iterable[int]) -> None:
                 changed[face.id] = columns | box_columns(best.box)
         elif face.source in names:
             orphans.append(face.id)
-    update_each(made, Face, changed)
+    made.update_each(Face, changed)
     gone = Face.id.in_(listed(orphans))
     # The library's detector may have a box of its own at these spots.
     made.update(Photo, Photo.id.in_(Face.select(Face.photo).where(gone)) & (Photo.complete == 0), redetect=True)
@@ -207,11 +207,7 @@ def remove(proposal_set: ProposalSet) -> None:
 def carry(changes: Changes, photo: Photo, matrix: Floats) -> None:
     """Move a photo's proposals into its new frame. `matrix` (2, 3) maps the old frame's pixels to the new one's."""
     own = Proposal.select().join(Face).where(Face.photo == photo)
-    update_each(
-        changes,
-        Proposal,
-        {one.id: box_columns(carried_box(one.box, matrix)) for one in own},
-    )
+    changes.update_each(Proposal, {one.id: box_columns(carried_box(one.box, matrix)) for one in own})
 
 
 def _faces(proposal_set: ProposalSet) -> Any:

@@ -189,6 +189,8 @@ def prepare(name: str, query: str, options: ExportOptions) -> tuple[Format, Expo
     export = Export(query, options, with_rejections=kind.rejections, with_copies=kind.stacked)
     export.scheme, export.search  # noqa: B018
     export_pictures.kept_people(export)
+    if "scheme" in kind.options and not (options.scheme or options.everything):
+        export.note_other_schemes()
     if not kind.videos:
         export.note_left_out()
     return kind, export

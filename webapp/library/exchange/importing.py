@@ -137,7 +137,7 @@ class _Import:
 
     def _take_proposals(self, name: str, threshold: float | None, boxes: Labels, own_file: bool = False) -> Steps[None]:
         """A threshold that comes with the file does not replace the library's own."""
-        name, existing = clean_name(name), label_proposals.existing(name)
+        name, existing = clean_name(name), proposals.find(name)
         if existing and own_file and not self.options.overwrite:
             threshold = None
         self.report.proposal_sets.append(existing.name if existing else name)

@@ -14,7 +14,6 @@ from webapp.library.datasets import proposals
 from webapp.library.exchange import label_pairing, label_writing
 from webapp.library.exchange.import_options import ImportOptions
 from webapp.library.exchange.label_matching import Matched
-from webapp.models import ProposalSet
 
 Labels = dict[int, list[FaceLabel]]  # by photo id
 
@@ -58,13 +57,9 @@ def name_for(source: str) -> str:
     return f"{stem} (imported)" if name_key(stem) in proposals.RESERVED_NAMES else stem
 
 
-def existing(name: str) -> ProposalSet | None:
-    return next((one for one in proposals.listing() if name_key(one.name) == name_key(name)), None)
-
-
 def changed(name: str, boxes: Mapping[int, list[FaceLabel]]) -> Labels:
     """Those of the photos on which the set does not have just these boxes already."""
-    stored = proposals.on_photos(found, boxes) if (found := existing(name)) else {}
+    stored = proposals.on_photos(found, boxes) if (found := proposals.find(name)) else {}
 
     def is_same(photo_id: int) -> bool:
         old, new = np.column_stack(stored[photo_id]).tolist(), [[*each.box, each.score] for each in boxes[photo_id]]

@@ -17,7 +17,6 @@ from webapp.library.catalog.people import bearers
 from webapp.library.core.changes import Changes
 from webapp.library.core.names import name_columns, name_key
 from webapp.library.datasets import attributes, proposals, schemes
-from webapp.library.datasets.rows import update_each
 from webapp.library.exchange.label_plan import Plan, Step, Who, key_of
 from webapp.models import Embedding, Face, NotPerson, Person, Photo
 
@@ -115,7 +114,7 @@ def turn(changes: Changes, photo: Photo, quarters: int, *, is_guess: bool = Fals
     orientation, size = turned(1, quarters), (photo.width, photo.height)
     width, height = orient_size(size, orientation)
     matrix = in_pixels(orientation_matrix(orientation), size, (width, height))
-    update_each(changes, Face, {face.id: carried(face, matrix) for face in Face.select().where(Face.photo == photo)})
+    changes.update_each(Face, {face.id: carried(face, matrix) for face in Face.select().where(Face.photo == photo)})
     proposals.carry(changes, photo, matrix)
     frame = {"turn": (photo.turn + quarters) % 4, "width": width, "height": height}
     source = "faces" if is_guess else "user"
@@ -137,6 +136,6 @@ def _update_faces(updates: dict[int, dict[str, Any]], changes: Changes) -> None:
     reframed = [face_id for face_id, columns in updates.items() if "x" in columns and "points" not in columns]
     fields = (Embedding.face, Embedding.model, Embedding.quality, Embedding.vector)
     embeddings = db.execute(Embedding.select(*fields).where(Embedding.face.in_(listed(reframed)))).fetchall()
-    update_each(changes, Face, updates)
+    changes.update_each(Face, updates)
     insert = "INSERT OR IGNORE INTO embedding (face_id, model, quality, vector) VALUES (?, ?, ?, ?)"
     db.cursor().executemany(insert, embeddings)

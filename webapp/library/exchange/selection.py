@@ -148,6 +148,15 @@ class Export:
             were = "was" if videos == 1 else "were"
             self.notes.append(f"{counted(videos, 'video')} {were} left out: this export holds photos only.")
 
+    def note_other_schemes(self) -> None:
+        lacking = Face.select().where(~schemes.is_placed(self.scheme), Face.photo.in_(self.chosen()))
+        for scheme in self._schemes.values():
+            if scheme not in (self.scheme, THREE) and (faces := lacking.where(schemes.is_placed(scheme)).count()):
+                self.notes.append(
+                    f"Left out: the landmarks of {counted(faces, 'face')} in the scheme {scheme.name}. "
+                    "Choose that scheme to export them."
+                )
+
     def _page(self, photo_ids: list[int], doubtful: bool) -> Labelled:
         columns = Photo.id, Photo.digest, Photo.width, Photo.height, Photo.complete
         query = Photo.select(*columns, Photo.turn, Photo.turn_source, Photo.hidden)
