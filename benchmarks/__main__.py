@@ -33,7 +33,7 @@ def naming(bench):
     """The work it takes to name the people in `album`."""
     _, library = indexing.scanned_album(bench)
     scores = bench.score_library("album", library)
-    bench.report("album: fixes", scores["fixes"], most=45)
+    bench.report("album: fixes", scores["fixes"], most=41)
     bench.report("album: faces in a wrong group", scores["faces_in_wrong_group"], most=8)
     reviewer.review(bench, "album", library)
     if not bench.quick:

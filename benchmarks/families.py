@@ -3,7 +3,6 @@
 import json
 import shutil
 import tempfile
-from collections import Counter
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -68,11 +67,12 @@ def _regrouped(bench, scanned, redating=None):
 def unseen_people(bench, scanned):
     """The shipped age model has learned from these people. Here it is fitted again on half, and the others are scored.
 
-    All the faces are still grouped together, and the pair scorer keeps its thirteen weights.
+    All the faces are still grouped together, and the pair scorer keeps its thirteen weights. The reviewer names
+    everyone and answers every question, once for each half, and the larger count of decisions is reported.
     """
     folders = bench.shared / "data", bench.models, bench.work
     lifetimes, adults = (calibrate.load(name, "sface", *folders) for name in ("lifetimes", "news-train"))
-    errors, reviews = {name: np.zeros(2, int) for name in ("true dates", *_redatings())}, Counter()
+    errors, decisions, right, wrong = {name: np.zeros(2, int) for name in ("true dates", *_redatings())}, 0, 0, 0
     labels = json.loads(bench.truth("lifetimes").read_text(encoding="utf-8"))["annotations"]
     name_in = {label["image_id"]: label["attributes"]["person"] for label in labels}  # one person to a photo
     for half in np.array_split(np.random.default_rng(0).permutation(sorted({*name_in.values()})), FOLDS):
@@ -85,18 +85,19 @@ def unseen_people(bench, scanned):
                 names, groups = list(people.values()), [Face.get_by_id(face).group_id or -face for face in people]
                 numbers = np.unique(names, return_inverse=True)[1]
                 errors[redating] += calibrate.errors(numbers, np.array(groups), np.isin(names, half))
-            one = reviewer.Reviewer(library, people, {name: sizes[name] for name in half}, goal=0.98)
+            one = reviewer.Reviewer(library, people, sizes, goal=1)
             one.work()
-            share, wrong = one.progress()
-            reviews.update(decisions=one.decisions.total(), right=share * sum(one.wanted.values()), wrong=wrong)
+            named = dict(db.execute(Face.select(Face.id, Person.name).join(Person, on=Face.group == Person.id)))
+            right += sum(named.get(face) == name for face, name in people.items() if name in half)
+            decisions, wrong = max(decisions, one.decisions.total()), wrong + one.progress()[1]
     db.close()
     for redating, (fixes, strays) in errors.items():
         most_fixes, most_wrong = (60, 10) if redating == "true dates" else (80, 12)
         bench.report(f"unseen people, {redating}: fixes", fixes, most=most_fixes)
         bench.report(f"unseen people, {redating}: in a wrong group", strays, most=most_wrong)
-    bench.report("unseen people: decisions to name them", reviews["decisions"], most=110)
-    bench.report("unseen people: their faces named rightly", 100 * reviews["right"] / len(labels), "%", least=98)
-    bench.report("unseen people: faces named wrongly", reviews["wrong"], most=0)
+    bench.report("unseen people: decisions until no question is left", decisions, most=110)
+    bench.report("unseen people: their faces named rightly", 100 * right / len(labels), "%", least=98)
+    bench.report("unseen people: faces named wrongly", wrong, most=0)
 
 
 def small_albums(bench):

@@ -38,10 +38,10 @@ from webapp.formats.images import open_photo
 
 ALIKE = {"sface": SFACE_ALIKE, "eigenfaces": 0.55}
 # Log odds taken off every pair, and off two children. The data has no siblings, who are more alike than strangers,
-# and eigenfaces are to leave faces apart rather than mix two people.
-CAUTION = {"sface": (0, 2), "eigenfaces": (2.2, 4)}
-# For the same reason, an album without strangers is not taken for one without lookalikes.
-LEAST_CROWD = {"sface": 20, "eigenfaces": 3}
+# and eigenfaces are to leave faces apart rather than mix two people. SFace's first number is tuned on `album`.
+CAUTION = {"sface": (-0.3, 2), "eigenfaces": (2.2, 4)}
+# An album without strangers is a family's, and so it has lookalikes all the same.
+LEAST_CROWD = {"sface": 25, "eigenfaces": 3}
 # The dates of `lifetimes` are all right, and those of a real archive are not. At half their fitted weight, they help
 # nearly as much, and a library in which some are wrong does about as well as one with none.
 DATE_TRUST, DATE_FEATURES = 0.5, slice(-3, None)

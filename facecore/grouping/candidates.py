@@ -9,9 +9,8 @@ from facecore.grouping.scorer import PairScorer
 from facecore.grouping.summaries import Summaries
 from facecore.work import finish
 
-HOPELESS = -9.0  # log odds
-USUAL_NAMED_SHARE = 2  # named faces for each one without a name, up to which the scorer's odds hold as they are
-MOST_FAMILIAR = 5.0  # log odds
+HOPELESS = -7.5  # log odds
+MOST_FAMILIAR = 4.5  # log odds
 GROUPS_PER_PROTOTYPE, FACES_PER_PROTOTYPE, GROUPS_PER_FACE = 12, 60, 12
 # `other` is the smaller number. A lone face goes by a negative number of its own.
 PAIR = np.dtype([("group", np.int64), ("other", np.int64), ("log_odds", np.float32)])
@@ -43,7 +42,7 @@ def familiarity(named: int, unplaced: int) -> float:
     The scorer expects strangers. In a family's album whose faces nearly all have names, the few that are left are
     seldom strangers: they are the family as babies, or in poor light.
     """
-    return float(np.clip(np.log(max(named, 1) / max(unplaced, 1) / USUAL_NAMED_SHARE), 0, MOST_FAMILIAR))
+    return float(np.clip(np.log(max(named, 1) / max(unplaced, 1)), 0, MOST_FAMILIAR))
 
 
 def likeliest(faces: Summaries, prototypes: Prototypes, scorer: PairScorer) -> dict[int, float]:

@@ -239,3 +239,11 @@ def test_removing_one_stranger_moves_nobody_else():
     before = np.where(np.arange(65) < 60, 1, 2)
     faces = replace(unseen(vectors), groups=before, new=removed, decided=removed | (np.arange(65) == 0))
     assert (grouped(faces, Rules(frozenset({1, 2}), frozenset({(60, 1)}))) == before).all()
+
+
+def test_relatives_in_an_album_without_strangers_stay_apart():
+    """Each is in one burst of photos, and their faces have a cosine of about 0.25."""
+    vectors, people = album([6] * 4, noise=0.3)
+    family = album([1], seed=5)[0]
+    labels = cluster(unit(vectors + 0.56 * family), np.ones(len(people)), np.arange(len(people)), sface())
+    assert grouping_scores(people, labels).f == 1

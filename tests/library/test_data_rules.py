@@ -18,15 +18,16 @@ from tests import drawn_faces
 from tests.builders import scan
 from webapp.database import Table, db
 from webapp.errors import UserError
+from webapp.formats.dates import Source, from_parts
 from webapp.formats.digests import digest_of
 from webapp.formats.labels import FaceLabel
 from webapp.library import search
 from webapp.library.annotating import landmarks, redetection, review, typed_dates
-from webapp.library.catalog import dating, people, photos, stacks, visible
+from webapp.library.catalog import births, dating, people, photos, stacks, visible
 from webapp.library.core import history
 from webapp.library.core.store import open_library
 from webapp.library.datasets import attributes, proposals
-from webapp.library.identities import forgetting, naming
+from webapp.library.identities import forgetting, guesses, naming
 from webapp.library.identities.naming import Who
 from webapp.library.sources import folders
 from webapp.library.upkeep import backups
@@ -246,6 +247,23 @@ class Album(RuleBasedStateMachine):
                 assert not Entry.select().where(Entry.label.contains("Bob")).exists()
                 assert not Person.select().where(Person.name == "Bob").exists()
 
+    @rule(group=PICK, born=st.sampled_from([None, "1990", "2005-06"]))
+    def set_birth_date(self, group, born):
+        with self.decision():
+            naming.set_born(self.group(group).id, born)
+
+    @rule(photo=PICK, year=st.sampled_from([1980, 2000, 2020]))
+    def set_date(self, photo, year):
+        with self.decision():
+            dating.set_date(Photo.id == pick(visible.photos(), photo).id, from_parts([year], Source.USER))
+
+    @rule(wrong=st.integers(0, 1))
+    def confirm_guesses(self, wrong):
+        if batch := guesses.batch(0):
+            faces = [face.id for face in batch.sure + batch.doubtful]
+            with self.decision():
+                naming.answer_suggestions(dict.fromkeys(faces, batch.person.id), right=faces[wrong:])
+
     @rule(steps=st.lists(st.sampled_from([history.undo, history.undo, history.redo]), min_size=1, max_size=4))
     def travel(self, steps):
         for step in steps:
@@ -296,6 +314,7 @@ class Album(RuleBasedStateMachine):
     @invariant()
     def guesses_obey_decisions(self):
         assert not NotPerson.select().join(Face).where(Face.group == NotPerson.person).exists()
+        assert not Face.select().where(births.impossible_guesses(), Face.grouped == 1, Face.shown == 1).exists()
         assert not Embedding.select().join(Face).where(Face.forgotten == 1).exists()
         assert not Face.select().where(Face.person.is_null(False), Face.status != "confirmed").exists()
 

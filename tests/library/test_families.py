@@ -6,13 +6,16 @@ import numpy as np
 import pytest
 
 from tests.crowd import add_faces, crowd, group, group_of, look
+from webapp.database import db
 from webapp.errors import UserError
-from webapp.library.catalog import additions, births
+from webapp.library.catalog import additions, births, people
 from webapp.library.core import history
 from webapp.library.core.store import open_library
+from webapp.library.engines import methods
 from webapp.library.identities import forgetting, grouping, guesses, index, naming, suggestions
 from webapp.library.identities.naming import Who
 from webapp.library.identities.questions import next_question
+from webapp.library.scanning import scan
 from webapp.library.search import condition
 from webapp.models import Face, Person, Photo
 
@@ -177,3 +180,47 @@ def test_a_few_new_faces_in_a_large_library_meet_only_their_neighbourhood(librar
     assert len(grouping._snapshot().face_ids) < 60
     group(library)
     assert group_of(*everyone[3], *new) and group_of(lone, *second)
+
+
+def test_a_large_library_is_left_with_its_index_cached_even_by_a_scan_that_finds_nothing(library, monkeypatch):
+    monkeypatch.setattr(index, "CACHED_FROM", 1)
+    methods.apply(library)
+    crowd(library, 5)
+    list(scan.catch_up(library))
+    monkeypatch.setattr(index.VectorIndex, "build", None)
+    open_library(library.root)
+    with index.vector_index() as cached:
+        assert len(cached.face_ids) == 5
+
+
+def test_a_faint_likeness_is_asked_about_among_family_but_not_among_strangers(library):
+    (ann,) = crowd(library, 60)
+    unrelated = look(1) - look(0) * (look(0) @ look(1)) / (look(0) @ look(0))
+    person, (baby,) = named(ann), add_faces(0.18 * look(0) + unrelated, 1, noise=0)
+    group(library)
+    question = next_question()
+    assert (question.suggested, question.probable) == ({baby: person.id}, set())
+    for stranger in range(10, 70):
+        add_faces(stranger, 1)
+    group(library)
+    assert baby not in getattr(next_question(), "suggested", {})
+
+
+def test_two_groups_are_compared_in_order_of_time(library):
+    later = [face for year in (2012, 2008, 2010) for face in add_faces(0, 1, **taken(year))]
+    earlier = add_faces(1, 2, **taken(1990))
+    group(library)
+    sides = suggestions.sides_to_compare(group_of(*later), group_of(*earlier))
+    assert [[face.photo.taken_at.year for face in faces] for _, faces in sides] == [[1990, 1990], [2008, 2010, 2012]]
+
+
+def test_the_cover_is_no_guess_once_a_few_faces_are_confirmed(library):
+    (ann,) = crowd(library, 12)
+    assert people.cover_face(named(ann, seen=ann[-3:])).id in ann[-3:]
+
+
+def test_forgetting_a_person_forgets_their_birth_date(library):
+    ann = named(*crowd(library, 3))
+    naming.set_born(ann.id, "1983-06-04")
+    forgetting.forget(ann.id)
+    assert "1983-06-04" not in "".join(db.connection().iterdump())

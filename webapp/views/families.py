@@ -13,6 +13,7 @@ from webapp.views.common import as_id, done
 
 blueprint = Blueprint("families", __name__)
 blueprint.add_app_template_global(births.age_in)
+blueprint.add_app_template_global(births.age_label)
 blueprint.add_app_template_global(additions.latest, "latest_additions")
 blueprint.add_app_template_filter(births.born_in_words)
 

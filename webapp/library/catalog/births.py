@@ -1,6 +1,7 @@
 """Birth dates and ages. Both dates may be known only to the year or the month, so an age is a range."""
 
 import calendar
+import re
 from datetime import date, datetime
 from typing import Any
 
@@ -47,6 +48,12 @@ def age_in(person: Person | None, photo: Photo) -> str | None:
     if most < 24 and most - least <= 2:
         return f"{least}–{most} months" if least != most else {0: "newborn", 1: "1 month"}.get(most, f"{most} months")
     return f"{least // 12}–{most // 12}" if least // 12 != most // 12 else str(most // 12)
+
+
+def age_label(person: Person | None, photo: Photo) -> str | None:
+    """`age_in`, in few enough letters to lie on a face: "age 4" or "7 mo"."""
+    age = age_in(person, photo)
+    return f"age {age}" if age and age[-1].isdigit() else age and re.sub("months?", "mo", age)
 
 
 def _latest_day(text: Any) -> Any:

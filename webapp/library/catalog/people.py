@@ -16,6 +16,7 @@ from webapp.library.catalog import highlights, visible
 from webapp.library.core.names import name_key, search_key
 from webapp.models import Face, Person, Photo
 
+COVER_CHOICE = 3  # faces
 ORDERS = {"name": (Person.search_key, Person.face_count.desc(), Person.id), "newest": (Person.id.desc(),)}
 
 _SUCCESSOR = """
@@ -151,8 +152,13 @@ def photos_by_year(person: Person) -> dict[int | None, int]:
 
 
 def cover_face(person: Person) -> Face | None:
-    """The face that the user chose while it is still theirs, else a clear and well lit one."""
+    """The face that the user chose while it is still theirs, else a clear and well lit one.
+
+    Guesses are judged beside the cover, so it is a confirmed face once there are a few to choose from.
+    """
     theirs = Face.select().where(Face.group == person)
-    return theirs.where(Face.id == person.cover_id).get_or_none() or Face.get_or_none(
-        Face.id == highlights.best_portrait(theirs)
-    )
+    if chosen := theirs.where(Face.id == person.cover_id).get_or_none():
+        return chosen
+    confirmed = Face.select().where(Face.person == person, Face.group + 0 == person.id)
+    enough = confirmed.limit(COVER_CHOICE).count() == COVER_CHOICE
+    return Face.get_or_none(Face.id == highlights.best_portrait(confirmed if enough else theirs))

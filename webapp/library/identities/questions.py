@@ -1,6 +1,7 @@
 """The next "Same person?" question: whichever is expected to settle the most faces."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -17,10 +18,10 @@ from webapp.library.identities.index import VectorIndex, vector_index
 from webapp.models import Different, Face, NotPerson, Person, Photo
 
 FACES_PER_SHEET = 12
+MOST_TRIES = 5  # a face that has been refused for so many people is taken for a stranger
 CHECKED_AT_ONCE = 200
 WORTH_ASKING = 0.3  # the faces that an answer must be expected to place
-LEAST_FOR_A_PAIR = -3.0  # log odds of a yes, however large the groups: a chance of 5%
-LEAST_FOR_A_FACE = -4.0  # 2%
+LEAST_ODDS = -3.0  # the log odds of a yes below which nothing is asked, however large the groups: a chance of 5%
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,13 @@ def _chance(log_odds: float) -> float:
 def _pairs(index: VectorIndex, names: dict[int, str | None], familiar: float) -> Iterator[Pair]:
     answered = set(db.execute(Different.select(Different.first, Different.second)))
     pairs = []
-    for group, other, odds in _candidates(index, LEAST_FOR_A_PAIR - familiar, lone=False):
+    for group, other, odds in _candidates(index, LEAST_ODDS - familiar, lone=False):
         if group not in names or other not in names or (other, group) in answered:
             continue
         first, second = sorted((group, other), key=lambda one: (not names[one], -len(index.members[one])))
         odds += familiar if names[first] and not names[second] else 0
         # Two names are an answer already, unless the faces say otherwise very clearly.
-        if odds > (-LEAST_FOR_A_PAIR if names[second] else LEAST_FOR_A_PAIR):
+        if odds > (-LEAST_ODDS if names[second] else LEAST_ODDS):
             pairs.append(Pair(first, second, _chance(odds) * len(index.members[second])))
     pairs.sort(key=lambda pair: -pair.settles)
     return (pair for pair in pairs if not _objected_to(index, pair.first, pair.second))
@@ -94,7 +95,7 @@ def _objected_to(index: VectorIndex, group: int, other: int) -> bool:
 
 
 def _sheet(index: VectorIndex, names: dict[int, str | None], familiar: float) -> Sheet | None:
-    found = _candidates(index, LEAST_FOR_A_FACE - familiar, lone=True)
+    found = _candidates(index, LEAST_ODDS - familiar, lone=True)
     candidates = ((-other, person, odds) for person, other, odds in found if names.get(person))
     suggested: dict[int, int] = {}
     log_odds: dict[int, float] = {}
@@ -103,6 +104,7 @@ def _sheet(index: VectorIndex, names: dict[int, str | None], familiar: float) ->
         waiting = people.lone_faces().select(Face.id, Face.photo).where(Face.id.in_(faces), Face.grouped == 1)
         photo_of = dict(db.execute(waiting.order_by()))
         refused = set(db.execute(NotPerson.select(NotPerson.face, NotPerson.person).where(NotPerson.face.in_(faces))))
+        tries = Counter(face for face, _ in refused)
         unborn = Person.id.in_(listed({person for _, person, _ in batch})) & births.before_birth()
         refused |= set(
             db.execute(Face.select(Face.id, Person.id).join(Photo).join(Person, on=unborn).where(Face.id.in_(faces)))
@@ -113,6 +115,7 @@ def _sheet(index: VectorIndex, names: dict[int, str | None], familiar: float) ->
         present = set(db.execute(beside))
         for face, person, odds in batch:
             is_open = face in photo_of and face not in suggested and (face, person) not in refused
+            is_open &= tries[face] < MOST_TRIES
             if is_open and (photo_of[face], person) not in present and len(suggested) < FACES_PER_SHEET:
                 suggested[face], log_odds[face] = person, odds
                 present.add((photo_of[face], person))
