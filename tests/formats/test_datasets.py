@@ -154,6 +154,11 @@ def test_csv_landmarks_whatever_the_spelling_and_order_of_their_columns():
     assert [x for x, _, _ in table.read(numbered)[0].faces[0].landmarks.points] == [1, 2, 3, 10]
 
 
+def test_the_rows_of_an_overfull_photo_are_not_all_kept():
+    [photo] = table.read(b"file,x,y,width,height\n" + b"a.jpg,1,2,3,4\n" * 4000)
+    assert len(photo.faces) == context.MOST_IN_A_PHOTO + 1
+
+
 def test_csv_numbers_with_thousands_are_read_or_refused_but_never_misread():
     text = "file;x;y;width;height\na.jpg;1.300,5;1\xa0020;1,200.25;12,125"
     assert table.read(text.encode())[0].faces[0].box == (1300.5, 1020, 1200.25, 12.125)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from webapp.formats.labels import BadLabels, Value
 
 MOST_FACES = 1_000_000
+MOST_IN_A_PHOTO = 3000
 MOST_KINDS = 40  # of things left out; a file may have any number of distinct classes or fields
 TOO_MANY_FACES = f"An import may hold {MOST_FACES:,} faces at most. Split the labels into several files."
 

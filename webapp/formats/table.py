@@ -8,7 +8,7 @@ from io import BytesIO, StringIO, TextIOWrapper
 from typing import Any
 
 from webapp.formats import fields, keypoints, table_columns
-from webapp.formats.context import MOST_FACES, TOO_MANY_FACES, ReadContext
+from webapp.formats.context import MOST_FACES, MOST_IN_A_PHOTO, TOO_MANY_FACES, ReadContext
 from webapp.formats.labels import (
     NOT_UTF8,
     PLAIN,
@@ -105,7 +105,8 @@ def _photos(
         context.count_face()
         if not (name := _from_text("".join(cells[file_column : file_column + 1]).strip())):
             raise BadLabels(f"Line {position}: 'file' is missing.")
-        if name not in photos and not context.takes(name):
+        # A photo with too many faces is refused later, so its further rows need not be read.
+        if len(photos[name].faces) > MOST_IN_A_PHOTO if name in photos else not context.takes(name):
             continue
         with reading(f"Line {position}"):
             row = {key: text for key, cell in zip(header, cells, strict=False) if (text := cell.strip())}

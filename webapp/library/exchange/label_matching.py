@@ -8,7 +8,7 @@ from pathlib import Path
 from webapp.database import db
 from webapp.errors import UserError
 from webapp.formats import coco, keypoints, layouts, picasa
-from webapp.formats.context import ReadContext
+from webapp.formats.context import MOST_IN_A_PHOTO, ReadContext
 from webapp.formats.labels import Box, FaceLabel, Frame, Landmarks, PhotoLabels, Points, Size, clip
 from webapp.formats.orientation import orient_size
 from webapp.library.catalog import visible
@@ -17,7 +17,6 @@ from webapp.library.exchange import frames
 from webapp.library.exchange.photo_names import Found, PhotoFinder, Places
 from webapp.models import Directory, Folder, Photo
 
-MOST_FACES = 3000  # in one photo
 SHAPE_TOLERANCE = 0.02
 NO_PHOTO = "matches no photo in the library"
 NO_IMAGE = "these results give only an image id; also give the COCO file that they were made for (--images)"
@@ -87,8 +86,8 @@ def match(entries: list[PhotoLabels], beside: Path | None = None, places: Places
             photo_id = _only(candidates, entry)
             if photo_id not in sizes:
                 raise UserError("is a video, and labels go on photos only")
-            if len(entry.faces) + len(matched.labels.get(photo_id, ())) > MOST_FACES:
-                raise UserError(f"more than {MOST_FACES:,} faces in one photo")
+            if len(entry.faces) + len(matched.labels.get(photo_id, ())) > MOST_IN_A_PHOTO:
+                raise UserError(f"more than {MOST_IN_A_PHOTO:,} faces in one photo")
             orientations = [1] if is_copy else _likely(entry, photo_id, from_file[photo_id], from_stored[photo_id])
             _add(matched, entry, photo_id, sizes[photo_id], orientations)
         except UserError as error:
@@ -151,7 +150,7 @@ def _add(matched: Matched, entry: PhotoLabels, photo_id: int, size: Size, orient
     matched.labels.setdefault(photo_id, []).extend(placed(entry.faces))
     matched.sizes[photo_id] = size
     for name, boxes in entry.proposal_sets.items():
-        matched.proposal_sets.setdefault(name, {})[photo_id] = placed(boxes[:MOST_FACES])
+        matched.proposal_sets.setdefault(name, {})[photo_id] = placed(boxes[:MOST_IN_A_PHOTO])
     if entry.complete:
         matched.complete.add(photo_id)
     if entry.hidden:
