@@ -113,6 +113,16 @@ def test_moving_a_few_faces_of_a_sibling_brings_the_rest(library):
     assert Face[bea[-1]].person is None
 
 
+def test_turning_down_a_few_faces_of_a_sibling_takes_the_rest_out_too(library):
+    ann, bea = (add_faces(0.75 * look(0) + 0.66 * look(number), 25) for number in (1, 2))
+    group(library)
+    Face.update(guess=group_of(*ann)).execute()
+    person = named(ann, seen=ann[:3])
+    naming.remove_faces(bea[:3])
+    group(library)
+    assert group_of(*ann) == person.id and group_of(*bea) not in (None, person.id)
+
+
 @pytest.mark.parametrize("follow", [False, True])
 def test_a_split_moves_other_faces_only_if_asked_to(library, follow):
     ann, bob = crowd(library, 10, 10)
