@@ -92,6 +92,7 @@ def of_person(view: Callable[[Person], ResponseReturnValue]) -> Callable[[int], 
 
 def _profile(person: Person) -> dict[str, object]:
     companions, years = suggestions.companions(person.id, COMPANIONS), people.photos_by_year(person)
+    early = person.born and any(year and year <= int(person.born[:4]) for year in years)
     return {
         "person": person,
         "term": term_for(person),
@@ -99,7 +100,7 @@ def _profile(person: Person) -> dict[str, object]:
         "years": {year: count for year, count in years.items() if year},
         "companions": [(other, shared, term_for(other)) for other, shared in companions],
         "growing_up": births.through_the_years(person, YEARS_SHOWN, by_age=True) if person.born else [],
-        "too_early": births.confirmed_before_birth(person),
+        "too_early": births.confirmed_before_birth(person) if early else 0,
     }
 
 

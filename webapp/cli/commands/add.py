@@ -63,7 +63,10 @@ def _watch(library: Library, workers: Workers, quick: bool) -> None:
         library.activate()  # which notices a restored backup
         poller.queue_changes()
         if scan.has_work(quick=quick):
+            earlier = additions.latest()
             common.show_progress(scanner.run(library, workers, quick=quick))
+            if (added := additions.latest()) and added != earlier:
+                click.echo(f"{time.strftime('%H:%M')} {' '.join(added.lines())}")
             if (now := overview.in_a_sentence()) != said:
                 click.echo(f"{time.strftime('%H:%M')} {(said := now)}")
         time.sleep(poller.pause)

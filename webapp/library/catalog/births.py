@@ -98,7 +98,9 @@ def impossible_guesses() -> Any:
 def may_be_aged(least: int, most: int) -> Any:
     """The condition on `Photo` and `Person` that the age which `age_in` shows reaches into a range of years."""
     youngest = _years(_latest_day(Person.born), _earliest_day(_taken()))
-    return (youngest <= most) & (_years(_earliest_day(Person.born), last_day()) >= least)
+    # The years alone rule out most photos, and are much quicker to compare.
+    roughly = (fn.SUBSTR(Photo.taken_at, 1, 4) - fn.SUBSTR(Person.born, 1, 4)).between(least, most + 1)
+    return roughly & (youngest <= most) & (_years(_earliest_day(Person.born), last_day()) >= least)
 
 
 def stored_form(first: date, last: date) -> str:
@@ -113,11 +115,13 @@ def stored_form(first: date, last: date) -> str:
 
 def through_the_years(person: Person, count: int, *, by_age: bool) -> list[Face]:
     """A clear face from each of at most `count` years, in order: calendar years, or years of their life."""
-    year = _years(_earliest_day(Value(person.born)), last_day()) if by_age else fn.SUBSTR(Photo.taken_at, 1, 4) + 0
+    year, birthday = fn.SUBSTR(Photo.taken_at, 1, 4) + 0, f"{_period(str(person.born))[0]:%m-%d}" if by_age else ""
+    year = year - (fn.SUBSTR(Photo.taken_at, 6) < birthday) if by_age else year
     merit = Face.person.is_null(False) + fn.COALESCE(Face.score, 1) * fn.MIN(Face.height, CLEAR_HEIGHT) / CLEAR_HEIGHT
-    dated = Face.select(Face.id, fn.MAX(merit)).join(Photo).where(Face.group == person, year >= 0)
+    dated = Face.select(Face.id, fn.MAX(merit)).join(Photo).where(Face.group == person, Photo.taken_at.is_null(False))
     best = [row[0] for row in db.execute(dated.group_by(year).order_by(year))]
-    return visible.faces_by_id(best[place] for place in spread_over(np.arange(len(best)), count))
+    faces = visible.faces_by_id(best[place] for place in spread_over(np.arange(len(best)), count))
+    return [face for face in faces if not by_age or age_in(person, face.photo)]
 
 
 def confirmed_before_birth(person: Person) -> int:

@@ -10,7 +10,7 @@ from webapp.errors import ConflictError, UserError
 from webapp.library.catalog import births, people, visible
 from webapp.library.catalog.people import called, cover_face, current
 from webapp.library.core.changes import Changes
-from webapp.library.core.history import decision
+from webapp.library.core.history import Decision, decision
 from webapp.library.core.names import clean_name, name_columns
 from webapp.models import Different, Face, NotPerson, Person, Photo
 from webapp.words import counted
@@ -287,7 +287,7 @@ def split_at(person_id: int, day: date, seen: Sequence[int] = ()) -> Person:
     return current(new)
 
 
-def _new_group_beside(made: Changes, person: Person, leaving: Sequence[int]) -> int:
+def _new_group_beside(made: Decision, person: Person, leaving: Sequence[int]) -> int:
     if len(leaving) >= person.face_count:
         raise UserError("That is every face of this person. Leave at least one behind.")
     new = made.insert(Person, name=None)
