@@ -187,7 +187,10 @@ def _features(stack: Stack, which: Ints, points: Floats, frames: Floats, probes:
 
 def _ridge(inputs: Floats, wanted: Floats) -> Floats:
     """Ridge regression, solved in whichever of its two forms has the smaller matrix."""
+    from threadpoolctl import threadpool_limits
+
     penalty = RIDGE * np.eye(min(inputs.shape), dtype=np.float32)
-    if len(inputs) < inputs.shape[1]:
-        return np.asarray(inputs.T @ np.linalg.solve(inputs @ inputs.T + penalty, wanted))
-    return np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ wanted)
+    with threadpool_limits(1):  # on a busy machine, BLAS's threads spend most of their time waiting for each other
+        if len(inputs) < inputs.shape[1]:
+            return np.asarray(inputs.T @ np.linalg.solve(inputs @ inputs.T + penalty, wanted))
+        return np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ wanted)
