@@ -14,10 +14,11 @@ from tests.inline import Inline
 from tests.support import ROOT
 from webapp.errors import UserError
 from webapp.library.core.processes import CrashError, StalledError
+from webapp.library.identities import grouping
 from webapp.library.scanning import scanner, workers
 from webapp.library.scanning.workers import LOCAL
 from webapp.library.sources import patience
-from webapp.models import File, Photo
+from webapp.models import Face, File, Photo
 
 BUSY_PARENT = """
 import time
@@ -121,3 +122,11 @@ def test_a_network_that_cannot_be_loaded_blames_no_photo(library, tmp_path, monk
     with pytest.raises(UserError, match="yunet could not be loaded"):
         scan(library, portrait(tmp_path / "photos" / "one.jpg").parent)
     assert [file.state for file in File.select()] == ["new"]
+
+
+def test_a_command_groups_a_large_library_once_and_with_its_workers_ended(library, tmp_path, monkeypatch):
+    workers_meanwhile, group = [], grouping.group_new_faces
+    monkeypatch.setattr(grouping, "LARGE_LIBRARY", 0)
+    monkeypatch.setattr(grouping, "group_new_faces", lambda it: workers_meanwhile.append(LOCAL._executor) or group(it))
+    scan(library, portrait(tmp_path / "photos" / "one.jpg").parent)
+    assert workers_meanwhile == [None] and Face.get(Face.live == 1).grouped

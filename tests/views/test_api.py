@@ -190,7 +190,12 @@ def test_an_export_is_the_commands_and_comes_back_in_as_one_decision(api, client
 
 def test_a_merged_persons_id_still_works(api, album):
     api("POST", "/people/merge", {"people": [1, 2]})
-    assert api("GET", "/people/2") == {"id": 1, "name": "Ann", "face_count": 4, "hidden": False}
+    assert api("GET", "/people/2") == {"id": 1, "name": "Ann", "face_count": 4, "hidden": False, "born": None}
+
+
+def test_a_birth_date_is_set_to_any_precision_and_removed(api, album):
+    for given, kept in (("1983", "1983"), ("4 June 1983", "1983-06-04"), (None, None)):
+        assert api("POST", "/people/1/born", {"born": given})["person"]["born"] == kept
 
 
 @pytest.mark.parametrize(
