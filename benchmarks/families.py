@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -30,6 +31,7 @@ SHARED = 1 - 0.5**0.5  # of the way to their middle, which halves the squared di
 def run(bench):
     scanned = add(bench, bench.photos("lifetimes"), "lifetimes")[1]
     _report(bench, "lifetimes", scanned, 55, 8)
+    hdbscan(bench, scanned)
     for name in _redatings():
         _report(bench, f"lifetimes, {name}", _regrouped(bench, scanned, name).root, 80, 12)
     reviewer.review(bench, "lifetimes", scanned)
@@ -37,6 +39,22 @@ def run(bench):
     small_albums(bench)
     if not bench.quick:
         unseen_people(bench, scanned)
+
+
+def hdbscan(bench, scanned):
+    """LibrePhotos' method on the same embeddings, at whichever of a few settings does best on this very set."""
+    from sklearn.cluster import HDBSCAN
+
+    _copy(bench, scanned)
+    people = reviewer.true_people(bench.truth("lifetimes"))[0]
+    ids, vectors = faces.vectors_of(list(people))
+    numbers, results = np.unique([people[face] for face in ids], return_inverse=True)[1], []
+    for size, samples in product((2, 3, 4, 5), (1, 2, 3)):
+        labels = HDBSCAN(size, samples, copy=True).fit_predict(vectors)
+        labels = np.where(labels < 0, -1 - np.arange(len(labels)), labels)
+        results.append(calibrate.errors(numbers, labels, np.ones(len(labels), bool)).tolist())
+    fixes, strays = min(results)
+    bench.report("lifetimes, HDBSCAN: fixes", fixes, note=f"{strays} in a wrong group")
 
 
 def _redatings():

@@ -206,7 +206,7 @@ def test_a_birth_date_is_set_to_any_precision_and_removed(api, album):
         ("PUT", "/photos", None, 405, "method_not_allowed"),
         ("GET", "/faces?persons=1", None, 422, "invalid_input"),
         ("GET", "/photos?limit=0", None, 422, "invalid_input"),
-        ("GET", "/photos?q=Nobody", None, 422, "invalid_query"),
+        ("GET", "/photos?q=Zed", None, 422, "invalid_query"),
         ("POST", "/faces/judge", {"confirm": [2, 99]}, 404, "not_found"),
         ("POST", "/faces/judge", {"confirm": [2], "reject": [2]}, 422, "refused"),
         ("POST", "/faces/name", {"faces": [3]}, 422, "invalid_input"),
