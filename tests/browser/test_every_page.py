@@ -3,7 +3,6 @@ from axe_playwright_python.sync_playwright import Axe
 
 from tests.builders import make_face, make_person, make_photo, portrait, scan
 from tests.views.routes import every_route
-from tests.whole.processes import FULL_STRESS
 from webapp.library.accounts import accounts
 from webapp.library.identities import naming
 from webapp.models import Face
@@ -32,11 +31,10 @@ def test_every_page_is_accessible_and_fits(app, client, library, open_page, tmp_
     accounts.create("Ann", "correct horse", "admin")
 
     page, axe, faults = open_page(**LOOKS[look]), Axe(), []
-    with_axe = look == "wide" or FULL_STRESS  # it takes most of this test's time
     for path in ("/sign-in", *pages, *VARIANTS):
         page.goto(path, wait_until="load")
         page.wait_for_selector("main [hx-trigger=load], main .htmx-request", state="detached")
-        for violation in axe.run(page, options=AXE_OPTIONS).response["violations"] if with_axe else []:
+        for violation in axe.run(page, options=AXE_OPTIONS).response["violations"]:
             if violation["impact"] in ("serious", "critical"):
                 faults.append(f"{path}: {violation['id']} at {violation['nodes'][0]['html'][:120]}")
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
