@@ -80,9 +80,15 @@ class SchemeRegressor:
 
 
 def train(scheme: Scheme, photos: Sequence[MarkedFaces], seed: int = 0) -> Training[SchemeRegressor]:
+    from threadpoolctl import threadpool_limits
+
     if sum(len(photo.three) for photo in photos) < LEAST_FACES:
         raise TooLittleDataError(f"Place the landmarks of at least {LEAST_FACES} faces first.")
-    random = np.random.default_rng(seed)
+    with threadpool_limits(1):  # on a busy machine, BLAS's threads spend most of their time waiting for each other
+        return (yield from _train(scheme, photos, np.random.default_rng(seed)))
+
+
+def _train(scheme: Scheme, photos: Sequence[MarkedFaces], random: np.random.Generator) -> Training[SchemeRegressor]:
     chips, three, points = yield from _read(photos, scheme.mirror_order)
     shape = scheme.shape.fitted(three, points)
     usual = shape.in_frame(three).mean(axis=0)
@@ -187,10 +193,7 @@ def _features(stack: Stack, which: Ints, points: Floats, frames: Floats, probes:
 
 def _ridge(inputs: Floats, wanted: Floats) -> Floats:
     """Ridge regression, solved in whichever of its two forms has the smaller matrix."""
-    from threadpoolctl import threadpool_limits
-
     penalty = RIDGE * np.eye(min(inputs.shape), dtype=np.float32)
-    with threadpool_limits(1):  # on a busy machine, BLAS's threads spend most of their time waiting for each other
-        if len(inputs) < inputs.shape[1]:
-            return np.asarray(inputs.T @ np.linalg.solve(inputs @ inputs.T + penalty, wanted))
-        return np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ wanted)
+    if len(inputs) < inputs.shape[1]:
+        return np.asarray(inputs.T @ np.linalg.solve(inputs @ inputs.T + penalty, wanted))
+    return np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ wanted)
