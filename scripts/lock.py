@@ -40,7 +40,7 @@ def obstacle(system: str, python: str, *options: str) -> str | None:
     result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         return None
-    found = re.search(r"Because\s+(?:all\s+versions\s+of\s+)?([\w.-]+)", result.stderr)
+    found = re.search(r"Because\s+(?:all\s+(?:versions\s+)?of:?\s+)?([\w.-]+)", result.stderr)
     if found is None:
         sys.exit(result.stderr)
     return found[1]

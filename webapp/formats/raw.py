@@ -87,7 +87,7 @@ class RawImage(ImageFile.ImageFile):
             self.info["xmp"] = own.get(_XMP_TAG)
             dates = {tag: own.get_ifd(ExifTags.IFD.Exif).get(tag) or own.get(tag) for tag in _DATE_TAGS}
         if not any(dates.values()):
-            with suppress(OverflowError, OSError, ValueError):
+            with suppress(OverflowError, OSError, ValueError, AttributeError):  # Intel Macs' rawpy has no `other`
                 if (taken := raw.other.timestamp).year > 1970:
                     dates = {ExifTags.Base.DateTimeOriginal: f"{taken:%Y:%m:%d %H:%M:%S}"}
         exif = Image.Exif()
