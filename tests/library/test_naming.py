@@ -3,6 +3,7 @@ import pytest
 from tests.builders import make_face, make_photo, snapshot
 from tests.crowd import add_faces, crowd, group, group_of
 from webapp.errors import ConflictError, NotFoundError, UserError
+from webapp.library.catalog.people import cover_face
 from webapp.library.core import history
 from webapp.library.identities import forgetting, naming
 from webapp.library.identities.naming import Who
@@ -89,6 +90,14 @@ def test_a_split_survives_new_photos(library):
     assert (group_of(*twins[:4]), group_of(*twins[4:])) == (new.id, old)
     with pytest.raises(UserError, match="every face"):
         naming.split_off(old, [face.id for face in Face.select()])
+
+
+def test_splitting_off_the_cover_confirms_no_face_that_was_not_seen(library):
+    (twins,) = crowd(library, 6)
+    old = Person.get_by_id(group_of(*twins))
+    cover = cover_face(old)
+    naming.split_off(old.id, [cover.id])
+    assert list(Face.select().where(Face.status == "confirmed")) == [cover]
 
 
 def test_every_decision_is_undone_and_redone_exactly(library):

@@ -260,13 +260,15 @@ def split_off(
     """
     with decision("") as made:
         person = current(person_id)
-        chosen = _existing(_members(face_ids, person.id))
+        chosen, cover = _existing(_members(face_ids, person.id)), cover_face(person)
         new = _new_group_beside(made, person, chosen)
         if staying is not None:
             _refuse(made, chosen, person.id)
             _place(made, _members(staying, person.id), person.id)
         _place(made, chosen, new)
-        _anchor_by_one(made, person, seen)
+        # If the cover has left too, its successor has not been on the screen.
+        if shown := _members(seen, person.id) or _members([cover.id] if cover else [], person.id):
+            _anchor_by_one(made, person, shown)
     return current(new)
 
 
