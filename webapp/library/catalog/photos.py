@@ -30,13 +30,13 @@ def files_with_paths() -> ModelSelect[File]:
 
 
 def files_of(photo: Photo, limit: int) -> list[File]:
-    return list(files_with_paths().where(File.photo == photo).order_by(File.id).limit(limit))
+    return list(files_with_paths().where(File.photo == photo, File.state != "excluded").order_by(File.id).limit(limit))
 
 
 def best_files(photo_ids: Iterable[int]) -> dict[int, File]:
     """For each photo that has any, the file that stands for it: a reachable one, the first that was found."""
     files = files_with_paths().where(File.photo.in_(listed(photo_ids)))
-    ranked = files.order_by(*BEST_FILE_LAST)
+    ranked = files.order_by(File.state != "excluded", *BEST_FILE_LAST)
     return {file.photo_id: file for file in ranked if file.photo_id}
 
 

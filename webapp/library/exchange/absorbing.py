@@ -9,7 +9,7 @@ from webapp.database import db
 from webapp.formats.labels import FaceLabel
 from webapp.library.core.changes import Changes
 from webapp.library.exchange.label_pairing import make_plan
-from webapp.library.exchange.label_plan import Known, key_of, known_faces
+from webapp.library.exchange.label_plan import Known, key_of, known_faces, usable_key
 from webapp.library.exchange.label_writing import People, apply
 from webapp.models import Photo, SeenLabel
 
@@ -44,6 +44,13 @@ def mark_seen(photo_id: int, labels: list[FaceLabel]) -> None:
 
 def was_seen(photo_id: int, label: FaceLabel) -> bool:
     return SeenLabel.select().where(SeenLabel.photo == photo_id, SeenLabel.digest == _digest(key_of(label), 1)).exists()
+
+
+def new_names(photo_id: int, names: list[str]) -> list[str]:
+    """The names that no region of the photo has had. As a tag, one that was corrected or forgotten would come back."""
+    rows = db.execute_sql("SELECT digest FROM seen_label WHERE photo_id = ?", (photo_id,)) if names else []
+    seen = {row[0] for row in rows}
+    return [name for name in names if not (seen and _digest(usable_key(name), 1) in seen)]
 
 
 def _digest(key: str, use: int) -> str:

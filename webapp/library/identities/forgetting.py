@@ -9,7 +9,7 @@ from webapp.library.core import history
 from webapp.library.core.changes import mentioned
 from webapp.library.core.names import name_key
 from webapp.library.identities import index, naming
-from webapp.models import Change, Entry, Face, Person, VideoScan
+from webapp.models import Change, Entry, Face, Person, Proposal, Tag, VideoScan
 
 
 def forget(person_id: int, revision: int | None = None) -> None:
@@ -26,38 +26,51 @@ def forget(person_id: int, revision: int | None = None) -> None:
         them = listed(selves)
         theirs = Face.person.in_(them) | (Face.guess.in_(them) & Face.person.is_null())
         faces = set(Face.select(Face.id).where(theirs).scalars())
-        _purge_history(person, selves, faces)
+        earlier = _earlier_tags(selves, faces)
+        _purge_history(person, selves, faces, earlier)
         Face.update(forgotten=True, person=None, guess=None).where(Face.id.in_(listed(faces))).execute()
         Face.update(guess=None).where(Face.guess.in_(them)).execute()
         # A scan of a video that is under way holds embeddings too. It starts again.
         VideoScan.delete().where(VideoScan.photo.in_(Face.select(Face.photo).where(Face.forgotten == 1))).execute()
         for model, ids in ((Person, them), (Face, listed(faces))):
             for key in model.referrers():
-                if not key.null:  # the row is about them
+                if not key.null and key.model is not Proposal:  # the row is about them; a proposal is only a box
                     key.model.delete().where(key.in_(ids)).execute()
         blank: dict[Any, Any] = {field: None if field.null else 0 for field in Person.stored_fields()}
         Person.update(blank).where(Person.id.in_(them)).execute()
         Person.update(forgotten=True).where(Person.id.in_(them)).execute()
-        if (tag := person.name_key or person.suggested_key) and not people.bearers(tag).exists():
-            tags.forget(tag)
+        for tag in (person.name_key or person.suggested_key, *earlier):
+            if tag and not people.bearers(tag).exists():
+                tags.forget(tag)
     index.unload()
     # Old copies of rows linger in the unused parts of pages, and in the write-ahead log.
     db.execute_sql("VACUUM")
     db.execute_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def _purge_history(person: Person, selves: set[int], faces: set[int]) -> None:
+def _earlier_tags(selves: set[int], faces: set[int]) -> set[str]:
+    """The keys of the tags that mean them by an earlier name. A name that they had by mistake is someone else's tag."""
+    names = set()
+    for step in Change.select().where(Change.table_name == "person").iterator():
+        if "name_key" in step.columns:
+            place = step.columns.index("name_key") + 1
+            names |= {row[place] for row in step.before if row[0] in selves and row[place]}
+    their_photos = Face.select(Face.photo).where(Face.id.in_(listed(faces)))
+    tagged = Tag.select(Tag.name_key).distinct().where(Tag.name_key.in_(names), Tag.photo.in_(their_photos))
+    return {key for key in tagged.scalars() if selves.issuperset(tags.groups_called([key]))}
+
+
+def _purge_history(person: Person, selves: set[int], faces: set[int], earlier_tags: set[str]) -> None:
     """Delete every entry that touched these people or faces, or that gave their name to someone else by mistake."""
     entries: set[int] = set()
     former_bearers: set[int] = set()
     namesakes = set(people.bearers(person.name or "").select(Person.id).scalars())
+    their_tags = {person.name_key or person.suggested_key, *earlier_tags}
     for step in Change.select().iterator():
         rows = step.before + step.after if person.name and step.table_name == "person" else []
         named = {row[0] for row in rows if person.name_key in row} - namesakes
         former_bearers |= named
-        tagged = step.table_name == "tag" and any(
-            (person.name_key or person.suggested_key) in row for row in step.before
-        )
+        tagged = step.table_name == "tag" and any(their_tags.intersection(row) for row in step.before)
         if named or tagged or selves & mentioned(step, Person) or faces & mentioned(step, Face):
             entries.add(step.entry_id)
     # What was done to those groups while they had the name says it in its label.

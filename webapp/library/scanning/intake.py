@@ -62,7 +62,8 @@ def store_file(library: Library, job: FileJob, examined: ExaminedFile) -> None:
 def store_metadata(photo: Photo, metadata: Metadata, *, alone: bool) -> None:
     """Take in what one of a photo's files says. If it is `alone` in holding the photo, it also corrects and removes."""
     dating.note_found(photo, metadata.date, alone=alone)
-    tags.absorb(photo.id, metadata.names, {label.name for label in metadata.labels if label.name}, alone=alone)
+    names = absorbing.new_names(photo.id, metadata.names)
+    tags.absorb(photo.id, names, {label.name for label in metadata.labels if label.name}, alone=alone)
     if metadata.labels:
         absorbing.absorb(photo, metadata.labels)
 

@@ -15,10 +15,11 @@ from webapp.formats.filenames import original_stem
 from webapp.library.catalog import dating, resemblance, tags
 from webapp.library.core import history
 from webapp.library.core.store import Library
+from webapp.library.exchange import absorbing
 from webapp.library.identities import index
 from webapp.library.scanning import copies
 from webapp.library.scanning.copies import Compared, Twins
-from webapp.models import Embedding, Face, Photo, Tag
+from webapp.models import Embedding, Face, NotPerson, Photo, Tag
 
 STEP = "Stacking copies"
 PAGE, SLICE_SECONDS = 500, 0.2
@@ -141,7 +142,9 @@ def _with_own_work(members: list[Compared]) -> set[int]:
     for field in Photo.marked("decided"):
         if field.name not in ("turn", "hidden", "unstacked"):
             condition |= fn.COALESCE(field, 0) != SQL("0")
-    marked = Face.select().where(Face.photo == Photo.id, (Face.clicked == 1) | (Face.source == "drawn"))
+    placed = (Face.clicked == 1) | (Face.source == "drawn") | Face.landmarks.is_null(False)
+    judged = Face.attributes.is_null(False) | fn.EXISTS(NotPerson.select().where(NotPerson.face == Face.id))
+    marked = Face.select().where(Face.photo == Photo.id, placed | judged)
     chosen = Photo.select(Photo.id).where(Photo.id.in_(listed(one.photo.id for one in members)))
     return set(chosen.where(condition | fn.EXISTS(marked)).scalars())
 
@@ -179,4 +182,5 @@ def _place(photo: Photo, top: Photo | None, twins: Twins) -> None:
                 Embedding.delete().where(Embedding.face.in_(same)).execute()
     if top:
         dating.note_found(Photo.get_by_id(top.id), dating.found_date(photo), alone=False)
-        tags.absorb(top.id, list(Tag.select(Tag.name).where(Tag.photo == photo).scalars()), alone=False)
+        names = list(Tag.select(Tag.name).where(Tag.photo == photo).scalars())
+        tags.absorb(top.id, absorbing.new_names(top.id, names), alone=False)
