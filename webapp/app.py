@@ -28,6 +28,7 @@ def create_app(library: Library, *, https: bool = False) -> Flask:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     for words_for in (words.number, words.counted, words.day, words.when, words.duration, words.clock, words.readable):
         app.add_template_filter(words_for)
+    app.add_template_global(words.photos_and_videos)
     app.before_request(library.activate)
     security.install(app, library)
     access.install(app)

@@ -74,6 +74,14 @@ def test_a_gallery_holds_a_whole_video_and_is_not_scanned_when_it_lies_among_the
     assert [file.name for file in File.select()] == ["clip.mp4"]
 
 
+@pytest.mark.parametrize("kind", ["gallery", "photos", "originals"])
+def test_the_summary_counts_videos_apart(library, tmp_path, kind):
+    write_clip(tmp_path / "photos/clip.mp4", [scene()] * 5)
+    portrait(tmp_path / "photos/a.jpg", 0)
+    scan(library, tmp_path / "photos", detector="none")
+    assert "Exported 1 photo and 1 video to" in run(library, "export", kind, tmp_path / "out").stdout
+
+
 def test_copies_have_the_names_the_date_and_the_turn_inside(library, album, client, tmp_path):
     Photo.update(turn=1).where(Photo.id == 1).execute()
     dating.set_date(Photo.id == 1, from_parts([1975, 6], Source.USER))

@@ -36,6 +36,14 @@ def test_a_result_shows_its_length_and_opens_where_the_person_appears(client):
         assert f'data-start="{start}"' in client.get(f"/photos/{video.id}?{query}").text
 
 
+def test_videos_are_not_counted_as_photos(client):
+    ann = make_person("Ann")
+    in_video(make_photo("a.mov", duration=125), [[2, 9]], person=ann)
+    make_face(make_photo(), person=ann)
+    for address in (f"/people/{ann.id}", "/search?q=Ann", "/search/count?q=Ann", "/download?q=Ann&all=1"):
+        assert "1 photo and 1 video" in client.get(address).text, address
+
+
 def test_a_video_is_dated_and_downloaded_from_its_page(clip, client):
     page = client.get("/photos/1").text
     assert 'href="/photos/1/download"' in page and '<input type="hidden" name="photo" value="1">' in page

@@ -6,7 +6,7 @@ from flask import Blueprint, Response, render_template, request, send_file
 
 from webapp.formats.filenames import safe_name
 from webapp.library import search
-from webapp.library.catalog import photos, visible
+from webapp.library.catalog import overview, photos, visible
 from webapp.library.exchange import copies, exporting, gallery, originals, photo_people
 from webapp.library.exchange.export_options import ExportOptions
 from webapp.views import selection
@@ -24,8 +24,8 @@ def choose() -> str:
         "handover/choose.html",
         fields=selection.as_given(),
         search_text=request.args.get("q", ""),
-        total=listing.count(),
-        first_photos=listing.limit(PHOTOS_SHOWN),
+        total_in_words=overview.count_in_words(listing),
+        first_photos=list(listing.limit(PHOTOS_SHOWN)),
     )
 
 

@@ -97,6 +97,7 @@ def _profile(person: Person) -> dict[str, object]:
         "person": person,
         "term": term_for(person),
         "photo_count": sum(years.values()),
+        "video_count": people.video_count(person),
         "years": {year: count for year, count in years.items() if year},
         "companions": [(other, shared, term_for(other)) for other, shared in companions],
         "growing_up": births.through_the_years(person, YEARS_SHOWN, by_age=True) if person.born else [],

@@ -3,10 +3,9 @@
 from flask import Blueprint, render_template, request
 
 from webapp.library import search
-from webapp.library.catalog import people, photos
+from webapp.library.catalog import overview, people, photos
 from webapp.views.common import wants_fragment
 from webapp.views.photo_lists import photo_page, tiles
-from webapp.words import counted
 
 blueprint = Blueprint("search", __name__, url_prefix="/search")
 
@@ -38,7 +37,7 @@ def results() -> str | tuple[str, int]:
 @blueprint.get("/count")
 def count() -> str:
     """Apart from the results, which need only look as far as their first page."""
-    return counted(photos.timeline(search.condition(request.args.get("q", ""))).count(), "photo")
+    return overview.count_in_words(photos.timeline(search.condition(request.args.get("q", ""))))
 
 
 @blueprint.get("/completions")

@@ -7,7 +7,7 @@ from webapp.cli import common
 from webapp.formats.cutouts import ALIGNMENTS
 from webapp.library.exchange import exporting, photo_people, sidecars
 from webapp.library.exchange.export_options import USUAL_PAIRS, ExportOptions
-from webapp.words import counted, readable
+from webapp.words import counted, photos_and_videos, readable
 
 
 @click.command("export")
@@ -51,7 +51,7 @@ def command(name: str, out: Path | None, query: str | None, lightroom: bool, **c
     common.show_progress(exporting.write(kind, export, out))
     common.list_problems(export.problems)
     faces = "" if kind.videos else f"{counted(export.faces, 'face')} in "
-    summary = f"Exported {faces}{counted(export.photos, 'photo')} to {readable(out)}."
+    summary = f"Exported {faces}{photos_and_videos(export.photos, export.videos_written)} to {readable(out)}."
     if export.proposed and "confirmed" in kind.options and name != "xmp":
         export.notes.append(f"Nobody has reviewed {export.proposed:,} of these faces. --confirmed leaves those out.")
     click.echo("\n".join([summary, *export.notes]), err=exporting.is_stream(out))

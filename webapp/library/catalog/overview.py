@@ -1,6 +1,8 @@
 """The counts that tell the user what to do next."""
 
-from peewee import fn
+from __future__ import annotations
+
+from peewee import ModelSelect, fn
 
 from webapp.database import db
 from webapp.library.catalog import people
@@ -10,6 +12,10 @@ from webapp.words import counted, photos_and_videos
 
 def has_folders() -> bool:
     return bool(Folder.select().exists())
+
+
+def count_in_words(listing: ModelSelect[Photo]) -> str:
+    return photos_and_videos(listing.count(), listing.where(Photo.duration.is_null(False)).count())
 
 
 def in_a_sentence() -> str:

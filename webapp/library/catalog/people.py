@@ -151,6 +151,11 @@ def photos_by_year(person: Person) -> dict[int | None, int]:
     return {int(text) if text else None: count for text, count in db.execute(query)}
 
 
+def video_count(person: Person) -> int:
+    theirs = Face.select(Face.photo).where(Face.group == person)
+    return int(Photo.select().where(Photo.id.in_(theirs), Photo.duration.is_null(False)).count())
+
+
 def cover_face(person: Person) -> Face | None:
     """The face that the user chose while it is still theirs, else a clear and well lit one.
 

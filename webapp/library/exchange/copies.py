@@ -29,6 +29,7 @@ def files(export: Export) -> Files:
             continue
         name = file_names.take(_dated_stem(photo, path) if export.options.by_date else path.stem, path.suffix)
         export.photos += 1
+        export.videos_written += photo.duration is not None
         export.faces += len(names.faces)
         yield name, content
         if sidecar:

@@ -50,6 +50,7 @@ def files(export: Export) -> Files:
     for photo, drawn in _drawn_in_order(export, _portrait_faces(export, present)):
         kept.append(photo)
         export.photos += 1
+        export.videos_written += photo.duration is not None
         export.faces += len(present[photo.id])
         yield f"photos/{len(kept):04}.jpg", drawn.picture
         yield f"thumbnails/{len(kept):04}.jpg", drawn.thumbnail

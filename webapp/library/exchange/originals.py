@@ -65,10 +65,12 @@ def census(where: Any) -> Census:
 def files(export: Export) -> Files:
     """Each photo's files, with its RAW file or its Live Photo's clip, under names that are safe to unpack."""
     names = UniqueNames()
+    videos = {row[0] for row in db.execute(Photo.select(Photo.id).where(Photo.duration.is_null(False)))}
     for photo_id, known in files_by_photo(export.where):
         if not (intact := _distinct(known, quickly=False)):
             export.problems.append((name_of(photo_id, known), OFFLINE))
         export.photos += bool(intact)
+        export.videos_written += bool(intact) and photo_id in videos
         yield from ((names.take(file.path.stem, file.path.suffix), file.path) for file in intact)
 
 

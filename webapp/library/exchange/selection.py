@@ -59,6 +59,7 @@ class Export:
     query: str = ""
     options: ExportOptions = field(default_factory=ExportOptions)
     photos: int = 0
+    videos_written: int = 0  # of the photos
     faces: int = 0
     problems: list[tuple[str, str]] = field(default_factory=list)  # a photo's name, and why it was left out
     notes: list[str] = field(default_factory=list)  # whatever else the user should know, in sentences
