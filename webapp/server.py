@@ -4,6 +4,7 @@ import errno
 import socket
 import sys
 import threading
+from contextlib import suppress
 from typing import Any
 
 from flask import Flask
@@ -82,7 +83,8 @@ class Server:
 
     def stop(self) -> None:
         self._stopping.set()
-        socket.create_connection(self._sockets[0].getsockname()[:2]).close()  # wakes the loop
+        with suppress(OSError):  # the loop may have woken by itself, and closed the socket
+            socket.create_connection(self._sockets[0].getsockname()[:2]).close()  # wakes the loop
 
     def _make_room(self) -> None:
         """When connections run out, close the one that has been silent longest, so that a newcomer never waits."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
+from hypothesis.internal.conjecture import providers
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 from peewee import fn
 from PIL import Image
@@ -321,6 +322,8 @@ class Album(RuleBasedStateMachine):
 
 def test_the_rules_hold_through_any_sequence(library, monkeypatch):
     drawn_faces.stand_in_for_the_models(monkeypatch)
+    # Hypothesis also draws the numbers that it finds in imported code, so the seed alone would not fix the sequences.
+    monkeypatch.setattr(providers, "_get_local_constants", providers.Constants)
     unhurried = {"deadline": None, "suppress_health_check": list(HealthCheck), "phases": [Phase.generate]}
     options = settings(max_examples=EXAMPLES, stateful_step_count=40, database=None, **unhurried)
     run_state_machine_as_test(seed(0)(Album), settings=options)

@@ -129,6 +129,16 @@ def test_every_decision_is_undone_and_redone_exactly(library):
         assert snapshot() == state
 
 
+def test_undoing_a_name_for_a_forgotten_face_drops_its_new_embedding(library):
+    (ann,) = crowd(library, 3)
+    stored = Embedding.get(Embedding.face == ann[0])
+    forgetting.forget(group_of(*ann))
+    naming.name_faces(ann[:1], Who(name="Ann"))
+    Embedding.create(face=ann[0], model=stored.model, quality=stored.quality, vector=stored.vector)
+    history.undo()
+    assert Face.get_by_id(ann[0]).forgotten and not Embedding.select().exists()
+
+
 def test_forgetting_leaves_no_trace_in_the_files(library):
     ann, alias, bob = crowd(library, 40, 3, 4)
     naming.name_group(group_of(*bob), Who(name="Bob"))

@@ -54,6 +54,9 @@ STATEMENTS = [
         WHEN new.twin_id OR EXISTS (SELECT 1 FROM face WHERE twin_id = new.id)
         BEGIN UPDATE face SET person_id = new.person_id, verdict = new.verdict, forgotten = new.forgotten
             WHERE (id = new.twin_id OR twin_id = coalesce(new.twin_id, new.id)) AND id != new.id; END""",
+    # A face is also forgotten by being the twin of one that is, or by the undoing of a name that it was given since.
+    """CREATE TRIGGER face_forgotten AFTER UPDATE OF forgotten ON face WHEN new.forgotten AND NOT old.forgotten
+        BEGIN DELETE FROM embedding WHERE face_id = new.id; UPDATE face SET guess_id = NULL WHERE id = new.id; END""",
     """CREATE TRIGGER face_guessed_in_stack AFTER UPDATE OF guess_id ON face
         WHEN EXISTS (SELECT 1 FROM face WHERE twin_id = new.id)
         BEGIN UPDATE face SET guess_id = new.guess_id WHERE twin_id = new.id; END""",

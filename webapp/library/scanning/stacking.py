@@ -19,7 +19,7 @@ from webapp.library.exchange import absorbing
 from webapp.library.identities import index
 from webapp.library.scanning import copies
 from webapp.library.scanning.copies import Compared, Twins
-from webapp.models import Embedding, Face, NotPerson, Photo, Tag
+from webapp.models import Face, NotPerson, Photo, Tag
 
 STEP = "Stacking copies"
 PAGE, SLICE_SECONDS = 500, 0.2
@@ -176,10 +176,6 @@ def _place(photo: Photo, top: Photo | None, twins: Twins) -> None:
         if decided := {column: said.pop() for column in _SHARED if (said := _said(own, other, column))}:
             columns = ", ".join(f"{column} = ?" for column in decided)
             db.execute_sql(f"UPDATE face SET {columns} WHERE id = ?", (*decided.values(), other.id))
-            if "forgotten" in decided:
-                same = Face.select(Face.id).where((Face.id == other.id) | (Face.twin == other.id))
-                Face.update(guess=None).where(Face.id.in_(same)).execute()
-                Embedding.delete().where(Embedding.face.in_(same)).execute()
     if top:
         dating.note_found(Photo.get_by_id(top.id), dating.found_date(photo), alone=False)
         names = list(Tag.select(Tag.name).where(Tag.photo == photo).scalars())
