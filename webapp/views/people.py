@@ -100,7 +100,6 @@ def _profile(person: Person) -> dict[str, object]:
         "video_count": people.video_count(person),
         "years": {year: count for year, count in years.items() if year},
         "companions": [(other, shared, term_for(other)) for other, shared in companions],
-        "growing_up": births.through_the_years(person, YEARS_SHOWN, by_age=True) if person.born else [],
         "too_early": births.confirmed_before_birth(person) if early else 0,
     }
 
@@ -123,7 +122,9 @@ def faces(person: Person) -> str:
 @blueprint.get("/<int:person_id>")
 @of_person
 def photos(person: Person) -> str:
-    return _photos(person, term_for(person))
+    has_strip = person.born and not wants_fragment()
+    growing_up = births.through_the_years(person, YEARS_SHOWN, by_age=True) if has_strip else []
+    return _photos(person, term_for(person), growing_up=growing_up)
 
 
 @blueprint.get("/<int:person_id>/best")
@@ -132,9 +133,11 @@ def best(person: Person) -> str:
     return _photos(person, f"best of {term_for(person)}")
 
 
-def _photos(person: Person, query: str) -> str:
+def _photos(person: Person, query: str, **more: object) -> str:
     page = photo_page(condition(query), search=query)
-    return tiles(page) if wants_fragment() else render_template("people/photos.html", page=page, **_profile(person))
+    if wants_fragment():
+        return tiles(page)
+    return render_template("people/photos.html", page=page, **more, **_profile(person))
 
 
 @blueprint.get("/<int:person_id>/history")

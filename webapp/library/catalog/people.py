@@ -152,8 +152,8 @@ def photos_by_year(person: Person) -> dict[int | None, int]:
 
 
 def video_count(person: Person) -> int:
-    theirs = Face.select(Face.photo).where(Face.group == person)
-    return int(Photo.select().where(Photo.id.in_(theirs), Photo.duration.is_null(False)).count())
+    in_it = fn.EXISTS(Face.select().where(Face.group == person, Face.photo == Photo.id))
+    return int(Photo.select().where(Photo.shown == 1, Photo.duration.is_null(False), in_it).count())
 
 
 def cover_face(person: Person) -> Face | None:

@@ -233,6 +233,13 @@ def save_if_behind() -> None:
             held.unsaved = False
 
 
+def preload() -> None:
+    """Read a large library's cached copy now, so that the first page that needs it does not wait."""
+    if _cache_file().exists():
+        with vector_index():
+            pass
+
+
 def unload() -> None:
     """Drop the index from memory and from the cache, as it holds embeddings that the library has deleted for good."""
     held = active_library.get().state(_Holder)

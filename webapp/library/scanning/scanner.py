@@ -14,6 +14,7 @@ from webapp.library.core import settings
 from webapp.library.core.slices import SLICE_SECONDS, Paused, Steps
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
+from webapp.library.identities import index
 from webapp.library.scanning import scan
 from webapp.library.scanning.workers import LOCAL, Workers
 from webapp.library.sources import folders
@@ -80,6 +81,8 @@ class Scanner:
                 self._work(seconds)
         except Timeout:
             return False
+        if not scan.has_work():
+            index.preload()
         return True
 
     def get_ready(self) -> None:
