@@ -47,10 +47,9 @@ class Clusters:
         """The cluster (k,) that each ends up in. Only pairs with a changed side are tried."""
         for done in range(SEARCHES):
             standing = np.flatnonzero(self.parents == np.arange(len(self.parents)))
-            asking, centres = standing[changed[standing]], self.summaries.centres
+            asking = standing[changed[standing]]
             start, end = 1 - 0.3**done, 1 - 0.3 ** (done + 1)
-            search = nearest(centres[asking], centres[standing], CANDIDATES + 1)
-            rows, columns, cosines = yield from between(start, end, search)
+            rows, columns, cosines = yield from between(start, end, self._nearest(asking, standing))
             first, second = asking[rows], standing[columns]
             margins, changed = self._margins(first, second, cosines), np.zeros(len(changed), bool)
             for least in BANDS:
@@ -63,6 +62,11 @@ class Clusters:
                     first, second, margins = first[open_pairs], second[open_pairs], margins[open_pairs]
                     yield end
         return self.parents
+
+    def _nearest(self, asking: Ints, standing: Ints) -> Work[tuple[Ints, Ints, Floats]]:
+        known = self.summaries.centres[standing]
+        # Given one array for both, the search sorts it into cells only once.
+        return nearest(known if len(asking) == len(standing) else self.summaries.centres[asking], known, CANDIDATES + 1)
 
     def _margins(self, first: Ints, second: Ints, cosines: Floats | None = None) -> Floats:
         """By how much the log odds of pairs clear the bar; -inf where the two cannot be joined."""

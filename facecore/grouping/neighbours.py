@@ -76,10 +76,10 @@ def _cell_centres(known: Floats) -> Work[Floats]:
 def _by_cells(queries: Floats, known: Floats, count: int) -> Work[tuple[Ints, Floats]]:
     """An inverted file: the best `count` of each query's nearest cell compete with the best few of the next cells."""
     centres = yield from between(0, 0.1, _cell_centres(known))
-    cells, _ = yield from between(0.1, 0.2, _exact(known, centres, 1))
-    contents = members_of(cells[:, 0])
-    probes, closeness = yield from between(0.2, 0.3, _exact(queries, centres, min(CELLS_SEARCHED, len(centres))))
+    probes, closeness = yield from between(0.1, 0.2, _exact(queries, centres, min(CELLS_SEARCHED, len(centres))))
     probes = np.take_along_axis(probes, np.argsort(-closeness, axis=1), axis=1)
+    cells = probes if queries is known else (yield from between(0.2, 0.3, _exact(known, centres, 1)))[0]
+    contents = members_of(cells[:, 0])
     shape = len(queries), count + BEST_PER_CELL * probes.shape[1]
     found, cosines = np.zeros(shape, np.int32), np.full(shape, -np.inf, np.float32)
     for cell, visits in members_of(probes.ravel()).items():
