@@ -303,6 +303,7 @@ def test_a_messengers_picture_is_the_way_up_that_it_was_sent(tmp_path, name, kno
     assert open_photo(tmp_path / name).knows_which_way_is_up == known
 
 
+@needs_photos
 def test_the_everyday_files():
     folder = DATA / "everyday"
     for name, date in json.loads((folder / "dates/expected.json").read_text()).items():
