@@ -19,6 +19,7 @@ from webapp.errors import UserError
 from webapp.formats.labels import FaceLabel
 from webapp.library.annotating import landmarks, marking, redetection, review
 from webapp.library.catalog import faces
+from webapp.library.catalog.likeness import in_pixels, orientation_matrix
 from webapp.library.core import history
 from webapp.library.datasets import attributes, proposals, schemes
 from webapp.models import Face, Photo, Proposal
@@ -113,7 +114,8 @@ def test_proposals_and_landmarks_survive_detecting_again_and_turn_with_the_photo
 def test_in_a_mirror_left_and_right_landmarks_change_places(library):
     marks = [[10, 10, 2], [30, 10, 1], [20, 20, 2], [12, 30, 2], [0, 0, 0]]
     face = make_face(make_photo(), landmark_guesses={"five": marks})
-    mirrored = faces.reoriented(face, 2, (100, 100), (100, 100))["landmark_guesses"]["five"]
+    mirror = in_pixels(orientation_matrix(2), (100, 100), (100, 100))
+    mirrored = faces.carried(face, mirror)["landmark_guesses"]["five"]
     assert mirrored == [[70, 10, 1], [90, 10, 2], [80, 20, 2], [0, 0, 0], [88, 30, 2]]
 
 

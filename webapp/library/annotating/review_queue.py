@@ -95,11 +95,6 @@ def counts(filters: Filters) -> dict[str, int]:
     return {state: _in_state(state, filters).limit(filters.most_counted).count() for state in WAITING + DECIDED}
 
 
-def left_to_do() -> int:
-    """Exact below 1,000. Every page shows it, and counting 100,000 faces would take longer than most pages do."""
-    return sum(_in_state(state, Filters()).limit(MOST_COUNTED).count() for state in WAITING)
-
-
 def _in_state(state: str, filters: Filters) -> ModelSelect[Face]:
     unlike_a_status = {
         "flagged": Face.flagged == 1,

@@ -8,8 +8,7 @@ import numpy as np
 from facecore.arrays import Floats
 from facecore.schemes import ABSENT, BUILT_IN, THREE, Scheme
 from webapp.database import db, listed
-from webapp.formats.labels import Box, FaceLabel, Size
-from webapp.library.catalog.likeness import in_pixels, orientation_matrix
+from webapp.formats.labels import Box, FaceLabel
 from webapp.library.core.changes import Changes
 from webapp.models import Embedding, Face, LandmarkScheme, Person
 
@@ -69,11 +68,6 @@ def carried(face: Face | FaceLabel, matrix: Floats) -> dict[str, Any]:
         carried_box(face.box, matrix), move(THREE, np.array(face.points)) if face.points else None
     )
     return columns | (moved_landmarks(face, move) if isinstance(face, Face) else {})
-
-
-def reoriented(face: Face | FaceLabel, orientation: int, old_size: Size, new_size: Size) -> dict[str, Any]:
-    """The face's geometry once its photo has been turned or mirrored, as an EXIF orientation, and resized."""
-    return carried(face, in_pixels(orientation_matrix(orientation), old_size, new_size))
 
 
 def reject_within(made: Changes, face_ids: Collection[int]) -> int:
