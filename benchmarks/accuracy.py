@@ -10,7 +10,7 @@ from facecore.detections import Detections
 from facecore.detectors.yunet import YuNet
 from facecore.embedders.sface import SFace
 from facecore.geometry import iou
-from webapp.formats.images import open_photo
+from webapp.formats.stills.images import open_photo
 from webapp.library.engines.registry import NETWORKS
 
 TARGETS = {"news": (0.95, 0.1), "events": (0.84, 0.2), "cmu": (0.93, 0.1)}  # recall, false boxes per photo

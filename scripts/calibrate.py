@@ -34,7 +34,7 @@ from facecore.grouping.space import Photographed, fit_space
 from facecore.grouping.summaries import Summaries
 from facecore.training import load_arrays, save_arrays
 from facecore.work import finish
-from webapp.formats.images import open_photo
+from webapp.formats.stills.images import open_photo
 
 ALIKE = {"sface": SFACE_ALIKE, "eigenfaces": 0.55}
 # Log odds taken off every pair, and off two children. The data has no siblings, who are more alike than strangers,

@@ -11,7 +11,7 @@ from skimage import data
 from facecore.geometry import iou
 from webapp.cli import main
 from webapp.database import db
-from webapp.formats.images import open_photo
+from webapp.formats.stills.images import open_photo
 from webapp.library.catalog import faces
 from webapp.library.core.names import name_columns
 from webapp.library.engines import methods

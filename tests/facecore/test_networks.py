@@ -21,7 +21,7 @@ from facecore.picture import Picture
 from facecore.schemes import FIVE_SHAPE, THREE_FROM_FIVE
 from tests.builders import ASTRONAUT_BOX, ASTRONAUT_POINTS, astronaut
 from tests.support import DATA, MODELS, needs_networks, needs_photos
-from webapp.formats.images import open_photo
+from webapp.formats.stills.images import open_photo
 from webapp.library.engines.registry import NETWORKS
 
 YUNET_FILE, SFACE_FILE = (MODELS / NETWORKS[name].file_name for name in ("yunet", "sface"))

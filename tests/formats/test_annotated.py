@@ -8,11 +8,11 @@ from PIL import Image
 
 from tests.formats.samples import RED_BOX, SIZE, exiftool, mwg, needs_exiftool, packet, red_box, save_turned, upright
 from tests.support import DATA, needs_photos
-from webapp.formats import annotated, xmp, xmp_edit, xmp_writer
-from webapp.formats.annotated import CorrectedDate, Names
-from webapp.formats.containers import heif
-from webapp.formats.images import open_photo
 from webapp.formats.labels import FaceLabel
+from webapp.formats.metadata import annotated, xmp, xmp_edit, xmp_writer
+from webapp.formats.metadata.annotated import CorrectedDate, Names
+from webapp.formats.metadata.containers import heif
+from webapp.formats.stills.images import open_photo
 
 ADA = Names([FaceLabel(RED_BOX, "Ada")])
 DATE = CorrectedDate(datetime(1975, 6, 21, 14, 30), "1975-06-21T14:30:00")

@@ -12,9 +12,10 @@ from PIL import Image
 
 from tests.formats.samples import RED_BOX, SIZE, microsoft, mwg, packet, red_box, save_turned, upright
 from tests.support import DATA, needs_photos
-from webapp.formats import dates, images, jpeg_xl, path_dates, takeout
 from webapp.formats.filenames import Kind, is_clutter_folder, is_in_bundle, kind_of
-from webapp.formats.images import UnreadablePhoto, open_photo
+from webapp.formats.metadata import dates, path_dates, takeout
+from webapp.formats.stills import images, jpeg_xl
+from webapp.formats.stills.images import UnreadablePhoto, open_photo
 
 RED = ("Face", 0.25, 0.25, 0.25, 0.25)
 RED_IN_PICASA = "rect64(2000200060006000)"

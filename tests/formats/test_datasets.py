@@ -12,8 +12,9 @@ from skimage.data import astronaut
 from facecore.embedders.arcface import aligned_faces
 from facecore.picture import Picture
 from facecore.schemes import FIVE
-from webapp.formats import coco, context, cutouts, dlib, layouts, output, pictures, readers, table, voc, yolo
-from webapp.formats.context import ReadContext
+from webapp.formats import output
+from webapp.formats.datasets import coco, context, cutouts, dlib, layouts, pictures, readers, table, voc, yolo
+from webapp.formats.datasets.context import ReadContext
 from webapp.formats.labels import ABSENT, HIDDEN, VISIBLE, BadLabels, FaceLabel, Landmarks, PhotoLabels, Vocabulary
 
 POINTS = (40, 40, VISIBLE), (60, 40, HIDDEN), (50, 52, VISIBLE), (0, 0, ABSENT), (58, 63, VISIBLE)

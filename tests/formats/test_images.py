@@ -13,9 +13,9 @@ from PIL import Image, ImageCms
 
 from tests.formats.samples import RED_BOX, SIZE, microsoft, mwg, packet, red_box, save_turned, upright
 from tests.support import DATA, ROOT, needs_photos
-from webapp.formats import images
 from webapp.formats.filenames import Kind, is_clutter_folder, kind_of
-from webapp.formats.images import UnreadablePhoto, open_photo
+from webapp.formats.stills import images
+from webapp.formats.stills.images import UnreadablePhoto, open_photo
 
 EXTENSIONS = ["jpg", "png", "webp", "avif", "heic", "tif", "gif", "bmp", "ppm"]
 RED_WHEN_STORED_AT_6 = ("Ada", "Face", 0.25, 0.75, 0.25, 0.25)
@@ -217,7 +217,7 @@ def test_200_megapixels_work_and_more_is_refused_within_a_memory_cap(tmp_path):
     (tmp_path / "huge.pgm").write_bytes(b"P5 60000 60000 255 ")
     script = """
 import pathlib, resource
-from webapp.formats.images import UnreadablePhoto, open_photo
+from webapp.formats.stills.images import UnreadablePhoto, open_photo
 resource.setrlimit(resource.RLIMIT_DATA, (600_000_000,) * 2)
 for name in ("phone.jpg", "large.jpg", "huge.pgm"):
     try:

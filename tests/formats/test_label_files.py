@@ -16,7 +16,8 @@ from facecore.picture import Picture
 from tests.formats.samples import AWKWARD_NAMES, SIZE, labelled_photos, microsoft, mwg, packet, upright
 from tests.support import DATA, needs_photos
 from webapp.files import atomically
-from webapp.formats import coco, cutouts, dlib, facialpoints, output, readers, table, voc, yolo
+from webapp.formats import output
+from webapp.formats.datasets import coco, cutouts, dlib, facialpoints, readers, table, voc, yolo
 from webapp.formats.filenames import UniqueNames, fold
 from webapp.formats.labels import BadLabels, FaceLabel, PhotoLabels
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tests.builders import astronaut
-from webapp.formats.images import open_photo
-from webapp.formats.progressive import coarse_part
+from webapp.formats.stills.images import open_photo
+from webapp.formats.stills.progressive import coarse_part
 
 
 def jpeg(mode="RGB", **options):

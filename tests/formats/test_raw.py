@@ -6,9 +6,9 @@ from PIL import Image, UnidentifiedImageError
 
 from tests.clips import scene, write_dng
 from tests.support import DATA, needs_photos
-from webapp.formats.images import UnreadablePhoto, open_photo
 from webapp.formats.orientation import inverse, orient_image
-from webapp.formats.raw import RawImage
+from webapp.formats.stills.images import UnreadablePhoto, open_photo
+from webapp.formats.stills.raw import RawImage
 
 RED = (200, 0, 0)
 REGION = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">

@@ -14,11 +14,11 @@ from PIL import Image
 from facecore.picture import Picture
 from tests.clips import SIZE, scene, write_clip
 from tests.support import DATA
-from webapp.formats import video_dates
 from webapp.formats.digests import digest_of
-from webapp.formats.images import UnreadablePhoto
-from webapp.formats.video_segments import converted
-from webapp.formats.videos import open_video
+from webapp.formats.stills.images import UnreadablePhoto
+from webapp.formats.video import video_dates
+from webapp.formats.video.video_segments import converted
+from webapp.formats.video.videos import open_video
 
 CONTAINERS = DATA / "media" / "containers"
 

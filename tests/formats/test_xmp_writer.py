@@ -12,10 +12,10 @@ from tests.formats.samples import (
     save_turned,
 )
 from tests.support import DATA, needs_photos
-from webapp.formats import xmp, xmp_edit, xmp_writer
-from webapp.formats.images import open_photo
 from webapp.formats.labels import BadLabels, FaceLabel
+from webapp.formats.metadata import xmp, xmp_edit, xmp_writer
 from webapp.formats.orientation import to_stored
+from webapp.formats.stills.images import open_photo
 
 NEW = FaceLabel((0.0, 0.9, 0.1, 0.1), "New")
 

@@ -10,8 +10,8 @@ from PIL import Image
 from facecore.geometry import iou
 from tests.builders import ASTRONAUT_BOX, astronaut, face_at, make_face, make_person, make_photo, portrait, run, scan
 from tests.formats.samples import mwg, packet, save_turned
-from webapp.formats import xmp_edit, xmp_writer
 from webapp.formats.labels import FaceLabel
+from webapp.formats.metadata import xmp_edit, xmp_writer
 from webapp.formats.orientation import to_stored
 from webapp.library.annotating import review
 from webapp.library.catalog import previews

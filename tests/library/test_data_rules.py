@@ -19,9 +19,9 @@ from tests import drawn_faces
 from tests.builders import scan
 from webapp.database import Table, db
 from webapp.errors import UserError
-from webapp.formats.dates import Source, from_parts
 from webapp.formats.digests import digest_of
 from webapp.formats.labels import FaceLabel
+from webapp.formats.metadata.dates import Source, from_parts
 from webapp.library import search
 from webapp.library.annotating import landmarks, redetection, review, typed_dates
 from webapp.library.catalog import births, dating, people, photos, stacks, visible

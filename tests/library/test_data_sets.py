@@ -20,9 +20,9 @@ from webapp.library.core import history
 from webapp.library.core.changes import Changes
 from webapp.library.core.store import open_library
 from webapp.library.datasets import attributes, proposals, schemes
-from webapp.library.exchange import importing, label_writing
-from webapp.library.exchange.import_options import ImportOptions
-from webapp.library.exchange.label_matching import match
+from webapp.library.importing import importing, label_writing
+from webapp.library.importing.import_options import ImportOptions
+from webapp.library.importing.label_matching import match
 from webapp.library.scanning import scanner
 from webapp.models import Entry, Face, File, NotPerson, Person, Photo
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from tests.builders import astronaut, make_face, photo_on_disk, portrait
-from webapp.formats import colour, images, memory
+from webapp.formats.stills import colour, images, memory
 from webapp.library.catalog import previews
 
 

@@ -8,7 +8,7 @@ from pycocotools.coco import COCO
 
 from tests.builders import make_face, make_person, make_photo, portrait, run, scan
 from tests.formats.samples import AWKWARD_NAMES, RED_BOX, exiftool, mwg, needs_exiftool, packet, save_turned, upright
-from webapp.formats.images import open_photo
+from webapp.formats.stills.images import open_photo
 from webapp.library.core.names import name_columns
 from webapp.models import Face, File, Person, Photo
 

@@ -10,10 +10,10 @@ from PIL import Image
 
 from tests.builders import ASTRONAUT_BOX, make_face, make_person, photo_on_disk, portrait, run, scan
 from tests.clips import scene, write_clip
-from webapp.formats import xmp
-from webapp.formats.dates import Source, from_parts
 from webapp.formats.digests import digest_of
-from webapp.formats.images import open_photo
+from webapp.formats.metadata import xmp
+from webapp.formats.metadata.dates import Source, from_parts
+from webapp.formats.stills.images import open_photo
 from webapp.library.catalog import dating
 from webapp.library.core.store import open_library
 from webapp.models import Face, File, Person, Photo

@@ -5,13 +5,13 @@ import pytest
 from facecore.work import finish
 from tests.builders import ASTRONAUT_BOX, face_at, make_face, make_person, make_photo, portrait, run, scan, snapshot
 from tests.formats.samples import mwg, packet
-from webapp.formats import readers
+from webapp.formats.datasets import readers
 from webapp.formats.labels import FaceLabel, PhotoLabels
 from webapp.library.core import history
-from webapp.library.exchange import absorbing, importing
-from webapp.library.exchange.import_options import ImportOptions
-from webapp.library.exchange.label_matching import match
 from webapp.library.identities import grouping
+from webapp.library.importing import absorbing, importing
+from webapp.library.importing.import_options import ImportOptions
+from webapp.library.importing.label_matching import match
 from webapp.models import Entry, Face, NotPerson, Person, Photo
 
 pytestmark = pytest.mark.usefixtures("library")

@@ -14,8 +14,8 @@ from tests.clips import FACE_BOX, scene, write_clip, write_dng
 from tests.formats.samples import mwg, packet
 from tests.inline import Inline
 from tests.support import DATA, needs_photos
-from webapp.formats import memory
-from webapp.formats.videos import open_video
+from webapp.formats.stills import memory
+from webapp.formats.video.videos import open_video
 from webapp.library.catalog import additions, previews
 from webapp.library.core import history
 from webapp.library.core.processes import CrashError, StalledError

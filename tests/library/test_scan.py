@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from tests.builders import portrait, run, scan
-from webapp.formats.images import open_photo
+from webapp.formats.stills.images import open_photo
 from webapp.library.annotating import redetection
 from webapp.library.engines import methods
 from webapp.library.scanning import examine, scanner

@@ -8,8 +8,8 @@ from tests.builders import make_face, make_person, photo_on_disk, run
 from tests.formats.samples import RED_BOX, mwg, packet, save_turned
 from tests.formats.test_annotated import tag
 from tests.on_demand import digikam
-from webapp.formats.dates import Source, from_parts
 from webapp.formats.digests import digest_of
+from webapp.formats.metadata.dates import Source, from_parts
 from webapp.library.catalog import dating
 from webapp.models import File, Photo
 

@@ -5,7 +5,7 @@ from io import BytesIO
 import pytest
 
 from tests.builders import make_face, make_person, make_photo
-from webapp.library.exchange import exporting
+from webapp.library.exporting import exporting
 from webapp.models import Face
 
 CSV = b"file,person,x,y,width,height\n1.jpg,<i>Ada</i>,10,10,50,60\n<b>.jpg,,1,1,5,5\n"

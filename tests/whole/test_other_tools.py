@@ -12,7 +12,7 @@ from tests.builders import make_face, make_person, photo_on_disk, run
 from tests.formats.samples import RED_BOX, save_turned, upright
 from webapp.library.core.changes import Changes
 from webapp.library.datasets import schemes
-from webapp.library.exchange import label_writing
+from webapp.library.importing import label_writing
 from webapp.library.scanning import scanner
 from webapp.models import Face
 

@@ -9,13 +9,13 @@ from itertools import count
 from pathlib import Path
 
 from facecore.work import finish
-from webapp.formats import readers
+from webapp.formats.datasets import readers
 from webapp.library.annotating import marking
 from webapp.library.core import history
 from webapp.library.core.store import open_library
-from webapp.library.exchange import importing, label_matching
-from webapp.library.exchange.import_options import ImportOptions
 from webapp.library.identities import naming
+from webapp.library.importing import importing, label_matching
+from webapp.library.importing.import_options import ImportOptions
 from webapp.library.learning import training
 from webapp.library.scanning import scanner
 from webapp.models import Embedding, Face, Person, Photo

@@ -6,7 +6,7 @@ from flask import Blueprint, Response, current_app, jsonify, render_template, re
 from werkzeug.exceptions import HTTPException
 
 from webapp.errors import ConflictError, NameInUseError, NotFoundError, UserError, storage_problem
-from webapp.formats.images import UnreadablePhoto
+from webapp.formats.stills.images import UnreadablePhoto
 from webapp.library.catalog.photos import OfflineError
 from webapp.library.search import QueryError
 from webapp.views.common import wants_json

@@ -8,7 +8,7 @@ from flask import Blueprint, Response, render_template, request, url_for
 from platformdirs import user_pictures_path
 
 from webapp.errors import UserError
-from webapp.formats.images import MAX_BYTES
+from webapp.formats.stills.images import MAX_BYTES
 from webapp.library import search
 from webapp.library.catalog import overview
 from webapp.library.sources import folders, removal, subtrees, tree, uploads

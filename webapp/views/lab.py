@@ -6,7 +6,7 @@ from typing import Any
 from flask import Blueprint, Response, make_response, render_template, request
 
 from webapp.errors import UserError
-from webapp.formats.images import UnreadablePhoto
+from webapp.formats.stills.images import UnreadablePhoto
 from webapp.library.catalog import photos, visible
 from webapp.library.core.slices import Finished, Steps, run_slice
 from webapp.library.lab import contenders, evaluation, groups, models, sweeps

@@ -6,7 +6,7 @@ from flask import Blueprint, Response, abort, current_app, request
 
 from facecore.arrays import Pixels
 from facecore.work import finish
-from webapp.formats.images import UnreadablePhoto
+from webapp.formats.stills.images import UnreadablePhoto
 from webapp.library.catalog import photos, rendering, visible
 from webapp.library.lab import contenders, drawing, groups, models
 from webapp.library.lab import photo as one_photo

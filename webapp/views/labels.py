@@ -8,13 +8,15 @@ from werkzeug.wrappers import Response as BaseResponse
 
 from facecore.work import finish
 from webapp.errors import UserError
-from webapp.formats import layouts, readers
+from webapp.formats.datasets import layouts, readers
 from webapp.library.core.slices import Finished, Paused
 from webapp.library.datasets import schemes
-from webapp.library.exchange import exporting, importing, label_matching, label_uploads, photo_people, sidecars
 from webapp.library.exchange.export_options import ExportOptions
-from webapp.library.exchange.import_options import ImportOptions
 from webapp.library.exchange.selection import Export
+from webapp.library.exporting import exporting
+from webapp.library.handover import photo_people, sidecars
+from webapp.library.importing import importing, label_matching, label_uploads
+from webapp.library.importing.import_options import ImportOptions
 from webapp.library.search import condition
 from webapp.views.access import requires
 from webapp.views.common import as_number, done, download, library

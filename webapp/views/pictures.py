@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from flask import Blueprint, Response, current_app, request, url_for
 
-from webapp.formats.images import UnreadablePhoto
+from webapp.formats.stills.images import UnreadablePhoto
 from webapp.library.catalog import people, previews, rendering, visible
 from webapp.library.catalog.photos import OfflineError
 from webapp.models import Face, Person, Photo

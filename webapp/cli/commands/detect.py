@@ -3,10 +3,11 @@ from pathlib import Path
 import click
 
 from webapp.cli import common
-from webapp.formats import coco, output
+from webapp.formats import output
+from webapp.formats.datasets import coco
 from webapp.library.engines import methods, networks
 from webapp.library.engines.registry import DETECTORS, NETWORKS
-from webapp.library.exchange import exporting
+from webapp.library.exporting import exporting
 from webapp.library.scanning.detecting import FolderRun
 from webapp.words import counted, readable
 

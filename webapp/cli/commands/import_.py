@@ -8,10 +8,10 @@ from tqdm import tqdm
 
 from webapp.cli import common
 from webapp.errors import UserError
-from webapp.formats import readers
-from webapp.library.exchange import importing, label_matching
-from webapp.library.exchange.import_options import ImportOptions
-from webapp.library.exchange.import_report import Report
+from webapp.formats.datasets import readers
+from webapp.library.importing import importing, label_matching
+from webapp.library.importing.import_options import ImportOptions
+from webapp.library.importing.import_report import Report
 from webapp.library.scanning import scanner
 from webapp.words import counted, readable
 

@@ -10,7 +10,7 @@ from peewee import fn
 from facecore.arrays import Floats
 from facecore.schemes import ABSENT, HIDDEN, THREE, VISIBLE, Scheme
 from webapp.errors import UserError
-from webapp.formats.images import UnreadablePhoto
+from webapp.formats.stills.images import UnreadablePhoto
 from webapp.library.annotating import marking
 from webapp.library.catalog import photos, previews, visible
 from webapp.library.catalog.faces import geometry_columns, stored_landmarks

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from webapp.database import listed
 from webapp.errors import ConflictError, UserError
-from webapp.formats.images import UnreadablePhoto
 from webapp.formats.orientation import orient_size, turned
+from webapp.formats.stills.images import UnreadablePhoto
 from webapp.library.catalog import faces, photos, visible
 from webapp.library.catalog.likeness import in_pixels, orientation_matrix
 from webapp.library.core.history import Decision, decision

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from webapp.errors import UserError
-from webapp.formats import dates
+from webapp.formats.metadata import dates
 from webapp.library.catalog import dating
 from webapp.library.search.periods import first_and_last_day
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from webapp.database import db
 from webapp.errors import UserError
-from webapp.formats import dates
-from webapp.formats.dates import CaptureDate, Precision, Source
+from webapp.formats.metadata import dates
+from webapp.formats.metadata.dates import CaptureDate, Precision, Source
 from webapp.library.catalog import visible
 from webapp.library.core.history import decision
 from webapp.models import Photo

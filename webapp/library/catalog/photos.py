@@ -9,7 +9,7 @@ from peewee import ModelSelect
 
 from webapp.database import listed
 from webapp.errors import UserError
-from webapp.formats.images import OpenedPhoto, UnreadablePhoto, open_photo
+from webapp.formats.stills.images import OpenedPhoto, UnreadablePhoto, open_photo
 from webapp.library.catalog import visible
 from webapp.library.catalog.timeline import following, newer, older
 from webapp.library.core.changes import Changes

@@ -8,8 +8,9 @@ from pathlib import Path
 from facecore.picture import Picture
 from webapp.errors import NotFoundError
 from webapp.files import replacing
-from webapp.formats import memory, opened_video
-from webapp.formats.images import UnreadablePhoto
+from webapp.formats.stills import memory
+from webapp.formats.stills.images import UnreadablePhoto
+from webapp.formats.video import opened_video
 from webapp.library.catalog.photos import main_file
 from webapp.library.core.processes import CrashError, Job, Pool, Result, StalledError
 from webapp.models import Photo

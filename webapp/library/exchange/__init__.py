@@ -1,1 +1,1 @@
-"""Labels in and out."""
+"""What imports, exports and handing over share: the photos chosen, their names and their frames."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from webapp.errors import UserError
-from webapp.formats.cutouts import ALIGNMENTS, CropStyle
+from webapp.formats.datasets.cutouts import ALIGNMENTS, CropStyle
 from webapp.formats.labels import Size
 
 SIDES = ("train", "val", "test")

@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from webapp.database import db, listed
 from webapp.errors import UserError
-from webapp.formats import keypoints
-from webapp.formats.images import own_orientation
+from webapp.formats.datasets import keypoints
 from webapp.formats.labels import FaceLabel, Landmarks, PhotoLabels, Point, Size
 from webapp.formats.orientation import chain, inverse, orient_box, orient_size, turned
+from webapp.formats.stills.images import own_orientation
 from webapp.library.catalog.photos import best_files
 from webapp.models import File, Photo
 

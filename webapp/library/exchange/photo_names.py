@@ -13,7 +13,7 @@ from typing import NamedTuple
 import xxhash
 
 from webapp.database import db
-from webapp.formats import layouts
+from webapp.formats.datasets import layouts
 from webapp.formats.filenames import fold, without_extension
 from webapp.formats.labels import Frame, PhotoLabels
 from webapp.library.catalog.photos import BEST_FILE_LAST

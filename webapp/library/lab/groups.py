@@ -10,7 +10,7 @@ from facecore.alignment import levelled_crop
 from facecore.arrays import Floats, Ints, Pixels, unit
 from facecore.grouping.maps import MapLayout, laid_out, spectral_map
 from facecore.metrics import GroupingScores, grouping_scores
-from webapp.formats.images import UnreadablePhoto
+from webapp.formats.stills.images import UnreadablePhoto
 from webapp.library.catalog import faces, photos, previews
 from webapp.library.core.slices import Steps
 from webapp.library.identities.index import vector_index

@@ -15,7 +15,7 @@ from facecore.metrics import SAME_FACE_IOU, Matches, match
 from facecore.picture import Picture
 from facecore.training import Example
 from webapp.database import listed
-from webapp.formats.images import open_photo
+from webapp.formats.stills.images import open_photo
 from webapp.library.catalog import photos
 from webapp.library.catalog.faces import boxes_of
 from webapp.library.datasets import proposals

@@ -18,7 +18,7 @@ from facecore.matching import pair_faces
 from facecore.tracking import Anchor, Track, View
 from facecore.work import Progress
 from webapp.database import db, listed
-from webapp.formats.images import UnreadablePhoto
+from webapp.formats.stills.images import UnreadablePhoto
 from webapp.library.catalog import faces, photos, previews
 from webapp.library.core.processes import CrashError, StalledError
 from webapp.library.core.store import Library

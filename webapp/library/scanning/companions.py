@@ -21,7 +21,7 @@ from facecore.picture import Picture
 from webapp.formats.digests import digest_of
 from webapp.formats.filenames import Kind
 from webapp.formats.labels import FaceLabel, clip
-from webapp.formats.opened_video import OpenedVideo
+from webapp.formats.video.opened_video import OpenedVideo
 from webapp.library.catalog import faces, previews, rendering
 from webapp.library.catalog.photos import files_with_paths
 from webapp.library.catalog.recognising import KnownPicture

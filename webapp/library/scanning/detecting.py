@@ -8,8 +8,8 @@ from pathlib import Path
 from facecore.work import Progress
 from webapp.formats.digests import digest_of
 from webapp.formats.filenames import Kind, has_twin, kind_of
-from webapp.formats.images import MAX_BYTES
 from webapp.formats.labels import FaceLabel, PhotoLabels, as_box, as_points
+from webapp.formats.stills.images import MAX_BYTES
 from webapp.library.core.slices import Steps
 from webapp.library.core.store import Library
 from webapp.library.engines.engine import Method

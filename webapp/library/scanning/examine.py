@@ -12,12 +12,12 @@ from facecore.detections import Detections
 from facecore.detectors import with_five_points
 from facecore.embedders import Descriptions
 from facecore.picture import Picture
-from webapp.formats.dates import CaptureDate
 from webapp.formats.digests import digest_of
 from webapp.formats.filenames import Kind, kind_of
-from webapp.formats.images import MAX_BYTES, OpenedPhoto, open_photo
 from webapp.formats.labels import Box, FaceLabel, Points, Size
-from webapp.formats.opened_video import OpenedVideo
+from webapp.formats.metadata.dates import CaptureDate
+from webapp.formats.stills.images import MAX_BYTES, OpenedPhoto, open_photo
+from webapp.formats.video.opened_video import OpenedVideo
 from webapp.library.catalog import rendering
 from webapp.library.catalog.likeness import Relation, likeness_of
 from webapp.library.catalog.recognising import KnownPicture

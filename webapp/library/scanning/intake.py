@@ -14,12 +14,12 @@ from facecore.detections import Detections
 from facecore.embedders import Descriptions
 from webapp.database import db
 from webapp.errors import UserError
-from webapp.formats.images import UnreadablePhoto
+from webapp.formats.stills.images import UnreadablePhoto
 from webapp.library.catalog import dating, faces, previews, tags
 from webapp.library.core.processes import CrashError, StalledError
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
-from webapp.library.exchange import absorbing
+from webapp.library.importing import absorbing
 from webapp.library.scanning import edits, merging
 from webapp.library.scanning.examine import (
     ChangedMeanwhileError,

@@ -15,8 +15,8 @@ from webapp.formats.filenames import original_stem
 from webapp.library.catalog import dating, resemblance, tags
 from webapp.library.core import history
 from webapp.library.core.store import Library
-from webapp.library.exchange import absorbing
 from webapp.library.identities import index
+from webapp.library.importing import absorbing
 from webapp.library.scanning import copies
 from webapp.library.scanning.copies import Compared, Twins
 from webapp.models import Face, NotPerson, Photo, Tag

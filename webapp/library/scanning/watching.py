@@ -26,7 +26,7 @@ class Watched:
 
 
 def watch(job: StretchJob) -> Watched:
-    from webapp.formats.videos import open_video
+    from webapp.formats.video.videos import open_video
 
     check_unchanged(job)
     tracker = Tracker(load_detector(job.engine.detector), load_embedder(job.engine.embedder), _crop, job.anchors)

@@ -12,7 +12,7 @@ from webapp.database import db
 from webapp.errors import UserError
 from webapp.formats.digests import digest_of
 from webapp.formats.filenames import Kind, is_clutter_folder, kind_of
-from webapp.formats.images import UnreadablePhoto, open_photo
+from webapp.formats.stills.images import UnreadablePhoto, open_photo
 from webapp.library.catalog import rendering
 from webapp.library.catalog.photos import files_with_paths, is_as_read, set_hidden
 from webapp.library.catalog.recognising import KnownPicture

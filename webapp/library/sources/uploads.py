@@ -8,7 +8,7 @@ from pathlib import Path
 from webapp.errors import UserError
 from webapp.files import atomically
 from webapp.formats.filenames import Kind, kind_of, safe_name
-from webapp.formats.images import UnreadablePhoto, open_photo
+from webapp.formats.stills.images import UnreadablePhoto, open_photo
 from webapp.library.core import settings
 from webapp.library.core.store import Library
 from webapp.library.sources import folders, walk

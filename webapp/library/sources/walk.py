@@ -10,9 +10,10 @@ from peewee import fn
 
 from facecore.work import Progress
 from webapp.database import db, listed
-from webapp.formats import gallery, takeout
+from webapp.formats import gallery
 from webapp.formats.filenames import PICASA_NAMES, Kind, is_clutter_folder, kind_of, sidecar_names
-from webapp.formats.images import starts_like_a_picture
+from webapp.formats.metadata import takeout
+from webapp.formats.stills.images import starts_like_a_picture
 from webapp.library.core.store import Library
 from webapp.library.sources.patience import unless_it_hangs
 from webapp.models import Directory, File, Folder, Photo

@@ -11,8 +11,8 @@ from peewee import chunked
 
 from facecore.work import Progress
 from webapp.database import Table, db, listed
-from webapp.formats.images import open_photo
 from webapp.formats.labels import Box
+from webapp.formats.stills.images import open_photo
 from webapp.library.catalog import photos, previews, rendering
 from webapp.library.core.slices import Steps
 from webapp.library.core.store import Library

@@ -7,10 +7,11 @@ from marshmallow import Schema, fields, validate
 from werkzeug.datastructures import FileStorage
 
 from facecore.work import finish
-from webapp.formats import readers
-from webapp.library.exchange import exporting, importing, label_uploads
+from webapp.formats.datasets import readers
 from webapp.library.exchange.export_options import ExportOptions
-from webapp.library.exchange.import_options import ImportOptions
+from webapp.library.exporting import exporting
+from webapp.library.importing import importing, label_uploads
+from webapp.library.importing.import_options import ImportOptions
 from webapp.views.access import requires
 from webapp.views.api import schemas
 from webapp.views.api.common import Blueprint, Json, decided, takes_files

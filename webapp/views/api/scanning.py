@@ -5,7 +5,7 @@ from marshmallow import Schema, fields
 from werkzeug.datastructures import FileStorage
 
 from webapp.errors import UserError
-from webapp.formats.images import MAX_BYTES
+from webapp.formats.stills.images import MAX_BYTES
 from webapp.library.engines import methods
 from webapp.library.scanning import examine
 from webapp.library.scanning import scanner as scanning

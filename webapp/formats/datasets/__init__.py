@@ -1,0 +1,1 @@
+"""The label formats of data sets."""

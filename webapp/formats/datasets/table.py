@@ -1,0 +1,163 @@
+"""CSV: a row a face."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from io import BytesIO, StringIO, TextIOWrapper
+from typing import Any
+
+from webapp.formats.datasets import fields, keypoints, table_columns
+from webapp.formats.datasets.context import MOST_FACES, MOST_IN_A_PHOTO, TOO_MANY_FACES, ReadContext
+from webapp.formats.datasets.table_columns import (
+    AXES,
+    BOX,
+    COLUMNS,
+    CORNERS,
+    LANDMARK,
+    LINES_BEFORE_HEADER,
+    PHOTO,
+    POINTS,
+)
+from webapp.formats.labels import (
+    NOT_UTF8,
+    PLAIN,
+    POINT_NAMES,
+    VISIBLE,
+    BadLabels,
+    FaceLabel,
+    PhotoLabels,
+    Vocabulary,
+    as_box,
+    as_points,
+    as_size,
+    box_around,
+    reading,
+)
+
+# A spreadsheet runs such a cell as a formula unless an apostrophe comes first.
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_THOUSANDS = re.compile(r"[ \xa0\u202f](?=\d{3})|,(?=\d{3}\.)|\.(?=\d{3},)")
+
+
+def write(photos: Iterable[PhotoLabels], vocabulary: Vocabulary = PLAIN) -> Iterator[str]:
+    scheme = () if vocabulary.point_names == POINT_NAMES else vocabulary.point_names
+    landmarks = [f"{LANDMARK}{name}_{axis}" for name in scheme for axis in AXES]
+    attributes = [as_cell(table_columns.of_attribute(name)) for name in vocabulary.attributes]
+    yield "\ufeff" + as_line([*COLUMNS, *attributes, *landmarks])  # the mark makes Excel read UTF-8
+    for photo in photos:
+        for face in photo.faces:
+            row: list[object] = [as_cell(photo.file_name), *(photo.size or (None, None)), as_cell(face.name or "")]
+            row += _mark(face.name_is_guess), face.cluster, face.status, round(face.score, 4)
+            row += [round(value, 2) for value in face.box]
+            row += [round(value, 2) for point in face.points or () for value in point] or ("",) * 6
+            row += _mark(face.points_are_guess), _mark(face.landmarks_are_guess), _mark(photo.complete)
+            row += [as_cell(fields.as_text(face.attributes.get(name, ""))) for name in vocabulary.attributes]
+            for x, y, visibility in keypoints.of_face(face, scheme):
+                row += (round(x, 2), round(y, 2), visibility) if visibility else ("", "", visibility)
+            yield as_line(row)
+
+
+def _mark(flag: bool) -> int | None:
+    return 1 if flag else None
+
+
+def as_line(cells: Iterable[object]) -> str:
+    csv.writer(text := StringIO()).writerow(cells)
+    return text.getvalue()
+
+
+def as_cell(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def _from_text(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
+
+
+def read(data: bytes, context: ReadContext | None = None) -> list[PhotoLabels]:
+    """Rows are read one at a time, and those of unwanted photos are not kept."""
+    context = context or ReadContext()
+    if data.count(b"\n") > MOST_FACES + LINES_BEFORE_HEADER:
+        raise BadLabels(TOO_MANY_FACES)
+    try:
+        lines = TextIOWrapper(BytesIO(data), encoding="utf-8-sig")
+        start, separator, header = table_columns.read_header(lines)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows = ((start + reader.line_num, cells) for cells in reader)
+        return _photos(rows, list(map(_from_text, header)), partial(_as_number, separator), context)
+    except UnicodeDecodeError as error:
+        raise BadLabels(NOT_UTF8) from error
+    except csv.Error as error:
+        raise BadLabels(f"Line {start + reader.line_num}: {error}.") from error
+
+
+def _photos(
+    rows: Iterator[tuple[int, list[str]]], header: list[str], as_number: Callable[[str], str], context: ReadContext
+) -> list[PhotoLabels]:
+    photos: dict[str, PhotoLabels] = {}
+    landmarks, file_column = table_columns.point_names(header), header.index("file")
+    numeric = {
+        *PHOTO[1:],
+        *BOX,
+        *CORNERS,
+        *POINTS,
+        "score",
+        "cluster",
+        *(name for name in header if name.startswith(LANDMARK)),
+    }
+    for position, cells in rows:
+        if any(cell.strip() for cell in cells[len(header) :]):
+            raise BadLabels(f"Line {position}: there are more cells than columns.")
+        if not any(cell.strip() for cell in cells):
+            continue
+        context.count_face()
+        if not (name := _from_text("".join(cells[file_column : file_column + 1]).strip())):
+            raise BadLabels(f"Line {position}: 'file' is missing.")
+        # A photo with too many faces is refused later, so its further rows need not be read.
+        if len(photos[name].faces) > MOST_IN_A_PHOTO if name in photos else not context.takes(name):
+            continue
+        with reading(f"Line {position}"):
+            row = {key: text for key, cell in zip(header, cells, strict=False) if (text := cell.strip())}
+            row |= {
+                key: as_number(row[key]) for key in row if key in numeric and not row[key].replace(".", "").isdigit()
+            }
+            _, width, height, complete = (row.pop(key, None) for key in (*PHOTO, "photo_complete"))
+            if name not in photos:
+                photos[name] = PhotoLabels(name, as_size(width, height), complete=fields.is_set(complete))
+            if (of_class := _class_of(row, context)) is not None:
+                photos[name].faces.append(_face(row | of_class, landmarks, context))
+    return fields.settle_scores(list(photos.values()))
+
+
+def _as_number(separator: str, cell: str) -> str:
+    """A number as a spreadsheet shows it, such as 12,5 or 1 300.5, as Python reads it."""
+    if separator == "," and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
+        raise ValueError(f"the comma in {cell!r} may mark thousands or decimals. Save the numbers without separators")
+    return _THOUSANDS.sub("", cell).replace(",", ".")
+
+
+def _class_of(row: dict[str, str], context: ReadContext) -> dict[str, Any] | None:
+    """See `ReadContext.face_class`. A column called label may hold classes, or anything else."""
+    column = "label" if "class" not in row and "label" in row and context.is_class(row["label"]) else "class"
+    name = row.pop(column, None)
+    return {} if name is None else context.face_class(name, alone=name == "0")
+
+
+def _face(row: dict[str, str], point_names: tuple[str, ...], context: ReadContext) -> FaceLabel:
+    has_corners = "x" not in row and "xmax" in row
+    box = box_around(list(map(row.pop, CORNERS))) if has_corners else as_box(list(map(row.pop, BOX)))
+    points = []
+    for name in point_names:
+        x, y, visibility = (f"{LANDMARK}{name}_{axis}" for axis in AXES)
+        seen = row.pop(visibility, VISIBLE)
+        points.append(keypoints.landmark(row.pop(x), row.pop(y), seen) if x in row or y in row else keypoints.NOWHERE)
+    geometry = keypoints.read(points, point_names)
+    if not row.keys().isdisjoint(POINTS):
+        geometry["points"] = as_points(list(map(row.pop, POINTS)))
+    if row.pop("", None):
+        context.leave_out("cells in a column that has no name")
+    named = {
+        key: _from_text(cell) if key in fields.OURS else fields.from_text(_from_text(cell)) for key, cell in row.items()
+    }
+    return FaceLabel(box, **geometry, **fields.read(named, context))

@@ -1,0 +1,1 @@
+"""Decoding still pictures, RAW files included."""

@@ -1,0 +1,1 @@
+"""Handing photos over: originals, named copies, sidecars and galleries."""

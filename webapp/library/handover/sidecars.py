@@ -1,0 +1,125 @@
+"""Writing names into XMP sidecars. This happens only when the user asks for it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from peewee import ModelSelect, fn
+
+from facecore.work import Progress
+from webapp.database import db
+from webapp.errors import UserError
+from webapp.files import atomically
+from webapp.formats.filenames import UniqueNames, has_twin, is_in_bundle, sidecar_names
+from webapp.formats.metadata import annotated
+from webapp.formats.stills.images import OpenedPhoto, open_photo
+from webapp.library.catalog import visible
+from webapp.library.catalog.photos import OfflineError, files_with_paths, is_as_read, main_file, timeline
+from webapp.library.core.slices import Steps
+from webapp.library.exchange.selection import Export, Files
+from webapp.library.handover import photo_people
+from webapp.library.importing import absorbing
+from webapp.library.sources.walk import sidecar_stamp
+from webapp.models import Directory, Face, File, Person, Photo, SeenLabel
+
+
+@dataclass
+class Tally:
+    written: int = 0
+    unchanged: int = 0
+    guesses_left_out: int = 0
+    videos: int = 0  # which get no sidecar
+    problems: list[tuple[str, str]] = field(default_factory=list)  # a photo's path, and why it was left out
+
+
+def candidates(where: Any = True, *, guesses: bool = False) -> ModelSelect[Photo]:
+    """The photos that have a name to write, or have had one in a sidecar, and the other copies in their stacks."""
+    named = Face.select().join(Person, on=photo_people.WHO if guesses else Face.person)
+    named = named.where(Face.photo == Photo.id, Person.name.is_null(False))
+    exchanged = SeenLabel.select().where(SeenLabel.photo == Photo.id)
+    stills = Photo.select(Photo.id).where(Photo.shown == 1, Photo.duration.is_null(), where)
+    in_stacks = Photo.select().where(Photo.id.in_(stills) | Photo.copy_of.in_(stills))
+    return in_stacks.where(fn.EXISTS(named) | fn.EXISTS(exchanged)).order_by(Photo.id)
+
+
+def holds_photos(folder: Path) -> bool:
+    """Whether this is one of the library's folders, or a subfolder of one."""
+    return bool(Directory.select().where(Directory.real_path == os.path.realpath(folder)).exists())
+
+
+def files(export: Export) -> Files:
+    """The export called "xmp": what the sidecars would hold, without writing beside the photos."""
+    file_names, guesses = UniqueNames(), export.options.guesses
+    wanted = set(candidates(export.where, guesses=guesses).select(Photo.id).scalars())
+    for photo_id in filter(wanted.__contains__, export.ids()):
+        try:
+            photo = visible.photo(photo_id)
+            path, names = main_file(photo).path, photo_people.names_in(photo, guesses=guesses)
+            if sidecar := annotated.sidecar(path, open_photo(path, *photo.pose), names):
+                export.photos += 1
+                export.faces += len(names.faces)
+                yield file_names.take(export.names[photo_id], ".xmp"), sidecar
+        except UserError as error:
+            export.problems.append((export.names[photo_id], str(error)))
+    photo_people.note_guesses(export)
+
+
+def write_all(
+    where: Any = True, *, lightroom: bool = False, guesses: bool = False, under: Path | None = None
+) -> Steps[Tally]:
+    """Write a sidecar for each file of each photo. A new one is `IMG.jpg.xmp`, or `IMG.xmp` for Lightroom."""
+    tally, chosen = Tally(), list(candidates(where, guesses=guesses).select(Photo.id).scalars())
+    for done, photo_id in enumerate(chosen, 1):
+        theirs = files_with_paths().where(File.photo == photo_id, File.state != "excluded", File.role != "motion")
+        for file in list(theirs.order_by(File.role != "main", File.id)):
+            try:
+                if under is None or file.path.is_relative_to(under):
+                    _write(visible.photo(photo_id), file, tally, lightroom, guesses)
+            except (UserError, OSError) as error:
+                tally.problems.append((str(file.path), getattr(error, "strerror", None) or str(error)))
+        yield Progress("Writing sidecars", done, len(chosen))
+    tally.guesses_left_out = 0 if guesses else photo_people.count_guesses(where)
+    tally.videos = timeline(where).where(Photo.duration.is_null(False), Photo.face_count > 0).count()
+    return tally
+
+
+def _write(photo: Photo, file: File, tally: Tally, lightroom: bool, guesses: bool) -> None:
+    if not is_as_read(file):
+        raise OfflineError("The file is offline, or has changed since the last scan.")
+    if is_in_bundle(file.path):
+        raise UserError("It lies inside another program's library, where nothing is ever written.")
+    if Face.select().where(Face.photo == photo, Face.flagged == 1).exists():
+        raise UserError("Its picture has changed since it was labelled. Review its faces first.")
+    opened = open_photo(file.path, photo.turn, photo.orientation if file.role == "main" else None)
+    if file.role == "main":
+        with db.atomic():
+            absorbing.absorb(photo, opened.labels())  # what another program added since the last scan
+    names = photo_people.names_in(photo, guesses=guesses)
+    content = annotated.sidecar(file.path, opened, photo_people.fitted(names, photo, opened.picture.size))
+    if content is None:
+        return
+    target = _target(file.path, opened, lightroom)
+    # Noted first: after a crash in between, a name must not be able to come back as news.
+    absorbing.mark_seen(photo.id, list(names.faces))
+    if target.exists() and target.read_bytes() == content:
+        tally.unchanged += 1
+        return
+    up_to_date = sidecar_stamp(file.path) == file.sidecars
+    with atomically(target) as written:
+        written.write(content)
+    if up_to_date:
+        File.update(sidecars=sidecar_stamp(file.path)).where(File.id == file.id).execute()
+    tally.written += 1
+
+
+def _target(path: Path, opened: OpenedPhoto, lightroom: bool) -> Path:
+    """The sidecar that the photo has, unless that is shared with another photo of the same stem.
+
+    Of a RAW file and its JPEG, `IMG.xmp` belongs to the RAW file, as it does in Lightroom.
+    """
+    own, _, short, _ = (path.with_name(name) for name in sidecar_names(path.name))
+    wanted = opened.sidecar_path or (short if lightroom and not short.exists() else own)
+    return wanted if wanted.stem == path.name or opened.format == "RAW" or not has_twin(path) else own

@@ -1,0 +1,74 @@
+"""Label files sent from the browser, kept between their preview and the import."""
+
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from webapp.errors import UserError
+from webapp.formats.datasets import readers
+from webapp.formats.filenames import safe_name
+from webapp.library.core.store import Library
+from webapp.library.importing import label_matching
+from webapp.library.importing.label_matching import Matched
+
+KEPT_SECONDS = 3600
+_IMAGES = "images"  # the folder for the COCO file that a results list was made for
+
+
+def _root(library: Library) -> Path:
+    return library.cache / "imports"
+
+
+def keep(library: Library, files: list[tuple[str, IO[bytes]]]) -> str:
+    """Store named files. Returns the token that finds them again."""
+    if not files:
+        raise UserError("Choose a label file first.")
+    for old in _root(library).glob("*"):
+        if old.stat().st_mtime < time.time() - KEPT_SECONDS:
+            shutil.rmtree(old, ignore_errors=True)
+    token = secrets.token_hex(12)
+    for position, (name, content) in enumerate(files):
+        _store(_root(library) / token / str(position), name, content)  # a folder each, since two may share a name
+    return token
+
+
+def keep_images(library: Library, token: str, name: str, content: IO[bytes]) -> None:
+    """Add the COCO file that says which photos the ids in a results list mean."""
+    _paths(library, token)
+    shutil.rmtree(folder := _root(library) / token / _IMAGES, ignore_errors=True)
+    _store(folder, name, content)
+
+
+def _store(folder: Path, name: str, content: IO[bytes]) -> None:
+    folder.mkdir(parents=True)
+    with (folder / safe_name(name)).open("wb") as file:  # Picasa's leading dot is lost, which does no harm
+        shutil.copyfileobj(content, file)
+
+
+def _paths(library: Library, token: str) -> list[Path]:
+    paths = sorted(_root(library).glob(f"{token}/[0-9]*/*")) if re.fullmatch("[0-9a-f]{24}", token) else []
+    if not paths:
+        raise UserError("This upload is no longer here. Choose the label file again.")
+    return paths
+
+
+def title(library: Library, token: str) -> str:
+    paths = _paths(library, token)
+    return paths[0].name if len(paths) == 1 else f"{len(paths):,} label files"
+
+
+def match(library: Library, token: str, categories: Sequence[str] = ()) -> Matched:
+    reader, images = partial(readers.read_files, _paths(library, token)), [*_root(library).glob(f"{token}/{_IMAGES}/*")]
+    return label_matching.read(
+        reader, categories=categories, images=partial(readers.read_files, images) if images else None
+    )
+
+
+def discard(library: Library, token: str) -> None:
+    """For a token that `match` has accepted."""
+    shutil.rmtree(_root(library) / token, ignore_errors=True)
