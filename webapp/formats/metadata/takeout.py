@@ -28,6 +28,7 @@ class Record:
     title: str = ""  # the photo's name before it was cut or numbered
     date: dates.CaptureDate | None = None
     people: tuple[str, ...] = ()
+    withheld: bool = False  # in the bin or the locked folder, whose names Takeout translates
 
 
 class JsonNames:
@@ -99,7 +100,12 @@ def _load(path: Path) -> Record:
             and path.stat().st_size <= MAX_BYTES
             and isinstance(item := json.loads(path.read_bytes()), dict)
         ):
-            return Record(str(item.get("title", "")), _date(item.get("photoTakenTime")), _people(item.get("people")))
+            return Record(
+                title=str(item.get("title", "")),
+                date=_date(item.get("photoTakenTime")),
+                people=_people(item.get("people")),
+                withheld=any(item.get(flag) is True for flag in ("trashed", "inLockedFolder")),
+            )
     return Record()
 
 

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import time
 from io import BytesIO
+from itertools import count
 from math import ceil, log2
 from pathlib import Path
 from xml.dom.minidom import Document
 
 import pillow_heif
-from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, JpegImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from facecore.picture import Picture
 from webapp.errors import UserError
@@ -29,12 +30,14 @@ MAX_BYTES = 500_000_000
 MAX_JPEG_PIXELS = 260_000_000
 MAX_PIXELS = 120_000_000  # other formats can only be decoded whole
 MAX_KEPT_PIXELS = 65_000_000  # larger photos are kept at half size, which bounds memory
+MAX_PAGES = 2000
 MAX_PROGRESSIVE_BYTES = 800_000_000  # the decoder of a progressive JPEG holds all its coefficients at any scale
 
 _FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "AVIF", "TIFF", "GIF", "BMP", "PPM")
 _JPEGS = ("JPEG", "MPO")
 _SIGNATURES = (b"\xff\xd8", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*", *jpeg_xl.SIGNATURES)
 _BRANDS = (b"WEBP", b"heic", b"heix", b"mif1", b"avif")  # at byte 8
+_THUMBNAIL_SIDE = 256
 _TILT_SENSORS_SINCE = 2012  # by then nearly every camera knew how it was held
 _TOO_MANY_PIXELS = (
     f"Too many pixels: the limit is {MAX_JPEG_PIXELS // 10**6} megapixels for JPEG "
@@ -50,12 +53,13 @@ class UnreadablePhoto(UserError):
     """A file that gives no picture. The text is the cause, without the file's name."""
 
 
-def open_photo(source: Path | bytes, turn: int = 0, orientation: int | None = None) -> "OpenedPhoto":
+def open_photo(source: Path | bytes, turn: int = 0, orientation: int | None = None, page: int = 0) -> "OpenedPhoto":
     """Read a photo's header and sidecar. No file stays open.
 
     `orientation` takes the place of the one that they state, and `turn` adds clockwise quarter turns.
+    `page` counts from 0, and is less than the result's `pages`. Only a TIFF has several.
     """
-    return OpenedPhoto(source, turn, orientation)
+    return OpenedPhoto(source, turn, orientation, page)
 
 
 def own_orientation(path: Path) -> int:
@@ -72,9 +76,10 @@ def date_from_outside(path: Path, folders: Sequence[str]) -> dates.CaptureDate |
 class OpenedPhoto:
     """`picture` is upright sRGB, decoded on demand; `orientation` (1-8) is the one applied before `turn`."""
 
-    def __init__(self, source: Path | bytes, turn: int, orientation: int | None) -> None:
-        self._source = source
-        self.sidecar_path = sidecar_of(source) if isinstance(source, Path) else None
+    def __init__(self, source: Path | bytes, turn: int, orientation: int | None, page: int) -> None:
+        self._source, self.page = source, page
+        # Other programs see only the first page, so that is what their sidecars and regions are about.
+        self.sidecar_path = sidecar_of(source) if isinstance(source, Path) and not page else None
         self._sidecar = None
         if isinstance(source, Path) and self.sidecar_path:
             with suppress(BadLabels, OSError):  # a damaged sidecar must not cost the photo
@@ -83,6 +88,13 @@ class OpenedPhoto:
                 self.sidecar_path = self._sidecar = None
         with opened(source) as image:
             self.format = image.format or ""
+            frames = _page_frames(image) if isinstance(image, TiffImagePlugin.TiffImageFile) else [0]
+            self.pages = len(frames)
+            if page >= self.pages:
+                raise UnreadablePhoto(f"The file has no page {page + 1}.")
+            if page:
+                image.seek(frames[page])
+                _check_pixels(image.size, MAX_PIXELS)
             self._exif_dates, own, self._camera_said_up = _read_exif(image)
             self._packets = xmp_packets(image)
             # The HEIF, TIFF and JPEG XL decoders turn the pixels themselves.
@@ -105,13 +117,18 @@ class OpenedPhoto:
             self.sidecar_orientation = chain(inverse(own), upright)
         elif self._sidecar and xmp.is_from_first_release(self._sidecar):  # which went by EXIF alone
             self.sidecar_orientation = upright
-        self._decoder = _Decoder(source, chain(inverse(by_decoder), upright), whole)
+        self._decoder = _Decoder(source, frames[page], chain(inverse(by_decoder), upright), whole)
         self.picture = Picture(orient_size(size, upright), self._decoder)
 
     @property
     def damaged(self) -> bool:
         """Whether the file is cut off or broken before its end. That shows only once `picture` has been decoded."""
         return self._decoder.damaged
+
+    @property
+    def withheld(self) -> bool:
+        """Whether its owner had put it in Google Photos' bin or locked folder."""
+        return isinstance(self._source, Path) and takeout.record_of(self._source).withheld
 
     @property
     def knows_which_way_is_up(self) -> bool:
@@ -144,7 +161,7 @@ class OpenedPhoto:
                 return []
             # The sidecar's writer saw the file's own regions, so one that it lacks was removed on purpose.
             faces = named_from(to_upright(regions, self.sidecar_orientation, size), faces)
-        if isinstance(self._source, Path) and (listing := picasa_file_of(self._source)):
+        if isinstance(self._source, Path) and not self.page and (listing := picasa_file_of(self._source)):
             with suppress(BadLabels, OSError):
                 faces = merged(
                     [faces, to_upright(picasa.regions_of(self._source.name, listing), self.file_orientation, size)]
@@ -176,15 +193,15 @@ class OpenedPhoto:
 class _Decoder:
     """Apart from `OpenedPhoto`, so that no reference cycle keeps decoded pixels alive."""
 
-    def __init__(self, source: Path | bytes, orientation: int, whole: Image.Image | None) -> None:
-        self._source, self._orientation = source, orientation
+    def __init__(self, source: Path | bytes, frame: int, orientation: int, whole: Image.Image | None) -> None:
+        self._source, self._frame, self._orientation = source, frame, orientation
         self.damaged = False
         self._largest = self._finish(whole) if whole else None
 
     def __call__(self, scale: float) -> Image.Image:
         if self._largest:
             return self._largest
-        with opened(self._source, scale) as whole:
+        with opened(self._source, scale, self._frame) as whole:
             image = whole
             if whole.info.get("progressive") and scale <= progressive.COARSE_SCALE:
                 content = self._source.read_bytes() if isinstance(self._source, Path) else self._source
@@ -204,6 +221,26 @@ class _Decoder:
         image = orient_image(image, self._orientation)
         image.info = {}  # or saving a copy would carry the original's orientation, profile and location along
         return memory.keep_count_of(image)
+
+
+def _page_frames(image: TiffImagePlugin.TiffImageFile) -> list[int]:
+    """Which of a TIFF's images are pages. The others are thumbnails, smaller versions, and scanners' dust masks."""
+    frames, first_side = [0], max(image.size)
+    for frame in count(1):
+        if frame > MAX_PAGES:
+            raise UnreadablePhoto(f"Too many pages: the limit is {MAX_PAGES:,}.")
+        try:
+            image.seek(frame)
+        except Exception:  # the end, or damage, which must not cost the pages before it
+            if image.tell() != frame:
+                break
+        tags = image.tag_v2
+        side = max(tags.get(ExifTags.Base.ImageWidth, 0), tags.get(ExifTags.Base.ImageLength, 0))
+        reduced_or_mask = tags.get(ExifTags.Base.NewSubfileType, 0) & 0b101 or tags.get(ExifTags.Base.SubfileType) == 2
+        if not reduced_or_mask and side > min(_THUMBNAIL_SIDE, first_side / 2):  # not every thumbnail is marked
+            frames.append(frame)
+    image.seek(0)
+    return frames
 
 
 def _shrink(image: Image.Image) -> int:
@@ -228,7 +265,7 @@ def _bytes_to_decode(image: Image.Image, scale: float | None) -> int:
 
 
 @contextmanager
-def opened(source: Path | bytes, scale: float | None = None) -> Iterator[Image.Image]:
+def opened(source: Path | bytes, scale: float | None = None, frame: int = 0) -> Iterator[Image.Image]:
     """The image with its limits checked, and with room in memory if it is to be decoded at a `scale`.
 
     Whatever goes wrong while it is open becomes `UnreadablePhoto`.
@@ -247,6 +284,8 @@ def opened(source: Path | bytes, scale: float | None = None) -> Iterator[Image.I
                 image = jpeg_xl.decode(content)
             else:
                 image = Image.open(file, formats=_FORMATS)
+                if frame:
+                    image.seek(frame)
             _check_pixels(image.size, MAX_JPEG_PIXELS if image.format in _JPEGS else MAX_PIXELS)
             room.enter_context(memory.room_for(_bytes_to_decode(image, scale)))
             yield image

@@ -15,6 +15,8 @@ from webapp.formats.stills.images import date_from_outside
 class OpenedVideo:
     """What `OpenedPhoto` is for a photo. `picture` is the frame at `moment`, or else the poster."""
 
+    pages = 1
+
     def __init__(self, path: Path, moment: float | None = None) -> None:
         from webapp.formats.video.videos import open_video
 
@@ -28,6 +30,10 @@ class OpenedVideo:
         with suppress(BadLabels, OSError):  # a damaged sidecar must not cost the video
             if (sidecar := sidecar_of(path)) and xmp.belongs_to(document := xmp.load(sidecar), path.name):
                 self._sidecar = document
+
+    @property
+    def withheld(self) -> bool:
+        return takeout.record_of(self._path).withheld
 
     def capture_date(self, folders: Sequence[str] = ()) -> dates.CaptureDate | None:
         stated = xmp.dates(self._sidecar) if self._sidecar else []
