@@ -15,6 +15,7 @@ import numpy as np
 from facecore.arrays import Floats, Ints
 from facecore.grouping.calibration import calibrate
 from facecore.grouping.candidates import PAIR, updated_pairs
+from facecore.grouping.chances import Choices, choices
 from facecore.grouping.faces import ALONE, members_of
 from facecore.grouping.prototypes import Prototypes, prototypes_of
 from facecore.grouping.scorer import PairScorer
@@ -142,6 +143,12 @@ class VectorIndex:
                 parts.append(Prototypes(np.full(len(own), person), own))
             self._prototypes, self._stale_prototypes = Prototypes.concatenated(parts), set()
         return self._prototypes
+
+    def choices(self, rows: Ints, among: Iterable[int] | None = None) -> Choices:
+        """Who these faces may be, among some groups or all. A face is left out of its own group."""
+        known = self.prototypes()
+        known = known if among is None else known[np.isin(known.owners, list(among))]
+        return choices(self.summaries(rows), self.groups[rows], known, self.scorer)
 
     def pairs(self) -> np.ndarray:
         """The `candidates.PAIR`s, likeliest first. A lone face goes by minus its id."""
