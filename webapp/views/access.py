@@ -73,10 +73,9 @@ def _admit() -> BaseResponse | None:
 def _act(signed_in: Account | None) -> Response | None:
     header = request.headers.get
     token = header("X-Request")
-    history.act_as(
-        history.Actor(signed_in.id if signed_in else None, header("X-Page"), header("X-Seen", type=as_id), token)
-    )
-    if token and (entry := history.entry_of(token)):
+    account_id, page, seen = signed_in and signed_in.id, header("X-Page"), header("X-Seen", type=as_id)
+    history.act_as(history.Actor(account_id, page, seen, token, sees_hidden=may("annotator")))
+    if token and may("annotator") and (entry := history.entry_of(token)):
         return answer_again(entry)
     return None
 

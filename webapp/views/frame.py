@@ -7,7 +7,7 @@ from flask import Blueprint, Response, g, redirect, render_template, request, ur
 from werkzeug.wrappers import Response as BaseResponse
 
 from webapp.library.catalog import overview
-from webapp.library.core import history
+from webapp.library.core import history, settings
 from webapp.library.identities import guesses
 from webapp.library.scanning import scan
 from webapp.library.scanning import scanner as scanning
@@ -16,6 +16,7 @@ from webapp.views.common import scanner
 from webapp.views.security import SAFE_METHODS
 
 blueprint = Blueprint("frame", __name__)
+blueprint.add_app_template_global(settings.purpose)
 
 # section, endpoint, icon, title, and the least role
 OTHER_PLACES = (

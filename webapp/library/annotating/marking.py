@@ -13,7 +13,7 @@ from facecore.matching import pair_faces
 from webapp.errors import ConflictError, UserError
 from webapp.formats.labels import Box, clip
 from webapp.library.annotating import claims, review
-from webapp.library.catalog import photos
+from webapp.library.catalog import photos, visible
 from webapp.library.catalog.faces import boxes_of, geometry_columns, reject_within
 from webapp.library.core import history
 from webapp.library.core.history import Decision, decision
@@ -40,7 +40,7 @@ def faces_shown(photo: Photo, also: int | None = None, *, marking: bool = False)
     theirs = Person.id == fn.COALESCE(Face.person, Face.group)
     query = Face.select(Face, Person).join(Person, JOIN.LEFT_OUTER, on=theirs, attr="who")
     statuses = ["proposed", "confirmed", "doubtful"] if marking else ["proposed", "confirmed"]
-    faces = query.where(Face.photo == photo).order_by(Face.live.desc(), Face.x)
+    faces = query.where(Face.photo == photo, visible.face_not_withheld()).order_by(Face.live.desc(), Face.x)
     return [face for face in faces if face.status in statuses or face.id == also]
 
 

@@ -73,7 +73,7 @@ def exists() -> Any:
 
 
 def is_listed() -> Any:
-    return Person.face_count > 0
+    return (Person.face_count > 0) & visible.person_not_withheld()
 
 
 def bearers(name: str) -> ModelSelect[Person]:

@@ -65,7 +65,7 @@ def open_original(photo: Photo) -> OpenedPhoto:
 
 def in_list(*, hidden: bool = False) -> Any:
     """The condition that a photo is in the timeline, or else in the list of hidden photos."""
-    return (Photo.shown == 0) & (Photo.hidden == 1) & (Photo.availability != "excluded") if hidden else Photo.shown == 1
+    return (Photo.shown == 0) & (Photo.hidden == 1) & visible.photo_in_reach() if hidden else Photo.shown == 1
 
 
 def timeline(where: Any = True, after: Photo | None = None, *, hidden: bool = False) -> ModelSelect[Photo]:

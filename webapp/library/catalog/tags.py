@@ -65,7 +65,8 @@ def without_a_face(photo: Photo) -> list[Tag]:
         .join(Person, on=Face.group)
         .where(Face.photo == photo, Person.name_key.is_null(False))
     )
-    return list(Tag.select().where(Tag.photo == photo, Tag.name_key.not_in(on_faces)).order_by(Tag.id))
+    own = Tag.select().where(Tag.photo == photo, visible.name_in_reach(Tag.name_key))
+    return list(own.where(Tag.name_key.not_in(on_faces)).order_by(Tag.id))
 
 
 def remove(tag_id: int) -> None:
@@ -85,7 +86,8 @@ def forget(key: str | None) -> None:
 
 def all_names() -> list[tuple[str, str, str]]:
     """Each name that a shown photo is tagged with, and its `name_key` and `search_key`."""
-    return list(db.execute_sql(_EACH_NAME))
+    withheld = set(Person.select(Person.name_key).where(~visible.person_not_withheld(), Person.hidden == 1).scalars())
+    return [row for row in db.execute_sql(_EACH_NAME) if row[1] not in withheld]
 
 
 def keys_like(text: str) -> list[str]:
@@ -93,7 +95,7 @@ def keys_like(text: str) -> list[str]:
     query = (
         Tag.select(Tag.name_key).distinct().join(Photo).where(Tag.search_key == search_key(text), Photo.shown + 0 == 1)
     )
-    return list(query.scalars())
+    return list(query.where(visible.name_in_reach(Tag.name_key)).scalars())
 
 
 def exists(key: str) -> bool:

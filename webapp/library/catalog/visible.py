@@ -1,39 +1,72 @@
 """What may be seen. Every route and use case that is given an id looks it up here.
 
-A photo in an excluded folder is out of reach, and so are its faces and the people who appear nowhere else. A hidden
-photo is within reach: it is only left out of lists, which is what the `shown` columns are for.
+A photo in an excluded folder is out of everyone's reach, and so are its faces and the people who appear nowhere else.
+A hidden photo is left out of lists, which is what the `shown` columns are for. Those who may change the library can
+still open it. For a viewer it is out of reach, and so are the name and the faces of a hidden person.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from peewee import ModelSelect, fn
+from peewee import SQL, ModelSelect, fn
 
 from webapp.database import Table, db, listed
 from webapp.errors import NotFoundError
+from webapp.library.core.history import current_actor
 from webapp.models import Face, Person, Photo
 
 Row = TypeVar("Row", bound=Table)
 LARGEST_ID = 2**63 - 1
+ALWAYS = SQL("1")
+
+
+def photo_in_reach(table: Any = Photo) -> Any:
+    """The condition on `Photo`, or on an alias of it."""
+    return (table.availability != "excluded") & (ALWAYS if current_actor().sees_hidden else table.hidden + 0 == 0)
+
+
+def name_in_reach(name_key: Any) -> Any:
+    """The condition that a column holds no name that is withheld, for names that come from tags."""
+    if current_actor().sees_hidden:
+        return ALWAYS
+    bearer = Person.alias()
+    return ~fn.EXISTS(bearer.select(bearer.id).where(bearer.name_key == name_key, bearer.hidden + 0 == 1))
+
+
+def person_not_withheld(table: Any = Person) -> Any:
+    """The condition on `Person`, for a query that already keeps to the photos in reach."""
+    if current_actor().sees_hidden:
+        return ALWAYS
+    return (table.hidden + 0 == 0) & (table.name.is_null(False) | name_in_reach(table.suggested_key))
+
+
+def face_not_withheld() -> Any:
+    """Likewise on `Face`."""
+    if current_actor().sees_hidden:
+        return ALWAYS
+    who = Person.alias()
+    return ~fn.EXISTS(
+        who.select(who.id).where(who.id == fn.COALESCE(Face.person, Face.guess), ~person_not_withheld(who))
+    )
 
 
 def photos() -> ModelSelect[Photo]:
-    return Photo.select().where(Photo.availability != "excluded")
+    return Photo.select().where(photo_in_reach())
 
 
 def faces() -> ModelSelect[Face]:
     own = Photo.alias()
-    in_reach = own.select(own.id).where(own.id == Face.photo, own.availability != "excluded")
-    return Face.select().where((Face.shown + 0 == 1) | fn.EXISTS(in_reach))
+    in_reach = own.select(own.id).where(own.id == Face.photo, photo_in_reach(own))
+    return Face.select().where((Face.shown + 0 == 1) | fn.EXISTS(in_reach), face_not_withheld())
 
 
 def people() -> ModelSelect[Person]:
     """Someone who has no faces at all still has a page, from which they can be forgotten."""
     theirs = Face.select().where(Face.belongs_to(Person.id))
     in_reach = (Person.face_count + 0 > 0) | fn.EXISTS(faces().where(Face.belongs_to(Person.id))) | ~fn.EXISTS(theirs)
-    return Person.select().where(Person.forgotten == 0, in_reach)
+    return Person.select().where(Person.forgotten == 0, in_reach, person_not_withheld())
 
 
 def one(query: ModelSelect[Row], row_id: int) -> Row:

@@ -25,6 +25,7 @@ class Actor:
     page: str | None = None
     seen: int | None = None  # the clock when the page was drawn
     request: str | None = None
+    sees_hidden: bool = True  # a viewer does not; see `catalog/visible.py`
     decided: Entry | None = None  # filled in here: the entry that this request made
 
 
@@ -33,6 +34,16 @@ _actor: ContextVar[Actor] = ContextVar("actor")
 
 def act_as(actor: Actor) -> None:
     _actor.set(actor)
+
+
+@contextmanager
+def as_nobody() -> Iterator[None]:
+    """For work that is the library's own, such as the scan, whoever's request happens to advance it."""
+    token = _actor.set(Actor())
+    try:
+        yield
+    finally:
+        _actor.reset(token)
 
 
 def current_actor() -> Actor:

@@ -6,6 +6,12 @@ from webapp.models import Setting
 
 RESTORED_AT = "restored_at"  # the clock when a backup was last restored; whatever is held from before is void
 REDATED = "redated"  # how many faces have had their photo's date changed so far; a trigger counts them
+PURPOSES = ("archive", "dataset")
+
+
+def purpose() -> str:
+    """Which job the library is for. It only decides what the pages put forward."""
+    return str(get("purpose", PURPOSES[0]))
 
 
 def get(key: str, default: Any = None) -> Any:

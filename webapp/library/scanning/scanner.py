@@ -10,7 +10,7 @@ from filelock import Timeout
 
 from facecore.work import Progress
 from webapp.library.catalog import additions
-from webapp.library.core import settings
+from webapp.library.core import history, settings
 from webapp.library.core.slices import SLICE_SECONDS, Paused, Steps
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
@@ -77,7 +77,7 @@ class Scanner:
         """Work for about this long. False if another tab or process is at it."""
         self.library.activate()
         try:
-            with self.library.lock("scan").acquire(blocking=False):
+            with self.library.lock("scan").acquire(blocking=False), history.as_nobody():
                 self._work(seconds)
         except Timeout:
             return False

@@ -54,7 +54,7 @@ def face(face_id: int) -> Json:
 def photos_with_faces(rows: Sequence[Photo]) -> list[Json]:
     photo_ids = [photo.id for photo in rows]
     files, faces_of = photos.best_files(photo_ids), defaultdict(list)
-    live = Face.select().where(Face.photo.in_(listed(photo_ids)), Face.live + 0 == 1).order_by(Face.id)
+    live = visible.faces().where(Face.photo.in_(listed(photo_ids)), Face.live + 0 == 1).order_by(Face.id)
     for described in faces(list(live)):
         faces_of[described["photo"]].append(described)
     return [
