@@ -108,7 +108,7 @@ def snapshot():
     """Everything that undo must restore."""
     volatile = {"described", "grouped", "awaits", "revision", "guessed_at"}
     found = {}
-    for table in ("photo", "face", "person", "not_person", "different", "seen_label"):
+    for table in ("photo", "face", "person", "not_person", "different", "seen_label", "suggestion", "other_name"):
         rows = db.execute_sql(f"SELECT * FROM {table} ORDER BY id")
         names = [column[0] for column in rows.description]
         found[table] = [{k: v for k, v in zip(names, row, strict=True) if k not in volatile} for row in rows]

@@ -12,7 +12,7 @@ from webapp.library.catalog import additions, births, people
 from webapp.library.core import history
 from webapp.library.core.store import open_library
 from webapp.library.engines import methods
-from webapp.library.identities import forgetting, grouping, guesses, index, naming, suggestions
+from webapp.library.identities import forgetting, grouping, guesses, index, naming, ranking
 from webapp.library.identities.naming import Who
 from webapp.library.identities.questions import next_question
 from webapp.library.scanning import scan
@@ -47,7 +47,7 @@ def test_nobody_is_guessed_asked_about_or_suggested_before_their_birth(library):
     assert group_of(*later, *vague, *undated) == ann.id
     assert ann.id not in (group_of(*early), group_of(*another))
     assert next_question() is None
-    assert not suggestions.completions("", early)
+    assert not ranking.completions("", early)
 
 
 def test_a_guess_is_withdrawn_when_its_photo_turns_out_to_be_older_than_the_person(library):
@@ -177,7 +177,7 @@ def test_a_cached_index_catches_up_and_goes_when_someone_is_forgotten(library, m
     (cached,) = library.cache.glob("index*")
     cached.write_bytes(cached.read_bytes()[:-9000])
     open_library(library.root)
-    assert len(suggestions.similar_faces(Face[ann[0]], 5)) == 5
+    assert len(ranking.similar_faces(Face[ann[0]], 5)) == 5
     forgetting.forget(group_of(*bob))
     assert not cached.exists()
 
@@ -220,7 +220,7 @@ def test_two_groups_are_compared_in_order_of_time(library):
     later = [face for year in (2012, 2008, 2010) for face in add_faces(0, 1, **taken(year))]
     earlier = add_faces(1, 2, **taken(1990))
     group(library)
-    sides = suggestions.sides_to_compare(group_of(*later), group_of(*earlier))
+    sides = ranking.sides_to_compare(group_of(*later), group_of(*earlier))
     assert [[face.photo.taken_at.year for face in faces] for _, faces in sides] == [[1990, 1990], [2008, 2010, 2012]]
 
 

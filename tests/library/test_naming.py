@@ -96,7 +96,7 @@ def test_splitting_off_the_cover_confirms_no_face_that_was_not_seen(library):
     (twins,) = crowd(library, 6)
     old = Person.get_by_id(group_of(*twins))
     cover = cover_face(old)
-    naming.split_off(old.id, [cover.id])
+    naming.split_off(old.id, [cover.id], seen=[cover.id])
     assert list(Face.select().where(Face.status == "confirmed")) == [cover]
 
 

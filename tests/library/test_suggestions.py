@@ -1,98 +1,113 @@
+"""Names that are only suggested, and a person's other names."""
+
 import pytest
 
-from tests.crowd import add_faces, crowd, group, group_of, resembling
-from webapp.library.annotating import review
+from tests.builders import snapshot
+from tests.crowd import crowd, group, group_of
+from webapp.database import db
+from webapp.library import search
+from webapp.library.catalog import suggestions
+from webapp.library.catalog.suggestions import Suggested
 from webapp.library.core import history
-from webapp.library.identities import naming, suggestions
+from webapp.library.core.changes import Changes
+from webapp.library.identities import forgetting, naming, ranking
 from webapp.library.identities.naming import Who
-from webapp.library.identities.questions import Pair, Sheet, next_question
-from webapp.models import Face
+from webapp.models import Face, Person, Photo
 
 
-def asked():
-    question = next_question()
-    assert isinstance(question, Pair)
-    return {question.first, question.second}
+def waiting():
+    return [(one.face_id, one.name, one.source) for one in suggestions.waiting()]
 
 
-def apart(faces, count):
-    """Put the last faces in a group of their own, as if grouping had failed to join them."""
-    other = Face.get_by_id(faces[0]).group.create(name=None).id
-    Face.update(guess=other).where(Face.id.in_(faces[-count:])).execute()
-    return {group_of(faces[0]), other}
+@pytest.mark.parametrize(
+    "text", ["probably May", "Probably: May", "May?", "May (?)", " maybe  May ?", "May (probably)"]
+)
+def test_a_name_can_be_given_with_doubt(text):
+    assert suggestions.hedged(text) == "May"
 
 
-@pytest.mark.parametrize("sure", [True, False])
-def test_questions_come_largest_first_and_never_twice(library, sure):
-    few, many = crowd(library, 5, 16)
-    small, large = apart(few, 2), apart(many, 7)
-    assert asked() == large
-    naming.tell_apart(*large, sure=sure)
-    assert asked() == small
-    naming.merge(small)
-    assert next_question() is None
+@pytest.mark.parametrize("text", ["May", " May ", "Maybelle Carter", "Probably", "?", "Rosa (Rosie)"])
+def test_other_names_are_no_doubts(text):
+    assert suggestions.hedged(text) is None
+
+
+def test_a_suggestion_names_nobody_and_is_closed_by_a_name(library):
+    (faces,) = crowd(library, 3)
+    naming.suggest(faces[:1], "May")
+    group(library)
+    assert waiting() == [(faces[0], "May", "You")]
+    assert not Person.select().where(Person.name.is_null(False)).exists()
+    naming.introduce(faces[0], Who(name="June"))
+    assert waiting() == []
     history.undo()
-    assert asked() == small
+    assert len(waiting()) == 1
+    history.undo()
+    assert waiting() == []
 
 
-def test_one_named_face_makes_the_rest_of_its_group_the_first_question(library):
-    ann, other = crowd(library, 9, 8)
-    apart(other, 4)
-    person = naming.name_faces(ann[:1], Who(name="Ann"))
-    assert asked() == {person.id, group_of(*ann[1:])}
+def test_a_source_corrects_itself_and_does_not_repeat_what_was_answered(library):
+    ((face,),) = crowd(library, 1)
+    for name, source in (("May", "Aunt"), ("June", "Aunt"), ("May", "Uncle")):
+        assert suggestions.add(Changes(), [Suggested(face, name)], source) == 1
+    assert waiting() == [(face, "June", "Aunt"), (face, "May", "Uncle")]
+    suggestions.close(Changes(), [face])
+    assert suggestions.add(Changes(), [Suggested(face, "june")], "Aunt") == 0
+    assert waiting() == []
 
 
-def test_people_who_share_photos_or_are_hidden_are_not_asked_about(library):
-    twins, stranger = crowd(library, 6, 6)
-    apart(twins, 3)
-    Face.update(photo=Face.get_by_id(twins[0]).photo).where(Face.id == twins[-1]).execute()
-    naming.set_hidden([apart(stranger, 3).pop()], True)
-    assert next_question() is None
-
-
-def test_naming_a_group_brings_up_the_lone_faces_like_it(library):
-    (ann,) = crowd(library, 20)
-    right, wrong, no_face = (add_faces(0, 1)[0] for _ in range(3))
-    Face.update(grouped=True).execute()
-    assert next_question() is None
+def test_suggestions_follow_what_is_decided_about_the_person(library):
+    ann, bea, (face,) = crowd(library, 3, 4, 1)
+    suggestions.add(Changes(), [Suggested(face, "Ann", 0.4)], "model")
     person = naming.name_group(group_of(*ann), Who(name="Ann"))
-    review.reject([no_face])
-    sheet = next_question()
-    assert isinstance(sheet, Sheet)
-    assert sheet.suggested == {right: person.id, wrong: person.id}
-    naming.answer_suggestions(sheet.suggested, [right])
-    group(library)
-    assert (group_of(right), group_of(wrong), next_question()) == (person.id, None, None)
+    suggestions.add(Changes(), [Suggested(face, "ann")], "Aunt")
+    assert [source for *_, source in waiting()] == ["Aunt", "model"]
+    for decide in (
+        lambda: naming.set_hidden([person.id], True),
+        lambda: naming.remove_faces([face], person.id),
+        lambda: naming.answer_suggestions({face: person.id}, [face]),
+    ):
+        decide()
+        assert waiting() == []
+        history.undo()
+    merged = naming.merge([person.id], into=naming.name_group(group_of(*bea), Who(name="Annie")).id)
+    assert suggestions.of_faces([face])[face][0].person == merged
 
 
-def test_completion_ignores_case_and_accents_and_puts_the_lookalike_first(library):
-    names = ["Zoë Ann", "Anna", "Joanne", "Ольга", "田中"]
-    faces = crowd(library, 3, 5, 7, 2, 2)
-    for ids, name in zip(faces, names, strict=True):
-        naming.name_group(group_of(*ids), Who(name=name))
-    like_zoe = add_faces(0, 1)
-
-    def offered(text, face_ids=()):
-        return [found.person.name for found in suggestions.completions(text, face_ids)]
-
-    assert [offered(text) for text in ("ZOE", "оль", "田", "%")] == [["Zoë Ann"], ["Ольга"], ["田中"], []]
-    assert offered("ann") == ["Anna", "Zoë Ann", "Joanne"]
-    assert offered("ann", like_zoe)[0] == offered("", like_zoe)[0] == "Zoë Ann"
-    naming.remove_faces(like_zoe, group_of(*faces[0]))
-    assert "Zoë Ann" not in offered("", like_zoe)
-    assert offered("zoë ann", like_zoe) == ["Zoë Ann"]
+def found_by(query):
+    photos = Photo.select(Photo.id).where(search.condition(query))
+    return list(Face.select(Face.id).where(Face.photo.in_(photos)).order_by(Face.id).scalars())
 
 
-def test_a_persons_faces_come_least_alike_first(library):
-    (ann,) = crowd(library, 8)
-    odd = add_faces(resembling(0, 1, 0.7), 1)
-    group(library)
-    naming.name_faces(ann[:2], Who(group_of(*ann)))
-    guessed, confirmed = suggestions.guessed_and_confirmed(group_of(*ann))
-    assert (guessed[:1], len(guessed), set(confirmed)) == (odd, 7, set(ann[:2]))
+def test_search_completion_and_naming_know_every_name(library):
+    rosa, ann, (lone,) = crowd(library, 3, 3, 1)
+    person = naming.name_group(group_of(*rosa), Who(name="Rosa Marsh"))
+    naming.name_group(group_of(*ann), Who(name='Ann "Nan" Lee (née Nowak)'))
+    naming.set_other_names(person.id, ["Róża Kowalski", "Rosie", "rosie", "Rosa Marsh"])
+    assert [other.name for other in person.other_names] == ["Róża Kowalski", "rosie"]
+    assert found_by("Kowalski") == found_by("roza kowalski") == found_by("Rosie and not Nan") == rosa
+    assert found_by("Nowak") == found_by("Ann Nowak") == ann
+    assert [(found.person, found.exact) for found in ranking.completions("kow")] == [(person, False)]
+    assert [one for one, _ in search.completions("kow")] == [person]
+    assert naming.name_faces([lone], Who(name="ROSIE")) == person
 
 
-def test_similar_faces_leave_out_the_face_itself_and_rejected_boxes(library):
-    ann, _ = crowd(library, 5, 5)
-    review.reject(ann[1:2])
-    assert {face.id for face in suggestions.similar_faces(Face.get_by_id(ann[0]), 3)} == set(ann[2:])
+def test_a_merge_keeps_everyones_other_names_and_is_undone_exactly(library):
+    one, other = (naming.name_group(group_of(*ids), Who(name=f"P{ids[0]}")) for ids in crowd(library, 3, 3))
+    naming.set_other_names(one.id, ["Rosie"])
+    naming.set_other_names(other.id, ["Kowalski", "Rosie"])
+    before = snapshot()
+    assert {row.name for row in naming.merge([other.id], into=one.id).other_names} == {"Rosie", "Kowalski"}
+    history.undo()
+    assert snapshot() == before
+
+
+def test_forgetting_leaves_no_other_name_and_no_suggestion(library):
+    rosa, (first,), (second,) = crowd(library, 3, 1, 1)
+    naming.suggest([first], "Rosie")
+    person = naming.name_group(group_of(*rosa), Who(name="Rosa Marsh"))
+    naming.set_other_names(person.id, ["Rosie", "Kowalski"])
+    naming.suggest([second], "Rosa Marsh")
+    naming.suggest(rosa[:1], "Rosalind")
+    forgetting.forget(person.id)
+    dump = "".join(db.connection().iterdump()).casefold()
+    assert [word for word in ("rosa", "rosie", "kowalski") if word in dump] == []

@@ -122,3 +122,29 @@ class Different(Table):
     second = decided(ForeignKeyField(Person, backref="+"))
     second_id: int
     sure = BooleanField()  # false for "not sure", which only stops the question
+
+
+class OtherName(Table):
+    """A maiden name, a nickname or another spelling."""
+
+    id = AutoField()
+    person = decided(ForeignKeyField(Person, backref="other_names"))
+    name = TextField()
+    name_key = TextField()
+    search_key = TextField()
+
+
+class Suggestion(Table):
+    """A name that someone or something proposes for a face. `catalog/suggestions.py` says which are open."""
+
+    id = AutoField()
+    face = part_of(ForeignKeyField(Face))
+    face_id: int
+    name = TextField()
+    name_key = TextField()
+    search_key = TextField()
+    person = ForeignKeyField(Person, null=True, backref="+")  # who is meant, if that was known
+    person_id: int | None
+    source = decided(TextField())  # who or what said so
+    score = FloatField(null=True)  # a recogniser's own
+    answered = decided(BooleanField())

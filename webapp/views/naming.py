@@ -4,7 +4,7 @@ from flask import Blueprint, Response, render_template, request
 
 from webapp.errors import UserError
 from webapp.library.catalog import people, visible
-from webapp.library.identities import naming, questions, suggestions
+from webapp.library.identities import naming, questions, ranking
 from webapp.library.scanning import scan
 from webapp.views.access import requires
 from webapp.views.common import as_id, done, ids, wants_fragment
@@ -19,13 +19,13 @@ def who() -> str:
     waiting = people.unnamed().count()
     skipped = min(request.args.get("skip", 0, type=as_id), waiting)
     group = people.unnamed().offset(skipped).get_or_none()
-    likely = suggestions.completions("", group=group.id, limit=3) if group else []
+    likely = ranking.completions("", group=group.id, limit=3) if group else []
     bearers = list(people.bearers(group.suggested_name)) if group and group.suggested_name else []
     return render_template(
         "people/who.html",
         group=group,
         tagged_person=bearers[0] if len(bearers) == 1 else None,
-        faces=suggestions.faces_to_name_by(group.id) if group else [],
+        faces=ranking.faces_to_name_by(group.id) if group else [],
         likely=[completion.person for completion in likely if completion.likely and [completion.person] != bearers],
         waiting=waiting,
         skipped=skipped,
@@ -40,7 +40,7 @@ def same() -> str:
     question = questions.next_question()
     if isinstance(question, questions.Pair):
         pair = people.by_id([question.first, question.second])
-        sides = suggestions.sides_to_compare(question.first, question.second)
+        sides = ranking.sides_to_compare(question.first, question.second)
         return render_template(
             "people/same.html", sides=sides, first=pair[question.first], second=pair[question.second]
         )
@@ -70,7 +70,7 @@ def answer_suggestions() -> Response:
 @blueprint.get("/people/complete")
 def complete() -> str:
     typed, group = request.args.get("q", "").strip(), request.args.get("group", type=as_id)
-    found = suggestions.completions(typed, ids("face"), group)
+    found = ranking.completions(typed, ids("face"), group)
     return render_template("people/_completions.html", completions=found, typed=typed, merging=group is not None)
 
 
@@ -99,6 +99,6 @@ def alone() -> str:
 @blueprint.get("/faces/<int:face_id>/similar")
 def similar(face_id: int) -> str:
     face = visible.face(face_id)
-    found = suggestions.similar_faces(face, PER_PAGE)
+    found = ranking.similar_faces(face, PER_PAGE)
     groups = people.by_id(other.group_id for other in [face, *found] if other.group_id)
     return render_template("people/similar.html", face=face, found=found, groups=groups)

@@ -10,7 +10,7 @@ from flask import Blueprint, Response, abort, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from webapp.library.catalog import births, people, visible
-from webapp.library.identities import forgetting, naming, splitting, suggestions
+from webapp.library.identities import forgetting, naming, ranking, splitting
 from webapp.library.search import condition, term_for
 from webapp.models import Face, Person
 from webapp.views.access import requires
@@ -91,7 +91,7 @@ def of_person(view: Callable[[Person], ResponseReturnValue]) -> Callable[[int], 
 
 
 def _profile(person: Person) -> dict[str, object]:
-    companions, years = suggestions.companions(person.id, COMPANIONS), people.photos_by_year(person)
+    companions, years = ranking.companions(person.id, COMPANIONS), people.photos_by_year(person)
     early = person.born and any(year and year <= int(person.born[:4]) for year in years)
     return {
         "person": person,
@@ -111,7 +111,7 @@ def _faces(face_ids: list[int], kind: str) -> Stretch[Face]:
 @blueprint.get("/<int:person_id>/faces")
 @of_person
 def faces(person: Person) -> str:
-    guessed, confirmed = suggestions.guessed_and_confirmed(person.id)
+    guessed, confirmed = ranking.guessed_and_confirmed(person.id)
     if wants_fragment():
         wanted = (guessed, "guessed") if request.args.get("kind") == "guessed" else (confirmed, "confirmed")
         return render_template("people/_faces.html", faces=_faces(*wanted), person=person)

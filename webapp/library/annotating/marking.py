@@ -21,7 +21,7 @@ from webapp.library.core.store import Library
 from webapp.library.datasets import proposals, schemes
 from webapp.library.engines import methods
 from webapp.library.engines.engine import load_detector
-from webapp.models import Face, NotPerson, Person, Photo
+from webapp.models import Face, Person, Photo
 from webapp.words import counted
 
 SMALLEST_BOX, CLOSEST_EYES = 4, 3  # pixels
@@ -151,7 +151,8 @@ def delete(face: Face) -> None:
     with decision("Deleted a box") as made:
         photos.hold_frame(made, face.photo)
         reject_within(made, [face.id])
-        made.delete(NotPerson, NotPerson.face == face)
+        for key in Face.parts():
+            made.delete(key.model, key == face)
         made.delete(Face, Face.id == face.id)
     return None
 

@@ -65,17 +65,17 @@ def _earliest_day(text: Any) -> Any:
     return Expression(text, OP.CONCAT, fn.SUBSTR("-01-01", fn.LENGTH(text) - 3))
 
 
-def _taken() -> Any:
-    return fn.SUBSTR(Photo.taken_at, 1, Case(Photo.date_precision, [("year", 4), ("month", 7)], 10))
+def _taken(photo: Any = Photo) -> Any:
+    return fn.SUBSTR(photo.taken_at, 1, Case(photo.date_precision, [("year", 4), ("month", 7)], 10))
 
 
 def _years(born: Any, day: Any) -> Any:
     return fn.SUBSTR(day, 1, 4) - fn.SUBSTR(born, 1, 4) - (fn.SUBSTR(day, 5) < fn.SUBSTR(born, 5))
 
 
-def last_day() -> Any:
+def last_day(photo: Any = Photo) -> Any:
     """The latest that a `Photo` may have been taken."""
-    return _latest_day(_taken())
+    return _latest_day(_taken(photo))
 
 
 def as_year(day: str) -> float:
@@ -84,9 +84,9 @@ def as_year(day: str) -> float:
     return year + (31 * (month - 1) + number - 1) / 372
 
 
-def before_birth(born: Any = Person.born) -> Any:
+def before_birth(born: Any = Person.born, photo: Any = Photo) -> Any:
     """The condition on `Photo` that it was certainly taken before a birth. It is never true of an undated photo."""
-    return last_day() < _earliest_day(born)
+    return last_day(photo) < _earliest_day(born)
 
 
 def impossible_guesses() -> Any:

@@ -6,7 +6,8 @@ no faces. A person *exists* while they have a face in any photo, and is *listed*
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any
 
 from peewee import SQL, ModelSelect, fn
@@ -15,10 +16,12 @@ from webapp.database import db, listed
 from webapp.library.catalog import highlights, visible
 from webapp.library.core.names import name_key, search_key
 from webapp.models import Face, Person, Photo
+from webapp.models.faces import OtherName
 
 COVER_CHOICE = 3  # faces
 ORDERS = {"name": (Person.search_key, Person.face_count.desc(), Person.id), "newest": (Person.id.desc(),)}
 
+_BRACKETS = '()"“”,'  # as in: Rosa "Rosie" Marsh (née Kowalski)
 _SUCCESSOR = """
     WITH RECURSIVE chain(id, next) AS (
         SELECT NULL, ? UNION
@@ -76,15 +79,32 @@ def is_listed() -> Any:
     return (Person.face_count > 0) & visible.person_not_withheld()
 
 
+def any_name(rule: Callable[[Any], Any]) -> Any:
+    """The condition on `Person` that their name, or one of their other names, meets a rule."""
+    return rule(Person) | Person.id.in_(OtherName.select(OtherName.person).where(rule(OtherName)))
+
+
+def holding(text: str, pattern: str = "{}") -> Any:
+    """`any_name` holds the text. With the pattern " {}" it must begin a word, and with " {} " be whole words."""
+
+    def rule(named: Any) -> Any:
+        words = reduce(lambda key, mark: fn.REPLACE(key, mark, ""), _BRACKETS, fn.PRINTF(" %s ", named.search_key))
+        return fn.INSTR(words, pattern.format(search_key(text).translate(dict.fromkeys(map(ord, _BRACKETS))))) > 0
+
+    return any_name(rule)
+
+
 def bearers(name: str) -> ModelSelect[Person]:
-    """Everyone who has this name, whatever its case or Unicode form."""
-    return Person.select().where(Person.name_key == name_key(name), exists()).order_by(Person.id)
+    """Everyone who has this name, whatever its case or Unicode form, or else has it among their other names."""
+    everyone, key = Person.select().where(exists()).order_by(Person.id), name_key(name)
+    own = everyone.where(Person.name_key == key)
+    return own if own.exists() else everyone.where(any_name(lambda named: named.name_key == key))
 
 
 def known_as(text: str, *, in_part: bool = False) -> list[int]:
     """Whom a search means: the name's bearers, or else without accents, or else `in_part`, as "Ann" for Ann Lee."""
-    rules = [Person.name_key == name_key(text), Person.search_key == search_key(text)]
-    rules += [fn.INSTR(fn.PRINTF(" %s ", Person.search_key), f" {search_key(text)} ") > 0] if in_part else []
+    rules = [Person.name_key == name_key(text), any_name(lambda named: named.search_key == search_key(text))]
+    rules += [holding(text, " {} ")] if in_part else []
     found = (list(findable().select(Person.id).where(rule).order_by(Person.id).scalars()) for rule in rules)
     return next(filter(None, found), [])
 
@@ -134,7 +154,7 @@ def lone_faces() -> ModelSelect[Face]:
 
 def arranged(listing: ModelSelect[Person], order: str, text: str) -> ModelSelect[Person]:
     """A list of people in one of the `ORDERS`, and only those whose name holds the text."""
-    listing = listing.where(fn.INSTR(Person.search_key, search_key(text)) > 0) if text.strip() else listing
+    listing = listing.where(holding(text)) if text.strip() else listing
     return listing.order_by(*ORDERS[order]) if order in ORDERS else listing
 
 

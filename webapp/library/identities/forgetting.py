@@ -10,6 +10,7 @@ from webapp.library.core.changes import mentioned
 from webapp.library.core.names import name_key
 from webapp.library.identities import index, naming
 from webapp.models import Change, Entry, Face, Person, Proposal, Tag, VideoScan
+from webapp.models.faces import Suggestion
 
 
 def forget(person_id: int, revision: int | None = None) -> None:
@@ -26,22 +27,25 @@ def forget(person_id: int, revision: int | None = None) -> None:
         them = listed(selves)
         theirs = Face.person.in_(them) | (Face.guess.in_(them) & Face.person.is_null())
         faces = set(Face.select(Face.id).where(theirs).scalars())
-        earlier = _earlier_tags(selves, faces)
-        _purge_history(person, selves, faces, earlier)
+        keys = {person.name_key or person.suggested_key, *(other.name_key for other in person.other_names)}
+        keys |= _earlier_tags(selves, faces)
+        _purge_history(person, selves, faces, keys)
+        Suggestion.delete().where(Suggestion.person.in_(them)).execute()
         Face.update(forgotten=True, person=None, guess=None).where(Face.id.in_(listed(faces))).execute()
         Face.update(guess=None).where(Face.guess.in_(them)).execute()
         # A scan of a video that is under way holds embeddings too. It starts again.
         VideoScan.delete().where(VideoScan.photo.in_(Face.select(Face.photo).where(Face.forgotten == 1))).execute()
         for model, ids in ((Person, them), (Face, listed(faces))):
-            for key in model.referrers():
-                if not key.null and key.model is not Proposal:  # the row is about them; a proposal is only a box
-                    key.model.delete().where(key.in_(ids)).execute()
+            for link in model.referrers():
+                if not link.null and link.model is not Proposal:  # the row is about them; a proposal is only a box
+                    link.model.delete().where(link.in_(ids)).execute()
         blank: dict[Any, Any] = {field: None if field.null else 0 for field in Person.stored_fields()}
         Person.update(blank).where(Person.id.in_(them)).execute()
         Person.update(forgotten=True).where(Person.id.in_(them)).execute()
-        for tag in (person.name_key or person.suggested_key, *earlier):
-            if tag and not people.bearers(tag).exists():
-                tags.forget(tag)
+        for key in keys:
+            if key and not people.bearers(key).exists():
+                tags.forget(key)
+                Suggestion.delete().where(Suggestion.name_key == key).execute()
     index.unload()
     # Old copies of rows linger in the unused parts of pages, and in the write-ahead log.
     db.execute_sql("VACUUM")
@@ -60,17 +64,17 @@ def _earlier_tags(selves: set[int], faces: set[int]) -> set[str]:
     return {key for key in tagged.scalars() if selves.issuperset(tags.groups_called([key]))}
 
 
-def _purge_history(person: Person, selves: set[int], faces: set[int], earlier_tags: set[str]) -> None:
+def _purge_history(person: Person, selves: set[int], faces: set[int], keys: set[str | None]) -> None:
     """Delete every entry that touched these people or faces, or that gave their name to someone else by mistake."""
     entries: set[int] = set()
     former_bearers: set[int] = set()
     namesakes = set(people.bearers(person.name or "").select(Person.id).scalars())
-    their_tags = {person.name_key or person.suggested_key, *earlier_tags}
     for step in Change.select().iterator():
         rows = step.before + step.after if person.name and step.table_name == "person" else []
         named = {row[0] for row in rows if person.name_key in row} - namesakes
         former_bearers |= named
-        tagged = step.table_name == "tag" and any(their_tags.intersection(row) for row in step.before)
+        spelt = step.before + step.after if step.table_name in ("tag", "suggestion") else []
+        tagged = any((keys - {None}).intersection(row) for row in spelt)
         if named or tagged or selves & mentioned(step, Person) or faces & mentioned(step, Face):
             entries.add(step.entry_id)
     # What was done to those groups while they had the name says it in its label.

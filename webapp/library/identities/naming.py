@@ -4,15 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from facecore.tracking import overlap
 from webapp.database import db, listed
 from webapp.errors import ConflictError, UserError
-from webapp.library.catalog import births, people, visible
+from webapp.library.catalog import objections, people, suggestions, visible
 from webapp.library.catalog.people import called, cover_face, current
+from webapp.library.catalog.suggestions import Suggested
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import Decision, decision
 from webapp.library.core.names import clean_name, name_columns
 from webapp.models import Different, Face, NotPerson, Person, Photo
+from webapp.models.faces import OtherName, Suggestion
 from webapp.words import counted
 
 NO_NAME = {"name": None, "name_key": None, "search_key": None}
@@ -63,25 +64,17 @@ def _place(made: Changes, face_ids: Sequence[int], person_id: int) -> None:
     made.update(Face, _among(face_ids), guess=None)
 
 
-def _place_alone(made: Changes, face_ids: Sequence[int], person_id: int) -> None:
-    """`_place`, and take the same guess off every other face that is in view together with them."""
+def place_alone(made: Changes, face_ids: Sequence[int], person_id: int) -> None:
+    """`_place`, and have grouping look again at the same guess on any face that is in view together with them."""
     _place(made, face_ids, person_id)
     in_same_photos = Face.photo.in_(Face.select(Face.photo).where(_among(face_ids)))
-    filmed = list(Face.select().where(_among(face_ids), Face.spans.is_null(False)))
-    others = Face.select().where(in_same_photos, Face.guess + 0 == person_id, Face.spans.is_null(False))
-    together = [
-        other.id
-        for other in (others if filmed else ())
-        if any(face.photo_id == other.photo_id and overlap(face.spans, other.spans) for face in filmed)
-    ]
-    beside = in_same_photos & (Face.spans.is_null() | _among(together))
-    made.update(Face, beside & (Face.guess + 0 == person_id) & Face.person.is_null(), guess=None, grouped=False)
+    rivals = in_same_photos & (Face.guess + 0 == person_id) & objections.beside(person_id, confirmed=True)
+    made.update(Face, rivals & Face.person.is_null(), guess=None, grouped=False)
 
 
-def _refuse(made: Changes, face_ids: Sequence[int], person_id: int) -> None:
+def refuse(made: Changes, face_ids: Sequence[int], person_id: int) -> None:
     """Decide that these faces are not this person. The next grouping looks for another place for them."""
-    said = NotPerson.select(NotPerson.face).where(NotPerson.person == person_id)
-    unsaid = _ids(_among(face_ids), Face.id.not_in(said))
+    unsaid = _ids(_among(face_ids), ~objections.refused(person_id))
     made.insert_many(NotPerson, [{"face": face_id, "person": person_id} for face_id in unsaid])
     inside = _ids(_among(face_ids), Face.group + 0 == person_id)
     made.update(Face, _among(inside), person=None)
@@ -102,23 +95,38 @@ def _existing(face_ids: Iterable[int]) -> list[int]:
 def name_faces(face_ids: Iterable[int], who: Who) -> Person:
     """Give faces to a person, wherever they were."""
     with decision("") as made:
-        faces = _existing(face_ids)
-        person = who.existing() or Person.get_by_id(made.insert(Person, **name_columns(who.name)))
-        # Moving a face says that it is not the one it was taken for, which teaches grouping to tell the two apart.
-        mistaken = Person.select(Person.id).where(Person.id.in_(Face.select(Face.group).where(_among(faces))))
-        for other in list(mistaken.where(Person.name_key.is_null(False), Person.id != person.id).scalars()):
-            _refuse(made, _members(faces, other), other)
-        _place_alone(made, faces, person.id)
-        made.label = f"Marked {counted(len(faces), 'face')} as {called(person)}"
+        return _give(made, _existing(face_ids), who)
+
+
+def _give(made: Decision, faces: Sequence[int], who: Who) -> Person:
+    person = who.existing() or Person.get_by_id(made.insert(Person, **name_columns(who.name)))
+    # Moving a face says that it is not the one it was taken for, which teaches grouping to tell the two apart.
+    mistaken = Person.select(Person.id).where(Person.id.in_(Face.select(Face.group).where(_among(faces))))
+    for other in list(mistaken.where(Person.name_key.is_null(False), Person.id != person.id).scalars()):
+        refuse(made, _members(faces, other), other)
+    place_alone(made, faces, person.id)
+    suggestions.close(made, faces)
+    made.label = f"Marked {counted(len(faces), 'face')} as {called(person)}"
     return person
 
 
 def introduce(face_id: int, who: Who) -> Person:
     """Name one face. If the name is new and the face is in an unnamed group, the name is the whole group's."""
+    with decision("") as made:
+        return introduce_within(made, face_id, who)
+
+
+def introduce_within(made: Decision, face_id: int, who: Who) -> Person:
     group = Face.get_by_id(_existing([face_id])[0]).group
     if group and not group.name and not group.hidden and not who.existing():
-        return name_group(group.id, who, seen=[face_id])
-    return name_faces([face_id], who)
+        return _name(made, group, who.name, [face_id])
+    return _give(made, [face_id], who)
+
+
+def suggest(face_ids: Iterable[int], name: str) -> None:
+    """Note a name that the user is not sure of."""
+    with decision(f"Noted “probably {clean_name(name)}”") as made:
+        suggestions.add(made, (Suggested(face, name) for face in _existing(face_ids)), suggestions.own_source())
 
 
 def remove_faces(face_ids: Iterable[int], person_id: int | None = None) -> None:
@@ -128,7 +136,7 @@ def remove_faces(face_ids: Iterable[int], person_id: int | None = None) -> None:
         groups = db.execute(Face.select(Face.group).distinct().where(_among(faces), Face.group.is_null(False)))
         persons = [current(person_id)] if person_id else [current(row[0]) for row in groups.fetchall()]
         for person in persons:
-            _refuse(made, faces if person_id else _members(faces, person.id), person.id)
+            refuse(made, faces if person_id else _members(faces, person.id), person.id)
         whose = called(persons[0]) if len(persons) == 1 else "their groups"
         made.label = f"Removed {counted(len(faces), 'face')} from {whose}"
 
@@ -140,8 +148,8 @@ def answer_suggestions(suggested: Mapping[int, int], right: Iterable[int]) -> No
         refused = set(faces).difference(right)
         for person_id in sorted({suggested[face] for face in faces}):
             theirs, person = [face for face in faces if suggested[face] == person_id], current(person_id)
-            _refuse(made, [face for face in theirs if face in refused], person.id)
-            _place_alone(made, [face for face in theirs if face not in refused], person.id)
+            refuse(made, [face for face in theirs if face in refused], person.id)
+            place_alone(made, [face for face in theirs if face not in refused], person.id)
         counts = {"confirmed": len(faces) - len(refused), "turned down": len(refused)}
         made.label = " and ".join(f"{verb} {counted(n, 'face')}" for verb, n in counts.items() if n).capitalize()
 
@@ -154,17 +162,20 @@ def name_group(person_id: int, who: Who, seen: Iterable[int] = (), wrong: Iterab
     with decision("") as made:
         person = as_shown(person_id)
         other = person if person in who.bearers() else who.existing()
-        _refuse(made, _members(wrong, person.id), person.id)
+        refuse(made, _members(wrong, person.id), person.id)
         if other and other != person:
-            made.label = _merge(made, [other, person], other, seen)
+            suggestions.close(made, seen := list(seen))
+            made.label = merge_into(made, [other, person], other, seen)
             return current(other.id)
-        name = who.name or person.name or ""
-        _anchor(made, person, seen)
-        made.update(Person, Person.id == person.id, **name_columns(name))
-        size = counted(Person.get_by_id(person.id).face_count, "face")
-        made.label = (
-            f"Renamed {person.name} to {clean_name(name)}" if person.name else f"Named {size} {clean_name(name)}"
-        )
+        return _name(made, person, who.name or person.name or "", list(seen))
+
+
+def _name(made: Decision, person: Person, name: str, seen: Sequence[int]) -> Person:
+    _anchor(made, person, seen)
+    suggestions.close(made, seen)
+    made.update(Person, Person.id == person.id, **name_columns(name))
+    size = counted(Person.get_by_id(person.id).face_count, "face")
+    made.label = f"Renamed {person.name} to {clean_name(name)}" if person.name else f"Named {size} {clean_name(name)}"
     return person
 
 
@@ -188,11 +199,11 @@ def merge(person_ids: Iterable[int], into: int | None = None, seen: Iterable[int
         everyone = list(dict.fromkeys(current(one) for one in ([into] if into else []) + list(person_ids)))
         if len(everyone) < 2:
             raise UserError("Select at least two different people to merge.")
-        made.label = _merge(made, everyone, everyone[0] if into else None, seen)
+        made.label = merge_into(made, everyone, everyone[0] if into else None, seen)
     return current(everyone[0].id)
 
 
-def _merge(made: Changes, everyone: list[Person], target: Person | None, seen: Iterable[int]) -> str:
+def merge_into(made: Changes, everyone: list[Person], target: Person | None, seen: Iterable[int]) -> str:
     seen = list(seen)
     if not (target and target.name):
         target = max(everyone, key=lambda person: (person.name is not None, person.face_count))
@@ -202,6 +213,9 @@ def _merge(made: Changes, everyone: list[Person], target: Person | None, seen: I
         _anchor(made, person, seen)
     made.update(Face, Face.person.in_(gone), person=target.id)
     made.update(Face, Face.guess.in_(gone), guess=target.id)
+    made.update(Suggestion, Suggestion.person.in_(gone), person=target.id)
+    _set_other_names(made, target, [other.name for person in (target, *sources) for other in person.other_names])
+    made.delete(OtherName, OtherName.person.in_(gone))
     _inherit_answers(made, ids, target.id)
     made.update(Person, Person.id.in_(gone), merged_into=target.id, hidden=False, cover=None, born=None, **NO_NAME)
     if born := next(filter(None, (person.born for person in (target, *sources))), None):
@@ -230,10 +244,10 @@ def _inherit_answers(made: Changes, everyone: list[int], target: int) -> None:
     others = {other: row.sure for row in answers for other in (row.first_id, row.second_id) if other not in everyone}
     made.delete(Different, involved)
     for other, sure in others.items():
-        _set_apart(made, target, other, sure)
+        set_apart(made, target, other, sure)
 
 
-def _set_apart(made: Changes, one: int, other: int, sure: bool = True) -> None:
+def set_apart(made: Changes, one: int, other: int, sure: bool = True) -> None:
     first, second = sorted((one, other))
     made.delete(Different, (Different.first == first) & (Different.second == second))
     made.insert(Different, first=first, second=second, sure=sure)
@@ -247,27 +261,29 @@ def tell_apart(first_id: int, second_id: int, *, sure: bool = True, seen: Sequen
             raise ConflictError("These two have been merged meanwhile.")
         for person in (first, second) if sure else ():
             _anchor_by_one(made, person, seen)
-        _set_apart(made, first.id, second.id, sure)
+        set_apart(made, first.id, second.id, sure)
         made.label = f"{'Told apart' if sure else 'Not sure about'} {called(first)} and {called(second)}"
 
 
 def split_off(
-    person_id: int, face_ids: Iterable[int], staying: Iterable[int] | None = None, seen: Iterable[int] = ()
+    person_id: int, face_ids: Iterable[int], staying: Iterable[int] | None = None, seen: Iterable[int] | None = None
 ) -> Person:
     """Make a new group of some of a person's faces.
 
     If faces are given as `staying`, the two sets are examples: the next grouping sorts the other guesses between them.
+    Where nothing was `seen` because no page asks, any face that stays may anchor the person.
     """
     with decision("") as made:
         person = current(person_id)
         chosen, cover = _existing(_members(face_ids, person.id)), cover_face(person)
         new = _new_group_beside(made, person, chosen)
         if staying is not None:
-            _refuse(made, chosen, person.id)
+            refuse(made, chosen, person.id)
             _place(made, _members(staying, person.id), person.id)
         _place(made, chosen, new)
         # If the cover has left too, its successor has not been on the screen.
-        if shown := _members(seen, person.id) or _members([cover.id] if cover else [], person.id):
+        shown = _members(seen or (), person.id) or _members([cover.id] if cover else [], person.id)
+        if shown or seen is None:
             _anchor_by_one(made, person, shown)
     return current(new)
 
@@ -293,7 +309,7 @@ def _new_group_beside(made: Decision, person: Person, leaving: Sequence[int]) ->
     if len(leaving) >= person.face_count:
         raise UserError("That is every face of this person. Leave at least one behind.")
     new = made.insert(Person, name=None)
-    _set_apart(made, person.id, new)
+    set_apart(made, person.id, new)
     made.label = f"Split {counted(len(leaving), 'face')} off {called(person)}"
     return new
 
@@ -309,13 +325,31 @@ def set_born(person_id: int, born: str | None) -> None:
 
 def _withdraw_impossible_guesses(made: Changes, person_id: int) -> None:
     if Person.get_by_id(person_id).born:
-        made.update(Face, _among(_ids(Face.guess == person_id, births.impossible_guesses())), guess=None, grouped=False)
+        too_early = _ids(Face.guess == person_id, Face.person.is_null(), objections.unborn(person_id))
+        made.update(Face, _among(too_early), guess=None, grouped=False)
+
+
+def set_other_names(person_id: int, names: Iterable[str]) -> None:
+    """Replace a person's maiden name, nicknames and other spellings."""
+    with decision("") as made:
+        if not (person := current(person_id)).name:
+            raise UserError("Give this group a name first.")
+        _set_other_names(made, person, names)
+        made.label = f"Changed the other names of {person.name}"
+
+
+def _set_other_names(made: Changes, person: Person, names: Iterable[str]) -> None:
+    wanted = {row["name_key"]: row for row in map(name_columns, names) if row["name_key"] != person.name_key}
+    if [row["name"] for row in wanted.values()] != [other.name for other in person.other_names]:
+        made.delete(OtherName, OtherName.person == person)
+        made.insert_many(OtherName, ({"person": person.id, **row} for row in wanted.values()))
 
 
 def remove_name(person_id: int) -> None:
     with decision("") as made:
         person = current(person_id)
         made.update(Person, Person.id == person.id, **NO_NAME)
+        _set_other_names(made, person, [])
         made.label = f"Removed the name {person.name}"
 
 

@@ -7,15 +7,13 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from peewee import Value
 
 from facecore.grouping.candidates import familiarity
-from facecore.grouping.faces import ALONE, moments, outweighs
+from facecore.grouping.faces import ALONE, outweighs
 from webapp.database import db, listed
-from webapp.library.catalog import births, people
-from webapp.library.identities import stored
+from webapp.library.catalog import objections, people
 from webapp.library.identities.index import VectorIndex, vector_index
-from webapp.models import Different, Face, NotPerson, Person, Photo
+from webapp.models import Different, Face, NotPerson, Person
 
 FACES_PER_SHEET = 12
 MOST_TRIES = 5  # a face that has been refused for so many people is taken for a stranger
@@ -74,8 +72,7 @@ def _pairs(index: VectorIndex, names: dict[int, str | None], familiar: float) ->
             continue
         first, second = sorted((group, other), key=lambda one: (not names[one], -len(index.members[one])))
         odds += familiar if names[first] and not names[second] else 0
-        # Two names are an answer already, unless the faces say otherwise very clearly.
-        if odds > (-LEAST_ODDS if names[second] else LEAST_ODDS):
+        if odds > LEAST_ODDS and not names[second]:  # two names are an answer, which only the audit questions
             pairs.append(Pair(first, second, _chance(odds) * len(index.members[second])))
     pairs.sort(key=lambda pair: -pair.settles)
     return (pair for pair in pairs if not _objected_to(index, pair.first, pair.second))
@@ -83,15 +80,10 @@ def _pairs(index: VectorIndex, names: dict[int, str | None], familiar: float) ->
 
 def _objected_to(index: VectorIndex, group: int, other: int) -> bool:
     """Whether shared photos, refused faces or a birth date say that two groups are different people."""
-    both, rows = [group, other], np.concatenate([index.members[group], index.members[other]])
-    faces, seen_at = moments(index.photos[rows], stored.spans_of(index.face_ids[rows]))
-    in_first = faces < len(index.members[group])
-    objections = len(np.intersect1d(seen_at[in_first], seen_at[~in_first]))
-    objections += NotPerson.select().join(Face).where(NotPerson.person.in_(both), (Face.group + 0).in_(both)).count()
-    for person in Person.select().where(Person.id.in_(both), Person.born.is_null(False)):
-        theirs = Face.select().join(Photo).where(Face.group == sum(both) - person.id)
-        objections += theirs.where(births.before_birth(Value(person.born))).count()
-    return outweighs(objections, min(len(index.members[one]) for one in both))
+    small, large = sorted((group, other), key=lambda one: len(index.members[one]))
+    count = Face.select().where(Face.group == small, objections.against(large)).count()
+    count += Face.select().where(Face.group == large, objections.ruled_out(small)).count()
+    return outweighs(count, len(index.members[small]))
 
 
 def _sheet(index: VectorIndex, names: dict[int, str | None], familiar: float) -> Sheet | None:
@@ -103,18 +95,10 @@ def _sheet(index: VectorIndex, names: dict[int, str | None], familiar: float) ->
         faces = listed(face for face, _, _ in batch)
         waiting = people.lone_faces().select(Face.id, Face.photo).where(Face.id.in_(faces), Face.grouped == 1)
         photo_of = dict(db.execute(waiting.order_by()))
-        refused = set(db.execute(NotPerson.select(NotPerson.face, NotPerson.person).where(NotPerson.face.in_(faces))))
-        tries = Counter(face for face, _ in refused)
-        unborn = Person.id.in_(listed({person for _, person, _ in batch})) & births.before_birth()
-        refused |= set(
-            db.execute(Face.select(Face.id, Person.id).join(Photo).join(Person, on=unborn).where(Face.id.in_(faces)))
-        )
-        beside = Face.select(Face.photo, Face.group).where(
-            Face.photo.in_(listed(photo_of.values())), Face.spans.is_null()
-        )
-        present = set(db.execute(beside))
+        tries = Counter(NotPerson.select(NotPerson.face).where(NotPerson.face.in_(faces)).scalars())
+        barred, present = objections.among((face, person) for face, person, _ in batch), set()
         for face, person, odds in batch:
-            is_open = face in photo_of and face not in suggested and (face, person) not in refused
+            is_open = face in photo_of and face not in suggested and (face, person) not in barred
             is_open &= tries[face] < MOST_TRIES
             if is_open and (photo_of[face], person) not in present and len(suggested) < FACES_PER_SHEET:
                 suggested[face], log_odds[face] = person, odds

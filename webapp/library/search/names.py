@@ -11,6 +11,7 @@ from webapp.library.core.names import name_key, search_key
 from webapp.library.search.grammar import MOST_TERMS
 from webapp.library.search.terms import WORDS_IN_A_NAME, IsName, Term, quoted
 from webapp.models import Person
+from webapp.models.faces import OtherName
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,8 @@ def known_as(text: str, *, in_part: bool = False) -> Meant:
     """`people.known_as`, where a name may also be one that so far is only a tag."""
     ids, keys = people.known_as(text), tags.keys_like(text)
     if name_key(text) in keys:
-        return Meant(
-            list(people.findable().select(Person.id).where(Person.name_key == name_key(text)).scalars()),
-            [name_key(text)],
-        )
+        bearers = people.findable().select(Person.id).where(Person.id.in_(people.bearers(text).select(Person.id)))
+        return Meant(list(bearers.scalars()), [name_key(text)])
     if in_part and not (ids or keys):
         ids = people.known_as(text, in_part=True)
         keys = [key for _, key, plain in tags.all_names() if f" {search_key(text)} " in f" {plain} "]
@@ -42,7 +41,8 @@ def known_as(text: str, *, in_part: bool = False) -> Meant:
 def _every_name() -> dict[str, str]:
     """By `search_key`."""
     tagged = {plain: name for name, _, plain in tags.all_names()}
-    return tagged | dict(db.execute(people.findable().select(Person.search_key, Person.name)))
+    others = people.findable().select(OtherName.search_key, OtherName.name).join(OtherName)
+    return tagged | dict(db.execute(people.findable().select(Person.search_key, Person.name) + others))
 
 
 def term_for(person: Person) -> str:

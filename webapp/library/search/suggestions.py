@@ -42,9 +42,8 @@ def completions(query: str, limit: int = 8) -> list[tuple[Person, str]]:
 
 
 def _matching(typed: str, limit: int) -> list[Person]:
-    place = fn.INSTR(fn.PRINTF(" %s", Person.search_key), search_key(typed))
-    at_word_start = fn.INSTR(fn.PRINTF(" %s", Person.search_key), f" {search_key(typed)}") > 0
-    matching = people.findable().where(people.is_listed(), place > 0)
+    at_word_start = people.holding(typed, " {}")
+    matching = people.findable().where(people.is_listed(), people.holding(typed))
     named = list(matching.order_by(at_word_start.desc(), Person.face_count.desc()).limit(limit))
     return named + _tagged(typed, {person.name_key for person in named})[: limit - len(named)]
 

@@ -1,4 +1,4 @@
-"""What the vector index suggests: names, look-alikes, companions, and the order in which to check a person's faces."""
+"""People and faces in order of likeness: names to offer, look-alikes, companions, and faces to check or compare."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,10 +12,10 @@ from facecore.grouping.candidates import likeliest
 from facecore.grouping.faces import spread_over
 from facecore.grouping.prototypes import typicality
 from webapp.database import db, listed
-from webapp.library.catalog import births, people, visible
-from webapp.library.core.names import name_key, search_key
+from webapp.library.catalog import objections, people, visible
+from webapp.library.core.names import search_key
 from webapp.library.identities.index import REPLACED, vector_index
-from webapp.models import Different, Face, NotPerson, Person, Photo
+from webapp.models import Different, Face, Person
 
 LIKELY = -2.0  # log odds
 TYPICAL, DOUBTFUL = 12, 15  # faces shown of a group
@@ -34,15 +34,16 @@ def completions(text: str, face_ids: Sequence[int] = (), group: int | None = Non
 
     People who are known to be someone else are offered only for their whole name.
     """
-    key, typed = search_key(text), name_key(text)
+    key, exact = search_key(text), set(people.bearers(text).select(Person.id).scalars())
     face_ids, group = visible.face_ids(face_ids), visible.people().select(Person.id).where(Person.id == group).scalar()
     odds, others = _log_odds(face_ids, group), _known_to_differ(face_ids, group)
-    columns = Person.id, Person.name_key, Person.search_key, Person.face_count, Person.hidden
-    query = people.findable().select(*columns).where(fn.INSTR(Person.search_key, key) > 0)
+    columns = Person.id, people.holding(text, " {}"), Person.face_count, Person.hidden
     ranked = sorted(
-        (full != typed, f" {key}" not in f" {plain}", -odds.get(person, -np.inf), -size, person)
-        for person, full, plain, size, hidden in db.execute(query)
-        if person != group and (full == typed or (person not in others and (key or not hidden)))
+        (person not in exact, not begins_word, -odds.get(person, -np.inf), -size, person)
+        for person, begins_word, size, hidden in db.execute(
+            people.findable().select(*columns).where(people.holding(text))
+        )
+        if person != group and (person in exact or (person not in others and (key or not hidden)))
     )[:limit]
     found = people.by_id(row[-1] for row in ranked)
     return [
@@ -62,14 +63,12 @@ def _log_odds(face_ids: Sequence[int], group: int | None) -> dict[int, float]:
 
 
 def _known_to_differ(face_ids: Sequence[int], group: int | None) -> set[int]:
-    faces = listed(face_ids)
-    photos = Face.select(Face.photo).where(Face.id.in_(faces))
-    theirs = photos if not group else Face.select(Face.photo).where(Face.group == group)
-    earliest = Photo.select().where(Photo.id.in_(theirs))
+    faces = Face.select(Face.id).where(Face.id.in_(listed(face_ids)))
+    theirs = Face.select(Face.id).where(Face.group == group) if group else faces
+    named = Person.select(Person.id).where(Person.name_key.is_null(False))
     queries = (
-        NotPerson.select(NotPerson.person).where(NotPerson.face.in_(faces)),
-        Face.select(Face.person).where(Face.photo.in_(photos), Face.id.not_in(faces), Face.spans.is_null()),
-        Person.select(Person.id).where(Person.born.is_null(False), fn.EXISTS(earliest.where(births.before_birth()))),
+        named.where(fn.EXISTS(faces.where(objections.against(Person.id, confirmed=True)))),
+        named.where(Person.born.is_null(False), fn.EXISTS(theirs.where(objections.unborn(Person.id)))),
         Different.select(Different.first).where(Different.second == group, Different.sure == 1),
         Different.select(Different.second).where(Different.first == group, Different.sure == 1),
     )

@@ -1,0 +1,98 @@
+import pytest
+
+from tests.crowd import add_faces, crowd, group, group_of, resembling
+from webapp.library.annotating import review
+from webapp.library.core import history
+from webapp.library.identities import naming, ranking
+from webapp.library.identities.naming import Who
+from webapp.library.identities.questions import Pair, Sheet, next_question
+from webapp.models import Face
+
+
+def asked():
+    question = next_question()
+    assert isinstance(question, Pair)
+    return {question.first, question.second}
+
+
+def apart(faces, count):
+    """Put the last faces in a group of their own, as if grouping had failed to join them."""
+    other = Face.get_by_id(faces[0]).group.create(name=None).id
+    Face.update(guess=other).where(Face.id.in_(faces[-count:])).execute()
+    return {group_of(faces[0]), other}
+
+
+@pytest.mark.parametrize("sure", [True, False])
+def test_questions_come_largest_first_and_never_twice(library, sure):
+    few, many = crowd(library, 5, 16)
+    small, large = apart(few, 2), apart(many, 7)
+    assert asked() == large
+    naming.tell_apart(*large, sure=sure)
+    assert asked() == small
+    naming.merge(small)
+    assert next_question() is None
+    history.undo()
+    assert asked() == small
+
+
+def test_one_named_face_makes_the_rest_of_its_group_the_first_question(library):
+    ann, other = crowd(library, 9, 8)
+    apart(other, 4)
+    person = naming.name_faces(ann[:1], Who(name="Ann"))
+    assert asked() == {person.id, group_of(*ann[1:])}
+
+
+def test_people_who_share_photos_or_are_hidden_are_not_asked_about(library):
+    twins, stranger = crowd(library, 6, 6)
+    apart(twins, 3)
+    Face.update(photo=Face.get_by_id(twins[0]).photo).where(Face.id == twins[-1]).execute()
+    naming.set_hidden([apart(stranger, 3).pop()], True)
+    assert next_question() is None
+
+
+def test_naming_a_group_brings_up_the_lone_faces_like_it(library):
+    (ann,) = crowd(library, 20)
+    right, wrong, no_face = (add_faces(0, 1)[0] for _ in range(3))
+    Face.update(grouped=True).execute()
+    assert next_question() is None
+    person = naming.name_group(group_of(*ann), Who(name="Ann"))
+    review.reject([no_face])
+    sheet = next_question()
+    assert isinstance(sheet, Sheet)
+    assert sheet.suggested == {right: person.id, wrong: person.id}
+    naming.answer_suggestions(sheet.suggested, [right])
+    group(library)
+    assert (group_of(right), group_of(wrong), next_question()) == (person.id, None, None)
+
+
+def test_completion_ignores_case_and_accents_and_puts_the_lookalike_first(library):
+    names = ["Zoë Ann", "Anna", "Joanne", "Ольга", "田中"]
+    faces = crowd(library, 3, 5, 7, 2, 2)
+    for ids, name in zip(faces, names, strict=True):
+        naming.name_group(group_of(*ids), Who(name=name))
+    like_zoe = add_faces(0, 1)
+
+    def offered(text, face_ids=()):
+        return [found.person.name for found in ranking.completions(text, face_ids)]
+
+    assert [offered(text) for text in ("ZOE", "оль", "田", "%")] == [["Zoë Ann"], ["Ольга"], ["田中"], []]
+    assert offered("ann") == ["Anna", "Zoë Ann", "Joanne"]
+    assert offered("ann", like_zoe)[0] == offered("", like_zoe)[0] == "Zoë Ann"
+    naming.remove_faces(like_zoe, group_of(*faces[0]))
+    assert "Zoë Ann" not in offered("", like_zoe)
+    assert offered("zoë ann", like_zoe) == ["Zoë Ann"]
+
+
+def test_a_persons_faces_come_least_alike_first(library):
+    (ann,) = crowd(library, 8)
+    odd = add_faces(resembling(0, 1, 0.7), 1)
+    group(library)
+    naming.name_faces(ann[:2], Who(group_of(*ann)))
+    guessed, confirmed = ranking.guessed_and_confirmed(group_of(*ann))
+    assert (guessed[:1], len(guessed), set(confirmed)) == (odd, 7, set(ann[:2]))
+
+
+def test_similar_faces_leave_out_the_face_itself_and_rejected_boxes(library):
+    ann, _ = crowd(library, 5, 5)
+    review.reject(ann[1:2])
+    assert {face.id for face in ranking.similar_faces(Face.get_by_id(ann[0]), 3)} == set(ann[2:])

@@ -1,0 +1,90 @@
+"""Suggestions: names that somebody half remembers, a relative sent in, or another recogniser predicted.
+
+A suggestion is shown as doubtful and asked about. It is never exported as a fact, and grouping does not read it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, NamedTuple
+
+from peewee import SQL, ModelSelect, fn
+
+from webapp.database import listed
+from webapp.library.catalog import objections, people
+from webapp.library.core.changes import Changes
+from webapp.library.core.history import current_actor
+from webapp.library.core.names import clean_name, name_columns
+from webapp.models import Account, Face, Person
+from webapp.models.faces import OtherName, Suggestion
+
+_HEDGE = re.compile(r"^\W*(probably|possibly|perhaps|maybe|prob\.)\W+|\s*(\((\?+|probably)\)|\?+)\s*$", re.IGNORECASE)
+
+
+class Suggested(NamedTuple):
+    face_id: int
+    name: str
+    score: float | None = None
+    person_id: int | None = None  # to tell namesakes apart
+
+
+def hedged(text: str) -> str | None:
+    """The name in "probably May" or "May?". None for a name that is given without doubt."""
+    name = _HEDGE.sub("", text[:1000]).strip()
+    return name if name and name != text[:1000].strip() else None
+
+
+def own_source() -> str:
+    """The source of what the present user suggests."""
+    return str(Account.select(Account.name).where(Account.id == current_actor().account_id).scalar() or "You")
+
+
+def add(made: Changes, suggested: Iterable[Suggested], source: str) -> int:
+    """Returns how many are new. They replace what this source said of these faces before, unless that was answered."""
+    bearers = cache(lambda name: list(people.bearers(name).select(Person.id).scalars()))
+    source, rows = clean_name(source), {}
+    for face, name, score, person in suggested:
+        columns, person = name_columns(name), person or (bearers(name)[0] if len(bearers(name)) == 1 else None)
+        rows[face, columns["name_key"]] = {"face": face, "person": person, "source": source, "score": score, **columns}
+    earlier = Suggestion.select().where(
+        Suggestion.face.in_(listed(face for face, _ in rows)), Suggestion.source == source
+    )
+    outdated = [old.id for old in earlier if not rows.pop((old.face_id, old.name_key), None) and not old.answered]
+    made.delete(Suggestion, Suggestion.id.in_(listed(outdated)))
+    return len(made.insert_many(Suggestion, rows.values()))
+
+
+def close(made: Changes, face_ids: Iterable[int]) -> None:
+    """The user has seen what is suggested for these faces, and has decided."""
+    made.update(Suggestion, Suggestion.face.in_(listed(face_ids)), answered=True)
+
+
+def _means(who: Any) -> Any:
+    """The condition that a `Suggestion` is of this alias of `Person`."""
+    also = OtherName.select(OtherName.person).where(OtherName.name_key == Suggestion.name_key)
+    by_name = (who.name_key == Suggestion.name_key) | who.id.in_(also)
+    return (who.id == Suggestion.person) | (by_name & Suggestion.person.is_null())
+
+
+def waiting() -> ModelSelect[Suggestion]:
+    """The open suggestions: what people said, and then the highest scores. Those about hidden people are left out."""
+    who, now = Person.alias(), Person.alias()
+    moot = who.select(who.id).where(
+        _means(who), (who.hidden == 1) | (who.id == Face.person) | objections.refused(who.id)
+    )
+    hidden = now.select(now.id).where(now.id == Face.group, now.hidden == 1)
+    usable = Face.select(Face.id).where(Face.id == Suggestion.face, Face.live + Face.shown - Face.forgotten == 2)
+    is_open = fn.EXISTS(usable.where(~fn.EXISTS(moot), ~fn.EXISTS(hidden)))
+    query = Suggestion.select().where(Suggestion.answered == 0, is_open)
+    return query.order_by(fn.COALESCE(Suggestion.score, SQL("2")).desc(), Suggestion.id)
+
+
+def of_faces(face_ids: Iterable[int]) -> dict[int, list[Suggestion]]:
+    """The open suggestions of each face that has any."""
+    found = defaultdict(list)
+    for suggestion in waiting().where(Suggestion.face.in_(listed(face_ids))):
+        found[suggestion.face_id].append(suggestion)
+    return dict(found)
