@@ -4,9 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from facecore.api import Descriptions, Detection, Detections, describe_faces, find_faces, group_faces
+    from facecore.api import (
+        Descriptions,
+        Detection,
+        Detections,
+        Doubt,
+        audit_names,
+        describe_faces,
+        find_faces,
+        group_faces,
+    )
 
-__all__ = ["Descriptions", "Detection", "Detections", "describe_faces", "find_faces", "group_faces"]
+__all__ = [
+    "Descriptions",
+    "Detection",
+    "Detections",
+    "Doubt",
+    "audit_names",
+    "describe_faces",
+    "find_faces",
+    "group_faces",
+]
 
 if not TYPE_CHECKING:  # or a type checker would accept any name
 

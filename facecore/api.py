@@ -1,24 +1,38 @@
-"""The three calls that other programs use. `facecore` exports them."""
+"""The calls that other programs use. `facecore` exports them."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from facecore import embedders
-from facecore.arrays import Ints, Pixels
+from facecore.arrays import Floats, Ints, Pixels
 from facecore.detections import Detection, Detections
 from facecore.detectors import Detector
 from facecore.networks.published import SFACE, YUNET, PublishedFile, prepared_networks
 from facecore.passes import detect_all
 from facecore.picture import Picture
+from facecore.work import finish
 
-__all__ = ["Descriptions", "Detection", "Detections", "describe_faces", "find_faces", "group_faces"]
+if TYPE_CHECKING:
+    from facecore.grouping.calibration import Calibration
+
+__all__ = [
+    "Descriptions",
+    "Detection",
+    "Detections",
+    "Doubt",
+    "audit_names",
+    "describe_faces",
+    "find_faces",
+    "group_faces",
+]
 
 AnyPath = str | PathLike[str]
 
@@ -31,6 +45,18 @@ class Descriptions(embedders.Descriptions):
 
     def __len__(self) -> int:
         return len(self.quality)
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A name that looks wrong. `docs/checking-names.md` explains the kinds."""
+
+    photo: int  # its place among the photos
+    face: int  # its place in that photo
+    name: str
+    kind: str
+    suggested: str | None
+    chance: float  # that the name is wrong
 
 
 def find_faces(
@@ -66,20 +92,47 @@ def describe_faces(
 
 def group_faces(photos: Iterable[Descriptions]) -> list[Ints]:
     """For each photo, the group (n,) of each of its faces. Groups are numbered from 0, and -1 is a face by itself."""
-    from facecore.grouping import calibration
     from facecore.grouping.regroup import cluster
 
-    photos = list(photos)
+    if not (photos := list(photos)):
+        return []
+    return np.split(cluster(*_album(photos)), np.cumsum([len(photo) for photo in photos])[:-1])
+
+
+def audit_names(photos: Iterable[Descriptions], names: Iterable[Sequence[str | None]]) -> list[Doubt]:
+    """The names that look wrong, likeliest first. `names` has, for each photo, each face's name or None."""
+    from facecore.audit import Names, audit
+    from facecore.grouping.calibration import calibrate
+    from facecore.grouping.space import Photographed
+
+    photos, names = list(photos), list(names)
+    if [len(photo) for photo in photos] != [len(own) for own in names] or any(isinstance(own, str) for own in names):
+        raise ValueError("Give a list of names for each photo, with a name or None for each of its faces.")
+    faces = [(photo, face, name) for photo, own in enumerate(names) for face, name in enumerate(own)]
+    if not (rows := [row for row, (_, _, name) in enumerate(faces) if name is not None]):
+        return []
+    vectors, quality, taken_in, calibration = _album(photos)
+    known, people = np.unique(np.array([faces[row][2] for row in rows], object), return_inverse=True)
+    said, described = (
+        Names(people, taken_in[rows], np.zeros(len(rows), bool)),
+        Photographed.undated(vectors[rows], quality[rows]),
+    )
+    return [
+        Doubt(*faces[rows[row]][:2], known[people[row]], kind.value, known[other] if other >= 0 else None, chance)
+        for row, kind, chance, other, _ in finish(audit(described, said, calibration or calibrate(vectors, taken_in)))
+    ]
+
+
+def _album(photos: list[Descriptions]) -> "tuple[Floats, Floats, Ints, Calibration | None]":
+    """All faces' embeddings, qualities and photo numbers, and the embedder's calibration if one is shipped."""
+    from facecore.grouping import calibration
+
     names = sorted({photo.embedder for photo in photos})
     if len(names) > 1:
         raise ValueError(f"Embeddings from different embedders cannot be compared: {', '.join(names)}.")
-    if not photos:
-        return []
-    counts = [len(photo) for photo in photos]
     vectors, quality = np.concatenate([p.vectors for p in photos]), np.concatenate([p.quality for p in photos])
     known = calibration.shipped(names[0]) if names[0] in ("sface", "eigenfaces") else None
-    groups = cluster(vectors, quality, np.repeat(np.arange(len(photos)), counts), known)
-    return np.split(groups, np.cumsum(counts)[:-1])
+    return vectors, quality, np.repeat(np.arange(len(photos)), [len(photo) for photo in photos]), known
 
 
 def _find(picture: Picture, models: AnyPath | None, threshold: float | None) -> Detections:

@@ -5,6 +5,7 @@ that say which is which are explained in `database.py`. An unmarked column is a 
 """
 
 from webapp.models.datasets import Attribute, CoveredPhoto, LandmarkScheme, Proposal, ProposalSet, Version
+from webapp.models.doubts import Doubt, KeptName
 from webapp.models.faces import Different, Embedding, Face, NotPerson, Person
 from webapp.models.photos import Directory, File, Folder, Likeness, Photo, SeenLabel, Tag, VideoScan
 from webapp.models.work import Account, Change, Claim, Entry, Setting, Touch
@@ -17,11 +18,13 @@ __all__ = [
     "CoveredPhoto",
     "Different",
     "Directory",
+    "Doubt",
     "Embedding",
     "Entry",
     "Face",
     "File",
     "Folder",
+    "KeptName",
     "LandmarkScheme",
     "Likeness",
     "NotPerson",

@@ -6,11 +6,11 @@ from typing import Any
 from flask import Blueprint, Flask
 from flask_smorest import Api
 
-from webapp.views.api import datasets, faces, history, labels, people, photos, scanning
+from webapp.views.api import datasets, doubts, faces, history, labels, people, photos, scanning
 from webapp.views.api.schemas import ErrorAnswer
 from webapp.views.common import API_PREFIX
 
-PARTS = [module.blueprint for module in (photos, scanning, faces, people, datasets, labels, history)]
+PARTS = [module.blueprint for module in (photos, scanning, faces, people, doubts, datasets, labels, history)]
 
 blueprint = Blueprint("api", __name__, url_prefix=API_PREFIX)
 for part in PARTS:

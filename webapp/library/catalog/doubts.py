@@ -1,0 +1,95 @@
+"""Which of the audit's doubts are open. That is read from the names as they are now, so undo reopens a doubt."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from peewee import JOIN, ModelSelect, fn
+
+from facecore.audit import Kind
+from webapp.database import db
+from webapp.library.catalog import visible
+from webapp.models import Different, Doubt, Face, KeptName, NotPerson, Person, Photo
+from webapp.words import counted
+
+_WORDS = {
+    Kind.SOMEONE_ELSE: "Filed as {name}, looks like {suggested}",
+    Kind.NOBODY: "Filed as {name}, but looks like someone else",
+    Kind.TWO_PEOPLE: "{name} looks like two people",
+    Kind.TWO_NAMES: "{name} and {suggested} look like one person",
+    Kind.SAME_PICTURE: "Filed as {name}, but the same picture is filed as {suggested}",
+    Kind.TWICE: "Two faces in this photo are filed as {name}",
+    Kind.BEFORE_BIRTH: "Filed as {name}, but taken before {name} was born",
+}
+
+
+def _now(person_id: Any) -> Any:
+    """A doubt, and its answer, follow a name that is merged into another."""
+    merged = Person.alias()
+    return fn.COALESCE(merged.select(merged.merged_into).where(merged.id == person_id), person_id)
+
+
+def is_kept() -> Any:
+    """The condition on `Face` that its present name was checked."""
+    return fn.EXISTS(KeptName.select().where(KeptName.face == Face.id, _now(KeptName.person) == Face.person))
+
+
+def open_doubts() -> ModelSelect[Doubt]:
+    """Likeliest first. Those about hidden people and photos are left out."""
+    filed, suggested, other = Person.alias(), Person.alias(), Face.alias()
+    refused = NotPerson.select().where(NotPerson.face == Face.id, NotPerson.person == suggested.id)
+    told_apart = Different.select().where(
+        Different.first == fn.MIN(filed.id, suggested.id), Different.second == fn.MAX(filed.id, suggested.id)
+    )
+    is_unanswered = ((Doubt.kind == Kind.TWO_NAMES) & ~fn.EXISTS(told_apart)) | (
+        (Doubt.kind != Kind.TWO_NAMES) & ~is_kept() & ~fn.EXISTS(refused)
+    )
+    people = filed.id.alias("person"), suggested.id.alias("suggested")
+    return (
+        Doubt.select(Doubt.id, Doubt.kind, Doubt.chance, Doubt.face, Doubt.other_face, *people)
+        .join_from(Doubt, Face, JOIN.CROSS)
+        .join_from(Doubt, filed, JOIN.CROSS)
+        .join_from(Doubt, suggested, JOIN.LEFT_OUTER, on=suggested.id == _now(Doubt.suggested))
+        .join_from(Doubt, other, JOIN.LEFT_OUTER, on=other.id == Doubt.other_face)
+        .where(Face.id == Doubt.face, Face.group.is_null(False), filed.id == Face.person, is_unanswered)
+        .where(filed.id == _now(Doubt.person), filed.name.is_null(False), filed.hidden == 0)
+        .where(suggested.id.is_null() | (suggested.name.is_null(False) & (suggested.hidden == 0)))
+        .where(suggested.id.is_null() | ((suggested.id != filed.id) & (suggested.face_count > 0)))
+        .where(other.id.is_null() | (other.group == fn.IIF(Doubt.kind == Kind.TWICE, filed.id, suggested.id)))
+        .order_by(Doubt.chance.desc(), Doubt.face)
+        .objects()
+    )
+
+
+def count() -> int:
+    return int(open_doubts().order_by().count())
+
+
+def summary() -> str:
+    """A sentence for after names have come in; empty if there is no doubt."""
+    return f"{counted(found, 'name looks', 'names look')} doubtful." if (found := count()) else ""
+
+
+def doubted_faces() -> ModelSelect[Doubt]:
+    """A query for the ids of the faces whose name is more likely wrong than right."""
+    return open_doubts().select(Doubt.face).where(Doubt.chance > 0.5, Doubt.kind != Kind.TWO_NAMES).order_by()
+
+
+def in_words(doubt: Doubt) -> str:
+    return _WORDS[Kind(doubt.kind)].format(name=doubt.person.name, suggested=doubt.suggested and doubt.suggested.name)
+
+
+def remedy(doubt: Doubt) -> str:
+    """What accepting the doubt does."""
+    if doubt.suggested:
+        return f"{'Merge into' if doubt.kind == Kind.TWO_NAMES else 'Move to'} {doubt.suggested.name}"
+    return "Split off" if doubt.kind == Kind.TWO_PEOPLE else "Remove the name"
+
+
+def examples(person_id: int, face: Face, most: int) -> list[Face]:
+    """Faces of a person to compare this one with: confirmed, under no doubt, and of about its date."""
+    days_apart = fn.ABS(fn.JULIANDAY(Photo.taken_at) - fn.JULIANDAY(face.photo.taken_at))
+    doubted = open_doubts().select(Doubt.face).where(Face.person == person_id, Doubt.kind != Kind.TWO_NAMES)
+    theirs = Face.select(Face.id).join(Photo).where(Face.group == person_id, Face.id != face.id)
+    order = Face.id.in_(doubted.order_by()), Face.person.is_null(), days_apart.asc(nulls="last"), Face.height.desc()
+    return visible.faces_by_id(row[0] for row in db.execute(theirs.order_by(*order).limit(most)))
