@@ -134,8 +134,7 @@ def test_a_face_from_before_the_birth_until_the_date_is_put_right(family):
     assert audit.is_due()
     assert audited() == {early: ("before-birth", "Ann", None)}
     naming.set_born(person("Ann").id, "1970")
-    assert audit.is_due()
-    assert audited() == {}
+    assert (still_open(), audited()) == ({}, {})
 
 
 def test_a_kept_name_is_not_raised_again_and_undo_reopens_it(family):

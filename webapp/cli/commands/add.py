@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from webapp.cli import common
-from webapp.library.catalog import additions, overview
+from webapp.library.catalog import additions, doubts, overview
 from webapp.library.core.store import Library
 from webapp.library.engines import methods, own_networks
 from webapp.library.engines.registry import EMBEDDERS, ROLES
@@ -79,4 +79,6 @@ def _report(added: additions.Additions | None) -> None:
         click.echo(f"{readable(summary.folder.path)}: {summary.in_words()}")
     for line in added.lines() if added else ():
         click.echo(line)
+    if doubtful := doubts.summary():
+        click.echo(f"{doubtful} List them with: facealbum audit")
     click.echo(overview.in_a_sentence())

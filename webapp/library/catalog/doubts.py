@@ -8,8 +8,8 @@ from peewee import JOIN, ModelSelect, fn
 
 from facecore.audit import Kind
 from webapp.database import db
-from webapp.library.catalog import visible
-from webapp.models import Different, Doubt, Face, KeptName, NotPerson, Person, Photo
+from webapp.library.catalog import objections, visible
+from webapp.models import Different, Doubt, Face, KeptName, Person, Photo
 from webapp.words import counted
 
 _WORDS = {
@@ -37,12 +37,11 @@ def is_kept() -> Any:
 def open_doubts() -> ModelSelect[Doubt]:
     """Likeliest first. Those about hidden people and photos are left out."""
     filed, suggested, other = Person.alias(), Person.alias(), Face.alias()
-    refused = NotPerson.select().where(NotPerson.face == Face.id, NotPerson.person == suggested.id)
     told_apart = Different.select().where(
         Different.first == fn.MIN(filed.id, suggested.id), Different.second == fn.MAX(filed.id, suggested.id)
     )
     is_unanswered = ((Doubt.kind == Kind.TWO_NAMES) & ~fn.EXISTS(told_apart)) | (
-        (Doubt.kind != Kind.TWO_NAMES) & ~is_kept() & ~fn.EXISTS(refused)
+        (Doubt.kind != Kind.TWO_NAMES) & ~is_kept() & ~objections.refused(suggested.id)
     )
     people = filed.id.alias("person"), suggested.id.alias("suggested")
     return (
@@ -56,6 +55,7 @@ def open_doubts() -> ModelSelect[Doubt]:
         .where(suggested.id.is_null() | (suggested.name.is_null(False) & (suggested.hidden == 0)))
         .where(suggested.id.is_null() | ((suggested.id != filed.id) & (suggested.face_count > 0)))
         .where(other.id.is_null() | (other.group == fn.IIF(Doubt.kind == Kind.TWICE, filed.id, suggested.id)))
+        .where((Doubt.kind != Kind.BEFORE_BIRTH) | objections.unborn(filed.id))
         .order_by(Doubt.chance.desc(), Doubt.face)
         .objects()
     )
