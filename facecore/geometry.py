@@ -5,6 +5,7 @@ import numpy as np
 from facecore.arrays import Floats, Ints
 
 BLOCK = 32
+PAIRING_BLOCK = 128
 
 
 def intersections(first: Floats, second: Floats) -> Floats:
@@ -12,6 +13,22 @@ def intersections(first: Floats, second: Floats) -> Floats:
     a, b = first[:, None], second[None]
     sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
     return np.asarray(np.maximum(sides[..., 0], 0) * np.maximum(sides[..., 1], 0))
+
+
+def parts_of(first: Floats, second: Floats, share: float) -> Ints:
+    """The pairs (k, 2) of indices where more than this share of a box of `first` lies in a box of `second`.
+
+    The boxes are compared a band at a time, so that a crowd needs no table of all pairs.
+    """
+    order, pairs = np.argsort(first[:, 1]), [np.empty((0, 2), np.intp)]
+    for start in range(0, len(first), PAIRING_BLOCK):
+        band = order[start : start + PAIRING_BLOCK]
+        boxes = first[band]
+        top, bottom = boxes[0, 1], (boxes[:, 1] + boxes[:, 3]).max()
+        near = np.flatnonzero((second[:, 1] < bottom) & (second[:, 1] + second[:, 3] > top))
+        inner, outer = np.nonzero(intersections(boxes, second[near]) > share * areas(boxes)[:, None])
+        pairs.append(np.column_stack([band[inner], near[outer]]))
+    return np.concatenate(pairs)
 
 
 def areas(boxes: Floats) -> Floats:

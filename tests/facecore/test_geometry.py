@@ -1,9 +1,11 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from facecore.alignment import boxes_from_points, levelled_crop, mapped, points_from_boxes, similarities
-from facecore.geometry import iou, pair_up, suppress_overlaps
+from facecore.geometry import areas, intersections, iou, pair_up, parts_of, suppress_overlaps
 from facecore.picture import Picture
 from tests.builders import ASTRONAUT_POINTS, astronaut
 
@@ -63,3 +65,15 @@ def test_a_shrinking_cut_averages_fine_stripes():
     stripes = np.tile(np.array([0, 255], np.uint8), (400, 200))
     cut = Picture.of(stripes).cut(np.array([[4.0, 0, 40.5], [0, 4, 40]]), (50, 50))
     assert np.abs(cut - 127.5).max() < 2
+
+
+def test_the_parts_of_boxes_are_found_without_a_table_of_all_pairs():
+    boxes = np.random.default_rng(0).uniform((0, 0, 10, 10), (4000, 4000, 60, 60), (20_000, 4))
+    few, others = boxes[:700], boxes[500:2000]
+    expected = np.argwhere(intersections(few, others) > 0.5 * areas(few)[:, None])
+    assert sorted(parts_of(few, others, 0.5).tolist()) == expected.tolist()
+    tracemalloc.start()
+    parts_of(boxes, boxes, 0.5)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6  # the table alone would take 3 GB

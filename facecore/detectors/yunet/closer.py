@@ -15,7 +15,7 @@ from facecore.arrays import Bools, Floats
 from facecore.detections import Detections
 from facecore.detectors.yunet.levelling import SURE
 from facecore.detectors.yunet.views import CANDIDATE, DOUBTFUL, Views, concatenated, distinct, faces_of, five_of, moved
-from facecore.geometry import areas, intersections
+from facecore.geometry import parts_of
 from facecore.picture import Picture
 
 SCALE = 1 / 2
@@ -65,7 +65,7 @@ def discounted(faces: Detections) -> Detections:
 
 def apart_from(known: Floats, faces: Detections) -> Detections:
     """The faces that are neither one of the known boxes nor a part of one."""
-    return faces[np.flatnonzero(intersections(faces.boxes, known).max(axis=1, initial=0) <= areas(faces.boxes) / 2)]
+    return faces[np.delete(np.arange(len(faces)), parts_of(faces.boxes, known, 0.5)[:, 0])]
 
 
 def _copies_to_scan(picture: Picture) -> tuple[Image.Image, Image.Image]:

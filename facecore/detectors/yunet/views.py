@@ -10,7 +10,7 @@ from PIL import Image
 from facecore.alignment import mapped
 from facecore.arrays import Floats, Ints, Pixels
 from facecore.detections import Detections
-from facecore.geometry import areas, intersections, iou, suppress_overlaps
+from facecore.geometry import iou, parts_of, suppress_overlaps
 from facecore.networks import Network
 from facecore.picture import Picture
 from facecore.schemes import MIRRORED_FIVE, THREE_FROM_FIVE
@@ -130,5 +130,5 @@ def concatenated(*groups: Detections) -> Detections:
 def distinct(faces: Detections) -> Detections:
     """Best first, without repeats and without parts of a better face, which a finer scan sees in a close-up."""
     faces = faces[suppress_overlaps(faces.boxes, faces.scores)]
-    inside = intersections(faces.boxes, faces.boxes) > 0.8 * areas(faces.boxes)[:, None]
-    return faces[np.flatnonzero(~np.tril(inside, -1).any(axis=1))]
+    part, whole = parts_of(faces.boxes, faces.boxes, 0.8).T
+    return faces[np.delete(np.arange(len(faces)), part[whole < part])]
