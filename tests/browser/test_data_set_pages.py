@@ -89,3 +89,28 @@ def test_a_key_sets_an_attribute_on_the_marked_faces_in_review(page, faces):
     until(page, lambda: {face.status for face in Face.select()} == {"confirmed"})
     page.goto("/review?state=confirmed&attribute=pose%3D")
     expect(page.locator(".face-tile")).to_have_count(1)
+
+
+def test_every_key_acts_on_the_tile_under_the_mouse_and_its_values_can_be_read(page, faces):
+    attributes.define("facial expression", ["somewhat surprised", "calm"])
+    page.goto("/review")
+    for face_id, key in ((faces[2], "1"), (faces[2], "n"), (faces[1], "y")):
+        page.locator(f'[data-face="{face_id}"]').hover()
+        decide(page, key)
+    until(
+        page, lambda: [face.status for face in Face.select().order_by(Face.id)] == ["proposed", "confirmed", "rejected"]
+    )
+    said = page.locator(".said").last
+    expect(said).to_have_text("facial expression: somewhat surprised")
+    assert said.evaluate("said => said.scrollWidth <= said.clientWidth && said.scrollHeight <= said.clientHeight")
+
+
+def test_a_point_stays_absent_when_another_is_dragged(page, faces):
+    schemes.use(IBUG68)
+    page.goto("/faces/landmarks")
+    decide(page, "m", "]", "x")
+    until(page, lambda: Face.get_by_id(faces[0]).landmarks)
+    chin = stored(faces[0], "ibug68")[8, :2]
+    drag(page, chin, (chin[0], chin[1] + 6))
+    until(page, lambda: stored(faces[0], "ibug68")[8, 1] > chin[1] + 5)
+    assert stored(faces[0], "ibug68")[0, 2] == 0

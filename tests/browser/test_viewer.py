@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.waiting import PHONE
-from tests.builders import ASTRONAUT_BOX, make_face, make_person, photo_on_disk, portrait
+from tests.browser.waiting import PHONE, decide
+from tests.builders import ASTRONAUT_BOX, make_face, make_person, make_photo, photo_on_disk, portrait
 
 pytestmark = pytest.mark.usefixtures("library", "no_scan")
 
@@ -33,3 +33,17 @@ def test_a_slideshow_goes_on_by_itself_and_stops_at_the_end(page, tmp_path):
     page.wait_for_url(f"**/photos/{last.id}")
     page.clock.fast_forward(5000)
     expect(page.locator("#slideshow")).to_have_attribute("aria-pressed", "false")
+
+
+@pytest.mark.usefixtures("made_up_pictures")
+@pytest.mark.parametrize("steps", [0, 3])
+def test_escape_leads_back_to_the_list_across_photos_and_videos(page, steps):
+    run = [make_photo(duration=duration) for duration in (None, 3, None, 3)][::-1]
+    page.goto("/photos?year=2020")
+    page.locator(".photo-tile").first.click()
+    page.wait_for_url(f"**/photos/{run[0].id}")
+    for photo in run[1 : steps + 1]:
+        decide(page, "j")
+        page.wait_for_url(f"**/photos/{photo.id}")
+    decide(page, "Escape")
+    page.wait_for_url("**/photos?year=2020")

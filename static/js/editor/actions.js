@@ -1,5 +1,6 @@
 // What the page's buttons do. Each has a data-action, and those in a face's row or tag act on that face.
 
+import { leave } from "../leaving.js";
 import { dropTyping } from "../presses.js";
 import { post, saved } from "../saving.js";
 import { mayJudge, subjectsIn } from "../seen.js";
@@ -10,7 +11,7 @@ import { faceWithId, faces, select, selection } from "./faces.js";
 import { centreOf } from "./geometry.js";
 import { editing, inThisMode, setEditing } from "./mode.js";
 import { accept, askName, refuse } from "./naming.js";
-import { go, leave, redraw, step, unfinishedLink, whileBusy } from "./paging.js";
+import { go, redraw, step, unfinishedLink, whileBusy } from "./paging.js";
 import { toggleFullScreen, toggleSlideshow, toggleState } from "./viewer.js";
 import { bringIntoView, fit, photo, stage, toStage, view, zoom } from "./viewport.js";
 

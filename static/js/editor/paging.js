@@ -1,6 +1,7 @@
 // Keeping the page as the library has it, and going to another photo without loading a page.
 
 import { copyClock, copyContent, fetchPage } from "../ahead.js";
+import { nextStep, stepTo } from "../leaving.js";
 import { withdrawOffer } from "../lookalikes.js";
 import { preload } from "../pictures.js";
 import { saved } from "../saving.js";
@@ -86,7 +87,7 @@ async function proposePoints() {
 }
 
 /** Show the photo at this address. */
-export function go(url, { record = true, otherwise = (page) => location.assign(page.url) } = {}) {
+export function go(url, { record = true, otherwise = (page) => (record ? stepTo(page.url) : location.reload()) } = {}) {
   const work = async () => {
     const during = ++visit;
     const page = (await ahead.get(url)) ?? (await load(url));
@@ -94,7 +95,7 @@ export function go(url, { record = true, otherwise = (page) => location.assign(p
     ahead.clear();
     if (!page) return toast("The server cannot be reached.", { error: true });
     if (!page.doc.getElementById("picture")) return otherwise(page);
-    if (record) history.pushState({ steps: (history.state?.steps ?? 0) + 1 }, "", inThisMode(page.url));
+    if (record) history.pushState(nextStep(), "", inThisMode(page.url));
     withdrawOffer();
     show(page.doc, new URL(page.url).searchParams.get("face"));
     redrawSoon();
@@ -116,13 +117,6 @@ export function step(rel, { stills = false } = {}) {
   const passOver = ({ doc }) => doc.querySelector(`a[rel=${rel}]`) && visitPage(doc.querySelector(`a[rel=${rel}]`).href);
   const visitPage = (url) => url && go(url, stills ? { otherwise: passOver } : {});
   stepping = stepping.then(() => visitPage(linkTo(`#steps [rel=${rel}]`))).finally(() => steps--);
-}
-
-/** Back to the page that led to the first of the photos seen here. */
-export function leave(fallback) {
-  const visited = (history.state?.steps ?? 0) + 1;
-  const cameFromHere = document.referrer.startsWith(location.origin) && history.length > visited;
-  saved().then(() => (cameFromHere ? history.go(-visited) : location.assign(fallback)));
 }
 
 addEventListener("popstate", () => {

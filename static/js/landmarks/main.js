@@ -11,7 +11,8 @@ import { ABSENT, VISIBLE, awaitsPlace, choose, draw, face, handles, hasPlace, pa
 const REACH = { mouse: 14, pen: 14, touch: 26 }; // screen pixels
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const [NUDGE, LONG_NUDGE] = [2, 12]; // screen pixels
-let drag = null; // { index, last, moved }; without an index, it pans
+const SLIP = 6; // screen pixels that a click may wander
+let drag = null; // { index, last, moved, placing }; without an index, it pans
 let nudged = false; // and not yet saved
 let carrying = false; // the server is working out where the other points go
 let refreshDue = false;
@@ -62,27 +63,31 @@ document.addEventListener("pointerdown", (event) => {
   if (!event.target.closest("#face > svg") || event.button > 0 || !event.isPrimary || !mayChange()) return;
   stage().focus({ preventScroll: true, focusVisible: false });
   const spot = toPhoto(event);
-  if (awaitsPlace()) return placeAt(spot);
-  drag = { index: nearest(spot, REACH[event.pointerType] ?? REACH.mouse), last: [event.clientX, event.clientY], moved: false };
+  const reach = REACH[event.pointerType] ?? REACH.mouse;
+  // A click gives an absent point its place, unless it is right on another point. A drag never does.
+  const placing = awaitsPlace() && nearest(spot, reach / 3) === null ? spot : null;
+  drag = { index: nearest(spot, reach), last: [event.clientX, event.clientY], moved: false, placing };
   event.target.setPointerCapture(event.pointerId);
-  if (drag.index !== null) choose(drag.index);
+  if (drag.index !== null && !placing) choose(drag.index);
 });
 
 document.addEventListener("pointermove", ({ clientX, clientY, isPrimary }) => {
   if (!drag || !isPrimary) return;
   const step = [clientX - drag.last[0], clientY - drag.last[1]];
-  if (!drag.moved && Math.hypot(...step) < 2) return;
+  if (!drag.moved && Math.hypot(...step) < (drag.placing ? SLIP : 2)) return;
+  if (!drag.moved && drag.index !== null) choose(drag.index);
   Object.assign(drag, { last: [clientX, clientY], moved: true });
   const inPhoto = step.map((value) => value * pixelSize());
   if (drag.index === null) pan(inPhoto);
   else shift(drag.index, inPhoto);
 });
 
-function endDrag({ isPrimary }) {
+function endDrag({ isPrimary, type }) {
   if (!drag || !isPrimary) return;
-  const { index, moved } = drag;
+  const { index, moved, placing } = drag;
   drag = null;
-  if (index !== null && moved) save();
+  if (placing && !moved && type === "pointerup") placeAt(placing);
+  else if (index !== null && moved) save();
   else if (index === null && !moved) choose(null);
   catchUp();
 }

@@ -1,6 +1,7 @@
 // A video's page: the list of who appears when follows the video, and leads to any moment of it.
 
 import { onKey } from "../keys.js";
+import { leave, stepTo } from "../leaving.js";
 import "../name-field.js";
 import { isAnswered, subjectsIn } from "../seen.js";
 import { bindMarkingKeys, marking, showBox } from "./marking.js";
@@ -51,6 +52,12 @@ document.addEventListener("click", (event) => {
   else select(row);
   draw();
 });
+addEventListener("click", (event) => {
+  const link = event.target.closest?.("#leave, #prev, #next, #converted");
+  if (!link || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  (link.id === "leave" ? leave : stepTo)(link.href);
+}, { capture: true });
 document.addEventListener("player:marked", ({ detail }) => {
   selectedId = detail;
   draw();

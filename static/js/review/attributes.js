@@ -3,17 +3,17 @@
 import { onAttribute } from "../attributes.js";
 import { post } from "../saving.js";
 import { dropPress, mayJudge } from "../seen.js";
-import { focused, selectAll, selected } from "../selection.js";
+import { selectAll, selected } from "../selection.js";
 import { toast } from "../toast.js";
 import { urlFor } from "../urls.js";
 import { peeked } from "./peek.js";
-import { idOf, sheet, tiles } from "./sheet.js";
+import { cursorTile, idOf, sheet, tiles } from "./sheet.js";
 
 function chosenTiles() {
   if (peeked()) return mayJudge([peeked().panel], { here: true, again: true }) && [peeked().tile];
   const marked = selected().map((box) => box.parentElement);
   if (marked.length) return mayJudge(marked, { again: true });
-  const tile = focused()?.parentElement ?? sheet().querySelector(".face-tile:hover");
+  const tile = cursorTile();
   if (tiles().includes(tile)) return mayJudge([tile], { here: true, again: true });
   toast("Mark some faces first, or move to one with the arrow keys.");
   return null;

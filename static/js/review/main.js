@@ -11,7 +11,7 @@ import { focused } from "../selection.js";
 import { toast } from "../toast.js";
 import { urlFor } from "../urls.js";
 import { closePeek, peeked } from "./peek.js";
-import { byFate, fateOf, fit, idOf, picturesLoaded, replaceSheet, settle, sheet, showFates, tiles } from "./sheet.js";
+import { byFate, cursorTile, fateOf, fit, idOf, picturesLoaded, replaceSheet, settle, sheet, showFates, tiles } from "./sheet.js";
 
 const RECOUNT_MS = 400;
 const { mode } = document.getElementById("actions").dataset; // "queue", "browse" or "once"
@@ -98,7 +98,7 @@ function decidePage() {
 
 function decideOne(fate) {
   const all = tiles();
-  const tile = peeked()?.tile ?? focused()?.parentElement ?? all[0];
+  const tile = peeked()?.tile ?? cursorTile() ?? all[0];
   if (!all.includes(tile) || busy()) return dropPress();
   if (!mayJudge([peeked()?.panel ?? tile], { here: true, again: true })) return;
   tile.querySelector("input").focus();

@@ -2,12 +2,15 @@
 
 import { restoreDrafts } from "../drafts.js";
 import { pictureState } from "../pictures.js";
+import { focused } from "../selection.js";
 
 const FATES = ["confirm", "reject", "leave_out"];
 const TILE_SIZES = { largest: 152, smallest: 56, step: 4 };
 
 export const sheet = () => document.getElementById("sheet");
 export const tiles = () => [...sheet().querySelectorAll(".face-tile:has(input)")];
+/** The tile that the keys act on. The focus follows the mouse as well as the arrows. */
+export const cursorTile = () => focused()?.parentElement ?? sheet().querySelector(".face-tile:hover:has(input)");
 export const idOf = (tile) => tile.dataset.face;
 
 /** "confirm", "reject", "leave_out" or "". A box whose crop did not load is not judged. */
@@ -65,3 +68,10 @@ export function replaceSheet(next) {
 }
 
 addEventListener("resize", fit);
+
+let pointer; // a page that changes under a resting mouse sends it a move too
+document.addEventListener("pointermove", ({ target, pointerType, screenX, screenY }) => {
+  const moved = pointer !== (pointer = `${screenX} ${screenY}`);
+  const typing = document.activeElement.matches("input:not([type=checkbox]), select");
+  if (moved && pointerType === "mouse" && !typing && target.matches?.("#sheet .face-tile > input")) target.focus({ preventScroll: true, focusVisible: true });
+});
