@@ -1,14 +1,17 @@
 """Long work is a generator: it yields its progress often and returns its result. Closing it cancels."""
 
+import math
+import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Generic, TypeVar, cast
 
 Report = TypeVar("Report")
 Result = TypeVar("Result")
 
 Work = Generator[float, None, Result]  # reports the fraction done
+SLICE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -20,14 +23,31 @@ class Progress:
     validation_loss: float | None = None
 
 
-def finish(work: Generator[Report, None, Result], report: Callable[[Report], object] = lambda step: None) -> Result:
-    """Run work to its end."""
+@dataclass(frozen=True)
+class Finished(Generic[Result]):
+    result: Result
+
+
+def run_slice(
+    work: Generator[Report, None, Result],
+    seconds: float = SLICE_SECONDS,
+    report: Callable[[Report], object] = lambda step: None,
+) -> Report | Finished[Result]:
+    """The driver of all long work: take at least one step, go on for about this long, and say how it stands."""
+    deadline = time.monotonic() + seconds
     while True:
         try:
-            report(next(work))
+            step = next(work)
         except StopIteration as end:
-            result: Result = end.value
-            return result
+            return Finished(end.value)
+        report(step)
+        if time.monotonic() >= deadline:
+            return step
+
+
+def finish(work: Generator[Report, None, Result], report: Callable[[Report], object] = lambda step: None) -> Result:
+    """Run work to its end, as one endless slice."""
+    return cast(Finished[Result], run_slice(work, math.inf, report)).result
 
 
 def relayed(

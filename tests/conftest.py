@@ -4,7 +4,6 @@ import pytest
 
 from tests.support import MODELS
 from webapp.app import create_app
-from webapp.database import db
 from webapp.library.accounts import local_token
 from webapp.library.core import history
 from webapp.library.core.store import open_library
@@ -29,8 +28,8 @@ def library(request, tmp_path):
     if models == MODELS and not MODELS.is_dir():
         pytest.skip(f"needs the YuNet and SFace files in {MODELS}")
     history.act_as(history.Actor())
-    yield open_library(tmp_path / "library", models)
-    db.close()
+    yield (library := open_library(tmp_path / "library", models))
+    library.close()
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ from flask import Flask
 from webapp import views, words
 from webapp.assets import ASSETS
 from webapp.library.core.store import Library
-from webapp.library.scanning.scanner import Scanner
 from webapp.views import access, security
 
 LARGEST_FORM = 8_000_000  # views that take files raise this for themselves
@@ -24,7 +23,7 @@ def create_app(library: Library, *, https: bool = False) -> Flask:
         MAX_FORM_MEMORY_SIZE=LARGEST_FORM,
         SESSION_COOKIE_SECURE=https,
     )
-    app.extensions["scanner"] = Scanner(library)
+    app.extensions["library"] = library
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     for words_for in (words.number, words.counted, words.day, words.when, words.duration, words.clock, words.readable):
         app.add_template_filter(words_for)

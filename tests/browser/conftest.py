@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.whole.processes import serving_in_a_thread
+from webapp.library.scanning.scanner import Readiness
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -24,7 +25,7 @@ def browser():
 def address(app, library):
     """The app on a real server in this process, so a test can also read the library directly."""
     app.testing = False
-    app.extensions["scanner"].ready = True  # or the first page would start a scan of its own
+    library.state(Readiness).ready = True  # or the first page would start a scan of its own
     with serving_in_a_thread(app, library) as address:
         yield address
 

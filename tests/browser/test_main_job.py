@@ -12,6 +12,7 @@ from tests.builders import portrait
 from tests.support import DATA, needs_photos
 from webapp.library.accounts import accounts
 from webapp.library.scanning import scan
+from webapp.library.scanning.scanner import Readiness
 from webapp.models import Face, File, Person, Photo
 
 REAL = pytest.param("real", marks=[needs_photos, pytest.mark.networks])
@@ -34,8 +35,8 @@ def three_people(request, tmp_path, monkeypatch):
     return tmp_path / "Pictures"
 
 
-def test_from_a_folder_to_everyone_with_a_name(app, page, three_people):
-    app.extensions["scanner"].ready = False
+def test_from_a_folder_to_everyone_with_a_name(library, page, three_people):
+    library.state(Readiness).ready = False
     (three_people / "broken.jpg").write_text("not a photo")
     page.goto("/")
     page.get_by_label("Folder", exact=True).fill(str(three_people.parent))

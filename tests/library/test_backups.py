@@ -73,10 +73,10 @@ def test_what_is_no_backup_changes_nothing(library, backup, tmp_path):
 
 def test_a_damaged_library_says_so_and_can_be_restored(library, backup):
     saved = snapshot()
-    db.close()
+    library.close()
     library.database.write_bytes(b"ruined" * 1000)
     assert "Restore it from a backup" in run(library, "check").stderr
-    db.close()
+    library.close()
     assert run(library, "restore", backup).exit_code == 0
     library.activate()
     assert snapshot() == saved

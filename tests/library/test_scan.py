@@ -9,6 +9,7 @@ from PIL import Image
 from tests.builders import portrait, run, scan
 from webapp.formats.stills.images import open_photo
 from webapp.library.annotating import redetection
+from webapp.library.catalog import additions
 from webapp.library.engines import methods
 from webapp.library.scanning import examine, scanner
 from webapp.library.scanning import scan as scanning
@@ -192,12 +193,11 @@ def test_two_tabs_share_a_scan_and_do_no_photo_twice(library, photos, monkeypatc
     jobs, submit = [], scanning.LOCAL.submit
     monkeypatch.setattr(scanning.LOCAL, "submit", lambda work, job: (jobs.append(job), submit(work, job))[1])
     folders.add(library, photos)
-    shared = scanner.Scanner(library)
 
     def tab():
         library.activate()
         while scanner.status():
-            shared.advance(0.01)
+            scanner.advance(library, 0.01)
 
     tabs = [threading.Thread(target=tab) for _ in range(2)]
     for thread in tabs:
@@ -214,7 +214,7 @@ def test_a_scan_resumes_where_it_was_left(library, photos):
     next(steps)
     steps.close()
     assert scanner.status()
-    assert scanner.Scanner(library).advance(60)
+    assert scanner.advance(library, 60)
     assert len(shown()) == 3
 
 
@@ -229,3 +229,17 @@ def test_a_decoder_that_crashes_costs_only_its_own_photo(library, photos, monkey
     result = run(library, "add", photos)
     assert "b.jpg: The decoder crashed on this file." in result.stderr
     assert shown() == ["a.jpg", "trip/day/c.jpg"]
+
+
+def test_a_scan_is_summed_up_though_a_slice_ends_on_its_last_step(library, photos):
+    def scan_as_a_page_does():
+        folders.add(library, photos)
+        while scanner.status():
+            scanner.advance(library, 0)
+
+    scan_as_a_page_does()
+    assert additions.latest().photos == 3
+    Image.new("RGB", (64, 64)).save(photos / "later.jpg")
+    scan_as_a_page_does()
+    assert additions.latest().photos == 1
+    assert run(library, "search", "added:latest").stdout.split() == [str(photos / "later.jpg")]

@@ -3,13 +3,12 @@ import re
 
 import pytest
 
-from facecore.work import finish
+from facecore.work import finish, run_slice
 from tests.annotated import annotate
 from tests.builders import run, snapshot
 from tests.lab_library import with_faceness_and_groups
 from webapp.formats.labels import FaceLabel
 from webapp.library.core import history
-from webapp.library.core.slices import run_slice
 from webapp.library.datasets import proposals
 from webapp.library.lab import contenders, sweeps
 from webapp.library.lab.memory import Experiment

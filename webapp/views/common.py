@@ -12,19 +12,14 @@ from webapp.database import Table
 from webapp.errors import UserError
 from webapp.library.catalog import visible
 from webapp.library.core.store import Library
-from webapp.library.scanning.scanner import Scanner
 
 Row = TypeVar("Row", bound=Table)
 API_PREFIX = "/api/v1"
 
 
-def scanner() -> Scanner:
-    found: Scanner = current_app.extensions["scanner"]
-    return found
-
-
 def library() -> Library:
-    return scanner().library
+    served: Library = current_app.extensions["library"]
+    return served
 
 
 def fetch(model: type[Row], row_id: int) -> Row:

@@ -9,10 +9,9 @@ from werkzeug.wrappers import Response as BaseResponse
 from webapp.library.catalog import overview
 from webapp.library.core import history, settings
 from webapp.library.identities import guesses
-from webapp.library.scanning import scan
-from webapp.library.scanning import scanner as scanning
+from webapp.library.scanning import scan, scanner
 from webapp.views.access import may
-from webapp.views.common import scanner
+from webapp.views.common import library
 from webapp.views.security import SAFE_METHODS
 
 blueprint = Blueprint("frame", __name__)
@@ -39,7 +38,7 @@ class Frame:
     to_confirm: int
     other_places: list[tuple[str, ...]]
     advanced_places: list[tuple[str, ...]]
-    scan: scanning.Status | None
+    scan: scanner.Status | None
     scan_due: bool
 
 
@@ -56,14 +55,14 @@ def read_clock() -> None:
 
 @blueprint.app_template_global()
 def page_frame() -> Frame:
-    status = scanning.status()
+    status = scanner.status()
     return Frame(
         clock=g.clock if "clock" in g else history.clock(),
         to_confirm=guesses.waiting(at_most=1000) if may("annotator") else 0,
         other_places=_places(OTHER_PLACES),
         advanced_places=_places(ADVANCED_PLACES),
         scan=status,
-        scan_due=status is not None or scanner().should_rescan(),
+        scan_due=status is not None or scanner.should_rescan(library()),
     )
 
 

@@ -5,10 +5,11 @@ from typing import Any
 
 from flask import Blueprint, Response, make_response, render_template, request
 
+from facecore.work import Finished, run_slice
 from webapp.errors import UserError
 from webapp.formats.stills.images import UnreadablePhoto
 from webapp.library.catalog import photos, visible
-from webapp.library.core.slices import Finished, Steps, run_slice
+from webapp.library.core.slices import Steps
 from webapp.library.lab import contenders, evaluation, groups, models, sweeps
 from webapp.library.lab import photo as one_photo
 from webapp.library.lab import window as window_stages

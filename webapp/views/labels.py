@@ -6,10 +6,10 @@ from typing import Any
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response as BaseResponse
 
-from facecore.work import finish
+from facecore.work import Finished, finish
 from webapp.errors import UserError
 from webapp.formats.datasets import layouts, readers
-from webapp.library.core.slices import Finished, Paused
+from webapp.library.core.slices import resume
 from webapp.library.datasets import schemes
 from webapp.library.exchange.export_options import ExportOptions
 from webapp.library.exchange.selection import Export
@@ -136,7 +136,7 @@ def write_sidecars() -> str:
     """One slice of the work. The fragment asks for the next."""
     choices = {name: name in request.form for name in ("lightroom", "guesses")}
     work = "sidecars", request.form.get("q", ""), *choices.values()
-    outcome = library().state(Paused).advance(work, lambda: sidecars.write_all(_chosen(), under=None, **choices))
+    outcome = resume(library(), work, lambda: sidecars.write_all(_chosen(), under=None, **choices))
     if not isinstance(outcome, Finished):
         return render_template("labels/_sidecars.html", progress=outcome)
     tally = outcome.result

@@ -3,9 +3,9 @@
 from flask import Blueprint, Response, render_template
 
 from webapp.errors import explained
-from webapp.library.scanning import scanner as scanning
+from webapp.library.scanning import scanner
 from webapp.views.access import requires
-from webapp.views.common import done, scanner
+from webapp.views.common import done, library
 
 blueprint = Blueprint("scan", __name__)
 
@@ -14,13 +14,13 @@ blueprint = Blueprint("scan", __name__)
 @requires("viewer")
 def advance() -> Response:
     try:
-        worked = scanner().advance()
+        worked = scanner.advance(library())
     except Exception as error:
         problem = explained(error)
         if not problem:
             raise
         return Response(render_template("scan/_status.html", scan_problem=problem), headers={"X-Scan": "stopped"})
-    status = scanning.status()
+    status = scanner.status()
     state = "finished" if status is None else "working" if worked else "waiting"
     return Response(render_template("scan/_status.html", status=status), headers={"X-Scan": state})
 
@@ -28,7 +28,7 @@ def advance() -> Response:
 @blueprint.post("/scan/retry")
 @requires("viewer")
 def retry() -> Response:
-    scanner().ready = False
+    library().state(scanner.Readiness).ready = False
     response = done(refresh=False)
     response.headers["X-Scan"] = "due"
     return response

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from flask import Blueprint, Response, render_template, request, stream_with_context, url_for
 
 from facecore.training import Training
-from facecore.work import Progress, relayed
+from facecore.work import Finished, Progress, relayed, run_slice
 from webapp.errors import explained
-from webapp.library.core.slices import Finished, run_slice
 from webapp.library.engines import methods
 from webapp.library.engines.registry import TRAINABLE
 from webapp.library.learning import examples, recipes, training, versions

@@ -1,6 +1,7 @@
 """What the last scan added: photos, who is in them, new groups, and files that could not be read."""
 
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from peewee import fn
 
@@ -19,7 +20,6 @@ class Additions:
     """It holds no name, so that forgetting a person leaves none behind."""
 
     last_old_photo: int  # photos with a higher id are the added ones
-    first_day: str
     photos: int
     faces: int
     found: list[list[int]]  # [person, faces] for the named people who were found most often
@@ -58,6 +58,11 @@ def last_old_photo() -> int:
     return added.last_old_photo if added else int(settings.get(UP_TO, [0])[0])
 
 
+def among_the_latest() -> Any:
+    """The condition that a photo is one of those that the summary counts."""
+    return Photo.id.between(last_old_photo() + 1, settings.get(UP_TO, [0])[0])
+
+
 def dismiss() -> None:
     if added := latest():
         settings.put(LATEST, asdict(replace(added, dismissed=True)))
@@ -69,10 +74,8 @@ def note_end_of_scan() -> None:
     now = [Photo.select(fn.MAX(Photo.id)).scalar() or 0, File.select(fn.MAX(File.id)).scalar() or 0]
     if now == before:
         return
-    added = Photo.select(
-        fn.COUNT(1), fn.COUNT(Photo.duration), fn.TOTAL(Photo.face_count), fn.MIN(fn.DATE(Photo.added_at))
-    )
-    photos, videos, faces, first_day = db.execute(added.where(Photo.id > old_photo, Photo.shown + 0 == 1)).fetchone()
+    added = Photo.select(fn.COUNT(1), fn.COUNT(Photo.duration), fn.TOTAL(Photo.face_count))
+    photos, videos, faces = db.execute(added.where(Photo.id > old_photo, Photo.shown + 0 == 1)).fetchone()
     unreadable = File.select().where(File.id > old_file, File.state == "unreadable").count()
     if photos or unreadable:
         query = Face.select(Person.id, Person.name_key, Person.face_count, fn.COUNT(1)).join(
@@ -82,8 +85,5 @@ def note_end_of_scan() -> None:
         named = sorted(([person, new] for person, name, _, new in rows if name), key=lambda row: -row[1])
         groups = sum(not name and new == total for _, name, total, new in rows)
         found, more = named[:PEOPLE_LISTED], len(named[PEOPLE_LISTED:])
-        settings.put(
-            LATEST,
-            asdict(Additions(old_photo, first_day or "", photos, int(faces), found, more, groups, unreadable, videos)),
-        )
+        settings.put(LATEST, asdict(Additions(old_photo, photos, int(faces), found, more, groups, unreadable, videos)))
     settings.put(UP_TO, now)

@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from peewee import OperationalError, SqliteDatabase
+from peewee import OperationalError
+from playhouse.pool import PooledSqliteDatabase
 
 from webapp.errors import ConflictError
 
 LONGEST_WAIT = 300  # seconds, for the write lock
 QUIET_WAIT = 2  # seconds before a wait is mentioned
 PRAGMAS = {
+    "busy_timeout": LONGEST_WAIT * 1000,
     "journal_mode": "wal",
     "synchronous": "full",  # an acknowledged decision survives a power cut
     "foreign_keys": 1,
@@ -43,11 +45,16 @@ def holding(lock: FileLock, waiting_for: str) -> Iterator[None]:
         lock.release()
 
 
-class Connections(SqliteDatabase):
-    """A connection for each thread, to one particular file: another file at the same path is another database."""
+class Connections(PooledSqliteDatabase):
+    """Connections to one particular file: another file at the same path is another database.
+
+    A thread has its own until it calls `close`, which passes it on, with its cache, to the next thread that asks.
+    """
 
     def __init__(self, path: Path) -> None:
-        super().__init__(str(path), pragmas=PRAGMAS, timeout=LONGEST_WAIT, lock_type="IMMEDIATE")
+        super().__init__(
+            str(path), max_connections=None, pragmas=PRAGMAS, lock_type="IMMEDIATE", check_same_thread=False
+        )
         self.connect()
         self._file, self._turn = path.stat(), FileLock(path.with_name("turn.lock"))
 

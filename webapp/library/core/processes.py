@@ -8,8 +8,10 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import suppress
+from copy import copy
 from time import sleep
-from typing import TypeVar
+from typing import Any, TypeVar
+from weakref import WeakSet
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -42,6 +44,7 @@ class Pool:
     def __init__(self, most: int | None = None) -> None:
         self._most = most
         self._executor: Executor | None = None
+        self._processes: WeakSet[Any] = WeakSet()
         self._lock = threading.Lock()
 
     def count(self) -> int:
@@ -60,6 +63,7 @@ class Pool:
                 pass
             executor: Executor = loky.ProcessPoolExecutor(
                 self.count(),
+                context=_noting_in(self._processes),
                 timeout=IDLE_SECONDS,
                 env=_ONE_THREAD | _KEEP_MEMORY | _LARGE_PAGES,
                 initializer=_settle_in,
@@ -92,10 +96,24 @@ class Pool:
         """End the processes at once, which breaks every job in flight. The next job starts new ones."""
         with self._lock:
             # The pool then notices a crash, as it would any other.
-            for process_id in list(getattr(self._executor, "_processes", None) or ()):
+            for process in [one for one in self._processes if one.is_alive()]:
                 with suppress(OSError):
-                    os.kill(process_id, getattr(signal, "SIGKILL", signal.SIGTERM))
+                    os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
             self._executor = None
+
+
+def _noting_in(processes: WeakSet[Any]) -> Any:
+    """loky's way of starting processes, with a note of each. Its own `shutdown` trips over cancelled jobs."""
+    from loky.backend import get_context
+
+    context = copy(get_context())
+
+    def process(**options: Any) -> Any:
+        processes.add(made := get_context().Process(**options))
+        return made
+
+    context.Process = process
+    return context
 
 
 def broke(future: Future[Result]) -> bool:

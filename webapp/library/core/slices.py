@@ -1,55 +1,34 @@
-"""Running long work a slice at a time, so that a request does a bounded part of it and the browser asks for more."""
+"""Long work in a server: a request does a slice of it, and the browser asks for more. Nothing runs in between."""
 
-import threading
 import time
 from collections.abc import Callable, Generator, Hashable
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
-from facecore.work import Progress
+from facecore.work import SLICE_SECONDS, Finished, Progress
+from facecore.work import run_slice as run_slice
+from webapp.library.core.store import Library
 
 Result = TypeVar("Result")
 # Long work yields its progress often and returns its result. No transaction or cursor stays open across a yield.
 Steps = Generator[Progress, None, Result]
 
-SLICE_SECONDS = 1.0
 PAUSE_SECONDS = 15  # work that nobody has asked about for this long is dropped, and starts afresh
 
 
-@dataclass(frozen=True)
-class Finished(Generic[Result]):
-    result: Result
+class _Resting(dict[Hashable, tuple[Steps[Any], float]]):
+    """The work that rests between two requests, and since when."""
 
 
-def run_slice(steps: Steps[Result], seconds: float = SLICE_SECONDS) -> Progress | Finished[Result]:
-    """Take at least one step, and go on for about this long."""
-    deadline = time.monotonic() + seconds
-    try:
-        progress = next(steps)
-        while time.monotonic() < deadline:
-            progress = next(steps)
-    except StopIteration as end:
-        return Finished(end.value)
-    return progress
-
-
-class Paused:
-    """Work that rests between two requests. Nothing runs in the background. Each library has one of these."""
-
-    def __init__(self) -> None:
-        self._resting: dict[Hashable, tuple[Steps[Any], float]] = {}
-        self._lock = threading.Lock()
-
-    def advance(
-        self, key: Hashable, start: Callable[[], Steps[Result]], seconds: float = SLICE_SECONDS
-    ) -> Progress | Finished[Result]:
-        """Run a slice of the work that `key` names, calling `start` if none is under way."""
-        with self._lock:
-            recent = time.monotonic() - PAUSE_SECONDS
-            self._resting = {name: rest for name, rest in self._resting.items() if rest[1] > recent}
-            steps = self._resting.pop(key)[0] if key in self._resting else start()
-        outcome = run_slice(steps, seconds)
-        if isinstance(outcome, Progress):
-            with self._lock:
-                self._resting[key] = steps, time.monotonic()
-        return outcome
+def resume(
+    library: Library, key: Hashable, start: Callable[[], Steps[Result]], seconds: float = SLICE_SECONDS
+) -> Progress | Finished[Result]:
+    """Run a slice of the work that `key` names, calling `start` if none is under way."""
+    resting = library.state(_Resting)
+    for name, (_, since) in list(resting.items()):
+        if time.monotonic() - since > PAUSE_SECONDS:
+            resting.pop(name, None)
+    steps = rest[0] if (rest := resting.pop(key, None)) else start()
+    outcome = run_slice(steps, seconds)
+    if isinstance(outcome, Progress):
+        resting[key] = steps, time.monotonic()
+    return outcome

@@ -48,10 +48,16 @@ class Library:
             active_database.set(self._connections)
             active_library.set(self)
 
-    def close(self) -> None:
-        """Close this thread's connection. The next query opens another."""
+    def release(self) -> None:
+        """Leave this thread's connection to other threads. The next query takes another."""
         if self._connections:
             self._connections.close()
+
+    def close(self) -> None:
+        """Let go of the database file, unless another thread is using it. The next query opens it again."""
+        if self._connections:
+            self._connections.close()
+            self._connections.close_idle()
 
     def state(self, kind: Callable[[], State]) -> State:
         """This library's one instance of a class, such as its vector index. It is made on first use."""

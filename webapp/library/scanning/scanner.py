@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass
 
 from filelock import Timeout
 
-from facecore.work import Progress
+from facecore.work import SLICE_SECONDS, Progress
 from webapp.library.catalog import additions
 from webapp.library.core import history, settings
-from webapp.library.core.slices import SLICE_SECONDS, Paused, Steps
+from webapp.library.core.slices import Steps, resume
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.identities import index
@@ -31,8 +31,9 @@ class Status:
 
 
 def status() -> Status | None:
-    """How the scan stands, whoever runs it; None if there is nothing to do."""
-    return Status(**settings.get("scan_status", {})) if scan.has_work() else None
+    """How the scan stands, whoever runs it; None if there is nothing to do. Summing up is its last piece of work."""
+    published = settings.get("scan_status")
+    return Status(**published or {}) if published or scan.has_work() else None
 
 
 def _reported(steps: Iterator[Progress]) -> Steps[None]:
@@ -61,43 +62,42 @@ def run(library: Library, workers: Workers = LOCAL, *, quick: bool = False) -> S
         yield from _reported(scan.catch_up(library, workers, quick=quick))
 
 
-class Scanner:
-    """The scan of a server. It moves only inside `advance`, and rests between requests where it got to."""
+class Readiness:
+    """What a server remembers of its scans. It goes with the database, so a replaced one is made ready anew."""
 
-    def __init__(self, library: Library) -> None:
-        self.library = library
-        self.ready = False  # whether this server has tried to fetch the networks
-        self._rescanned_at = time.monotonic()
+    def __init__(self) -> None:
+        self.ready = False  # whether it has tried to fetch the networks
+        self.rescanned_at = time.monotonic()
 
-    def should_rescan(self) -> bool:
-        """Whether it is time to check the folders for new files, and for drives that have come or gone."""
-        return not self.ready or time.monotonic() - self._rescanned_at > RESCAN_SECONDS
 
-    def advance(self, seconds: float = SLICE_SECONDS) -> bool:
-        """Work for about this long. False if another tab or process is at it."""
-        self.library.activate()
-        try:
-            with self.library.lock("scan").acquire(blocking=False), history.as_nobody():
-                self._work(seconds)
-        except Timeout:
-            return False
-        if not scan.has_work():
-            index.preload()
-        return True
+def should_rescan(library: Library) -> bool:
+    """Whether it is time to check the folders for new files, and for drives that have come or gone."""
+    state = library.state(Readiness)
+    return not state.ready or time.monotonic() - state.rescanned_at > RESCAN_SECONDS
 
-    def get_ready(self) -> None:
-        if not self.ready:
-            methods.get_ready(self.library)
-            self.ready = True
 
-    def _work(self, seconds: float) -> None:
-        self.get_ready()
-        if self.should_rescan() and not scan.has_work():
-            folders.queue_rescan()
-            self._rescanned_at = time.monotonic()
-        # Whoever else scans or restores changes the owner, so that a scan resting here is not taken up again.
-        if not (owner := settings.get("scan_owner", "")).startswith(f"{os.getpid()} "):
-            settings.put("scan_owner", owner := f"{os.getpid()} {secrets.token_hex(8)}")
-        self.library.state(Paused).advance(
-            owner, lambda: _reported(scan.catch_up(self.library, group_early=True)), seconds
-        )
+def get_ready(library: Library) -> None:
+    if not (state := library.state(Readiness)).ready:
+        methods.get_ready(library)
+        state.ready = True
+
+
+def advance(library: Library, seconds: float = SLICE_SECONDS, *, wait: bool = False) -> bool:
+    """Scan for about this long. False if another tab or process is at it; `wait` spends the time waiting for them."""
+    deadline = time.monotonic() + seconds
+    try:
+        with library.lock("scan").acquire(timeout=seconds if wait else 0), history.as_nobody():
+            get_ready(library)
+            if should_rescan(library) and not scan.has_work():
+                folders.queue_rescan()
+                library.state(Readiness).rescanned_at = time.monotonic()
+            # Whoever else scans or restores changes the owner, so that a scan resting here is not taken up again.
+            if not (owner := settings.get("scan_owner", "")).startswith(f"{os.getpid()} "):
+                settings.put("scan_owner", owner := f"{os.getpid()} {secrets.token_hex(8)}")
+            left = deadline - time.monotonic()
+            resume(library, owner, lambda: _reported(scan.catch_up(library, group_early=True)), left)
+    except Timeout:
+        return False
+    if not scan.has_work():
+        index.preload()
+    return True

@@ -13,7 +13,7 @@ from typing import Any
 from peewee import fn
 
 from webapp.database import db, listed
-from webapp.library.catalog import births, highlights, people, stacks
+from webapp.library.catalog import additions, births, highlights, people, stacks
 from webapp.library.core.names import search_key
 from webapp.library.search import ranges
 from webapp.library.search.periods import month_number
@@ -83,6 +83,8 @@ def _best(term: Term, person_ids: list[int], others: Any) -> Any:
 
 
 def _added(term: Term) -> Any:
+    if term.text.casefold() == "latest":
+        return additions.among_the_latest()
     first, last = ranges.days(term)
     return Photo.added_at.is_null(False) & Photo.added_at.between(f"{first} 00:00:00", f"{last} 23:59:59.9")
 

@@ -102,6 +102,7 @@ def _keep_safety_copy(library: Library) -> list[str]:
 def _swap_in(library: Library, database: Path) -> list[str]:
     """Put a database in the place of a damaged or missing one. A running server notices the new file."""
     with library.lock("open"):
+        library.close()  # Windows renames no file that is open
         aside, was_there = store.safety_copy_path(library, "restore", ".damaged"), library.database.exists()
         for file in library.root.glob(f"{DATABASE_NAME}*"):
             file.replace(f"{aside}{file.name.removeprefix(DATABASE_NAME)}")

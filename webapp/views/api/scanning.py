@@ -1,5 +1,3 @@
-import time
-
 from flask_smorest.fields import Upload
 from marshmallow import Schema, fields
 from werkzeug.datastructures import FileStorage
@@ -7,19 +5,17 @@ from werkzeug.datastructures import FileStorage
 from webapp.errors import UserError
 from webapp.formats.stills.images import MAX_BYTES
 from webapp.library.engines import methods
-from webapp.library.scanning import examine
-from webapp.library.scanning import scanner as scanning
+from webapp.library.scanning import examine, scanner
 from webapp.library.sources import folders, uploads
 from webapp.views.access import requires
 from webapp.views.api import describing, schemas
 from webapp.views.api.common import Blueprint, Json, takes_files
 from webapp.views.api.schemas import about
-from webapp.views.common import library, scanner
+from webapp.views.common import library
 
 blueprint = Blueprint("scanning", __name__, description="Getting photos in, and finding their faces.")
 
 LONGEST_SCAN = 20  # seconds in one request, which is less than clients and proxies wait by default
-PAUSE = 0.1  # seconds between looks at a scan that someone else runs
 
 
 class Picture(Schema):
@@ -57,18 +53,8 @@ class Detections(Schema):
     faces = fields.List(fields.Nested(schemas.Detection))
 
 
-def _scan_for_a_while() -> None:
-    deadline = time.monotonic() + LONGEST_SCAN
-    while time.monotonic() < deadline:
-        worked = scanner().advance()
-        if scanning.status() is None:
-            return
-        if not worked:
-            time.sleep(PAUSE)
-
-
 def _scan_status() -> Json:
-    status = scanning.status()
+    status = scanner.status()
     return {"finished": status is None, **(vars(status) if status else {})}
 
 
@@ -85,7 +71,7 @@ def upload_photo(file: FileStorage, scan: bool) -> Json:
     """
     path = uploads.save(library(), file.filename or "", file.read())
     if scan:
-        _scan_for_a_while()
+        scanner.advance(library(), LONGEST_SCAN, wait=True)
     photo_id = uploads.photo_id_of(library(), path)
     return {
         "file_name": path.relative_to(library().uploads).as_posix(),
@@ -118,7 +104,7 @@ def advance_scan() -> Json:
 
     The server scans only while it is asked to, so repeat this until `finished` is true.
     """
-    _scan_for_a_while()
+    scanner.advance(library(), LONGEST_SCAN, wait=True)
     return _scan_status()
 
 
@@ -129,7 +115,7 @@ def advance_scan() -> Json:
 @blueprint.response(200, Detections)
 def detect_faces(file: FileStorage, detector: str = "") -> Json:
     """Find the faces in a picture, and keep nothing"""
-    scanner().get_ready()
+    scanner.get_ready(library())
     if detector and detector not in (usable := methods.usable(library())):
         raise UserError(f"Choose a detector from {', '.join(usable)}.")
     method = methods.method(library(), detector) if detector else methods.current(library()).detector
