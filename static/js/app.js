@@ -10,6 +10,7 @@ import { returnToPlace } from "./place.js";
 import { press } from "./presses.js";
 import { save } from "./saving.js";
 import { runScan } from "./scan.js";
+import "./search-by-photo.js";
 import { toast } from "./toast.js";
 
 const header = (response, name) => decodeURIComponent(response.headers.get(name) ?? "");

@@ -16,6 +16,8 @@ ADMIN_PATHS += ("/dataset/sets/remove", "/dataset/schemes", "/dataset/landmarks"
 VIEWER_POSTS = (
     "/scan",
     "/scan/retry",
+    "/search/like",
+    "/api/v1/like",
     "/sign-out",
     "/password",
     "/sign-in",

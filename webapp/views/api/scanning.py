@@ -6,6 +6,7 @@ from webapp.errors import UserError
 from webapp.formats.stills.images import MAX_BYTES
 from webapp.library.engines import methods
 from webapp.library.scanning import examine, scanner
+from webapp.library.search import by_photo
 from webapp.library.sources import folders, uploads
 from webapp.views.access import requires
 from webapp.views.api import describing, schemas
@@ -51,6 +52,17 @@ class Detections(Schema):
     height = fields.Integer()
     detector = fields.String()
     faces = fields.List(fields.Nested(schemas.Detection))
+
+
+class Candidate(Schema):
+    person = fields.Nested(schemas.PersonName)
+    chance = fields.Float()
+
+
+class Matches(Schema):
+    box = schemas.box()
+    people = fields.List(fields.Nested(Candidate), **about("Who it may be, likeliest first."))
+    faces = fields.List(fields.Integer(), **about("The faces that are probably the same person, most alike first."))
 
 
 def _scan_status() -> Json:
@@ -125,3 +137,15 @@ def detect_faces(file: FileStorage, detector: str = "") -> Json:
         for box, points, score in zip(found.boxes, found.points, found.scores, strict=True)
     ]
     return {"width": width, "height": height, "detector": method.name, "faces": faces}
+
+
+@blueprint.post("/like")
+@requires("viewer")
+@takes_files(MAX_BYTES)
+@blueprint.arguments(Picture, location="files", as_kwargs=True)
+@blueprint.response(200, Matches)
+def search_by_photo(file: FileStorage) -> Json:
+    """Find the person whose face is the largest in a picture, and keep nothing"""
+    found = by_photo.matches(example := by_photo.examples_in(library(), file.read())[0])
+    candidates = [{"person": person, "chance": chance} for person, chance in found.people]
+    return {"box": example.box, "people": candidates, "faces": found.faces}

@@ -1,0 +1,107 @@
+"""Searching by a face in a photo from outside the library. Nothing of that photo is written to disk."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from facecore import passes
+from facecore.arrays import Floats
+from facecore.grouping.faces import ALONE
+from facecore.grouping.prototypes import Prototypes
+from facecore.grouping.space import Photographed
+from facecore.grouping.summaries import Summaries
+from webapp.database import db, listed
+from webapp.errors import UserError
+from webapp.formats.stills.images import UnreadablePhoto, open_photo
+from webapp.library.catalog import people, rendering, visible
+from webapp.library.core.processes import CrashError, Pool, StalledError
+from webapp.library.core.store import Library
+from webapp.library.engines import methods
+from webapp.library.engines.engine import Engine, load_detector, load_embedder
+from webapp.library.engines.registry import NO_DETECTOR
+from webapp.library.identities.index import vector_index
+from webapp.models import Face, Person
+
+MOST_FACES = 100  # of one photo, to choose from
+NEAR_MISSES, WORTH_NAMING = 18, 0.1  # faces; a chance
+
+CLOSE = 3.0  # log odds by which an unnamed group or a lone face may fit worse than the best group, and still match
+
+_DECODER = Pool(1)  # apart from the scan's workers, so that a search does not wait behind a scan
+
+
+@dataclass(frozen=True)
+class Example:
+    """A face to search by."""
+
+    box: list[float]
+    crop: bytes
+    vector: Floats
+    quality: float
+    embedder: str
+
+
+@dataclass(frozen=True)
+class Matches:
+    people: list[tuple[Person, float]]  # who it may be, each with the chance, likeliest first
+    faces: list[int]  # that are probably the same person, most alike first
+    near_misses: list[int]  # the most alike of the other faces
+
+
+def examples_in(library: Library, photo: Path | bytes) -> list[Example]:
+    """The photo's faces, largest first. There is at least one."""
+    engine = methods.current(library)
+    if engine.detector.name == NO_DETECTOR:
+        engine = Engine(methods.method(library, methods.usable(library)[0]), engine.embedder)
+    try:
+        found = _DECODER.call(_examine, (photo, engine))
+    except (CrashError, StalledError) as error:
+        raise UnreadablePhoto(error.reason) from error
+    if not found:
+        raise UserError("No face was found in that photo.")
+    return found
+
+
+def _examine(job: tuple[Path | bytes, Engine]) -> list[Example]:
+    picture, engine = open_photo(job[0]).picture, job[1]
+    found = passes.detect_all(detector := load_detector(engine.detector), picture)
+    found = found[found.scores >= detector.threshold]
+    found = found[np.argsort(-found.boxes[:, 2:].prod(axis=1))[:MOST_FACES]]
+    described = load_embedder(engine.embedder).describe(picture, found)
+    return [
+        Example(box, rendering.face_crop(picture, tuple(box)), vector, float(quality), engine.embedder.name)
+        for box, vector, quality in zip(found.boxes.tolist(), described.vectors, described.quality, strict=True)
+    ]
+
+
+def matches(example: Example) -> Matches:
+    """A group matches as a whole, so one good photo finds a person at every age. Hidden people are never found."""
+    with vector_index() as index:
+        if example.embedder != methods.embedder_name() or not len(index.face_ids):
+            return Matches([], [], [])
+        described = Photographed.undated(example.vector[None], np.array([example.quality], np.float32))
+        face, lone = Summaries.of_faces(*index.space.project(described)), np.flatnonzero(index.groups == ALONE)
+        known = Prototypes.concatenated([index.prototypes(), Prototypes(-index.face_ids[lone], index.summaries(lone))])
+        odds = index.scorer.between(face, np.zeros_like(known.owners), known.summaries, np.arange(len(known.owners)))
+        likeness, face_ids, groups = index.embeddings @ face.centres[0], index.face_ids, index.groups.copy()
+    best = {int(known.owners[row]): float(odds[row]) for row in np.argsort(odds) if odds[row] > -3}
+    named = {key: person for key, person in people.by_id(best).items() if person.name or person.hidden}
+    total = np.logaddexp.reduce([0, *(best[key] for key in named)])
+    chances = sorted(((person, float(np.exp(best[key] - total))) for key, person in named.items()), key=lambda p: -p[1])
+    # Names exclude each other, but one person may be several unnamed groups and lone faces.
+    owners = [person.id for person, chance in chances if chance > 0.5]
+    least = max([CLOSE, *(log_odds for key, log_odds in best.items() if key > 0)]) - CLOSE
+    owners += [key for key, log_odds in best.items() if key not in named and log_odds > least]
+    is_match, order = np.isin(np.where(groups == ALONE, -face_ids, groups), owners), np.argsort(-likeness)
+    found = _in_sight(face_ids[order[is_match[order]]].tolist())
+    others = _in_sight(face_ids[order[~is_match[order]][: 20 * NEAR_MISSES]].tolist())[:NEAR_MISSES]
+    return Matches([pair for pair in chances if pair[1] >= WORTH_NAMING and not pair[0].hidden], found, others)
+
+
+def _in_sight(face_ids: list[int]) -> list[int]:
+    hidden = people.hidden().select(Person.id).order_by()
+    shown = Face.select(Face.id).where(Face.id.in_(listed(face_ids)), Face.shown + 0 == 1, Face.live + 0 == 1)
+    shown = shown.where(Face.group.is_null() | (Face.group + 0).not_in(hidden), visible.face_not_withheld())
+    allowed = {row[0] for row in db.execute(shown.where(Face.forgotten + 0 == 0))}
+    return [face_id for face_id in dict.fromkeys(face_ids) if face_id in allowed]
