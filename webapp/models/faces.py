@@ -67,6 +67,7 @@ class Face(Table):
     left_out = decided(BooleanField())  # seen in review while doubtful, and neither rescued nor rejected
     flagged = BooleanField()  # the picture changed after the verdict
     forgotten = decided(BooleanField())  # never to be described or grouped again
+    row_index = decided(IntegerField(null=True))  # in a group photo, from 0 at the back, once a person has settled it
     person = decided(ForeignKeyField(Person, null=True, backref="+"))
     person_id: int | None
     guess = guessed(ForeignKeyField(Person, null=True, backref="+"))
