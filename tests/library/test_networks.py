@@ -1,11 +1,8 @@
-import hashlib
 import io
 import os
 import shutil
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -21,35 +18,6 @@ def photos(tmp_path):
     for number in range(3):
         portrait(tmp_path / f"photos/{number}.jpg", number)
     return tmp_path / "photos"
-
-
-@pytest.fixture
-def hub():
-    """A stand-in for the model hub, which serves whatever is put in its `files`."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            server.paths.append(self.path)
-            content = server.files.get(self.path.rpartition("/")[2])
-            self.send_response(200 if content else 403)
-            self.send_header("ETag", hashlib.sha256(content or b"").hexdigest())
-            self.send_header("X-Repo-Commit", "0" * 40)
-            self.send_header("Content-Length", str(len(content or b"")))
-            self.end_headers()
-            return content or b""
-
-        def do_GET(self):
-            self.wfile.write(self.do_HEAD())
-
-        def log_message(self, *arguments):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.files, server.paths = {}, []
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield server
-    server.shutdown()
-    server.server_close()
 
 
 def add_through(hub, library, photos):
@@ -121,3 +89,17 @@ def test_a_damaged_network_is_replaced_or_stops_the_scan_but_never_downgrades(li
     assert "sface needs its model file" in stopped.stderr
     assert run(with_models, "add", photos).exit_code == 0
     assert list(Embedding.select().tuples()) == embeddings
+
+
+@pytest.mark.networks
+def test_after_a_restore_a_running_server_uses_the_networks_that_it_was_given(library, client, photos, tmp_path):
+    scan(library, photos)
+    run(library, "backup", tmp_path / "backup.zip")
+    assert client.post("/scan").headers["X-Scan"] != "stopped"
+    for copy in library.models.iterdir():
+        copy.unlink()
+    assert run(Library(library.root, tmp_path / "nowhere"), "restore", tmp_path / "backup.zip").exit_code == 0
+    portrait(photos / "later.jpg", 9)
+    while (state := client.post("/scan").headers["X-Scan"]) == "working":
+        pass
+    assert state == "finished" and Photo.select().count() == 4

@@ -1,16 +1,19 @@
+import hashlib
 import io
 import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
+import onnx
 import pytest
 
+from facecore.embedders.arcface import Preprocessing
 from tests.builders import ASTRONAUT_BOX, make_person, portrait, run, scan
-from tests.library.test_networks import hub  # noqa: F401
 from tests.own_network import tiny_network
 from webapp.library.annotating import marking
-from webapp.library.engines import methods, own_networks
+from webapp.library.engines import methods, networks, registry
 from webapp.models import Embedding, Face, Photo
 
 
@@ -31,7 +34,7 @@ def test_an_added_network_describes_and_groups_every_face_again_and_names_stay(l
     assert {(row.model, len(row.vector)) for row in Embedding.select()} == {("strong", 4 * 512)}
     assert [face.group.name for face in Face.select().where(Face.live == 1)] == ["Ann"] * 3
 
-    own_networks.listing()["strong"].path(library).unlink()  # as after a restore on another machine
+    networks.file_of(library, "strong").unlink()  # as after a restore on another machine
     assert "Add it again" in run(library, "add").stderr
     assert run(library, "network", "add", file).exit_code == 0 and Embedding.select().count() == 3
     other = tiny_network(tmp_path / "other.onnx", seed=1)
@@ -47,13 +50,13 @@ def test_settings_takes_a_file_and_refuses_what_is_no_embedder(library, client, 
 
     content = tiny_network(tmp_path / "net.onnx").read_bytes()
     assert "not an ONNX file" in upload(content[:100]).text and "built-in" in upload(content, name="SFace").text
-    assert not own_networks.listing() and not list(library.models.iterdir())
+    assert not networks.optional(library) and not list(library.models.iterdir())
     assert upload(content, name="<b>mine", pixels="0..1", channels="bgr").status_code == 204
-    assert methods.current(library).embedder.preprocessing == ("0..1", "bgr")
+    assert methods.current(library).embedder.model.preprocessing == Preprocessing("0..1", "bgr")
     assert "&lt;b&gt;mine" in client.get("/settings").text
 
 
-def test_a_network_is_fetched_by_its_hub_name(hub, library, tmp_path):  # noqa: F811
+def test_a_network_is_fetched_by_its_hub_name(hub, library, tmp_path):
     def add(name):
         environment = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}"}
         command = [sys.executable, "-m", "webapp", "--library", library.root, "network", "add", name]
@@ -66,7 +69,53 @@ def test_a_network_is_fetched_by_its_hub_name(hub, library, tmp_path):  # noqa: 
     hub.files["model.onnx"] = tiny_network(tmp_path / "model.onnx").read_bytes()
     assert "lab/two/a.onnx, lab/two/b.onnx" in add("lab/two").stderr
     assert add("lab/one").returncode == 0
-    assert own_networks.listing()["one"].source == "lab/one/onnx/model.onnx" and methods.embedder_name() == "one"
+    assert "lab/one/onnx/model.onnx" in registry.models()["one"].about and methods.embedder_name() == "one"
+
+
+def test_the_offered_network_shows_its_terms_before_anything_is_fetched(
+    hub,
+    point_at,
+    library,
+    client,
+    photos,
+    tmp_path,
+    monkeypatch,
+):
+    point_at(hub.server_port)
+    scan(library, photos)
+    assert "non-commercial" in client.get("/settings").text
+    declined = run(library, "network", "add", "immich-app/buffalo_l", input="n\n")
+    assert "174 MB" in declined.stdout and "non-commercial" in declined.stdout
+    assert "network add immich-app/buffalo_l" in run(library, "add", "--embedder", "buffalo_l").stderr
+    assert hub.paths == []
+
+    hub.files["model.onnx"] = content = tiny_network(tmp_path / "model.onnx", length=512).read_bytes()
+    assert "checksum" in run(library, "network", "add", "immich-app/buffalo_l", "--yes").stderr
+    assert hub.paths[0].endswith("/recognition/model.onnx") and methods.embedder_name() == "eigenfaces"
+
+    real = registry.MODELS["buffalo_l"]
+    stand_in = replace(real, network=replace(real.network, sha256=hashlib.sha256(content).hexdigest()))
+    monkeypatch.setitem(registry.MODELS, "buffalo_l", stand_in)
+    monkeypatch.setitem(networks.OFFERED, "immich-app/buffalo_l", stand_in)
+    assert client.post("/settings/own-networks", data={"hub_name": "immich-app/buffalo_l"}).status_code == 204
+    scan(library)
+    assert {row.model for row in Embedding.select()} == {"buffalo_l"}
+    methods.get_ready(library, embedder="eigenfaces")
+    assert run(library, "network", "remove", "buffalo_l").exit_code == 0 and not list(library.models.iterdir())
+
+
+def test_external_weights_are_taken_in_or_refused(library, client, photos, tmp_path, monkeypatch):
+    (folder := tmp_path / "download").mkdir()
+    whole = onnx.load(tiny_network(tmp_path / "whole.onnx"))
+    onnx.save(whole, folder / "net.onnx", save_as_external_data=True, location="net.data")
+    with monkeypatch.context() as there:
+        there.chdir(folder)  # where onnxruntime would find the weights, this once
+        upload = {"network": (io.BytesIO((folder / "net.onnx").read_bytes()), "net.onnx")}
+        assert "weights are in another file" in client.post("/settings/own-networks", data=upload).text
+        assert run(library, "network", "add", "net.onnx").exit_code == 0
+    (folder / "net.data").unlink()
+    scan(library, photos)
+    assert [row.model for row in Embedding.select()] == ["net"] * 3
 
 
 def test_without_a_detector_nothing_is_proposed_and_nothing_is_lost(library, photos, tmp_path):

@@ -1,4 +1,4 @@
-"""Settings: the methods in use, the two networks, accounts and backups."""
+"""Settings: the methods in use, the networks, accounts and backups."""
 
 from flask import Blueprint, Response, render_template, request, url_for
 
@@ -6,8 +6,8 @@ from facecore.embedders.arcface import PIXEL_RANGES
 from webapp.errors import ConflictError, UserError
 from webapp.library.accounts import accounts
 from webapp.library.core import settings
-from webapp.library.engines import methods, networks, own_networks
-from webapp.library.engines.registry import MODELS, NETWORKS, NO_DETECTOR, ROLES
+from webapp.library.engines import methods, networks
+from webapp.library.engines.registry import NETWORKS, NO_DETECTOR, ROLES, models
 from webapp.library.upkeep import backups
 from webapp.views.access import requires
 from webapp.views.common import done, download, library
@@ -26,9 +26,10 @@ def index() -> str:
     return render_template(
         "settings/index.html",
         library=library(),
-        models=MODELS,
+        models=models(),
         networks=NETWORKS,
-        own_networks=list(own_networks.listing().values()),
+        optional=networks.optional(library()),
+        offered=networks.OFFERED,
         pixel_ranges=PIXEL_RANGES,
         missing=missing,
         problem=networks.problem(),
@@ -65,7 +66,7 @@ def take_networks() -> Response:
     taken, refusals = [], []
     for file in files:
         try:
-            networks.take(library(), file.read())
+            networks.take(library(), file.stream)
             taken.append(f"{file.filename} was taken.")
         except UserError as error:
             refusals.append(f"{file.filename} was not taken. {error}")
@@ -81,15 +82,15 @@ def take_networks() -> Response:
 @blueprint.post("/own-networks")
 @requires("admin")
 def add_own_network() -> Response:
-    request.max_content_length = own_networks.LARGEST_FILE
+    request.max_content_length = networks.LARGEST_FILE
     form, file = request.form, request.files.get("network")
-    choices = own_networks.Choices(form.get("name") or None, form.get("pixels") or None, form.get("channels") == "bgr")
+    choices = networks.Choices(form.get("name") or None, form.get("pixels") or None, form.get("channels") == "bgr")
     if bool(file) == bool(form.get("hub_name")):
         raise UserError("Give either a file or a name on Hugging Face.")
     if file:
-        added = own_networks.add(library(), file.stream, str(file.filename), choices)
+        added = networks.add(library(), file.stream, str(file.filename), choices)
     else:
-        added = own_networks.add_from_hub(library(), form["hub_name"], choices)
+        added = networks.add_from_hub(library(), form["hub_name"], choices)
     methods.get_ready(library(), embedder=added.name)
     return done(f"{added.name} is in use. Your faces will be described and grouped again, and your decisions stay.")
 
@@ -97,7 +98,7 @@ def add_own_network() -> Response:
 @blueprint.post("/own-networks/remove")
 @requires("admin")
 def remove_own_network() -> Response:
-    own_networks.remove(library(), request.form.get("name", ""))
+    networks.remove(library(), request.form.get("name", ""))
     return done("Removed.")
 
 

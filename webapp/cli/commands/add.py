@@ -7,8 +7,8 @@ import click
 from webapp.cli import common
 from webapp.library.catalog import additions, doubts, overview
 from webapp.library.core.store import Library
-from webapp.library.engines import methods, own_networks
-from webapp.library.engines.registry import EMBEDDERS, ROLES
+from webapp.library.engines import methods
+from webapp.library.engines.registry import ROLES
 from webapp.library.scanning import cluster, scan, scanner
 from webapp.library.scanning.workers import LOCAL, Workers
 from webapp.library.sources import folders
@@ -21,7 +21,7 @@ from webapp.words import readable
 @click.option("--detector", type=click.Choice(["auto", *ROLES["detector"]]), help="Find faces with this from now on.")
 @click.option(
     "--embedder",
-    metavar=f"[auto|{'|'.join(EMBEDDERS)}|NAME]",
+    metavar=f"[auto|{'|'.join(ROLES['embedder'])}|NAME]",
     help="Compare faces with this from now on. NAME is one of your own networks.",
 )
 @click.option("--cluster", "scheduler", metavar="ADDRESS", help="Hand the work to the Dask scheduler at this address.")
@@ -39,7 +39,7 @@ def command(
     library = common.library()
     if not paths and not overview.has_folders():
         raise click.UsageError("Name a folder of photos.")
-    if embedder not in (None, "auto", *EMBEDDERS, *own_networks.listing()):
+    if embedder not in (None, "auto", *methods.choices("embedder")):
         raise click.BadParameter(f"there is none called {embedder}.", param_hint="--embedder")
     for path in paths:
         folders.add(library, path)

@@ -1,12 +1,9 @@
-"""Downloading a file from the Hugging Face hub, which is the app's only outbound connection."""
+"""Downloading a file from the Hugging Face hub."""
 
-import hashlib
 import logging
 import os
 import socket
 import ssl
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -35,46 +32,17 @@ def file_names(repository: str) -> list[str]:
         raise UserError(f"{failure}: {_cause(error)}.") from error
 
 
-def download(repository: str, file_name: str, sha256: str | None = None, revision: str = "main") -> bytes:
-    """The file at `revision`. A checksum pins it: if it has changed or gone there, it is taken from an older commit."""
-    failure = f"{file_name} could not be downloaded from {_quiet_host()}"
-    found_another = False
+def download(repository: str, path: str, folder: Path, revision: str = "main") -> Path:
+    """Where in `folder` the file now is."""
+    failure = f"{repository}/{path} could not be downloaded from {_quiet_host()}"
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+
     try:
-        for content in _versions(repository, file_name, revision, with_history=sha256 is not None):
-            if sha256 in (None, hashlib.sha256(content).hexdigest()):
-                return content
-            found_another = True
+        # This fails at once where there is no network; the download would keep retrying for half a minute.
+        get_hf_file_metadata(hf_hub_url(repository, path, revision=revision), token=False, timeout=PATIENCE)
+        return Path(hf_hub_download(repository, path, revision=revision, local_dir=folder, token=False))
     except Exception as error:  # the hub library's kinds, its HTTP client's and the system's
-        earlier = "its checksum is wrong, and in looking for an older version " if found_another else ""
-        raise UserError(f"{failure}: {earlier}{_cause(error)}.") from error
-    cause = "its checksum is wrong" if found_another else f"{repository} has no such file"
-    raise UserError(f"{failure}: {cause}.")
-
-
-def _versions(repository: str, file_name: str, revision: str, *, with_history: bool) -> Iterator[bytes]:
-    """Each different content that the file has had, newest first."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, list_repo_commits
-    from huggingface_hub.errors import RemoteEntryNotFoundError
-
-    def commits() -> Iterator[str]:
-        yield revision
-        if with_history:
-            yield from (commit.commit_id for commit in list_repo_commits(repository, token=False))
-
-    seen = set()
-    for commit in commits():
-        try:
-            # This fails at once where there is no network; the download would keep retrying for half a minute.
-            url = hf_hub_url(repository, file_name, revision=commit)
-            etag = get_hf_file_metadata(url, token=False, timeout=PATIENCE).etag
-        except RemoteEntryNotFoundError:
-            continue
-        if etag not in seen:
-            seen.add(etag)
-            with tempfile.TemporaryDirectory() as scratch:
-                path = hf_hub_download(repository, file_name, revision=commit, local_dir=scratch, token=False)
-                content = Path(path).read_bytes()
-            yield content
+        raise UserError(f"{failure}: {_cause(error)}.") from error
 
 
 def _cause(error: BaseException) -> str:

@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
+from facecore.grouping.calibration import Calibration, shipped
 from webapp.database import db
 from webapp.errors import UserError
 from webapp.library.core import settings
 from webapp.library.core.store import Library
-from webapp.library.engines import networks, own_networks
+from webapp.library.engines import networks
 from webapp.library.engines.engine import Engine, Method
-from webapp.library.engines.registry import EMBEDDERS, MODELS, NETWORKS, NO_DETECTOR, ROLES, code
+from webapp.library.engines.registry import MODELS, NETWORKS, NO_DETECTOR, ROLES, models
 from webapp.models import Embedding, Face, Photo, Version
 
 
@@ -24,34 +24,29 @@ def version_in_use(kind: str | None) -> Version | None:
 
 def method(library: Library, name: str) -> Method:
     """The named detector or embedder, with its trained version in use."""
-    if name not in MODELS:
-        return _own_method(library, name)
-    model = MODELS[name]
-    network = networks.file_of(library, name) if model.network else None
+    if not (model := models().get(name)):
+        raise UserError(f"There is no model called {name}.")
+    network = networks.file_of(library, name)
     if model.network and not network:
-        reason = networks.problem() or f"{model.network.file_name} is missing or damaged."
-        raise UserError(f"{name} needs its model file. {reason} Give the file in Settings, or with --models.")
+        if model.fallback:
+            reason = networks.problem() or f"{model.network.file_name} is missing or damaged."
+            raise UserError(f"{name} needs its model file. {reason} Give the file in Settings, or with --models.")
+        how = f"Get it with “network add {model.network.repository}”" if model.network.repository else "Add it again"
+        raise UserError(f"The file of the network {name} is missing. {how}, or choose another embedder.")
     version = version_in_use(model.trained_kind)
-    if not (model.loader or version):
+    if model.trained_kind and not (model.untrained_title or version):
         raise UserError(f"{name} has not been trained yet. Train it first.")
-    return Method(name, network, version_file(library, version) if version else None)
+    return Method(model, network, version_file(library, version) if version else None)
 
 
-def _own_method(library: Library, name: str) -> Method:
-    own = own_networks.listing().get(name)
-    if not (own and own.path(library).is_file()):
-        raise UserError(f"The file of the network {name} is missing. Add it again, or choose another embedder.")
-    return Method(name, own.path(library), preprocessing=(own.pixel_range, own.channels))
-
-
-def _choices(role: str) -> list[str]:
-    return [*ROLES[role], *(own_networks.listing() if role == "embedder" else ())]
+def choices(role: str) -> list[str]:
+    return [name for name, model in models().items() if model.role == role]
 
 
 def usable(library: Library, role: str = "detector") -> list[str]:
     """The models whose files are at hand."""
     found = []
-    for name in (name for name in _choices(role) if name != NO_DETECTOR):
+    for name in (name for name in choices(role) if name != NO_DETECTOR):
         with suppress(UserError):
             found.append(method(library, name).name)
     return found
@@ -72,8 +67,8 @@ def _name(library: Library, role: str) -> str:
 
 def wants_networks(detector: str | None = None, embedder: str | None = None) -> bool:
     """False only where the user chose, now or earlier, the built-in methods for both jobs."""
-    choices = (detector or settings.get("chosen_detector"), embedder or settings.get("chosen_embedder"))
-    return any(choice in (None, "auto", *NETWORKS) for choice in choices)
+    chosen = (detector or settings.get("chosen_detector"), embedder or settings.get("chosen_embedder"))
+    return any(choice in (None, "auto", *NETWORKS) for choice in chosen)
 
 
 def get_ready(library: Library, detector: str | None = None, embedder: str | None = None) -> None:
@@ -85,7 +80,7 @@ def get_ready(library: Library, detector: str | None = None, embedder: str | Non
         networks.fetch(library)
     with db.atomic():
         for role, name in zip(ROLES, (detector, embedder), strict=True):
-            if name not in (None, "auto", *(known := _choices(role))):
+            if name not in (None, "auto", *(known := choices(role))):
                 raise UserError(f"There is no {role} called {name}. Choose from {', '.join(known)}.")
             if name:
                 settings.put(f"chosen_{role}", None if name == "auto" else name)
@@ -117,10 +112,10 @@ def embedder_name() -> str | None:
     return name
 
 
-def calibration() -> Any:
+def calibration() -> Calibration | None:
     """What the cosines between this library's embeddings mean. None if that must be worked out from them."""
-    model = MODELS.get(embedder_name() or EMBEDDERS[0])
-    return code(model.calibration)() if model else None
+    model = models().get(embedder_name() or ROLES["embedder"][0])
+    return shipped(model.name) if model and not model.preprocessing else None
 
 
 def should_mention_fallback(told_where: str) -> bool:

@@ -1,90 +1,131 @@
-"""Every detector and embedder that Face Album knows. Nothing else in the app names one."""
+"""Every detector and embedder that Face Album knows, and how each is loaded. Nothing else in the app names one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
-from typing import Any
+from pathlib import Path
+from typing import Literal
 
-from facecore.networks.published import SFACE, YUNET, PublishedFile
+from facecore.detectors import Detector
+from facecore.embedders import Embedder
+from facecore.embedders.arcface import ArcFace, Preprocessing
+from facecore.networks.published import BUFFALO_L, SFACE, YUNET, PublishedFile, prepared_networks
+from webapp.library.core import settings
 
 NO_DETECTOR = "none"
+OWN_NETWORKS = "own_networks"  # the setting that lists the networks which the user has added
 
 
 @dataclass(frozen=True)
 class Model:
-    """Code is named as "module:attribute" below `facecore`, so that it is imported only when it is needed."""
-
     name: str
     title: str
-    role: str  # detector or embedder
-    # Makes it without training. For a network, it takes the file and a cache, and does the preprocessing.
-    loader: str | None = None
+    role: Literal["detector", "embedder"]
+    load: Callable[["Method"], Detector | Embedder]
     network: PublishedFile | None = None
-    fallback: str | None = None  # the model that stands in while the network's file is missing
-    calibration: str | None = None  # of an embedder: what its cosines mean
+    fallback: str | None = None  # stands in while the network's file is missing; without one, the network is optional
+    about: str = ""  # of an optional network: what to know before choosing it
+    preprocessing: Preprocessing | None = None  # of a network of the ArcFace kind
     trained_kind: str | None = None  # the kind of `Version` that training makes for it
-    trained_loader: str | None = None  # takes that version's file, and the plain network if there is one
-    untrained_title: str = "Untrained"
+    untrained_title: str | None = None  # None if it works only once it is trained
 
 
-MODELS = {
-    model.name: model
-    for model in (
-        Model(
-            "yunet",
-            "YuNet",
-            "detector",
-            "detectors.yunet:YuNet",
-            YUNET,
-            fallback="window",
-            trained_kind="rescoring",
-            trained_loader="detectors.rescoring:Rescored.load",
-            untrained_title="Plain YuNet",
-        ),
-        Model(
-            "window",
-            "Window network (built in)",
-            "detector",
-            "detectors.window:WindowDetector.starter",
-            trained_kind="window",
-            trained_loader="detectors.window:WindowDetector.load",
-            untrained_title="Starter",
-        ),
-        Model(
-            "faceness",
-            "Faceness (built in)",
-            "detector",
-            trained_kind="faceness",
-            trained_loader="detectors.faceness:FacenessDetector.load",
-        ),
-        Model(NO_DETECTOR, "Nothing: I bring my own boxes", "detector", "detectors.none:NoDetector"),
-        Model(
-            "sface",
-            "SFace",
-            "embedder",
-            "embedders.sface:SFace",
-            SFACE,
-            fallback="eigenfaces",
-            calibration="grouping.calibration:sface",
-        ),
-        Model(
-            "eigenfaces",
-            "Eigenfaces (built in)",
-            "embedder",
-            "embedders.eigenfaces:Eigenfaces",
-            calibration="grouping.calibration:eigenfaces",
-        ),
-    )
-}
-# The first of each role is the best.
+@dataclass(frozen=True)
+class Method:
+    """A model with its files, in a form that can be sent to another process."""
+
+    model: Model
+    network: Path | None = None  # an ONNX file
+    trained: Path | None = None  # a version trained in this library
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def signature(self) -> str:
+        """Changes when the results would."""
+        return f"{self.name}:{self.trained.stem}" if self.trained else self.name
+
+
+# Each loader imports its own code, since the libraries behind it are slow to load.
+
+
+def _yunet(method: Method) -> Detector:
+    from facecore.detectors.rescoring import Rescored
+    from facecore.detectors.yunet import YuNet
+
+    assert method.network
+    plain = YuNet(method.network, prepared_networks())
+    return Rescored.load(method.trained, plain) if method.trained else plain
+
+
+def _window(method: Method) -> Detector:
+    from facecore.detectors.window import WindowDetector
+
+    return WindowDetector.load(method.trained) if method.trained else WindowDetector.starter()
+
+
+def _faceness(method: Method) -> Detector:
+    from facecore.detectors.faceness import FacenessDetector
+
+    assert method.trained
+    return FacenessDetector.load(method.trained)
+
+
+def _no_detector(_: Method) -> Detector:
+    from facecore.detectors.none import NoDetector
+
+    return NoDetector()
+
+
+def _sface(method: Method) -> Embedder:
+    from facecore.embedders.sface import SFace
+
+    assert method.network
+    return SFace(method.network, prepared_networks())
+
+
+def _eigenfaces(_: Method) -> Embedder:
+    from facecore.embedders.eigenfaces import Eigenfaces
+
+    return Eigenfaces()
+
+
+def _arcface(method: Method) -> Embedder:
+    assert method.network
+    return ArcFace(method.network, method.model.preprocessing, method.name)
+
+
+_BUFFALO_TERMS = (
+    "This is the network that Immich uses. It is a download of 174 MB, and much slower than SFace. "
+    "InsightFace, who trained it, licenses it for non-commercial research only."
+)
+# The first of each role is the default.
+_BUILT_IN = (
+    Model(
+        "yunet", "YuNet", "detector", _yunet, YUNET, "window", trained_kind="rescoring", untrained_title="Plain YuNet"
+    ),
+    Model("window", "Window network (built in)", "detector", _window, trained_kind="window", untrained_title="Starter"),
+    Model("faceness", "Faceness (built in)", "detector", _faceness, trained_kind="faceness"),
+    Model(NO_DETECTOR, "Nothing: I bring my own boxes", "detector", _no_detector),
+    Model("sface", "SFace", "embedder", _sface, SFACE, "eigenfaces"),
+    Model("eigenfaces", "Eigenfaces (built in)", "embedder", _eigenfaces),
+    Model("buffalo_l", "buffalo_l", "embedder", _arcface, BUFFALO_L, None, _BUFFALO_TERMS, Preprocessing()),
+)
+MODELS = {model.name: model for model in _BUILT_IN}
 ROLES = {role: tuple(name for name, one in MODELS.items() if one.role == role) for role in ("detector", "embedder")}
-DETECTORS, EMBEDDERS = tuple(name for name in ROLES["detector"] if name != NO_DETECTOR), ROLES["embedder"]
-NETWORKS = {name: model.network for name, model in MODELS.items() if model.network}
+DETECTORS = tuple(name for name in ROLES["detector"] if name != NO_DETECTOR)
+NETWORKS = {name: model.network for name, model in MODELS.items() if model.network and model.fallback}
 TRAINABLE = {model.trained_kind: model for model in MODELS.values() if model.trained_kind}
 
 
-def code(reference: str | None) -> Any:
-    module, _, attributes = str(reference).partition(":")
-    found = import_module(f"facecore.{module}")
-    for attribute in attributes.split("."):
-        found = getattr(found, attribute)
-    return found
+def own_model(name: str, source: str, sha256: str, dimensions: int, pixel_range: str, channels: str) -> Model:
+    """From an entry of the setting `OWN_NETWORKS`."""
+    about = f"{source}: {dimensions} numbers for a face, from {channels.upper()} pixels of {pixel_range}."
+    file = PublishedFile("", f"own-{sha256[:16]}.onnx", sha256)
+    return Model(name, name, "embedder", _arcface, file, None, about, Preprocessing(pixel_range, channels))
+
+
+def models() -> dict[str, Model]:
+    """Those of the active library: the built-in ones, and the networks that the user has added."""
+    return MODELS | {entry["name"]: own_model(**entry) for entry in settings.get(OWN_NETWORKS, [])}

@@ -53,7 +53,7 @@ def available(library: Library, *families: str) -> list[Contender]:
         for v in trained
     ]
     for kind, model in TRAINABLE.items():
-        if model.loader:
+        if model.untrained_title:
             title = f"{model.name}, {'as published' if model.network else 'starter'}"
             found.append(Contender(model.name, title, kind, kind not in replaced))
     usable = set(families or DETECTORS) - set(networks.missing(library))

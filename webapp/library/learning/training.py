@@ -80,7 +80,7 @@ def _rivals(library: Library, kind: str) -> dict[str, tuple[str, Detector]]:
     if version := methods.version_in_use(kind):
         with suppress(UserError):
             found["rival"] = versions.title(version), versions.load(library, kind, version)
-    if not found and model.loader:
+    if not found and model.untrained_title:
         found["rival"] = model.untrained_title, versions.load(library, kind, None)
     with suppress(UserError):
         if (scanning := methods.current(library).detector).name != model.name:

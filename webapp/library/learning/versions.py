@@ -49,7 +49,7 @@ def load(library: Library, kind: str, version: Version | None) -> Detector:
     """The detector with this version; with None, the detector as it was before any training."""
     model = TRAINABLE[kind]
     network = methods.method(library, model.name).network if model.network else None
-    return load_detector(Method(model.name, network, methods.version_file(library, version) if version else None))
+    return load_detector(Method(model, network, methods.version_file(library, version) if version else None))
 
 
 def keep(library: Library, kind: str, save: Callable[[Path], None], details: dict[str, Any], chosen: bool) -> Version:
