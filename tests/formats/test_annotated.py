@@ -1,4 +1,5 @@
 import subprocess
+from dataclasses import replace
 from datetime import datetime
 from io import BytesIO
 
@@ -6,16 +7,19 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.clips import write_clip, write_dng
 from tests.formats.samples import RED_BOX, SIZE, exiftool, mwg, needs_exiftool, packet, red_box, save_turned, upright
 from tests.support import DATA, needs_photos
+from webapp.errors import UserError
 from webapp.formats.labels import FaceLabel
-from webapp.formats.metadata import annotated, xmp, xmp_edit, xmp_writer
-from webapp.formats.metadata.annotated import CorrectedDate, Names
-from webapp.formats.metadata.containers import heif
+from webapp.formats.metadata import annotated, dates, heif, xmp, xmp_people
+from webapp.formats.metadata.annotated import Annotations
+from webapp.formats.metadata.redaction import Redaction
 from webapp.formats.stills.images import open_photo
+from webapp.formats.video.opened_video import OpenedVideo
 
-ADA = Names([FaceLabel(RED_BOX, "Ada")])
-DATE = CorrectedDate(datetime(1975, 6, 21, 14, 30), "1975-06-21T14:30:00")
+ADA = Annotations([FaceLabel(RED_BOX, "Ada")])
+DATE = dates.from_parts([1975, 6, 21, 14, 30], dates.Source.USER)
 SUFFIXES = ["jpg", "png", "webp", "tif", "heic", "avif"]
 
 
@@ -25,13 +29,13 @@ def tag(path, *arguments):
 
 
 def write_sidecar(path, names):
-    (target := path.with_name(f"{path.name}.xmp")).write_bytes(annotated.sidecar(path, open_photo(path), names))
+    (target := path.with_name(f"{path.name}.xmp")).write_bytes(annotated.sidecar(open_photo(path), names))
     return target
 
 
 def write_copy(path, names, turn=0, date=None):
-    made = annotated.copy(path.read_bytes(), open_photo(path, turn), names, date)
-    (target := path.with_name(f"copy{path.suffix}")).write_bytes(made.content)
+    made = annotated.copy(open_photo(path, turn), replace(names, date=date))
+    (target := path.with_name(f"copy{path.suffix}")).write_bytes(made.content or path.read_bytes())
     if made.sidecar:
         target.with_name(f"{target.name}.xmp").write_bytes(made.sidecar)
     return target
@@ -46,7 +50,7 @@ def pixels(path, turn=0):
 def test_a_copy_has_the_same_pixels_the_right_way_up_with_name_and_date(tmp_path, suffix, orientation, turn):
     path = save_turned(tmp_path / f"a.{suffix}", orientation, tagged=orientation != 1)
     face = FaceLabel(tuple(map(float, red_box(open_photo(path, turn).picture))), "Zoë")
-    copy = write_copy(path, Names([face]), turn, DATE)
+    copy = write_copy(path, Annotations([face]), turn, DATE)
     assert np.array_equal(pixels(copy), pixels(path, turn))
     [found] = open_photo(copy).labels()
     assert (found.name, found.box) == ("Zoë", pytest.approx(face.box, abs=0.01))
@@ -77,14 +81,16 @@ def test_copies_of_real_files_keep_all_their_other_tags(tmp_path, name):
     before, after = exiftool(path, *groups), exiftool(copy, *groups)
     changed = {key.split(":")[-1] for key in before if before[key] != after.get(key)}
     meant = {"Orientation", "DateTimeOriginal", "DateCreated", "Subject", "RegionInfo"}
+    if path.suffix == ".mpo":  # when EXIF grows, exiv2 cannot move the notes of a maker that it does not know
+        meant |= {"InternalSerialNumber", "ModelID", "Parallax", "TimeStamp"}
     assert changed - meant <= {"SourceFile", "XMPToolkit", "ThumbnailOffset", "Warning"}
-    assert after.get("ExifTool:Warning") in (None, before.get("ExifTool:Warning"))
+    assert after.get("ExifTool:Warning") in (None, before.get("ExifTool:Warning")) or "ModelID" in meant
     assert open_photo(copy).picture.size == open_photo(path, 1).picture.size
 
 
 def test_xmp_too_large_for_one_jpeg_segment_is_extended(tmp_path):
-    crowd = [FaceLabel((n % 20 * 12, n // 20 * 10, 10, 9), f"Guest {n}") for n in range(300)]
-    copy = write_copy(save_turned(tmp_path / "a.jpg", 1), Names(crowd))
+    crowd = [FaceLabel((n % 20 * 12, n // 20 * 10, 10, 9), f"Guest number {n} of the wedding") for n in range(300)]
+    copy = write_copy(save_turned(tmp_path / "a.jpg", 1), Annotations(crowd))
     assert [face.name for face in open_photo(copy).labels()] == [face.name for face in crowd]
     assert b"http://ns.adobe.com/xmp/extension/" in copy.read_bytes()
 
@@ -115,23 +121,23 @@ def test_a_sidecar_repeats_what_the_photo_holds(tmp_path, from_first_release):
         SIZE,
         datetime(2001, 2, 3, 4, 5, 6),
     )
-    assert annotated.sidecar(path, open_photo(path), ADA) == sidecar.read_bytes()
+    assert annotated.sidecar(open_photo(path), ADA) == sidecar.read_bytes()
 
 
 def test_a_year_comes_back_from_a_copy_as_a_year(tmp_path):
-    copy = write_copy(save_turned(tmp_path / "a.jpg", 1), ADA, date=CorrectedDate(datetime(1975, 1, 1), "1975"))
+    copy = write_copy(save_turned(tmp_path / "a.jpg", 1), ADA, date=dates.from_parts([1975], dates.Source.USER))
     assert open_photo(copy).capture_date().precision == "year"
 
 
 def test_named_regions_come_first():
     document = xmp.parse(packet(mwg(("", "Face", 0.8, 0.8, 0.1, 0.1), ("Bo", "Face", 0.5, 0.5, 0.1, 0.1))))
-    xmp_writer.put_names(document, SIZE, [FaceLabel((0, 0, 0.1, 0.1), "Ada")])
-    assert [region.name for region in xmp.regions(xmp.parse(xmp_edit.serialise(document)))] == ["Bo", "Ada", None]
+    xmp_people.put_regions(document, SIZE, [FaceLabel((0, 0, 0.1, 0.1), "Ada")], [], lambda name: False)
+    assert [region.name for region in xmp_people.regions(xmp.parse(xmp.serialise(document)))] == ["Bo", "Ada", None]
 
 
 def test_a_guess_comes_back_as_a_guess_and_goes_when_it_is_dropped(tmp_path):
     path = save_turned(tmp_path / "a.jpg", 1)
-    write_sidecar(path, Names([*ADA.faces, FaceLabel((150, 90, 40, 40), "Bo/Bob", name_is_guess=True)]))
+    write_sidecar(path, Annotations([*ADA.faces, FaceLabel((150, 90, 40, 40), "Bo/Bob", name_is_guess=True)]))
     assert [(face.name, face.name_is_guess) for face in open_photo(path).labels()] == [("Ada", False), ("Bo/Bob", True)]
     assert b"Bob" not in write_sidecar(path, ADA).read_bytes()
 
@@ -143,9 +149,15 @@ def test_a_heic_is_turned_by_its_boxes_with_or_without_exif(tmp_path, orientatio
     (path := tmp_path / "b.heic").write_bytes(with_exif.replace(b"\x01\x12\x00\x03", b"\x01\x13\x00\x03"))
     assert Image.open(path).info["original_orientation"] is None
     assert red_box(open_photo(path).picture) == pytest.approx(RED_BOX, abs=2)
-    sidecars = [xmp.load(write_sidecar(each, ADA)) for each in (path, save_turned(tmp_path / "a.jpg", orientation))]
-    assert xmp.regions(sidecars[0]) == xmp.regions(sidecars[1])
-    assert [xmp.orientation(each) or 1 for each in sidecars] == [orientation, 1]  # digiKam does not read the boxes
+    sidecars = [
+        xmp.parse(write_sidecar(each, ADA).read_bytes())
+        for each in (path, save_turned(tmp_path / "a.jpg", orientation))
+    ]
+    assert xmp_people.regions(sidecars[0]) == xmp_people.regions(sidecars[1])
+    assert [int(each.get("tiff.Orientation", 1)) for each in sidecars] == [
+        orientation,
+        1,
+    ]  # digiKam does not read the boxes
     opened = open_photo(path)
     assert red_box(opened.picture) == pytest.approx(RED_BOX, abs=2) and opened.labels()[0].box == pytest.approx(
         RED_BOX, abs=0.01
@@ -155,5 +167,103 @@ def test_a_heic_is_turned_by_its_boxes_with_or_without_exif(tmp_path, orientatio
 @pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 def test_a_file_whose_structure_is_damaged_is_copied_as_it_is_with_a_sidecar(tmp_path):
     upright().save(path := tmp_path / "a.jpg", exif=b"Exif\0\0MM\0*\xff\xff\xff\xff")
-    made = annotated.copy(path.read_bytes(), open_photo(path), ADA)
-    assert made.content == path.read_bytes() and b"Ada" in made.sidecar
+    made = annotated.copy(open_photo(path), ADA)
+    assert made.content is None and b"Ada" in made.sidecar
+
+
+SECRET = replace(ADA, secret=["Søren O'Hidden"])
+EVERYWHERE = [
+    *(f"-XMP:{field}=Søren O'Hidden" for field in ("Subject", "PersonInImage", "Keywords")),
+    *("-TagsList=People/Søren O'Hidden", "-HierarchicalSubject=Family|SØREN O'HIDDEN|Portraits", "-XMP:Subject=garden"),
+    "-XMP:Description=Ada and Søren O'Hidden in 1950",
+    "-RegionInfo={RegionList=[{Name=Søren O'Hidden,Type=Face,Area={X=0.8,Y=0.8,W=0.1,H=0.1}}]}",
+    "-RegionPersonDisplayName=Søren O'Hidden",
+]
+OUTSIDE_XMP = [
+    *("-XPKeywords=garden;Søren O'Hidden", "-XPComment=With Søren O'Hidden", "-EXIF:UserComment=By Søren O'Hidden"),
+    *("-IPTC:Keywords=Søren O'Hidden", "-IPTC:Keywords=Café", "-IPTC:Caption-Abstract=Søren O'Hidden, left"),
+    "-EXIF:ImageDescription=Søren O'Hidden",
+]
+
+
+def holds_the_secret(content):
+    return any("hidden".encode(encoding) in content.lower() for encoding in ("ascii", "utf-16-le", "utf-16-be"))
+
+
+@needs_exiftool
+@pytest.mark.parametrize("suffix", [*SUFFIXES, "dng", "gif", "mp4"])
+def test_a_secret_name_is_nowhere_in_a_copy(tmp_path, suffix):
+    path = tmp_path / f"a.{suffix}"
+    {"dng": write_dng, "mp4": lambda path, image: write_clip(path, [image] * 3)}.get(suffix, save_plain)(
+        path, upright()
+    )
+    tag(path, "-m", *EVERYWHERE, *(OUTSIDE_XMP if suffix not in ("gif", "mp4") else ()))
+    tag(path, *(["-Comment=Søren O'Hidden"] if suffix == "jpg" else ["-XMP:Rating=1"]))
+    opened = OpenedVideo(path) if suffix == "mp4" else open_photo(path)
+    assert holds_the_secret(path.read_bytes())
+    made = annotated.copy(opened, SECRET)
+    assert not holds_the_secret(made.content + (made.sidecar or b""))
+    (copy := tmp_path / f"copy.{suffix}").write_bytes(made.content)
+    (tmp_path / "copy.xmp").write_bytes(made.sidecar or b"")
+    assert bool(made.sidecar) == (suffix in ("gif", "mp4"))
+    again = OpenedVideo(copy) if suffix == "mp4" else open_photo(copy)
+    assert (again.caption(), again.tagged_names()) == ("" if suffix == "gif" else "Ada and … in 1950", ["Ada"])
+    assert np.array_equal(again.picture.at_least(1), opened.picture.at_least(1))
+    assert suffix == "gif" or "garden" in exiftool(tmp_path / "copy.xmp" if made.sidecar else copy)["Subject"]
+
+
+def save_plain(path, image):
+    image.save(path)
+
+
+def test_a_file_that_would_keep_a_secret_name_is_refused(tmp_path):
+    clip = write_clip(tmp_path / "a.mp4", [upright()] * 3, tags={"title": "Søren O'Hidden dances"})
+    with pytest.raises(UserError, match="cannot be taken out"):
+        annotated.copy(OpenedVideo(clip), SECRET)
+    assert annotated.copy(OpenedVideo(clip), ADA).content is None
+
+
+@pytest.mark.parametrize(
+    ("text", "redacted"),
+    [
+        ("Ann, Anna and ANN's dog", "…, Anna and …'s dog"),
+        ("Ann Lee with Ann", "Ann Lee with …"),
+        ("zoe\u0308_marsh_01", "…_01"),
+        ("和李伟在家", "和…在家"),
+        ("Class 2", "Class 2"),
+    ],
+)
+def test_names_are_redacted_as_whole_words(text, redacted):
+    assert Redaction(["Ann", "Zoë Marsh", "李伟", "2"], ["Ann Lee"]).text(text) == redacted
+
+
+@pytest.mark.parametrize("page", [0, 4])
+def test_the_copy_of_a_page_holds_that_page_alone(tmp_path, page):
+    pages = [Image.new("RGB", (300, 300), (number, 77, 99)) for number in range(6)]
+    pages[0].save(path := tmp_path / "a.tif", save_all=True, append_images=pages[1:])
+    content = annotated.copy(open_photo(path, page=page), ADA).content
+    copy = open_photo(content)
+    assert (copy.pages, copy.labels()[0].name, copy.picture.at_least(1).getpixel((0, 0))) == (1, "Ada", (page, 77, 99))
+    assert len(content) < path.stat().st_size / 5
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "heic", "tif"])
+@pytest.mark.parametrize(("orientation", "turn"), [(1, 1), (6, 3), (6, 2)])
+def test_a_sidecar_carries_the_turn_and_gives_it_up_again(tmp_path, suffix, orientation, turn):
+    path = save_turned(tmp_path / f"a.{suffix}", orientation)
+    for quarters in (turn, 0):
+        here = open_photo(path, quarters, orientation)
+        shown, box = np.asarray(here.picture.at_least(1)), tuple(map(float, red_box(here.picture)))
+        (tmp_path / "a.xmp").write_bytes(annotated.sidecar(here, Annotations([FaceLabel(box, "Ada")], former=["Ada"])))
+        assert np.array_equal(pixels(path), shown)
+        assert [face.box for face in open_photo(path).labels()] == [pytest.approx(box, abs=0.01)]
+
+
+def test_a_sidecar_carries_a_date_that_was_set_by_hand_and_gives_it_up_again(tmp_path):
+    path = save_turned(tmp_path / "IMG_20181222_180405.jpg", 1)
+    assert annotated.sidecar(open_photo(path), Annotations(date=open_photo(path).capture_date())) is None
+    for date in (DATE, dates.from_rough_words("1950s", dates.Source.USER), None):
+        write_sidecar(path, Annotations(date=date, dated_by_hand=True))
+        assert open_photo(path).capture_date() == (date and replace(date, source=dates.Source.METADATA))
+    write_sidecar(path, Annotations())
+    assert open_photo(path).capture_date().start.year == 2018

@@ -23,6 +23,8 @@ LONG = "A very long name from a messenger 0123456789 abcdefgh"
 
 
 def spelled(date):
+    if date and date.years:
+        return date.years.text
     return date and str(date.start)[: {"year": 4, "month": 7, "day": 10, "time": 19}[date.precision]]
 
 
@@ -50,6 +52,12 @@ def spelled(date):
         ("Scan 4 Jul 2019 at 10.12.44.jpg", "2019-07-04 10:12:44"),
         ("Photo July 4th, 2019.jpg", "2019-07-04"),
         ("1987-06 Grandma.jpg", "1987-06"),
+        ("1962.07 seaside.jpg", "1962-07"),
+        ("1887.05.12 studio.jpg", "1887-05-12"),
+        ("1936 wedding.jpg", "1936"),
+        ("Grandpa, summer 1951.jpg", "1951"),
+        ("Scan June 1983.jpg", "1983-06"),
+        ("Ann (c.1950).jpg", "c. 1950"),
         ("1962-08-04 wedding.tif", "1962-08-04"),
         ("IMG_20181222_990405.jpg", "2018-12-22"),
         *[
@@ -57,6 +65,14 @@ def spelled(date):
             for name in (
                 "DSC_2011.jpg",
                 "2011.jpg",
+                "IMG 1987.jpg",
+                "DSCN 1987 beach.jpg",
+                "Picture 1950.jpg",
+                "1987 (2).jpg",
+                "1987 - Copy.jpg",
+                "Ann_Lee_1950.jpg",
+                "Ann 1936-2010.jpg",
+                "Ann, born 1936.jpg",
                 "2011-06.jpg",
                 "Omar 12 2011.jpg",
                 "P1010203.jpg",
@@ -72,7 +88,7 @@ def spelled(date):
     ],
 )
 def test_dates_in_file_names(name, date):
-    assert spelled(path_dates.from_file_name(name)) == date
+    assert spelled(dates.first_possible([path_dates.from_file_name(name)])) == date
 
 
 @pytest.mark.parametrize(
@@ -92,13 +108,22 @@ def test_dates_in_file_names(name, date):
         ("2020 scans/1975", "1975"),
         ("Takeout/Photos from 2019", "2019"),
         ("1970", "1970"),
+        ("Christmas 1966", "1966"),
+        ("1970s", "1970s"),
+        ("The 1970's/roll 2", "1970s"),
+        ("1970s/1975", "1975"),
+        ("1975-1980", "1975–1980"),
+        ("School 1975-76", "1975–1976"),
+        ("Farm, ca. 1950", "c. 1950"),
+        ("before 1960", "before 1960"),
+        ("1975 Summer/2048", "1975"),
         *[
             (path, None)
             for path in (
                 "Summer",
-                "1970s",
-                "1975-1980",
-                "1975-76",
+                "Backup 2019",
+                "1975s",
+                "1980-1975",
                 "1920x1080",
                 "100CANON",
                 "2097",
@@ -110,12 +135,12 @@ def test_dates_in_file_names(name, date):
     ],
 )
 def test_dates_in_folder_names(path, date):
-    assert spelled(path_dates.from_folder_names(path.split("/"))) == date
+    assert spelled(dates.first_possible(path_dates.from_folder_names(path.split("/")))) == date
 
 
 @pytest.mark.parametrize(("field", "date"), [("1970", "1970"), ("1983-06", "1983-06"), ("1983:00:00 00:00:00", "1983")])
 def test_metadata_may_give_only_part_of_a_date(field, date):
-    assert spelled(dates.from_metadata([field])) == date
+    assert spelled(dates.from_metadata(field)) == date
 
 
 @pytest.mark.parametrize(
@@ -261,7 +286,7 @@ def test_a_jpeg_with_hardly_any_rows_is_refused():
 def test_jpeg_xl_comes_with_its_date_and_regions(tmp_path, compress):
     exif = Image.Exif()
     exif[306] = "2001:02:03 04:05:06"
-    options = {"exif": exif.tobytes(), "xmp": packet(mwg(("Ada", *RED))), "compress_metadata": compress}
+    options = {"exif": bytes(4) + exif.tobytes()[6:], "xmp": packet(mwg(("Ada", *RED))), "compress_metadata": compress}
     upright().save(tmp_path / "a.jxl", effort=1, **options)
     photo = open_photo(tmp_path / "a.jxl")
     assert (photo.format, spelled(photo.capture_date())) == ("JXL", "2001-02-03 04:05:06")

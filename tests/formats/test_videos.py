@@ -168,6 +168,10 @@ def test_a_playlist_is_never_followed(tmp_path, monkeypatch):
         ("mov", {"com.android.version": "9"}, "2020-01-01T08:30"),
         ("mov", {"com.samsung.android.utc_offset": "-0500"}, "2019-12-31T18:30"),
         ("mov", {"date": "2019"}, "2019-12-31T23:30"),
+        ("mov", {"handler_name": "Core Media Video"}, "2020-01-01T08:30"),
+        ("mov", {"handler_name": "ISO Media file produced by Google Inc."}, "2020-01-01T08:30"),
+        ("mov", {"major_brand": "XAVC"}, "2020-01-01T08:30"),
+        ("mov", {"major_brand": "mp42", "compatible_brands": "mp42avc1CAEP"}, "2020-01-01T08:30"),
         ("matroska,webm", {}, "2020-01-01T08:30"),
     ],
 )
@@ -175,7 +179,7 @@ def test_the_date_is_the_local_one(container, tags, expected):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TZ", "JST-9")
         time.tzset()
-        fields = list(video_dates.date_fields(container, tags | {"creation_time": "2019-12-31T23:30:00.000000Z"}, b""))
+        fields = video_dates.stated(container, tags | {"creation_time": "2019-12-31T23:30:00.000000Z"}, b"")
     time.tzset()
     assert next(filter(None, fields)).startswith(expected)
 
@@ -193,7 +197,7 @@ def test_the_date_is_the_local_one(container, tags, expected):
 )
 def test_real_cameras_clips(name, size, date):
     with open_video(CONTAINERS / name) as video:
-        assert video.size == size and next(filter(None, video.date_fields())).startswith(date)
+        assert video.size == size and next(filter(None, video.dates())).startswith(date)
 
 
 def test_converted_segments_join_in_picture_and_sound(tmp_path):

@@ -13,7 +13,7 @@ from tests.formats.samples import (
 )
 from tests.support import DATA, needs_photos
 from webapp.formats.labels import BadLabels, FaceLabel
-from webapp.formats.metadata import xmp, xmp_edit, xmp_writer
+from webapp.formats.metadata import xmp, xmp_people
 from webapp.formats.orientation import to_stored
 from webapp.formats.stills.images import open_photo
 
@@ -21,9 +21,10 @@ NEW = FaceLabel((0.0, 0.9, 0.1, 0.1), "New")
 
 
 def write(existing, size, regions, withdrawn=()):
-    document = xmp.parse(existing) if existing else xmp_edit.new_document()
-    xmp_writer.put_names(document, size, regions, withdrawn)
-    return xmp_edit.serialise(document)
+    document = xmp.parse(existing) if existing else {}
+    xmp_people.put_regions(document, size, regions, withdrawn, lambda name: False)
+    xmp_people.put_keywords(document, [face.name for face in regions], [], [])
+    return xmp.serialise(document)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -81,14 +82,14 @@ def test_real_sidecars_keep_their_other_fields(tmp_path, name):
     (path := tmp_path / name).write_bytes(write(original.read_bytes(), SIZE, [NEW]))
     before, after = (exiftool(file, "-XMP:all") for file in (original, path))
     assert after["RegionInfo"]["RegionList"][:-1] == before["RegionInfo"]["RegionList"]
-    for key in before.keys() - {"SourceFile", "RegionInfo"}:
+    for key in before.keys() - {"SourceFile", "RegionInfo", "XMPToolkit"}:
         assert after[key] == before[key] or after[key][:-1] == before[key]
     assert after["PersonInImage"][-1] == after["Subject"][-1] == "New"
 
 
 def test_characters_that_xml_forbids_do_not_break_the_sidecar():
     written = write(None, SIZE, [FaceLabel(NEW.box, "a\x01b")])
-    assert xmp.regions(xmp.parse(written))[0].name == "a\ufffdb"
+    assert xmp_people.regions(xmp.parse(written))[0].name == "a\ufffdb"
 
 
 def test_a_damaged_sidecar_is_not_replaced():

@@ -11,7 +11,7 @@ from facecore.geometry import iou
 from tests.builders import ASTRONAUT_BOX, astronaut, face_at, make_face, make_person, make_photo, portrait, run, scan
 from tests.formats.samples import mwg, packet, save_turned
 from webapp.formats.labels import FaceLabel
-from webapp.formats.metadata import xmp_edit, xmp_writer
+from webapp.formats.metadata import xmp, xmp_people
 from webapp.formats.orientation import to_stored
 from webapp.library.annotating import review
 from webapp.library.catalog import previews
@@ -52,9 +52,9 @@ def wide():
 
 
 def sidecar(orientation, name="Eileen"):
-    document = xmp_edit.new_document()
-    xmp_writer.put_names(document, WIDE, to_stored([FaceLabel(ASTRONAUT_BOX, name)], orientation, WIDE))
-    return xmp_edit.serialise(document)
+    document = {}
+    xmp_people.put_regions(document, WIDE, to_stored([FaceLabel(ASTRONAUT_BOX, name)], orientation, WIDE), [], bool)
+    return xmp.serialise(document)
 
 
 @pytest.fixture

@@ -116,7 +116,7 @@ def test_a_download_says_what_is_offline_and_packs_no_changed_file(album, client
 def test_sidecars_say_what_they_leave_out_and_guesses_come_back_as_guesses(library, album, client, tmp_path):
     assert "2 names are left out" in client.post("/labels/sidecars").text
     assert "Wrote 2 sidecars; 1 already" in run(library, "export", "xmp", "--guesses").stdout
-    assert xmp.texts(xmp.load(tmp_path / "photos/b.jpg.xmp"), "Iptc4xmpExt:PersonInImage") == [NAME]
+    assert xmp.texts(xmp.parse((tmp_path / "photos/b.jpg.xmp").read_bytes()), "iptcExt.PersonInImage") == [NAME]
     other = open_library(tmp_path / "other", library.given_models)
     scan(other, album[0].parent)
     theirs = Face.select().join(Person, on=Face.group).where(Person.name == NAME)

@@ -24,10 +24,9 @@ class Kind(StrEnum):
 _EXTENSIONS = {
     Kind.PHOTO: "jpg jpeg jpe jfif mpo heic heif hif avif jxl webp png tif tiff gif bmp pgm ppm pbm pnm",
     Kind.VIDEO: "3g2 3gp asf avi flv insv m2t m2ts m4v mkv mod mov mp4 mpeg mpg mts ogv tod vob webm wmv",
-    Kind.RAW: "3fr arw cr2 cr3 crw dcr dng erf gpr iiq k25 kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf "
-    "srw x3f",
-    Kind.UNSUPPORTED: "afphoto bpg cin dds dib djvu dpx exr fpx hdp hdr heics insp j2c j2k jng jp2 jpf jpm jps jpx jxr "
-    "kra ora pcd pct pcx pic pict psb psd psp pspimage pxm qoi ras sfw sgi tga wbmp wdp xcf",
+    Kind.RAW: "3fr arw cr2 cr3 crw dcr dng erf iiq k25 kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw x3f",
+    Kind.UNSUPPORTED: "afphoto bpg cin dds dib djvu dpx exr fpx gpr hdp hdr heics insp j2c j2k jng jp2 jpf jpm jps jpx "
+    "jxr kra ora pcd pct pcx pdf pic pict psb psd psp pspimage pxm qoi ras sfw sgi tga wbmp wdp xcf",
     Kind.SIDECAR: "xmp",
     Kind.CLUTTER: "aae lrv thm",
 }

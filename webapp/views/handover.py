@@ -9,7 +9,7 @@ from webapp.library import search
 from webapp.library.catalog import overview, photos, visible
 from webapp.library.exchange.export_options import ExportOptions
 from webapp.library.exporting import exporting
-from webapp.library.handover import copies, gallery, originals, photo_people
+from webapp.library.handover import gallery, named_copies, originals, photo_people
 from webapp.views import selection
 from webapp.views.common import download
 
@@ -63,6 +63,6 @@ def search_results() -> Response:
 
 @blueprint.get("/photos/<int:photo_id>/download")
 def one_photo(photo_id: int) -> Response:
-    path, corrected = copies.one_photo(visible.photo(photo_id))
+    path, corrected = named_copies.one_photo(visible.photo(photo_id))
     name = safe_name(path.stem) + path.suffix
     return send_file(BytesIO(corrected) if corrected else path, as_attachment=True, download_name=name, etag=False)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from webapp.formats.labels import BadLabels, Value
 
@@ -26,6 +27,7 @@ class ReadContext:
     categories: tuple[str, ...] = ()  # the classes that are faces, where their names do not say so
     wants: Callable[[str], bool] = lambda file_name: True  # False spares the memory for a photo's faces
     on_faces: Callable[[int], object] = lambda count: None  # told of progress
+    in_worker: Callable[..., Any] = lambda function, job: function(job)  # runs exiv2, which may crash
     index_only: bool = False  # the file is read for what the ids of a results list mean, and not for its boxes
     class_names: dict[str, str] = field(default_factory=dict)  # from that file, by id
     left_out: Counter[str] = field(default_factory=Counter)  # how often, by what it is

@@ -15,7 +15,7 @@ from webapp.formats import xmltext
 from webapp.formats.datasets import coco, dlib, facialpoints, layouts, table, voc, yolo
 from webapp.formats.datasets.context import ReadContext
 from webapp.formats.labels import BadLabels, NotLabels, PhotoLabels
-from webapp.formats.metadata import picasa, xmp
+from webapp.formats.metadata import picasa, xmp_people
 
 MAX_BYTES = 256_000_000
 EXTENSIONS = layouts.EXTENSIONS
@@ -191,7 +191,7 @@ class _Reader:
             case "json":
                 return coco.read(data, self._context)
             case "xmp":
-                return xmp.read(data, name)
+                return self._context.in_worker(xmp_people.read, (data, name))
             case "ini":
                 folder, photos = PurePosixPath(name).parent, picasa.read(data, self._context.contacts)
                 return [replace(photo, file_name=str(folder / photo.file_name)) for photo in photos]

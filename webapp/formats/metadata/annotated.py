@@ -1,116 +1,188 @@
-"""A photo's names as other programs read them: in a sidecar, or inside a copy of the photo."""
+"""What the library knows of a photo, as other programs read it: in a sidecar, or inside a copy of the photo."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
-from pathlib import Path
-from xml.dom.minidom import Document
+from typing import NamedTuple
 
 from webapp.errors import UserError
-from webapp.formats.filenames import has_twin, sidecar_of
+from webapp.formats.filenames import fold, has_twin
 from webapp.formats.labels import FaceLabel
-from webapp.formats.metadata import containers, own_metadata, xmp, xmp_edit, xmp_keywords, xmp_writer
-from webapp.formats.metadata.containers import heif
+from webapp.formats.metadata import dates, embedded, xmp, xmp_people
+from webapp.formats.metadata.dates import CaptureDate
+from webapp.formats.metadata.described import CAPTION_KEYS, DATE_KEYS, OUR_DATE, OUR_ORIENTATION, UNDATED, Described
+from webapp.formats.metadata.redaction import Redaction
+from webapp.formats.metadata.xmp import Xmp
 from webapp.formats.orientation import to_stored
-from webapp.formats.stills.images import OpenedPhoto, own_orientation
+from webapp.formats.stills.images import MAX_BYTES, OpenedPhoto
+
+NAME_STAYS = "It holds the name of a hidden or forgotten person where that cannot be taken out."
+# These describe the file's own bytes, such as a depth map or a motion photo's clip, and mean nothing in a sidecar.
+_ABOUT_THE_BYTES = re.compile(r"(G[A-Z]\w+|Container|Device|hdrgm|HDRGainMap)\.")
+_STALE = ("tiff.Orientation", OUR_ORIENTATION, "xmpNote.HasExtendedXMP", "photoshop.SidecarForExtension")
 
 
 @dataclass(frozen=True)
-class Names:
-    """What the library knows of the people in a photo. Boxes are pixels of the upright photo."""
+class Annotations:
+    """Boxes are pixels of the upright photo."""
 
     faces: Sequence[FaceLabel] = ()
-    rejected: Sequence[FaceLabel] = ()
-    unplaced: Sequence[str] = ()  # people who are in the photo, but on no particular face
-    # Whether the library has ever read this name from the photo or written it. If so and it is gone, it was corrected.
-    was_exchanged: Callable[[str], bool] = lambda _: False
+    unplaced: Sequence[FaceLabel] = ()  # people who are in the photo, but whose box means nothing
+    withdrawn: Sequence[FaceLabel] = ()  # where no region may lie
+    former: Collection[str] = ()  # names that the files give, and that were corrected or removed here
+    secret: Collection[str] = ()  # names that may stand nowhere, not even in a sentence
+    date: CaptureDate | None = None
+    dated_by_hand: bool = False  # with no date: marked as undated
+    caption: str | None = None  # None leaves what the files say
+
+    @property
+    def names(self) -> list[str]:
+        return xmp_people.distinct(face.name for face in (*self.faces, *self.unplaced) if face.name)
+
+    def redaction(self) -> Redaction:
+        return Redaction(self.secret, self.names)
 
 
-@dataclass(frozen=True)
-class CorrectedDate:
-    start: datetime
-    text: str  # as XMP spells it, only as exact as it is known: 1975, 1975-06 or 1975-06-21T14:30:00
-
-
-@dataclass(frozen=True)
-class Copy:
-    content: bytes
+class Copy(NamedTuple):
+    content: bytes | None  # None for the file as it is
     sidecar: bytes | None = None  # for a file that cannot hold the names itself
 
 
-def sidecar(path: Path, opened: OpenedPhoto, names: Names) -> bytes | None:
-    """What the photo's sidecar should hold. None if there is no name to write or to take back."""
-    existing = _existing_sidecar(opened)
-    document = own_metadata.for_sidecar(path, existing)
-    is_new = not existing or own_metadata.is_begun_afresh(xmp.parse(existing))
-    dropped = _put_names(document, opened, opened.file_orientation if is_new else opened.sidecar_orientation, names)
-    if is_new and opened.format == "RAW":  # which tells IMG.xmp from a sidecar of the IMG.jpg beside it
-        xmp_edit.set_property(document, "photoshop:SidecarForExtension", path.suffix[1:].upper())
-    if opened.format == "HEIF" and not xmp.orientation(document):
-        _state_heif_turn(document, path)
-    needs_mending = existing and is_new
-    return xmp_edit.serialise(document) if names.faces or names.unplaced or dropped or needs_mending else None
-
-
-def copy(content: bytes, opened: OpenedPhoto, names: Names, date: CorrectedDate | None = None) -> Copy:
-    """The photo's file with its names, its date and the way up at which `opened` shows it."""
-    document = own_metadata.for_copy(content, _existing_sidecar(opened))
-    dropped = _describe_copy(document, opened, names, date)
-    update = containers.Update(document, opened.file_orientation, date.start if date else None, dropped)
-    try:
-        return Copy(containers.rewritten(content, opened.format, update))
-    except containers.CannotEmbed:
-        xmp_edit.set_property(document, "tiff:Orientation", str(opened.file_orientation))
-        return Copy(content, xmp_edit.serialise(document))
-
-
-def video_sidecar(path: Path, names: Names, date: CorrectedDate | None) -> bytes | None:
-    """For the copy of a video, which has names but no regions. None if there is nothing to say."""
-    beside = None if has_twin(path) else sidecar_of(path)
-    if not (beside or names.unplaced or date):
+def sidecar(opened: OpenedPhoto, known: Annotations) -> bytes | None:
+    """What the photo's sidecar should hold. None if it has none and needs none, or has nothing to do with us."""
+    old = _existing_sidecar(opened)
+    start = old or _for_new_sidecar(opened, opened.embedded.xmp)
+    packet, frame = known.redaction().xmp(start), opened.sidecar_orientation if old else opened.file_orientation
+    if opened.is_turned_here or opened.sidecar.is_from_first_release:
+        frame = opened.file_orientation
+        _drop_misplaced_regions(packet, opened)
+    # digiKam knows of a HEIF's turn only from EXIF and XMP.
+    if opened.is_turned_here or (known.faces and frame != opened.exif_orientation and "tiff.Orientation" not in packet):
+        packet |= {"tiff.Orientation": str(frame), OUR_ORIENTATION: str(frame)}
+    _put_people(packet, opened, frame, known)
+    _put_caption(packet, opened, known.caption)
+    # A date that we wrote and that was taken back must go again. Any other date is left to the scan to find.
+    if known.dated_by_hand or OUR_DATE in packet:
+        _put_date(packet, known.date, known.dated_by_hand)
+    needs_mending = opened.sidecar.xmp and not old
+    if packet == start and not needs_mending and not (old and (known.names or OUR_DATE in old)):
         return None
-    document = xmp.load(beside) if beside else xmp_edit.new_document()
-    _put_date(document, date)
-    xmp_keywords.update(document, list(dict.fromkeys(names.unplaced)), ())
-    return xmp_edit.serialise(document)
+    return opened.sidecar.path.read_bytes() if opened.sidecar.path and packet == old else xmp.serialise(packet)
 
 
-def _state_heif_turn(document: Document, path: Path) -> None:
-    """Regions are measured before the turn in the file's boxes. digiKam knows of a turn only from EXIF and XMP."""
-    with path.open("rb") as file:
-        turn = heif.orientation(file)
-    if turn and turn not in (1, own_orientation(path)):
-        xmp_edit.set_property(document, "tiff:Orientation", str(turn))
-
-
-def _put_date(document: Document, date: CorrectedDate | None) -> None:
+def copy(opened: Described, known: Annotations) -> Copy:
+    """The file with its names, its date, its caption and the way up at which `opened` shows it."""
+    assert opened.path
+    redaction, photo = known.redaction(), opened if isinstance(opened, OpenedPhoto) else None
+    is_shared = not photo and opened.sidecar.path == opened.path.with_suffix(".xmp") and has_twin(opened.path)
+    beside = {} if is_shared else _existing_sidecar(opened)
+    packet = _without(xmp.combined(beside, opened.embedded.xmp), _STALE)
+    if photo:
+        _drop_misplaced_regions(packet, photo)
+    dropped = _put_people(packet, photo, photo.file_orientation if photo else 1, known)
+    outdated = _put_caption(packet, opened, known.caption)
+    # The camera's own date is left as it wrote it, with its time zone.
+    held = opened.own_date() or dates.from_metadata(opened.embedded.saved)
+    date = known.date if known.dated_by_hand or known.date != held else None
     if date:
-        for name in ("exif:DateTimeOriginal", "photoshop:DateCreated"):
-            xmp_edit.set_property(document, name, date.text)
+        _put_date(packet, date, by_hand=False)
+    packet = redaction.xmp(packet)
+    made = None
+    if photo:
+        update = embedded.Update(
+            packet,
+            photo.file_orientation,
+            date.start if date else None,
+            text=lambda text: "" if text.strip() in outdated else redaction.text(text),
+            keeps=lambda word: fold(word.strip()) not in dropped and not redaction.finds_in_keyword(word),
+        )
+        with suppress(embedded.CannotEmbed):
+            kind = "DNG" if photo.format == "RAW" and opened.path.suffix.lower() == ".dng" else photo.format
+            made = bytearray(embedded.rewritten(photo.content(), kind, update))
+    if photo and photo.pages > 1 and not made:
+        raise UserError("This page cannot be taken out of its file.")
+    content = made or embedded.content_of(opened.path)
+    is_changed = redaction.blank_packets(content) or made is not None
+    if redaction and (_names_remain(opened, made, redaction) or (is_changed and len(content) > 2 * MAX_BYTES)):
+        raise UserError(NAME_STAYS)
+    if made or not (photo or packet):
+        return Copy(bytes(content) if is_changed else None)
+    turn = dict.fromkeys(("tiff.Orientation", OUR_ORIENTATION), str(photo.file_orientation)) if photo else {}
+    return Copy(bytes(content) if is_changed else None, xmp.serialise(_for_new_sidecar(opened, packet) | turn))
 
 
-def _describe_copy(document: Document, opened: OpenedPhoto, names: Names, date: CorrectedDate | None) -> set[str]:
-    if opened.sidecar_orientation != opened.file_orientation:  # the sidecar's regions would lie wrong in the file
-        for name in ("mwg-rs:Regions", "MP:RegionInfo"):
-            xmp_edit.remove_property(document, name)
-    _put_date(document, date)
-    return _put_names(document, opened, opened.file_orientation, names)
+def _names_remain(opened: Described, made: bytearray | None, redaction: Redaction) -> bool:
+    """In the free text that exiv2 could not change, or does not know."""
+    left = (embedded.read(made) or embedded.Embedded()) if made else opened.embedded
+    return any(map(redaction.finds, [*left.texts, *(opened.comments if isinstance(opened, OpenedPhoto) else ())]))
 
 
-def _put_names(document: Document, opened: OpenedPhoto, orientation: int, names: Names) -> set[str]:
-    regions, rejected = (
-        to_stored(list(faces), orientation, opened.picture.size) for faces in (names.faces, names.rejected)
+def _existing_sidecar(opened: Described) -> Xmp:
+    """Release 1.0.0 wrote regions alone. They are all in the library, so such a sidecar is simply made anew."""
+    if opened.sidecar.problem:
+        raise UserError(f"Its sidecar cannot be read. {opened.sidecar.problem}")
+    only_regions = set(xmp.properties(opened.sidecar.xmp)) <= {"mwg-rs.Regions"}
+    return {} if only_regions and opened.sidecar.is_from_first_release else opened.sidecar.xmp
+
+
+def _for_new_sidecar(opened: Described, packet: Xmp) -> Xmp:
+    """digiKam reads a sidecar in place of the photo's metadata, so one with only our names would make that vanish."""
+    packet = _without(packet, {*_STALE, *filter(_ABOUT_THE_BYTES.match, packet)})
+    # A sidecar's date wins over the file's, so a date in it must be the one that the camera wrote.
+    taken = re.fullmatch(r"([1-9]\d{3}):(\d\d):(\d\d) (\d\d:\d\d:\d\d(?:[-+]\d\d:\d\d)?)\W*", opened.embedded.taken)
+    if taken and packet.keys() & DATE_KEYS and OUR_DATE not in packet:
+        packet[DATE_KEYS[0]] = taken.expand(r"\1-\2-\3T\4")
+    if opened.path and isinstance(opened, OpenedPhoto) and opened.format == "RAW":
+        packet["photoshop.SidecarForExtension"] = opened.path.suffix[1:].upper()  # and not for the IMG.jpg beside it
+    return packet
+
+
+def _without(packet: Xmp, keys: Collection[str]) -> Xmp:
+    return {key: value for key, value in packet.items() if key not in keys}
+
+
+def _drop_misplaced_regions(packet: Xmp, opened: OpenedPhoto) -> None:
+    """Those of a sidecar that was measured in another frame than the file's. The library has taken them in."""
+    for key in xmp_people.REGION_PROPERTIES if opened.sidecar_orientation != opened.file_orientation else ():
+        xmp.put(packet, key, None)
+
+
+def _put_people(packet: Xmp, photo: OpenedPhoto | None, frame: int, known: Annotations) -> set[str]:
+    """Returns the names that were taken out, folded."""
+    certain = {fold(face.name or "") for face in (*known.faces, *known.unplaced) if not face.name_is_guess}
+    # The mark on guesses goes by name, so a guessed namesake would make the confirmed one a guess too.
+    faces = [face for face in known.faces if not (face.name_is_guess and fold(face.name or "") in certain)]
+    gone = set(map(fold, [*known.former, *known.secret, *xmp_people.guessed_names(packet)]))
+    before = {fold(face.name or "") for face in xmp_people.regions(packet) or ()}
+    placed, withdrawn = (
+        to_stored(list(each), frame, photo.picture.size) if photo else [] for each in (faces, known.withdrawn)
     )
-    corrected = [region for region in xmp.regions(document) or [] if region.name and names.was_exchanged(region.name)]
-    former = list(filter(names.was_exchanged, xmp.texts(document, "Iptc4xmpExt:PersonInImage")))
-    withdrawn = [region.box for region in (*corrected, *rejected)]
-    return xmp_writer.put_names(
-        document, opened.stored_size, regions, withdrawn, unplaced=names.unplaced, former=former
+    boxes = [face.box for face in withdrawn]
+    xmp_people.put_regions(
+        packet, photo.stored_size if photo else (0, 0), placed, boxes, lambda name: fold(name) in gone
     )
+    left = {fold(face.name or "") for face in xmp_people.regions(packet) or ()}
+    dropped = (gone | before - left) - set(map(fold, known.names)) - {""}
+    guessed = [name for name in known.names if fold(name) not in certain]
+    xmp_people.put_keywords(packet, known.names, guessed, dropped)
+    return dropped
 
 
-def _existing_sidecar(opened: OpenedPhoto) -> bytes | None:
-    try:
-        return opened.sidecar_path.read_bytes() if opened.sidecar_path else None
-    except OSError as error:
-        raise UserError(f"Its sidecar cannot be read: {error.strerror}.") from error
+def _put_caption(packet: Xmp, opened: Described, caption: str | None) -> set[str]:
+    """Returns the texts that it replaces."""
+    outdated = {xmp.text(packet, CAPTION_KEYS[0]), xmp.text(opened.embedded.xmp, CAPTION_KEYS[0]), opened.caption()}
+    if caption is None or caption == next(filter(None, (xmp.text(packet, key) for key in CAPTION_KEYS)), ""):
+        return set()
+    # Programs repeat a caption in several fields, and each prefers another.
+    for key in [key for key in xmp.properties(packet) if xmp.text(packet, key) in outdated - {""}]:
+        xmp.put(packet, key, None)
+    xmp.put(packet, CAPTION_KEYS[0], {"x-default": caption} if caption else None)
+    return outdated - {caption}
+
+
+def _put_date(packet: Xmp, date: CaptureDate | None, by_hand: bool) -> None:
+    text = dates.iso(date).replace(" ", "T") if date else ""
+    for key in DATE_KEYS[:2] if date else DATE_KEYS:
+        xmp.put(packet, key, text)
+    xmp.put(packet, OUR_DATE, (date.years.text if date.years else text) if date else UNDATED if by_hand else "")

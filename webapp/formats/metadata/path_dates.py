@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from webapp.formats.filenames import is_bundle, without_extension
-from webapp.formats.metadata.dates import CaptureDate, Source, from_parts, from_timestamp
+from webapp.formats.metadata.dates import ROUGH, CaptureDate, Source, from_parts, from_rough_words, from_timestamp
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH_NUMBERS = {spelling: n for n, name in enumerate(_MONTHS, 1) for spelling in (name, name[:3])} | {"sept": 9}
@@ -12,10 +12,11 @@ _YEAR = r"(?P<year>(?:18|19|20)\d\d)"
 
 # IMG_20181222_180405, "Screenshot 2021-03-09 at 10.12.44", PXL_20210309_101244123, IMG20181222180405
 _YEAR_FIRST = re.compile(
-    r"(?<!\d)(?P<year>(?:19|20)\d\d)(?P<gap>[-_. ]?)(?P<month>\d\d)(?P=gap)(?P<day>\d\d)(?=\D|$|\d{6}(?:\d{3})?(?!\d))"
+    r"(?<!\d)(?P<year>(?:18(?=\d\d\D)|19|20)\d\d)(?P<gap>[-_. ]?)(?P<month>\d\d)(?P=gap)(?P<day>\d\d)"
+    r"(?=\D|$|\d{6}(?:\d{3})?(?!\d))"
 )
 # "24.12.2019", Telegram's photo_12@09-03-2021_10-12-44
-_YEAR_LAST = re.compile(r"(@)?(?<![\d.])(\d\d?)([-_.])(\d\d?)\3((?:19|20)\d\d)(?!\d)")
+_YEAR_LAST = re.compile(r"(@)?(?<![\d.])(\d\d?)([-_.])(\d\d?)\3((?:18|19|20)\d\d)(?!\d)")
 # "Scan 4 Jul 2019", "Photo July 4, 2019"
 _MONTH_NAME = rf"(?<![a-z])(?P<month>{'|'.join(_MONTH_NUMBERS)})\.?"
 _DAY = r"(?<!\d)(?P<day>\d\d?)(?:st|nd|rd|th)?"
@@ -23,7 +24,19 @@ _IN_WORDS = [
     re.compile(rf"{first}[-_ ]{second}[-_, ]+{_YEAR}(?!\d)", re.IGNORECASE)
     for first, second in ((_DAY, _MONTH_NAME), (_MONTH_NAME, _DAY))
 ]
-_MONTH_THEN_TITLE = re.compile(rf"{_YEAR}-(?P<month>\d\d) \D")  # "1987-06 Grandma"
+_MONTH_THEN_TITLE = re.compile(rf"{_YEAR}[-._](?P<month>\d\d) [^\d(]")  # "1987-06 Grandma"
+# "1936 wedding", "Grandpa, June 1951", "Ann (c. 1950)"
+_AMONG_WORDS = re.compile(
+    rf"(?<![^\s,(\[])(?:(?P<rough>{ROUGH.pattern})|(?:{_MONTH_NAME},? )?(?P<plain>(?:18|19|20)\d\d))(?![^\s,)\]])",
+    re.IGNORECASE,
+)
+# After these words a number counts something, or says when the files were made.
+_NOT_A_TITLE = re.compile(
+    r"(?:dsc\w?|img|imag[eo]\w*|immagine|pic\w*|photo|foto|bild|scan\w*|page|frame|slide|neg\w*|film|roll|file|video"
+    r"|vid|mov|clip|untitled|screenshot|copy|kopie|edit\w*|no|nr|number|id|room|flat|box|born|died|backup|export\w*"
+    r"|import\w*|takeout|archive|download\w*|camera|px|\w)",
+    re.IGNORECASE,
+)
 _TIME = re.compile(
     r"(?:[-_T. ]|\s(?:-|[^\W\d]{1,3}(?:\s[^\W\d]{2,3})?)\s)?"  # a separator, or "at" in any language
     r"(?:(\d\d?)[-_.:h](\d\d)[-_.:m](\d\d)|(\d\d)(\d\d)(\d\d)(?:\d{3})?)(?!\d)(?:\s?([AP])M(?![a-z]))?",
@@ -61,14 +74,30 @@ def is_saved_as_shown(name: str) -> bool:
 
 
 def from_file_name(name: str) -> CaptureDate | None:
-    """The date in a name as phones, messengers and screenshot tools write it. A year alone is as likely a counter."""
+    """The date in a name as phones, messengers and screenshot tools write it, or as people do."""
     name = _IDENTIFIER.sub("", without_extension(name))
     if timestamp := _TIMESTAMP.match(name):
         return from_timestamp(int(timestamp[1]) // 1000, Source.FILE_NAME)
     for parts, end in _days_in(name):
         if date := from_parts(parts, Source.FILE_NAME):
             return (len(parts) == 3 and from_parts([*parts, *_time_at(name, end)], Source.FILE_NAME)) or date
-    return None
+    return _among_words(name, Source.FILE_NAME)
+
+
+def _among_words(name: str, source: Source) -> CaptureDate | None:
+    """The one year or rough date in a title. A year without a title is as likely a counter."""
+    matches = list(_AMONG_WORDS.finditer(name))
+    if len(matches) != 1:
+        return None
+    found = matches[0]
+    before, after = (re.findall(r"[^\W_]+", part) for part in (name[: found.start()], name[found.end() :]))
+    if before and (before[-1].isdigit() or _NOT_A_TITLE.fullmatch(before[-1])) and not found["month"]:
+        return None
+    if found["rough"]:  # of a file, "Ann 1936-2010" may be her life, and "1936-2010" two counters
+        return None if found["last"] and source is Source.FILE_NAME else from_rough_words(found["rough"], source)
+    has_title = any(word.isalpha() and not _NOT_A_TITLE.fullmatch(word) for word in before + after)
+    month = _MONTH_NUMBERS.get((found["month"] or "").lower())
+    return from_parts([found["plain"], month], source) if has_title or month else None
 
 
 def _days_in(name: str) -> Iterator[tuple[Sequence[str], int]]:
@@ -96,10 +125,10 @@ def _time_at(name: str, start: int) -> list[int]:
     return [hour % 12 + 12 * (match[7] in "Pp") if match[7] else hour, minute, second]
 
 
-def from_folder_names(names: Sequence[str]) -> CaptureDate | None:
-    """The year, month or day that begins the name of the nearest such folder. `names` run from the outermost in."""
+def from_folder_names(names: Sequence[str]) -> Iterator[CaptureDate | None]:
+    """The date in each folder's name, the nearest first. `names` run from the outermost in."""
     if any(map(is_bundle, names)):
-        return None  # its folders are named for the day of the import
+        return  # its folders are named for the day of the import
     names = [name.strip().lstrip("[(").lower() for name in names]
     for index in reversed(range(len(names))):
         # A month and a day may be folders of their own, as in 2019/07/04.
@@ -109,7 +138,6 @@ def from_folder_names(names: Sequence[str]) -> CaptureDate | None:
         elif (match := _YEAR_FIRST_FOLDER.match(path)) and not _NOT_ONE_DATE.match(path):
             parts = [match["year"], match["month"] or _MONTH_NUMBERS.get(match["month_name"]), match["day"]]
         else:
+            yield _among_words(names[index], Source.FOLDER_NAME)
             continue
-        if date := next(filter(None, (from_parts(parts[:length], Source.FOLDER_NAME) for length in (3, 2, 1))), None):
-            return date
-    return None
+        yield from (from_parts(parts[:length], Source.FOLDER_NAME) for length in (3, 2, 1))

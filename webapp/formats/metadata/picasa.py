@@ -14,7 +14,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from webapp.formats import xmltext
-from webapp.formats.filenames import PICASA_NAMES, first_file_in, fold
+from webapp.formats.filenames import PICASA_NAMES, first_file_in, fold, picasa_file_of
 from webapp.formats.labels import BadLabels, FaceLabel, Frame, PhotoLabels, text_lines
 
 MAX_BYTES = 64_000_000
@@ -27,6 +27,7 @@ Contacts = Mapping[str, str]  # names by id, in lower case
 class _Listing(NamedTuple):
     contacts: dict[str, str]
     faces: dict[str, list[tuple[str, str]]]  # corners and contact, by the photo's name
+    captions: dict[str, str]  # by the photo's folded name
 
 
 def read(data: bytes, contacts: Contacts | None = None) -> list[PhotoLabels]:
@@ -57,10 +58,18 @@ def named_in(folder: Path, contacts: Contacts) -> Iterator[PhotoLabels]:
                     yield PhotoLabels((folder / file_name).as_posix(), faces=named, frame=Frame.STORED_FRACTIONS)
 
 
-def regions_of(photo_name: str, path: Path) -> list[FaceLabel]:
-    """One photo's faces in the Picasa file at `path`, which is parsed once for its whole folder."""
+def caption_of(photo: Path) -> str:
+    """Picasa keeps a caption here if it cannot write into the file."""
+    path = picasa_file_of(photo)
+    return _listing_at(path).captions.get(fold(photo.name), "") if path else ""
+
+
+def regions_of(photo: Path) -> list[FaceLabel]:
+    """One photo's faces in the Picasa file beside it, which is parsed once for its whole folder."""
+    if not (path := picasa_file_of(photo)):
+        return []
     listing = _listing_at(path)
-    faces = listing.faces.get(fold(photo_name), [])
+    faces = listing.faces.get(fold(photo.name), [])
     if all(contact.lower() in listing.contacts for _, contact in faces):
         return _labels(faces, listing.contacts)
     return _labels(faces, ChainMap(listing.contacts, *_contacts_around(path.parent)))
@@ -85,14 +94,14 @@ def _listing_at(path: Path) -> _Listing:
 @lru_cache(maxsize=16)
 def _load(path: Path, *version: int) -> _Listing:
     if path.name == CONTACTS_NAME:
-        return _Listing(contacts_in_xml(xmltext.parse(path.read_bytes())), {})
-    contacts, faces = _parse(path.read_bytes())
-    return _Listing(contacts, {fold(name): listed for name, listed in faces.items()})
+        return _Listing(contacts_in_xml(xmltext.parse(path.read_bytes())), {}, {})
+    contacts, faces, captions = _parse(path.read_bytes())
+    return _Listing(contacts, {fold(name): listed for name, listed in faces.items()}, captions)
 
 
 def _parse(data: bytes) -> _Listing:
     # Not configparser: Picasa repeats sections and keys, and leaves stray lines.
-    listing, section = _Listing({}, {}), ""
+    listing, section = _Listing({}, {}, {}), ""
     for line in map(str.strip, text_lines(data)):
         key, _, text = (part.strip() for part in line.partition("="))
         if line.startswith("[") and line.endswith("]"):
@@ -101,6 +110,8 @@ def _parse(data: bytes) -> _Listing:
             listing.contacts[key.lower()] = name
         elif key.lower() == "faces":
             listing.faces[section] = _FACE.findall(text)
+        elif key.lower() == "caption":
+            listing.captions[fold(section)] = text
     return listing
 
 

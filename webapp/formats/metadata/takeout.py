@@ -28,6 +28,7 @@ class Record:
     title: str = ""  # the photo's name before it was cut or numbered
     date: dates.CaptureDate | None = None
     people: tuple[str, ...] = ()
+    description: str = ""
     withheld: bool = False  # in the bin or the locked folder, whose names Takeout translates
 
 
@@ -104,6 +105,7 @@ def _load(path: Path) -> Record:
                 title=str(item.get("title", "")),
                 date=_date(item.get("photoTakenTime")),
                 people=_people(item.get("people")),
+                description=text if isinstance(text := item.get("description"), str) else "",
                 withheld=any(item.get(flag) is True for flag in ("trashed", "inLockedFolder")),
             )
     return Record()

@@ -1,166 +1,167 @@
-"""Reading XMP: face regions (MWG and Microsoft), orientation and capture date."""
+"""XMP as a dictionary, parsed and serialised by exiv2. That is C++ fed with strangers' files, so only workers call it.
 
-from collections.abc import Iterator
-from dataclasses import replace
-from io import BytesIO
-from pathlib import Path
-from xml.dom.minidom import Document, Element
-from xml.parsers.expat import ExpatError
+Keys are exiv2's paths without "Xmp.", such as `dc.subject` or `MP.RegionInfo/MPRI:Regions[1]/MPReg:Rectangle`.
+"""
 
-from defusedxml import minidom
+import json
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
 
-from webapp.formats.filenames import without_extension
-from webapp.formats.labels import BadLabels, FaceLabel, Frame, PhotoLabels, number
-from webapp.formats.metadata.regions import merged
-from webapp.formats.orientation import as_orientation
+from webapp.formats import xmltext
+from webapp.formats.labels import BadLabels
 
 MAX_BYTES = 16_000_000
-NAMESPACES = {
-    "x": "adobe:ns:meta/",
-    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
-    "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
-    "stArea": "http://ns.adobe.com/xmp/sType/Area#",
-    "stDim": "http://ns.adobe.com/xap/1.0/sType/Dimensions#",
-    "MP": "http://ns.microsoft.com/photo/1.2/",
-    "MPRI": "http://ns.microsoft.com/photo/1.2/t/RegionInfo#",
-    "MPReg": "http://ns.microsoft.com/photo/1.2/t/Region#",
-    "tiff": "http://ns.adobe.com/tiff/1.0/",
-    "exif": "http://ns.adobe.com/exif/1.0/",
-    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
-    "xmp": "http://ns.adobe.com/xap/1.0/",
-    "xmpNote": "http://ns.adobe.com/xmp/note/",
-    "dc": "http://purl.org/dc/elements/1.1/",
-    "lr": "http://ns.adobe.com/lightroom/1.0/",
-    "digiKam": "http://www.digikam.org/ns/1.0/",
-    "MicrosoftPhoto": "http://ns.microsoft.com/photo/1.0/",
-    "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
-    "Iptc4xmpExt": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/",
-    "facealbum": "urn:facealbum:xmp:1.0/",
+# exiv2 names a struct's fields by whatever prefix the file used, and so do the programs that are built on it.
+# These are the usual prefixes, each with its namespace and a pattern that finds it in a key.
+_PREFIXES = {
+    "mwg-rs": ("http://www.metadataworkinggroup.com/schemas/regions/", r"/([\w.-]+):RegionList"),
+    "stArea": ("http://ns.adobe.com/xmp/sType/Area#", r"^mwg-rs.*:Area/([\w.-]+):x$"),
+    "stDim": ("http://ns.adobe.com/xap/1.0/sType/Dimensions#", r"^mwg-rs.*:AppliedToDimensions/([\w.-]+):w$"),
+    "MPRI": ("http://ns.microsoft.com/photo/1.2/t/RegionInfo#", r"^MP\.RegionInfo/([\w.-]+):Regions$"),
+    "MPReg": ("http://ns.microsoft.com/photo/1.2/t/Region#", r"^MP\..*/([\w.-]+):(?:Rectangle|PersonDisplayName)$"),
 }
+_ARRAY_KINDS = (None, "Alt", "Bag", "Seq")  # in the order of exiv2's XmpArrayType
 
 
-def parse(packet: bytes) -> Document:
+class Array(list[str]):
+    """An array of text. One of structs is empty, and its items follow under keys of their own."""
+
+    def __init__(self, entries: Iterable[str] = (), kind: str = "Bag") -> None:
+        super().__init__(entries)
+        self.kind = kind
+
+
+Value = str | Array | dict[str, str] | None  # a dict has a text for each language; None begins a struct
+Xmp = dict[str, Value]
+
+
+@cache
+def library() -> Any:
+    import exiv2
+
+    exiv2.LogMsg.setLevel(exiv2.LogMsg.Level.mute)  # it remarks on odd metadata, which old photos are full of
+    return exiv2
+
+
+def _claim_prefixes() -> None:
+    """exiv2 keeps one table of prefixes for the process, which each file that it reads may change."""
+    library().XmpProperties.registerNs("urn:facealbum:xmp:1.0/", "facealbum")
+    library().XmpProperties.registerNs("http://ns.adobe.com/xmp/note/", "xmpNote")
+    for prefix, (namespace, _) in _PREFIXES.items():
+        library().XmpProperties.registerNs(namespace, prefix)
+
+
+def parse(packet: bytes) -> Xmp:
     if len(packet) > MAX_BYTES:
         raise BadLabels(f"The XMP is larger than {MAX_BYTES // 10**6} MB.")
+    exiv2 = library()
     try:
-        document: Document = minidom.parse(BytesIO(packet.lstrip()))
-        if not descendants(document, "rdf:RDF"):
-            raise BadLabels("This is XML, but not XMP.")
-    except (ExpatError, ValueError, LookupError, RecursionError) as error:
-        raise BadLabels(f"The XMP is not well-formed: {error}.") from error
-    return document
+        text = packet.decode(json.detect_encoding(packet))  # XMP allows the same encodings as JSON
+        text = re.sub(r"\A\s*(<\?xml .*?\?>)?", "", text).rstrip("\0")
+        _claim_prefixes()
+        holder = exiv2.ImageFactory.create(exiv2.ImageType.xmp)
+        holder.setXmpPacket(text)
+    except (exiv2.Exiv2Error, UnicodeError) as error:
+        raise BadLabels("The XMP is not well-formed.") from error
+    if "22-rdf-syntax-ns#" not in text:
+        raise BadLabels("This is XML, but not XMP.")
+    return from_exiv2(holder.xmpData())
 
 
-def load(path: Path) -> Document:
-    with path.open("rb") as file:
-        return parse(file.read(MAX_BYTES + 1))
+def from_exiv2(data: Any) -> Xmp:
+    exiv2, found = library(), Xmp()
+    for datum in data:
+        key, held = datum.key().removeprefix("Xmp."), datum.value()
+        if isinstance(held, exiv2.LangAltValue):
+            found[key] = dict(held.items())
+        elif kind := _ARRAY_KINDS[held.xmpArrayType()]:
+            found[key] = Array(held if isinstance(held, exiv2.XmpArrayValue) else (), kind)
+        else:
+            found[key] = None if held.xmpStruct() else held.toString()
+    for prefix, (_, pattern) in _PREFIXES.items():
+        if (used := re.search(pattern, "\n".join(found), re.MULTILINE)) and used[1] != prefix:
+            found = {key.replace(f"/{used[1]}:", f"/{prefix}:"): value for key, value in found.items()}
+    return found
 
 
-def read(data: bytes, sidecar_name: str) -> list[PhotoLabels]:
-    """A sidecar on its own, as the labels of the photo that it is named after."""
-    return [PhotoLabels(without_extension(sidecar_name), None, regions(parse(data)) or [], Frame.STORED_FRACTIONS)]
+def serialise(xmp: Xmp) -> bytes:
+    exiv2 = library()
+    _claim_prefixes()
+    data = exiv2.XmpData()
+    for key, value in xmp.items():
+        data.add(exiv2.XmpKey(f"Xmp.{key}"), _to_exiv2(value))
+    failed, packet = exiv2.XmpParser.encode(data, exiv2.XmpParser.XmpFormatFlags.useCompactFormat, 1)
+    if failed:
+        raise BadLabels("The XMP holds something that cannot be written again.")
+    return str(packet or "").encode()
 
 
-def belongs_to(document: Document, photo_name: str) -> bool:
-    """False where Lightroom says that IMG.xmp is about IMG.CR2, say, and not about the IMG.jpg beside it."""
-    extension = _property(document, "photoshop:SidecarForExtension")
-    return not extension or photo_name.lower().endswith(f".{extension.lower()}")
+def _to_exiv2(value: Value) -> Any:
+    exiv2 = library()
+    if isinstance(value, dict):
+        return exiv2.LangAltValue({language: xmltext.legal(text) for language, text in value.items()})
+    if isinstance(value, Array):
+        return exiv2.XmpArrayValue(list(map(xmltext.legal, value)), exiv2.TypeId[f"xmp{value.kind}"])
+    # exiv2 reads a leading type="…" as the kind of value, so a text that begins so must not come first.
+    return exiv2.XmpTextValue('type="Struct"' if value is None else f'type="" {xmltext.legal(value)}')
 
 
-def is_from_first_release(document: Document) -> bool:
-    """Whether Face Album 1.0.0 made this sidecar and no other program has written it since."""
-    return any(value(wrapper, "x:xmptk") == "Face Album" for wrapper in descendants(document, "x:xmpmeta"))
+def text(xmp: Xmp, key: str) -> str:
+    """A simple value or, of one with translations, the default."""
+    value = xmp.get(key)
+    if isinstance(value, dict):
+        value = value.get("x-default") or next(iter(value.values()), "")
+    return value.strip() if isinstance(value, str) else ""
 
 
-def orientation(document: Document) -> int | None:
-    return as_orientation(_property(document, "tiff:Orientation"))
+def texts(xmp: Xmp, key: str) -> list[str]:
+    """The entries of an array of text."""
+    value = xmp.get(key)
+    if not isinstance(value, Array):
+        return [value.strip()] if isinstance(value, str) and value.strip() else []
+    entries = value or [text(item, "") for item in items(xmp, key)]  # those with a language are listed apart
+    return [entry.strip() for entry in entries if entry.strip()]
 
 
-def dates(document: Document) -> list[str | None]:
-    """The fields that may hold the capture date, the most trusted first."""
-    return [_property(document, name) for name in ("exif:DateTimeOriginal", "photoshop:DateCreated", "xmp:CreateDate")]
+def items(xmp: Xmp, key: str) -> list[Xmp]:
+    """The structs in an array, each with its fields under keys such as `/mwg-rs:Name`."""
+    found: dict[str, Xmp] = {}
+    for path in xmp if key in xmp else ():
+        if path.startswith(f"{key}["):
+            number, _, field = path[len(key) + 1 :].partition("]")
+            found.setdefault(number, {})[field] = xmp[path]
+    return list(found.values())
 
 
-def regions(document: Document) -> list[FaceLabel] | None:
-    """The faces, in fractions of the stored frame. None if the packet says nothing about faces."""
-    mwg, microsoft = items(document, "mwg-rs:RegionList"), items(document, "MPRI:Regions")
-    faces = merged([list(filter(None, map(mwg_face, mwg))), list(filter(None, map(microsoft_face, microsoft)))])
-    guessed = guessed_names(document)
-    faces = [replace(face, confirmed=False, name_is_guess=True) if face.name in guessed else face for face in faces]
-    return faces if faces or descendants(document, "mwg-rs:RegionList") else None
+def put(xmp: Xmp, key: str, value: Value) -> None:
+    """Replace a property with all its parts. An empty value removes it."""
+    for path in [path for path in xmp if path.startswith((f"{key}/", f"{key}["))]:
+        del xmp[path]
+    if value:
+        xmp[key] = value
+    else:
+        xmp.pop(key, None)
 
 
-def guessed_names(document: Document) -> list[str]:
-    """The names that Face Album wrote into this packet although nobody had confirmed them."""
-    return texts(document, "facealbum:GuessedNames")
+def put_items(xmp: Xmp, key: str, structs: Iterable[Xmp]) -> None:
+    put(xmp, key, None)
+    xmp[key] = Array()
+    xmp |= {f"{key}[{number}]{field}": item[field] for number, item in enumerate(structs, 1) for field in item}
 
 
-def mwg_face(item: Element) -> FaceLabel | None:
-    area = child(item, "mwg-rs:Area")
-    if area is None or (value(item, "mwg-rs:Type") or "Face").lower() != "face":
-        return None
-    try:
-        x, y, width, height = (number((value(area, f"stArea:{key}") or "").replace(",", ".")) for key in "xywh")
-    except ValueError:  # a point or a circle
-        return None
-    return FaceLabel((x - width / 2, y - height / 2, width, height), value(item, "mwg-rs:Name"))
+def properties(xmp: Xmp) -> dict[str, Xmp]:
+    """Each top-level property with its parts."""
+    found: dict[str, Xmp] = {}
+    for key, value in xmp.items():
+        found.setdefault(key.partition("/")[0].partition("[")[0], {})[key] = value
+    return found
 
 
-def microsoft_face(item: Element) -> FaceLabel | None:
-    try:
-        x, y, width, height = map(number, (value(item, "MPReg:Rectangle") or "").split(","))
-    except ValueError:  # a person who is in the photo, but not marked
-        return None
-    return FaceLabel((x, y, width, height), value(item, "MPReg:PersonDisplayName"))
-
-
-def expand(name: str) -> tuple[str, str]:
-    """The namespace and local name of "prefix:name". Files may use other prefixes than ours."""
-    prefix, local = name.split(":")
-    return NAMESPACES[prefix], local
-
-
-def descendants(node: Document | Element, name: str) -> list[Element]:
-    return list(node.getElementsByTagNameNS(*expand(name)))
-
-
-def items(document: Document, name: str) -> list[Element]:
-    """The entries of every array called `name`."""
-    arrays = (array for holder in descendants(document, name) for array in children(holder))
-    return [item for array in arrays for item in children(array)]
-
-
-def texts(document: Document, name: str) -> list[str]:
-    """The entries of every array of text called `name`."""
-    return [text for item in items(document, name) if (text := text_of(item).strip())]
-
-
-def text_of(element: Element) -> str:
-    return "".join(node.nodeValue or "" for node in element.childNodes if node.nodeType != node.COMMENT_NODE)
-
-
-def child(struct: Element, name: str) -> Element | None:
-    """The field of a struct that is written as an element."""
-    fields = (field for holder in holders(struct) for field in children(holder))
-    return next((field for field in fields if (field.namespaceURI, field.localName) == expand(name)), None)
-
-
-def value(struct: Element, name: str) -> str | None:
-    """The text of a struct's field, which RDF allows as an attribute or as an element."""
-    found = [holder.getAttributeNS(*expand(name)) for holder in holders(struct)]
-    if field := child(struct, name):
-        found.append(text_of(field))
-    return next((text.strip() for text in found if text.strip()), None)
-
-
-def _property(document: Document, name: str) -> str | None:
-    return next(filter(None, (value(root, name) for root in descendants(document, "rdf:RDF"))), None)
-
-
-def children(node: Element) -> Iterator[Element]:
-    return (each for each in node.childNodes if isinstance(each, Element))
-
-
-def holders(struct: Element) -> list[Element]:
-    """A struct's fields sit in the element itself, or in an rdf:Description inside it."""
-    return [struct, *(each for each in children(struct) if each.localName == "Description")]
+def combined(*sources: Xmp) -> Xmp:
+    """Each property from the first source that has it."""
+    chosen: dict[str, Xmp] = {}
+    for source in sources:
+        chosen |= {name: parts for name, parts in properties(source).items() if name not in chosen}
+    return {key: value for parts in chosen.values() for key, value in parts.items()}

@@ -2,25 +2,24 @@
 
 import stat
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import time
+from functools import cached_property
 from io import BytesIO
 from itertools import count
 from math import ceil, log2
 from pathlib import Path
-from xml.dom.minidom import Document
 
 import pillow_heif
 from PIL import ExifTags, Image, JpegImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from facecore.picture import Picture
 from webapp.errors import UserError
-from webapp.formats.filenames import Kind, kind_of, picasa_file_of, sidecar_of
+from webapp.formats.filenames import Kind, kind_of
 from webapp.formats.labels import BadLabels, FaceLabel
-from webapp.formats.metadata import dates, path_dates, people_tags, picasa, takeout, xmp
-from webapp.formats.metadata.containers import heif
-from webapp.formats.metadata.regions import merged, named_from
+from webapp.formats.metadata import dates, embedded, heif, path_dates, picasa, xmp, xmp_people
+from webapp.formats.metadata.described import OUR_ORIENTATION, Described
+from webapp.formats.metadata.embedded import Content, Embedded
 from webapp.formats.orientation import as_orientation, chain, inverse, orient_image, orient_size, to_upright, turned
 from webapp.formats.stills import damaged_jpeg, jpeg_xl, memory, progressive
 from webapp.formats.stills.colour import to_srgb
@@ -54,9 +53,10 @@ class UnreadablePhoto(UserError):
 
 
 def open_photo(source: Path | bytes, turn: int = 0, orientation: int | None = None, page: int = 0) -> "OpenedPhoto":
-    """Read a photo's header and sidecar. No file stays open.
+    """Read a photo's header. No file stays open.
 
-    `orientation` takes the place of the one that they state, and `turn` adds clockwise quarter turns.
+    `orientation` takes the place of the one that it or its sidecar states, and `turn` adds clockwise quarter turns.
+    Only a worker process may leave it out for a path, because exiv2 then reads the sidecar.
     `page` counts from 0, and is less than the result's `pages`. Only a TIFF has several.
     """
     return OpenedPhoto(source, turn, orientation, page)
@@ -65,60 +65,77 @@ def open_photo(source: Path | bytes, turn: int = 0, orientation: int | None = No
 def own_orientation(path: Path) -> int:
     """The orientation in the file itself, which is all that most other programs go by."""
     with opened(path) as image:
-        return _read_exif(image)[1]
+        return _exif_orientation(image)
 
 
-def date_from_outside(path: Path, folders: Sequence[str]) -> dates.CaptureDate | None:
-    """The date in a file's Takeout record, its name or the names of `folders`, which lead to it from the outside in."""
-    return takeout.record_of(path).date or path_dates.from_file_name(path.name) or path_dates.from_folder_names(folders)
-
-
-class OpenedPhoto:
+class OpenedPhoto(Described):
     """`picture` is upright sRGB, decoded on demand; `orientation` (1-8) is the one applied before `turn`."""
 
     def __init__(self, source: Path | bytes, turn: int, orientation: int | None, page: int) -> None:
-        self._source, self.page = source, page
-        # Other programs see only the first page, so that is what their sidecars and regions are about.
-        self.sidecar_path = sidecar_of(source) if isinstance(source, Path) and not page else None
-        self._sidecar = None
-        if isinstance(source, Path) and self.sidecar_path:
-            with suppress(BadLabels, OSError):  # a damaged sidecar must not cost the photo
-                self._sidecar = xmp.load(self.sidecar_path)
-            if self._sidecar and not xmp.belongs_to(self._sidecar, source.name):
-                self.sidecar_path = self._sidecar = None
+        self._source, self._turn, self._page_offset = source, turn, 0
+        self.path, self.page = source if isinstance(source, Path) else None, page
         with opened(source) as image:
             self.format = image.format or ""
             frames = _page_frames(image) if isinstance(image, TiffImagePlugin.TiffImageFile) else [0]
             self.pages = len(frames)
             if page >= self.pages:
                 raise UnreadablePhoto(f"The file has no page {page + 1}.")
-            if page:
+            if self.pages > 1 and isinstance(image, TiffImagePlugin.TiffImageFile):
                 image.seek(frames[page])
                 _check_pixels(image.size, MAX_PIXELS)
-            self._exif_dates, own, self._camera_said_up = _read_exif(image)
-            self._packets = xmp_packets(image)
+                self._page_offset = image.tag_v2.offset or 0
+            own = self.exif_orientation = _exif_orientation(image)
+            self.comments = _comments(image)
+            self._blocks = [
+                block if isinstance(block := image.info.get(key), bytes) else b"" for key in ("exif", "xmp")
+            ]
             # The HEIF, TIFF and JPEG XL decoders turn the pixels themselves.
             by_decoder = own if self.format in ("HEIF", "TIFF") or "original_orientation" in image.info else 1
             size = orient_size(image.size, by_decoder)
             # A PNG's metadata may follow its pixels, and JPEG XL's comes with them, so they were read already.
             whole = to_srgb(image, _shrink(image)) if self.format in ("PNG", "JXL") else None
         # A HEIF is turned by its own boxes, which its EXIF may not repeat. This leads from its pixels to EXIF's frame.
-        to_exif_frame = chain(_heif_orientation(source) or own, inverse(own)) if self.format == "HEIF" else 1
-        self.stored_size = orient_size(size, to_exif_frame)
-        stated = xmp.orientation(self._sidecar) if self._sidecar else None
-        # A program that gets HEIF pixels ready turned writes 1 into the sidecar, and regions to match.
-        sidecar_is_upright = self.format == "HEIF" and stated == 1
-        by_sidecar = chain(inverse(to_exif_frame), stated) if stated and not sidecar_is_upright else None
-        self.orientation = orientation or by_sidecar or own
-        upright = turned(self.orientation, turn)
-        # What leads to `picture` from the frame of the file's own regions, and from that of the sidecar's.
-        self.file_orientation = self.sidecar_orientation = chain(to_exif_frame, upright)
-        if sidecar_is_upright:
-            self.sidecar_orientation = chain(inverse(own), upright)
-        elif self._sidecar and xmp.is_from_first_release(self._sidecar):  # which went by EXIF alone
-            self.sidecar_orientation = upright
-        self._decoder = _Decoder(source, frames[page], chain(inverse(by_decoder), upright), whole)
-        self.picture = Picture(orient_size(size, upright), self._decoder)
+        self._to_exif = chain(_heif_orientation(source) or own, inverse(own)) if self.format == "HEIF" else 1
+        self.stored_size = orient_size(size, self._to_exif)
+        self.orientation = orientation or self._stated_orientation()
+        self._upright = turned(self.orientation, turn)
+        self.file_orientation = chain(self._to_exif, self._upright)  # from the frame of the file's regions to `picture`
+        self._decoder = _Decoder(source, frames[page], chain(inverse(by_decoder), self._upright), whole)
+        self.picture = Picture(orient_size(size, self._upright), self._decoder)
+
+    def _stated_orientation(self) -> int:
+        stated = as_orientation(xmp.text(self.sidecar.xmp, "tiff.Orientation"))
+        return (
+            chain(inverse(self._to_exif), stated) if stated and not self._sidecar_is_upright else self.exif_orientation
+        )
+
+    @property
+    def _sidecar_is_upright(self) -> bool:
+        """A program that gets HEIF pixels ready turned writes 1 into the sidecar, and regions to match."""
+        stated, ours = (xmp.text(self.sidecar.xmp, key) for key in ("tiff.Orientation", OUR_ORIENTATION))
+        return self.format == "HEIF" and stated == "1" != ours
+
+    @property
+    def sidecar_orientation(self) -> int:
+        """What leads from the frame of the sidecar's regions to `picture`."""
+        if self._sidecar_is_upright:
+            return chain(inverse(self.exif_orientation), self._upright)
+        return self._upright if self.sidecar.is_from_first_release else self.file_orientation  # that went by EXIF alone
+
+    @property
+    def is_turned_here(self) -> bool:
+        """Whether the files say another way up because the photo was turned in the library, or turned back."""
+        return self._upright != self._stated_orientation() and bool(self._turn or OUR_ORIENTATION in self.sidecar.xmp)
+
+    def content(self) -> Content:
+        """A private copy of the file, or of this page."""
+        return embedded.content_of(self._source, self._page_offset)
+
+    @cached_property
+    def embedded(self) -> Embedded:
+        # exiv2 overlooks the XMP of many a HEIF, and refuses some damaged files that can still be decoded.
+        found = None if self.format in ("HEIF", "AVIF") else embedded.read(self.content())
+        return found or embedded.read_blocks(*self._blocks)
 
     @property
     def damaged(self) -> bool:
@@ -126,68 +143,29 @@ class OpenedPhoto:
         return self._decoder.damaged
 
     @property
-    def withheld(self) -> bool:
-        """Whether its owner had put it in Google Photos' bin or locked folder."""
-        return isinstance(self._source, Path) and takeout.record_of(self._source).withheld
-
-    @property
     def knows_which_way_is_up(self) -> bool:
         """Whether the orientation was measured or chosen. Scanners and older cameras write 1 whatever they see."""
-        if isinstance(self._source, Path) and path_dates.is_saved_as_shown(self._source.name):
+        if self.orientation != 1 or (self.path and path_dates.is_saved_as_shown(self.path.name)):
             return True
-        taken = dates.from_metadata(self._exif_dates[:1])
-        return self.orientation != 1 or bool(self._camera_said_up and taken and taken.start.year >= _TILT_SENSORS_SINCE)
-
-    def capture_date(self, folders: Sequence[str] = ()) -> dates.CaptureDate | None:
-        """When the photo was taken, by its metadata or else by what lies around it; see `date_from_outside`."""
-        own = dates.from_metadata(self._date_fields())
-        if own and own.start.time() == time.min:  # EXIF must spell a year or a day as its first second; XMP need not
-            in_xmp = (dates.from_metadata(xmp.dates(document)) for document in self._embedded(b"Date"))
-            own = next((date for date in in_xmp if date and date.start == own.start), own)
-        if own:
-            return own
-        outside = date_from_outside(self._source, folders) if isinstance(self._source, Path) else None
-        # Scanners and editors write only when they saved the file, so an earlier date from elsewhere is the better one.
-        saved = dates.from_metadata(self._exif_dates[2:])
-        return outside if not saved or (outside and dates.is_before(outside, saved)) else saved
+        taken = dates.from_metadata(self.embedded.taken)
+        is_modern = self.embedded.camera_said_up and taken and taken.start.year >= _TILT_SENSORS_SINCE
+        return bool(is_modern) or OUR_ORIENTATION in self.sidecar.xmp
 
     def labels(self) -> list[FaceLabel]:
         """The faces that other programs marked, in pixels of `picture`: from the sidecar, the file and Picasa."""
         size = self.picture.size
-        embedded = (xmp.regions(document) or [] for document in self._embedded(b"Region"))
-        faces = to_upright(merged(embedded), self.file_orientation, size)
-        if self._sidecar and (regions := xmp.regions(self._sidecar)) is not None:
+        faces = to_upright(xmp_people.regions(self.embedded.xmp) or [], self.file_orientation, size)
+        if (regions := xmp_people.regions(self.sidecar.xmp)) is not None:
             if not regions:
                 return []
             # The sidecar's writer saw the file's own regions, so one that it lacks was removed on purpose.
-            faces = named_from(to_upright(regions, self.sidecar_orientation, size), faces)
-        if isinstance(self._source, Path) and not self.page and (listing := picasa_file_of(self._source)):
-            with suppress(BadLabels, OSError):
-                faces = merged(
-                    [faces, to_upright(picasa.regions_of(self._source.name, listing), self.file_orientation, size)]
+            faces = xmp_people.named_from(to_upright(regions, self.sidecar_orientation, size), faces)
+        with suppress(BadLabels, OSError):
+            if self.path and not self.page:
+                faces = xmp_people.merged(
+                    [faces, to_upright(picasa.regions_of(self.path), self.file_orientation, size)]
                 )
         return faces
-
-    def tagged_names(self) -> list[str]:
-        """The people who are said to be in the photo, with no word on which face is theirs."""
-        names = people_tags.names_in(self._sidecar) if self._sidecar else []
-        names = names or [name for document in self._embedded(b"rdf:li") for name in people_tags.names_in(document)]
-        from_takeout = takeout.record_of(self._source).people if isinstance(self._source, Path) else ()
-        return people_tags.distinct([*names, *from_takeout])
-
-    def _date_fields(self) -> Iterator[object]:
-        taken, digitised, _ = self._exif_dates
-        if self._sidecar:
-            yield from xmp.dates(self._sidecar)
-        yield from (taken, digitised)
-        for document in self._embedded(b"Date"):
-            yield from xmp.dates(document)
-
-    def _embedded(self, wanted: bytes) -> Iterator[Document]:
-        for packet in self._packets:
-            if wanted in packet:
-                with suppress(BadLabels):
-                    yield xmp.parse(packet.rstrip(b"\0"))
 
 
 class _Decoder:
@@ -335,30 +313,17 @@ def _cause(error: Exception, start: bytes) -> str:
     return "The file is truncated or damaged."
 
 
-def _read_exif(image: Image.Image) -> tuple[list[object], int, bool]:
-    """The dates taken, digitised and modified, the orientation, and whether a camera stated that."""
+def _exif_orientation(image: Image.Image) -> int:
+    """The decoder's own reading, so that the server can draw a picture without exiv2."""
     if image.format == "PNG":
         image.load()
-    found: list[object] = [None, None, None]
-    orientation = exposure = None
     with suppress(Exception):  # damaged EXIF must not cost the photo
-        exif = image.getexif()
-        orientation = image.info.get("original_orientation") or exif.get(ExifTags.Base.Orientation)
-        tags = exif.get_ifd(ExifTags.IFD.Exif)
-        exposure = tags.get(ExifTags.Base.ExposureTime)
-        found = [
-            tags.get(tag) or exif.get(tag)
-            for tag in (ExifTags.Base.DateTimeOriginal, ExifTags.Base.DateTimeDigitized, ExifTags.Base.DateTime)
-        ]
-    return found, as_orientation(orientation) or 1, bool(orientation and exposure)
+        return as_orientation(image.info.get("original_orientation") or image.getexif()[ExifTags.Base.Orientation]) or 1
+    return 1
 
 
-def xmp_packets(image: Image.Image) -> list[bytes]:
-    """The XMP packet, and the extension in which a JPEG holds what does not fit in 64 kB."""
-    marker = b"http://ns.adobe.com/xmp/extension/\0"
-    parts = [data[len(marker) :] for _, data in getattr(image, "applist", []) if data.startswith(marker)]
-    # Each part starts with a 32-byte id, the full length and its offset, so sorting puts them in order.
-    packets = [image.info.get("xmp"), b"".join(part[40:] for part in sorted(parts))]
-    return [
-        packet.encode() if isinstance(packet, str) else packet for packet in packets if isinstance(packet, str | bytes)
-    ]
+def _comments(image: Image.Image) -> list[str]:
+    """The texts of a PNG or a GIF that are neither EXIF nor XMP."""
+    if image.format == "GIF":
+        return [image.info.get("comment", b"").decode(errors="replace")]
+    return [text for key, text in getattr(image, "text", {}).items() if not key.startswith(("XML:", "Raw profile"))]

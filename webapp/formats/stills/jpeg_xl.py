@@ -1,7 +1,6 @@
-"""JPEG XL. Pillow's plugin decodes a file before it tells its size, and drops XMP, so only its decoder is used."""
+"""JPEG XL. Pillow's plugin decodes a file before it tells its size, so only its decoder is used."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from io import BytesIO
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ from webapp.formats.labels import Size
 
 _CODESTREAM, _CONTAINER = b"\xff\x0a", b"\0\0\0\x0cJXL \r\n\x87\n"
 SIGNATURES = (_CODESTREAM, _CONTAINER)
-MAX_METADATA_BYTES = 16_000_000
 _ASPECT_RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 
 
@@ -41,7 +39,7 @@ def header(content: bytes) -> Header:
 
 
 def decode(content: bytes) -> Image.Image:
-    """The picture with its metadata. A JPEG that was packed without loss comes back as that JPEG."""
+    """A JPEG that was packed without loss comes back as that JPEG."""
     from pillow_jxl import Decoder
 
     is_jpeg, info, pixels, profile, _ = Decoder(num_threads=0)(content)
@@ -51,24 +49,8 @@ def decode(content: bytes) -> Image.Image:
         return image
     image = Image.frombytes(info.mode.replace("F;16", "F"), (info.width, info.height), pixels)
     image.format = "JXL"
-    metadata = dict(_metadata(content))
-    exif = metadata.get(b"Exif", b"")
-    # The TIFF header follows an offset of four bytes, which some writers leave out.
-    exif = exif if exif.startswith((b"II", b"MM")) else exif[4 + int.from_bytes(exif[:4]) :]
-    image.info = {"icc_profile": profile or None, "xmp": metadata.get(b"xml ", b""), "exif": exif}
-    image.info["original_orientation"] = header(content).orientation  # the decoder has applied it
+    image.info = {"icc_profile": profile or None, "original_orientation": header(content).orientation}  # as applied
     return image
-
-
-def _metadata(content: bytes) -> Iterator[tuple[bytes, bytes]]:
-    import brotli
-
-    for kind, body in _boxes(content):
-        if kind == b"brob":  # a compressed box, which starts with its real kind
-            with suppress(brotli.error):  # damaged metadata must not cost the photo
-                yield bytes(body[:4]), brotli.Decompressor().process(body[4:], output_buffer_limit=MAX_METADATA_BYTES)
-        elif kind in (b"Exif", b"xml "):
-            yield kind, bytes(body)
 
 
 def _boxes(content: bytes) -> Iterator[tuple[bytes, memoryview]]:

@@ -16,15 +16,13 @@ from webapp.formats.labels import Size
 from webapp.formats.orientation import inverse, orient_image, orient_size
 
 if TYPE_CHECKING:
-    from rawpy import RawPy
+    from rawpy import ImageSizes, RawPy
 
 FULL_PREVIEW = 0.48  # of the width: the closest look at a photo is at about half size, so this is always enough
 SMALLEST_PREVIEW = 1000  # pixels on the long side; anything less is a thumbnail
 SHAPE_TOLERANCE = 0.02
 
 _ORIENTATION_OF_FLIP = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}  # LibRaw's code, and EXIF's
-_DATE_TAGS = (ExifTags.Base.DateTimeOriginal, ExifTags.Base.DateTimeDigitized)
-_XMP_TAG = 700
 
 
 class RawImage(ImageFile.ImageFile):
@@ -47,7 +45,6 @@ class RawImage(ImageFile.ImageFile):
             self._mode = "RGB"
             self._full_size = self._needed = self._size
             self._preview, self._preview_orientation = self._usable_preview(raw)
-            self._exif = self._metadata(raw)
 
     @contextmanager
     def _libraw(self) -> Iterator["RawPy"]:
@@ -66,9 +63,11 @@ class RawImage(ImageFile.ImageFile):
         """The embedded picture if it shows the whole photo, and the orientation that leads from it to the sensor's."""
         import rawpy
 
-        with suppress(rawpy.LibRawError, OSError, ValueError):
+        # Of an HDR CR3, whose preview is H.265, rawpy raises NotImplementedError.
+        with suppress(rawpy.LibRawError, NotImplementedError, OSError, ValueError):
             data = raw.extract_thumb().data
             preview = Image.open(BytesIO(data), formats=["JPEG"]) if isinstance(data, bytes) else Image.fromarray(data)
+            self.info["exif"] = preview.info.get("exif")  # for the formats that exiv2 does not know
             for orientation in (1, inverse(self._orientation)):  # a few cameras turn it upright
                 width, height = orient_size(preview.size, orientation)
                 whole = abs(width * self.height / (height * self.width) - 1) <= SHAPE_TOLERANCE
@@ -77,26 +76,10 @@ class RawImage(ImageFile.ImageFile):
                     return preview, orientation
         return None, 1
 
-    def _metadata(self, raw: "RawPy") -> Image.Exif:
-        """Most RAW files are TIFF files, whose dates and XMP Pillow reads. LibRaw knows the date of the others."""
-        dates: dict[int, Any] = {}
-        with suppress(Exception):  # damaged metadata must not cost the photo
-            own = Image.Exif()
-            self._file.seek(0)
-            own.load_from_fp(self._file)
-            self.info["xmp"] = own.get(_XMP_TAG)
-            dates = {tag: own.get_ifd(ExifTags.IFD.Exif).get(tag) or own.get(tag) for tag in _DATE_TAGS}
-        if not any(dates.values()):
-            with suppress(OverflowError, OSError, ValueError, AttributeError):  # Intel Macs' rawpy has no `other`
-                if (taken := raw.other.timestamp).year > 1970:
-                    dates = {ExifTags.Base.DateTimeOriginal: f"{taken:%Y:%m:%d %H:%M:%S}"}
-        exif = Image.Exif()
-        exif.update({tag: date for tag, date in dates.items() if date} | {ExifTags.Base.Orientation: self._orientation})
-        return exif
-
     def getexif(self) -> Image.Exif:
-        assert self._exif is not None
-        return self._exif
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = self._orientation
+        return exif
 
     def draft(self, mode: str | None, size: Size | None) -> None:
         self._needed = size or self._full_size
@@ -146,6 +129,8 @@ class RawImage(ImageFile.ImageFile):
 def _frame(raw: "RawPy") -> tuple[tuple[float, float, float, float], Size]:
     """The part that the camera calls the photo, as its edges in fractions of what LibRaw develops, and its size."""
     sizes = raw.sizes
+    if sizes.height == sizes.width - 1 and (sizes.height > sizes.raw_height or sizes.width > sizes.raw_width):
+        return (0, 0, 1, 1), _straightened(sizes)
     left, top = sizes.crop_left_margin - sizes.left_margin, sizes.crop_top_margin - sizes.top_margin
     width, height = sizes.crop_width, sizes.crop_height
     if not (0 <= left < left + width <= sizes.width and 0 <= top < top + height <= sizes.height):
@@ -153,3 +138,11 @@ def _frame(raw: "RawPy") -> tuple[tuple[float, float, float, float], Size]:
     edges = left / sizes.width, top / sizes.height, (left + width) / sizes.width, (top + height) / sizes.height
     shape = sizes.pixel_aspect or 1  # LibRaw stretches oblong pixels to square ones
     return edges, (round(width * max(shape, 1)), round(height / min(shape, 1)))
+
+
+def _straightened(sizes: "ImageSizes") -> Size:
+    """A Fuji SuperCCD's rows run diagonally. LibRaw gives the square around it, and turns that by 45° at the end."""
+    across, down = sizes.raw_width - 2 * sizes.left_margin, sizes.raw_height - 2 * sizes.top_margin
+    # The file holds two rows of the sensor side by side, or else each row as two.
+    row = across // 2 if abs(across // 2 + down - sizes.width) < abs(across + down // 2 - sizes.width) else across
+    return int(row * 2**0.5), int((sizes.height - row) * 2**0.5)

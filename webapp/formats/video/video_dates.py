@@ -1,26 +1,44 @@
 """The capture date of a video, from its container's tags or from an AVCHD camcorder's picture stream."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
+from typing import NamedTuple
+
+from webapp.formats.metadata import dates
 
 _CAMCORDER_MARK = bytes.fromhex("17ee8c60f84d11d98cd60800200c9a66") + b"MDPM"
 _YEAR_AND_MONTH, _DAY_AND_TIME = 0x18, 0x19
 _TAGS_OF_PHONES = ("com.android.", "com.apple.quicktime.", "com.samsung.")
+# Who wrote the file, by its brands and the name of its picture track's handler.
+_WRITERS_OF_UTC = re.compile(r"Core Media|produced by Google|XAVC|MSNV|mp4.*CAEP")  # the last three: Sony and Canon
+_CAMERAS = re.compile(r"XAVC|MSNV|CAEP|niko|pana|3gp|GoPro|DJI|Ambarella|VideoHandle\b")
 
 
-def date_fields(container: str, tags: Mapping[str, str], stream_start: bytes) -> Iterator[str]:
-    """Candidates for the time on the camera's clock, best first. `stream_start` is how the first frame begins."""
-    tags = {name.lower(): value for name, value in tags.items()}
-    yield _camcorder_date(stream_start)
-    yield tags.get("com.apple.quicktime.creationdate", "")
-    stated, created = tags.get("date", ""), tags.get("creation_time", "")
-    if ":" in stated:  # a full local time, as older iPhones write it; otherwise it may be no more than a year
-        yield stated
-    # The formats ask for UTC. Phones obey, whereas cameras mostly know no time zone and write their clock's time.
-    in_utc = "matroska" in container or any(name.startswith(_TAGS_OF_PHONES) for name in tags)
-    yield _local(created, tags.get("com.samsung.android.utc_offset")) if in_utc else created
-    yield stated
+class Dates(NamedTuple):
+    """On the local clock."""
+
+    taken: str
+    saved: str  # by an unknown program, which may have been digitising a tape
+
+
+def stated(container: str, tags: Mapping[str, str], stream_start: bytes) -> Dates:
+    """`tags` have their names in lower case, and `stream_start` is how the first frame begins."""
+    writer = " ".join(tags.get(name, "") for name in ("major_brand", "compatible_brands", "handler_name"))
+    is_phone = any(name.startswith(_TAGS_OF_PHONES) for name in tags)
+    date, created = tags.get("date", ""), tags.get("creation_time", "")
+    # The formats ask for UTC. Phones obey, whereas many cameras know no time zone and write their clock's time.
+    if is_phone or "matroska" in container or _WRITERS_OF_UTC.search(writer):
+        created = _local(created, tags.get("com.samsung.android.utc_offset"))
+    is_camera = is_phone or container == "avi" or "make" in tags or _CAMERAS.search(writer)
+    # `date` is a full local time, as older iPhones write it, or else may be no more than a year.
+    taken = [_camcorder_date(stream_start), tags.get("com.apple.quicktime.creationdate", ""), date * (":" in date)]
+    return Dates(_first_date([*taken, created, date] if is_camera else taken), _first_date([created, date]))
+
+
+def _first_date(fields: list[str]) -> str:
+    return next(filter(dates.from_metadata, fields), "")
 
 
 def _local(utc: str, offset: str | None) -> str:

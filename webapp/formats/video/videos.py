@@ -32,6 +32,7 @@ _OPEN_OPTIONS = {
     "format_whitelist": "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf,flv,ogg,dv",
     "protocol_whitelist": "none",
     "fflags": "+genpts",
+    "export_xmp": "1",
 }
 _DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS)}
 _PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"[playlist]", b"[Reference]", b"<?xml", b"<MPD", b"<ASX", b"<asx", b"v=0")
@@ -158,9 +159,12 @@ class Video:
     def frame_seconds(self) -> float:
         return 1 / float(self.stream.guessed_rate or 25)
 
-    def date_fields(self) -> Iterator[str]:
-        tags = self.stream.metadata | self.container.metadata
-        return video_dates.date_fields(self.container.format.name, tags, self._stream_start)
+    @property
+    def tags(self) -> dict[str, str]:
+        return {name.lower(): value for name, value in (self.stream.metadata | self.container.metadata).items()}
+
+    def dates(self) -> video_dates.Dates:
+        return video_dates.stated(self.container.format.name, self.tags, self._stream_start)
 
     @property
     def live_photo_id(self) -> str | None:

@@ -36,7 +36,7 @@ def parse(text: str) -> dates.CaptureDate:
     if time:
         hour = int(time[1]) % 12 + 12 * (time[4].lower() == "pm") if time[4] else int(time[1])
         parts += [hour, int(time[2]), int(time[3] or 0)]
-    if date := dates.from_parts(parts, dates.Source.USER):
+    if date := dates.first_possible([dates.from_parts(parts, dates.Source.USER)]):
         return date
     raise UserError(
         f"No photo can have been taken then. Choose a real time between {dates.FIRST_PHOTOGRAPH.year} and today."

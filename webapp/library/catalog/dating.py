@@ -60,6 +60,12 @@ def note_found(photo: Photo, new: CaptureDate | None, *, alone: bool) -> None:
         Photo.update(found_date=_stored(new)).where(Photo.id == photo.id).execute()
 
 
+def date_of(photo: Photo) -> CaptureDate | None:
+    """The date that counts."""
+    precision, source = Precision(photo.date_precision or "time"), Source(photo.date_source or Source.METADATA)
+    return CaptureDate(photo.taken_at, precision, source) if photo.taken_at else None
+
+
 def _is_better(new: CaptureDate, old: CaptureDate) -> bool:
     by_names = {new.source, old.source} <= {Source.FILE_NAME, Source.FOLDER_NAME}
     if by_names and (dates.is_before(new, old) or dates.is_before(old, new)):
@@ -132,7 +138,7 @@ class Shift:
         except (ValueError, OverflowError):
             return None
         parts = 6 if precision is Precision.TIME else list(Precision).index(precision) + 1
-        return dates.from_parts(moment.timetuple()[:parts], Source.USER)
+        return dates.first_possible([dates.from_parts(moment.timetuple()[:parts], Source.USER)])
 
 
 def shift(where: Any, by: Shift) -> None:

@@ -58,6 +58,13 @@ def _digest(key: str) -> str:
     return xxhash.xxh3_64_hexdigest(f"tag {key}".encode())
 
 
+def was_removed(photo_id: int, name: str) -> bool:
+    """Whether the photo's files gave this tag, and it has since been removed or forgotten here."""
+    key = name_key(name)
+    was_read = SeenLabel.select().where(SeenLabel.photo == photo_id, SeenLabel.digest == _digest(key)).exists()
+    return was_read and not Tag.select().where(Tag.photo == photo_id, Tag.name_key == key).exists()
+
+
 def without_a_face(photo: Photo) -> list[Tag]:
     """The photo's tags, apart from the names that one of its faces has."""
     on_faces = (

@@ -1,7 +1,5 @@
 """Frames and playable segments of the library's videos. They are decoded outside the server's own process."""
 
-import threading
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,26 +7,21 @@ from facecore.picture import Picture
 from webapp.errors import NotFoundError
 from webapp.files import replacing
 from webapp.formats.stills import memory
-from webapp.formats.stills.images import UnreadablePhoto
 from webapp.formats.video import opened_video
+from webapp.library.catalog.decoding import in_worker
 from webapp.library.catalog.photos import main_file
-from webapp.library.core.processes import CrashError, Job, Pool, Result, StalledError
 from webapp.models import Photo
 
 SEGMENT_SECONDS = 4.096  # a whole number of AAC frames
 SHORTEST_SEGMENT = 0.1
 MOST_CACHED_BYTES = 2_000_000_000
-MOST_DECODERS = 2
-
-_DECODERS = Pool(MOST_DECODERS)  # apart from the scan's workers, so that a viewer does not wait behind a scan
-_TURNS = threading.Semaphore(MOST_DECODERS)  # so that waiting in line does not count as hanging
 
 
 def frame(video: Photo, moment: float | None) -> Picture:
     """The frame at this second, or the poster."""
     path = main_file(video).path
     with memory.room_for(12 * video.width * video.height):  # it arrives as bytes, which are copied twice
-        image = memory.keep_count_of(_decoded(opened_video.frame_of, (path, moment)))
+        image = memory.keep_count_of(in_worker(opened_video.frame_of, (path, moment)))
     return Picture(image.size, lambda scale: image)
 
 
@@ -40,7 +33,7 @@ def segment(video: Photo, number: int, folder: Path, key: str) -> Path:
     path = folder / f"{key}-{number}.mp4"
     if not path.exists():
         job = main_file(video).path, start, max(SHORTEST_SEGMENT, min(SEGMENT_SECONDS, end - start))
-        content = _decoded(opened_video.segment_of, job)
+        content = in_worker(opened_video.segment_of, job)
         folder.mkdir(parents=True, exist_ok=True)
         _make_room(folder)
         with replacing(path) as scratch:
@@ -56,11 +49,3 @@ def _make_room(folder: Path) -> None:
             held += status.st_size
             if held > MOST_CACHED_BYTES:
                 path.unlink()
-
-
-def _decoded(function: Callable[[Job], Result], job: Job) -> Result:
-    try:
-        with _TURNS:
-            return _DECODERS.call(function, job)
-    except (CrashError, StalledError) as error:
-        raise UnreadablePhoto(error.reason) from error

@@ -24,7 +24,7 @@ from webapp.library.exchange.export_options import ExportOptions
 from webapp.library.exchange.selection import Export, Files
 from webapp.library.exporting import export_layouts as layouts
 from webapp.library.exporting import export_pictures
-from webapp.library.handover import copies, gallery, originals, sidecars
+from webapp.library.handover import gallery, named_copies, originals, sidecars
 from webapp.words import readable
 
 # The options that formats share, as fields of `ExportOptions`.
@@ -173,7 +173,7 @@ FORMATS = {
         "Copies with names",
         "The photos with their names, date and turn inside.",
         "photos-with-names.zip",
-        copies.files,
+        named_copies.files,
         options=frozenset({"guesses", "by_date"}),
         videos=True,
     ),

@@ -1,17 +1,24 @@
-"""The names that go out with a photo, into its sidecar or its copy."""
+"""What goes out with a photo, into its sidecar or its copy."""
 
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from peewee import fn
 
 from webapp.database import db
+from webapp.formats.filenames import Kind, fold, kind_of
 from webapp.formats.labels import FaceLabel, Size
-from webapp.formats.metadata.annotated import Names
-from webapp.library.catalog import photos
+from webapp.formats.metadata import xmp_people
+from webapp.formats.metadata.annotated import Annotations
+from webapp.formats.metadata.dates import Source
+from webapp.formats.stills.images import OpenedPhoto, open_photo
+from webapp.formats.video.opened_video import OpenedVideo
+from webapp.library.catalog import dating, photos, tags
 from webapp.library.exchange.selection import Export
 from webapp.library.importing import absorbing
 from webapp.models import Face, Person, Photo
+from webapp.models.faces import OtherName
 from webapp.words import counted
 
 WHO = Person.id == fn.COALESCE(Face.person, Face.guess)
@@ -19,40 +26,92 @@ INCLUDING_GUESSES = "--guesses writes them too, marked so that Face Album reads 
 SAME_SHAPE = 0.02  # a RAW file has a few more rows than the JPEG beside it
 
 
-def names_in(photo: Photo, *, guesses: bool, hidden_people: bool = True) -> Names:
+class Posed(NamedTuple):
+    """A file, for a worker to open."""
+
+    path: Path
+    pose: tuple[Any, ...]
+
+    def open(self) -> OpenedPhoto | OpenedVideo:
+        return OpenedVideo(self.path) if kind_of(self.path.name) is Kind.VIDEO else open_photo(self.path, *self.pose)
+
+
+class Found(NamedTuple):
+    """What a file and its sidecar say now."""
+
+    size: Size
+    labels: list[FaceLabel]
+    names: list[str]  # with or without a face
+    sidecar: Path | None
+
+
+def found_in(file: Posed) -> Found:
+    """For a worker process."""
+    opened = file.open()
+    names = [*xmp_people.all_names(opened.sidecar.xmp), *xmp_people.all_names(opened.embedded.xmp)]
+    return Found(opened.picture.size, opened.labels(), [*names, *opened.tagged_names()], opened.sidecar.path)
+
+
+def annotations(photo: Photo, found: Found, *, guesses: bool, hidden: bool = True) -> Annotations:
     """A face in a video, or in a picture that has changed since, has a name but no box that could be trusted."""
     query = Face.select(Person.name, Face.person, Face.flagged, Face.x, Face.y, Face.width, Face.height)
     query = query.join(Person, on=WHO).where(Face.photo == photo, Face.live == 1, Person.name.is_null(False))
-    query = query.where(guesses or Face.person.is_null(False), hidden_people or Person.hidden == 0).order_by(Face.id)
-    faces, unplaced = [], []
+    query = query.where(guesses or Face.person.is_null(False), hidden or Person.hidden == 0).order_by(Face.id)
+    placed: list[FaceLabel] = []
+    others: list[FaceLabel] = []
     for name, person_id, flagged, *box in db.execute(query):
-        if photo.duration is None and not flagged:
-            faces.append(FaceLabel((box[0], box[1], box[2], box[3]), name, name_is_guess=person_id is None))
-        elif person_id:
-            unplaced.append(name)
-    rejected = [FaceLabel(face.box) for face in Face.select().where(Face.photo == photo, Face.status == "rejected")]
-    return Names(faces, rejected, unplaced, lambda name: absorbing.was_seen(photo.id, FaceLabel((0, 0, 0, 0), name)))
+        face = FaceLabel((box[0], box[1], box[2], box[3]), name, name_is_guess=person_id is None)
+        (others if flagged or photo.duration is not None else placed).append(face)
+    present = {fold(face.name or "") for face in (*placed, *others)}
+    absent = [name for name in found.names if fold(name) not in present]
+    return Annotations(
+        placed,
+        others,
+        withdrawn=list(map(label, Face.select().where(Face.photo == photo, Face.status == "rejected"))),
+        former=[name for name in absent if was_on_a_face(photo, name) or tags.was_removed(photo.id, name)],
+        date=dating.date_of(photo),
+        dated_by_hand=photo.date_source == Source.USER,
+    )
 
 
-def fitted(names: Names, photo: Photo, size: Size) -> Names:
+def label(face: Face) -> FaceLabel:
+    return FaceLabel(face.box)
+
+
+def unplaced(name: str) -> FaceLabel:
+    return FaceLabel((0, 0, 0, 0), name)
+
+
+def was_on_a_face(photo: Photo, name: str) -> bool:
+    """Whether the library has read this name from a region of the photo, or written it into one."""
+    return absorbing.was_seen(photo.id, unplaced(name))
+
+
+def hidden_names() -> list[str]:
+    """All that hidden people are called."""
+    own = Person.select(fn.COALESCE(Person.name, Person.suggested_name)).where(Person.hidden == 1)
+    others = OtherName.select(OtherName.name).join(Person).where(Person.hidden == 1)
+    return [name for (name,) in db.execute(own + others) if name]
+
+
+def fitted(known: Annotations, photo: Photo, size: Size) -> Annotations:
     """For a file of this size, such as the photo's RAW file. If that has another shape, the boxes are left out."""
     scale = size[0] / photo.width
     if abs(photo.height * scale / size[1] - 1) > SAME_SHAPE:
-        certain = [face.name for face in names.faces if face.name and not face.name_is_guess]
-        return replace(names, faces=(), rejected=(), unplaced=[*names.unplaced, *certain])
+        return replace(known, faces=(), withdrawn=(), unplaced=[*known.unplaced, *known.faces])
 
     def scaled(face: FaceLabel) -> FaceLabel:
         x, y, width, height = (value * scale for value in face.box)
         return replace(face, box=(x, y, width, height))
 
-    return replace(names, faces=list(map(scaled, names.faces)), rejected=list(map(scaled, names.rejected)))
+    return replace(known, faces=list(map(scaled, known.faces)), withdrawn=list(map(scaled, known.withdrawn)))
 
 
-def count_guesses(where: Any) -> int:
+def count_guesses(where: Any, *, videos: bool = True) -> int:
     """How many faces in these photos have a name that nobody has confirmed."""
-    stills = photos.timeline(where).select(Photo.id).where(Photo.duration.is_null()).order_by()
+    chosen = photos.timeline(where).select(Photo.id).where(videos or Photo.duration.is_null()).order_by()
     guessed = Face.select().join(Person, on=Face.group).where(Face.person.is_null(), Person.name.is_null(False))
-    return int(guessed.where(Face.photo.in_(stills)).count())
+    return int(guessed.where(Face.photo.in_(chosen)).count())
 
 
 def guesses_in_words(count: int) -> str:
@@ -61,6 +120,6 @@ def guesses_in_words(count: int) -> str:
     return f"{counted(count, 'name')} {'is' if is_one else 'are'} left out, because {why}."
 
 
-def note_guesses(export: Export) -> None:
-    if not export.options.guesses and (count := count_guesses(export.where)):
+def note_guesses(export: Export, *, videos: bool) -> None:
+    if not export.options.guesses and (count := count_guesses(export.where, videos=videos)):
         export.notes.append(f"{guesses_in_words(count)} {INCLUDING_GUESSES}")

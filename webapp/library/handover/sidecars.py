@@ -1,4 +1,4 @@
-"""Writing names into XMP sidecars. This happens only when the user asks for it."""
+"""Writing what the library knows into XMP sidecars. This happens only when the user asks for it."""
 
 from __future__ import annotations
 
@@ -13,14 +13,17 @@ from facecore.work import Progress
 from webapp.database import db
 from webapp.errors import UserError
 from webapp.files import atomically
-from webapp.formats.filenames import UniqueNames, has_twin, is_in_bundle, sidecar_names
+from webapp.formats.filenames import Kind, UniqueNames, has_twin, is_in_bundle, kind_of, sidecar_names
 from webapp.formats.metadata import annotated
-from webapp.formats.stills.images import OpenedPhoto, open_photo
+from webapp.formats.metadata.annotated import Annotations
+from webapp.formats.stills.images import open_photo
 from webapp.library.catalog import visible
+from webapp.library.catalog.decoding import in_worker
 from webapp.library.catalog.photos import OfflineError, files_with_paths, is_as_read, main_file, timeline
 from webapp.library.core.slices import Steps
 from webapp.library.exchange.selection import Export, Files
 from webapp.library.handover import photo_people
+from webapp.library.handover.photo_people import Posed
 from webapp.library.importing import absorbing
 from webapp.library.sources.walk import sidecar_stamp
 from webapp.models import Directory, Face, File, Person, Photo, SeenLabel
@@ -36,13 +39,17 @@ class Tally:
 
 
 def candidates(where: Any = True, *, guesses: bool = False) -> ModelSelect[Photo]:
-    """The photos that have a name to write, or have had one in a sidecar, and the other copies in their stacks."""
+    """The photos that have something to write, or may have something to take back, and the copies in their stacks."""
     named = Face.select().join(Person, on=photo_people.WHO if guesses else Face.person)
     named = named.where(Face.photo == Photo.id, Person.name.is_null(False))
     exchanged = SeenLabel.select().where(SeenLabel.photo == Photo.id)
     stills = Photo.select(Photo.id).where(Photo.shown == 1, Photo.duration.is_null(), where)
     in_stacks = Photo.select().where(Photo.id.in_(stills) | Photo.copy_of.in_(stills))
-    return in_stacks.where(fn.EXISTS(named) | fn.EXISTS(exchanged)).order_by(Photo.id)
+    with_sidecar = File.select().where(File.photo == Photo.id, File.sidecars != "")
+    corrected = (Photo.turn != 0) | Photo.set_date.is_null(False)
+    return in_stacks.where(corrected | fn.EXISTS(named) | fn.EXISTS(exchanged) | fn.EXISTS(with_sidecar)).order_by(
+        Photo.id
+    )
 
 
 def holds_photos(folder: Path) -> bool:
@@ -57,14 +64,15 @@ def files(export: Export) -> Files:
     for photo_id in filter(wanted.__contains__, export.ids()):
         try:
             photo = visible.photo(photo_id)
-            path, names = main_file(photo).path, photo_people.names_in(photo, guesses=guesses)
-            if sidecar := annotated.sidecar(path, open_photo(path, *photo.pose), names):
+            posed = Posed(main_file(photo).path, photo.pose)
+            known = photo_people.annotations(photo, in_worker(photo_people.found_in, posed), guesses=guesses)
+            if sidecar := in_worker(_sidecar, (posed, known)):
                 export.photos += 1
-                export.faces += len(names.faces)
+                export.faces += len(known.faces)
                 yield file_names.take(export.names[photo_id], ".xmp"), sidecar
         except UserError as error:
             export.problems.append((export.names[photo_id], str(error)))
-    photo_people.note_guesses(export)
+    photo_people.note_guesses(export, videos=False)
 
 
 def write_all(
@@ -81,7 +89,7 @@ def write_all(
             except (UserError, OSError) as error:
                 tally.problems.append((str(file.path), getattr(error, "strerror", None) or str(error)))
         yield Progress("Writing sidecars", done, len(chosen))
-    tally.guesses_left_out = 0 if guesses else photo_people.count_guesses(where)
+    tally.guesses_left_out = 0 if guesses else photo_people.count_guesses(where, videos=False)
     tally.videos = timeline(where).where(Photo.duration.is_null(False), Photo.face_count > 0).count()
     return tally
 
@@ -93,33 +101,43 @@ def _write(photo: Photo, file: File, tally: Tally, lightroom: bool, guesses: boo
         raise UserError("It lies inside another program's library, where nothing is ever written.")
     if Face.select().where(Face.photo == photo, Face.flagged == 1).exists():
         raise UserError("Its picture has changed since it was labelled. Review its faces first.")
-    opened = open_photo(file.path, photo.turn, photo.orientation if file.role == "main" else None)
+    posed = Posed(file.path, photo.pose if file.role == "main" else (photo.turn,))
+    found = in_worker(photo_people.found_in, posed)
     if file.role == "main":
         with db.atomic():
-            absorbing.absorb(photo, opened.labels())  # what another program added since the last scan
-    names = photo_people.names_in(photo, guesses=guesses)
-    content = annotated.sidecar(file.path, opened, photo_people.fitted(names, photo, opened.picture.size))
-    if content is None:
+            absorbing.absorb(photo, found.labels)  # what another program added since the last scan
+    known, up_to_date = (
+        photo_people.annotations(photo, found, guesses=guesses),
+        sidecar_stamp(file.path) == file.sidecars,
+    )
+    if not (content := in_worker(_sidecar, (posed, photo_people.fitted(known, photo, found.size)))):
         return
-    target = _target(file.path, opened, lightroom)
     # Noted first: after a crash in between, a name must not be able to come back as news.
-    absorbing.mark_seen(photo.id, list(names.faces))
-    if target.exists() and target.read_bytes() == content:
-        tally.unchanged += 1
-        return
-    up_to_date = sidecar_stamp(file.path) == file.sidecars
-    with atomically(target) as written:
-        written.write(content)
-    if up_to_date:
-        File.update(sidecars=sidecar_stamp(file.path)).where(File.id == file.id).execute()
-    tally.written += 1
+    absorbing.mark_seen(photo.id, list(known.faces))
+    for target in _targets(file.path, found.sidecar, lightroom):
+        if target.exists() and target.read_bytes() == content:
+            tally.unchanged += 1
+            continue
+        with atomically(target) as written:
+            written.write(content)
+        if up_to_date:
+            File.update(sidecars=sidecar_stamp(file.path)).where(File.id == file.id).execute()
+        tally.written += 1
 
 
-def _target(path: Path, opened: OpenedPhoto, lightroom: bool) -> Path:
-    """The sidecar that the photo has, unless that is shared with another photo of the same stem.
+def _sidecar(job: tuple[Posed, Annotations]) -> bytes | None:
+    return annotated.sidecar(open_photo(job[0].path, *job[0].pose), job[1])
+
+
+def _targets(path: Path, present: Path | None, lightroom: bool) -> list[Path]:
+    """The sidecar that the photo has, and Lightroom's, unless that would be shared with another photo of the same stem.
 
     Of a RAW file and its JPEG, `IMG.xmp` belongs to the RAW file, as it does in Lightroom.
     """
     own, _, short, _ = (path.with_name(name) for name in sidecar_names(path.name))
-    wanted = opened.sidecar_path or (short if lightroom and not short.exists() else own)
-    return wanted if wanted.stem == path.name or opened.format == "RAW" or not has_twin(path) else own
+    if kind_of(path.name) is not Kind.RAW and has_twin(path):
+        return [present if present and present.stem == path.name else own]
+    wants_short = lightroom and not short.exists()
+    # Two sidecars that say the same are kept in step. One that differs is another program's, or another file's.
+    is_twin = present and short.exists() and short.read_bytes() == present.read_bytes()
+    return list(dict.fromkeys(filter(None, (present, short if wants_short or is_twin else None)))) or [own]

@@ -9,7 +9,7 @@ from pathlib import Path
 from peewee import ModelSelect
 
 from webapp.formats.metadata.dates import CaptureDate
-from webapp.formats.stills.images import date_from_outside
+from webapp.formats.metadata.described import date_from_outside
 from webapp.library.catalog import dating
 from webapp.library.catalog.photos import files_with_paths
 from webapp.library.core.store import Library

@@ -1,0 +1,20 @@
+"""Running FFmpeg and exiv2 for a page or an export. A file that crashes or stalls them takes only a worker along."""
+
+import threading
+from collections.abc import Callable
+
+from webapp.formats.stills.images import UnreadablePhoto
+from webapp.library.core.processes import CrashError, Job, Pool, Result, StalledError
+
+MOST_DECODERS = 2
+
+_DECODERS = Pool(MOST_DECODERS)  # apart from the scan's workers, so that a viewer does not wait behind a scan
+_TURNS = threading.Semaphore(MOST_DECODERS)  # so that waiting in line does not count as hanging
+
+
+def in_worker(function: Callable[[Job], Result], job: Job) -> Result:
+    try:
+        with _TURNS:
+            return _DECODERS.call(function, job)
+    except (CrashError, StalledError) as error:
+        raise UnreadablePhoto(error.reason) from error
