@@ -1,7 +1,7 @@
-"""Splitting photos for training, so that no person and no copy of a photo is on two sides; and verification pairs."""
+"""Splitting photos for training, so that no person is on two sides; and verification pairs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,33 +10,15 @@ import numpy as np
 TRAIN = 0  # the other sides are held out
 
 
-class Ties(NamedTuple):
-    """What binds a photo to others."""
-
-    people: frozenset[int] = frozenset()
-    original: int | None = None  # the same number for all copies of one photo
-
-
-def linked(pairs: Iterable[tuple[int, int]]) -> dict[int, int]:
-    """For each number in these pairs, the smallest one that a chain of pairs leads to."""
-    from scipy.cluster.hierarchy import DisjointSet
-
-    sets = DisjointSet()
-    for first, second in pairs:
-        sets.add(first)
-        sets.add(second)
-        sets.merge(first, second)
-    return {number: smallest for group in sets.subsets() for smallest in [min(group)] for number in group}
-
-
 def split(
-    photos: Sequence[int], ties: Mapping[int, Ties], shares: Sequence[float], earlier: Mapping[int, int]
+    photos: Sequence[int], people: Mapping[int, Set[int]], shares: Sequence[float], earlier: Mapping[int, int]
 ) -> dict[int, int]:
-    """The side of each photo, as an index into `shares`. Give the photos in a random order.
+    """The side of each photo, as an index into `shares`. `people` has those in each photo.
 
-    A photo that had a side `earlier` never gets another. One that would join two sides gets none.
+    Give the photos in a random order. A photo that had a side `earlier` never gets another. One that would join
+    two sides gets none.
     """
-    state = _Split(ties)
+    state = _Split(people)
     # Training photos come first: where two people turn out to be one, the held-out photos give way.
     for photo, side in sorted(earlier.items(), key=lambda item: item[1]):
         state.place(photo, side)
@@ -61,43 +43,42 @@ def split(
 
 
 class _Split:
-    """The sides of photos, and of their keys: a person's id, or the negative of an original's."""
+    """The sides of photos, and of the people in them."""
 
-    def __init__(self, ties: Mapping[int, Ties]) -> None:
-        self._ties = ties
+    def __init__(self, people: Mapping[int, Set[int]]) -> None:
+        self._people = people
         self.sides: dict[int, int] = {}
-        self._key_sides: dict[int, int] = {}
+        self._person_sides: dict[int, int] = {}
 
-    def _keys(self, photo: int) -> Iterable[int]:
-        people, original = self._ties.get(photo, Ties())
-        return people if original is None else (*people, -original)
+    def _shown_in(self, photo: int) -> Set[int]:
+        return self._people.get(photo, frozenset())
 
     def bound_to(self, photo: int) -> set[int]:
-        return {self._key_sides[key] for key in self._keys(photo) if key in self._key_sides}
+        return {self._person_sides[person] for person in self._shown_in(photo) if person in self._person_sides}
 
     def place(self, photo: int, side: int) -> bool:
         """Returns False if the photo has a side already, or is bound to another."""
         if photo in self.sides or not self.bound_to(photo) <= {side}:
             return False
         self.sides[photo] = side
-        self._key_sides.update(dict.fromkeys(self._keys(photo), side))
+        self._person_sides.update(dict.fromkeys(self._shown_in(photo), side))
         return True
 
-    def _photos_by_key(self, photos: Iterable[int]) -> dict[int, list[int]]:
+    def _photos_by_person(self, photos: Iterable[int]) -> dict[int, list[int]]:
         found = defaultdict(list)
         for photo in photos:
-            for key in self._keys(photo):
-                found[key].append(photo)
+            for person in self._shown_in(photo):
+                found[person].append(photo)
         return found
 
     def free_groups(self, photos: Sequence[int]) -> list[list[int]]:
         """The connected components of these photos that are bound to no side yet."""
-        by_key, seen, groups = self._photos_by_key(photos), set[int](), []
+        by_person, seen, groups = self._photos_by_person(photos), set[int](), []
         for start in photos:
             group = [] if start in seen else [start]
             seen.add(start)
             for photo in group:  # grows as it is walked
-                for other in (other for key in self._keys(photo) for other in by_key.pop(key, ())):
+                for other in (other for person in self._shown_in(photo) for other in by_person.pop(person, ())):
                     if other not in seen:
                         seen.add(other)
                         group.append(other)
@@ -111,21 +92,21 @@ class _Split:
         Their photos with other people are lost, so those who are most often alone go first, and no more photos are
         lost than were asked for.
         """
-        by_key = self._photos_by_key(photo for photo in photos if photo not in self.sides) if count > 0 else {}
+        by_person = self._photos_by_person(photo for photo in photos if photo not in self.sides) if count > 0 else {}
         alone = {
-            key: sum(len(self._ties[photo].people) == 1 for photo in theirs) / len(theirs)
-            for key, theirs in by_key.items()
-            if key > 0 and key not in self._key_sides and len(theirs) <= most
+            person: sum(len(self._people[photo]) == 1 for photo in theirs) / len(theirs)
+            for person, theirs in by_person.items()
+            if person not in self._person_sides and len(theirs) <= most
         }
         gained, lost = 0, set[int]()
         for person in sorted(alone, key=lambda person: -alone[person]):
             own = {
                 photo
-                for photo in by_key[person]
+                for photo in by_person[person]
                 if self.bound_to(photo) <= {side}
-                and all(other == person or other in self._key_sides for other in self._ties[photo].people)
+                and all(other == person or other in self._person_sides for other in self._people[photo])
             }
-            shared = set(by_key[person]) - own
+            shared = set(by_person[person]) - own
             fits = not gained or gained + len(own) / 2 <= count
             if own and fits and len(lost) - len(own & lost) + len(shared - lost) <= count:
                 gained += sum(self.place(photo, side) for photo in sorted(own))

@@ -25,6 +25,10 @@ def test_import_export_sidecars_and_undo(library, page, tmp_path):
 
     page.go_back()  # past the preview, which is used up
     page.get_by_label("Which photos").fill("Eileen")
+    expect(page.get_by_role("radio", name="Gallery")).to_be_checked()
+    expect(page.get_by_label("Include the pictures")).to_be_hidden()
+    page.get_by_text("Other formats").click()
+    page.get_by_role("radio", name="COCO").check()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
     dataset = json.loads(download.value.path().read_text())

@@ -3,27 +3,23 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 
-from facecore.splitting import Ties, split, verification_pairs
+from facecore.splitting import split, verification_pairs
 
 SHARES = (80, 10, 10)
 
 
 def family(count, seed):
-    """A few regulars who are in most photos, many guests, and some copies."""
+    """A few regulars who are in most photos, and many guests."""
     random = np.random.default_rng(seed)
     people = (frozenset(random.zipf(1.3, random.integers(4)).tolist()) for _ in range(count))
-    return {
-        photo: Ties(theirs, int(random.integers(1, count // 10)) if random.random() < 0.2 else None)
-        for photo, theirs in enumerate(people)
-    }
+    return dict(enumerate(people))
 
 
 def assert_apart(sides, ties):
     seen = defaultdict(set)
     for photo, side in sides.items():
-        people, original = ties[photo]
-        for key in [*people, *([("copy", original)] if original else [])]:
-            seen[key].add(side)
+        for person in ties[photo]:
+            seen[person].add(side)
     assert all(len(found) == 1 for found in seen.values())
 
 
@@ -40,13 +36,13 @@ def test_sides_share_nobody_and_stay_as_the_library_grows(seed):
 
 
 def test_held_out_photos_give_way_when_two_people_turn_out_to_be_one():
-    ties = {1: Ties(frozenset({7})), 2: Ties(frozenset({7})), 3: Ties()}
+    ties = {1: {7}, 2: {7}, 3: set()}
     assert split([1, 2, 3], ties, SHARES, {1: 2, 2: 0, 3: 1}) == {2: 0, 3: 1}
 
 
 def test_people_who_all_know_each_other_are_still_split():
-    ties = [Ties(frozenset({person})) for person in range(1, 11) for _ in range(9)]
-    ties = dict(enumerate(ties + [Ties(frozenset({person, person + 1})) for person in range(1, 10)]))
+    ties = [{person} for person in range(1, 11) for _ in range(9)]
+    ties = dict(enumerate(ties + [{person, person + 1} for person in range(1, 10)]))
     sides = split(list(ties), ties, SHARES, {})
     assert_apart(sides, ties)
     assert set(sides.values()) == {0, 1, 2}
@@ -55,7 +51,7 @@ def test_people_who_all_know_each_other_are_still_split():
 
 def test_held_out_sides_do_not_swell_in_a_crowded_album():
     random = np.random.default_rng(0)
-    ties = {photo: Ties(frozenset(random.integers(1, 60, random.integers(1, 4)).tolist())) for photo in range(900)}
+    ties = {photo: set(random.integers(1, 60, random.integers(1, 4)).tolist()) for photo in range(900)}
     counts = Counter(split(list(ties), ties, SHARES, {}).values())
     assert counts[0] > 600
     assert 0 < counts[1] <= 90

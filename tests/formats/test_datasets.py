@@ -12,16 +12,17 @@ from skimage.data import astronaut
 from facecore.embedders.arcface import aligned_faces
 from facecore.picture import Picture
 from facecore.schemes import FIVE
+from tests.formats.label_files import read_labels
 from webapp.formats import output
-from webapp.formats.datasets import coco, context, cutouts, dlib, layouts, pictures, readers, table, voc, yolo
-from webapp.formats.datasets.context import ReadContext
+from webapp.formats.datasets import coco, dlib, fields, pictures, readers, table, voc, yolo
+from webapp.formats.datasets.fields import ReadContext
 from webapp.formats.labels import ABSENT, HIDDEN, VISIBLE, BadLabels, FaceLabel, Landmarks, PhotoLabels, Vocabulary
 
 POINTS = (40, 40, VISIBLE), (60, 40, HIDDEN), (50, 52, VISIBLE), (0, 0, ABSENT), (58, 63, VISIBLE)
 ATTRIBUTES = {"occluded": True, "pose": "left", "status": "=married", "gaze_x": "up", "Width": "wide", "glasses": True}
 RICH = FaceLabel((30, 20, 40, 55), "Ada", landmarks=Landmarks(FIVE.point_names, POINTS), attributes=ATTRIBUTES)
 PHOTO = PhotoLabels("a & b.jpg", (200, 100), [RICH], complete=True)
-VOCABULARY = Vocabulary(FIVE.point_names, tuple(ATTRIBUTES))
+VOCABULARY = Vocabulary(FIVE.point_names, dict.fromkeys(ATTRIBUTES))
 
 
 def text_of(module, photos, vocabulary=VOCABULARY):
@@ -44,11 +45,11 @@ def zipped(**files):
 
 def test_landmarks_attributes_and_completeness_come_back():
     for module, name in [(coco, "a.json"), (table, "a.csv")]:
-        [photo] = readers.read(text_of(module, [PHOTO]), name)
+        [photo] = read_labels(text_of(module, [PHOTO]), name)
         assert (photo.faces, photo.complete) == ([RICH], True)
-    [photo] = readers.read(voc.write(PHOTO).encode(), "a.xml")
+    [photo] = read_labels(voc.write(PHOTO).encode(), "a.xml")
     assert (photo.faces, photo.complete) == ([replace(RICH, landmarks=None)], True)
-    [photo] = readers.read(text_of(dlib, [PHOTO]), "a.xml")
+    [photo] = read_labels(text_of(dlib, [PHOTO]), "a.xml")
     assert (photo.file_name, photo.faces) == (PHOTO.file_name, [replace(RICH, attributes={"occluded": True})])
 
 
@@ -81,7 +82,7 @@ def test_a_score_without_a_status_is_a_prediction():
         b"</image></images></dataset>",
     }
     for name, data in files.items():
-        [face] = readers.read(data, name)[0].faces
+        [face] = read_labels(data, name)[0].faces
         assert (face.predicted, face.confirmed, face.score) == (True, False, 0.03), name
     assert coco.read(coco_file(["face"], {"score": 1}, {"score": 1.0}))[0].faces[0].confirmed
 
@@ -89,16 +90,16 @@ def test_a_score_without_a_status_is_a_prediction():
 def test_a_results_list_takes_its_names_from_the_data_set_beside_it():
     results = '[{"image_id": 1, "bbox": [1, 2, 3, 4], "score": 0.5}, {"image_id": 2, "bbox": [1, 2, 3, 4], "score": 1}]'
     data = zipped(**{"results.json": results, "truth.json": coco_file(["face"]).decode()})
-    assert [(photo.file_name, photo.id) for photo in readers.read(data, "a.zip")[:2]] == [("a.jpg", 1), ("", 2)]
+    assert [(photo.file_name, photo.id) for photo in read_labels(data, "a.zip")[:2]] == [("a.jpg", 1), ("", 2)]
 
 
 @pytest.mark.parametrize("name", ["person", "surface", "dog", "non-face", "not_a_face", "cat face"])
 def test_other_things_do_not_become_faces(name):
     with pytest.raises(BadLabels, match=f"no face.*“{name}”"):
-        readers.read(coco_file([name], {}), "a.json")
+        read_labels(coco_file([name], {}), "a.json")
     with pytest.raises(BadLabels, match=f"no face.*“{name}”"):
-        readers.read(zipped(**{"classes.txt": name, "a.txt": "0 .5 .5 .1 .1"}), "a.zip")
-    assert len(readers.read(coco_file([name], {}), "a.json", ReadContext((name.upper(),)))[0].faces) == 1
+        read_labels(zipped(**{"classes.txt": name, "a.txt": "0 .5 .5 .1 .1"}), "a.zip")
+    assert len(read_labels(coco_file([name], {}), "a.json", ReadContext((name.upper(),)))[0].faces) == 1
 
 
 def dlib_file(*labels):
@@ -116,13 +117,13 @@ def dlib_file(*labels):
     ],
 )
 def test_a_box_of_another_class_is_left_out_in_every_format(name, data):
-    [face] = readers.read(data, name, seen := ReadContext())[0].faces
+    [face] = read_labels(data, name, seen := ReadContext())[0].faces
     assert (face.name, face.attributes, seen.other_classes.total()) == (None, {}, 1)
 
 
 def test_a_dlib_label_is_a_name_only_if_it_is_no_class():
     for labels, names in [(["unlabelled"], [None]), (["0"], [None]), (["frontal_face", "Ada"], [None, "Ada"])]:
-        assert [face.name for face in readers.read(dlib_file(*labels), "a.xml")[0].faces] == names
+        assert [face.name for face in read_labels(dlib_file(*labels), "a.xml")[0].faces] == names
 
 
 def test_results_have_the_classes_of_their_data_set():
@@ -131,7 +132,7 @@ def test_results_have_the_classes_of_their_data_set():
     [photo] = coco.read(json.dumps(results).encode(), ReadContext(class_names=index.class_names))
     assert [face.box[0] for face in photo.faces] == [1]
     with pytest.raises(BadLabels, match=r"no face.*“person”"):
-        readers.read(json.dumps([results[0] | {"keypoints": [1, 2, 2] * 17}]).encode(), "a.json")
+        read_labels(json.dumps([results[0] | {"keypoints": [1, 2, 2] * 17}]).encode(), "a.json")
 
 
 @pytest.mark.parametrize(
@@ -143,7 +144,7 @@ def test_results_have_the_classes_of_their_data_set():
     ],
 )
 def test_csv_columns_as_other_tools_name_them(text):
-    [photo] = readers.read(text.encode(), "a.csv")
+    [photo] = read_labels(text.encode(), "a.csv")
     assert (photo.file_name, photo.faces) == ("a.jpg", [FaceLabel((30, 20, 40, 55))])
 
 
@@ -157,7 +158,7 @@ def test_csv_landmarks_whatever_the_spelling_and_order_of_their_columns():
 
 def test_the_rows_of_an_overfull_photo_are_not_all_kept():
     [photo] = table.read(b"file,x,y,width,height\n" + b"a.jpg,1,2,3,4\n" * 4000)
-    assert len(photo.faces) == context.MOST_IN_A_PHOTO + 1
+    assert len(photo.faces) == fields.MOST_IN_A_PHOTO + 1
 
 
 def test_csv_numbers_with_thousands_are_read_or_refused_but_never_misread():
@@ -169,9 +170,12 @@ def test_csv_numbers_with_thousands_are_read_or_refused_but_never_misread():
 
 def test_attributes_that_are_called_like_columns_come_back_as_attributes():
     own = {"confidence": "0.5", "class": "person", "label": "dog", "left": "1", "image": "x"}
-    photo, vocabulary = replace(PHOTO, faces=[FaceLabel(RICH.box, attributes=own)]), Vocabulary(attributes=tuple(own))
+    photo, vocabulary = (
+        replace(PHOTO, faces=[FaceLabel(RICH.box, attributes=own)]),
+        Vocabulary(attributes=dict.fromkeys(own)),
+    )
     for name, data in {"a.csv": text_of(table, [photo], vocabulary), "a.xml": voc.write(photo).encode()}.items():
-        assert readers.read(data, name)[0].faces == photo.faces
+        assert read_labels(data, name)[0].faces == photo.faces
 
 
 def test_coco_points_and_attributes_in_other_shapes():
@@ -186,7 +190,7 @@ def test_coco_points_and_attributes_in_other_shapes():
 
 def test_a_voc_file_that_was_renamed_with_its_photo():
     known = ReadContext(wants=lambda name: name in ("7", "7.jpg"))
-    assert readers.read(voc.write(PHOTO).encode(), "7.xml", known)[0].file_name == "7"
+    assert read_labels(voc.write(PHOTO).encode(), "7.xml", known)[0].file_name == "7"
 
 
 def test_what_is_left_out_is_counted():
@@ -202,19 +206,19 @@ def test_what_is_left_out_is_counted():
 
 def test_a_yolo_polygon_is_the_box_around_it():
     for line in ["0 0.2 0.1 0.6 0.1 0.6 0.9 0.2 0.9", "0 0.2 0.1 0.6 0.5 0.3 0.9 0.77"]:
-        [face] = readers.read(line.encode(), "a.txt")[0].faces
+        [face] = read_labels(line.encode(), "a.txt")[0].faces
         assert face.box == pytest.approx((0.2, 0.1, 0.4, 0.8))
     assert (face.predicted, face.score) == (True, 0.77)
 
 
 def test_yolo_keypoints_are_told_from_polygons():
     five = b"0 .5 .5 .4 .4  .4 .4 .6 .4 .5 .5 .42 .6 .58 .6"
-    assert readers.read(five, "a.txt")[0].faces[0].landmarks.points[4] == (0.58, 0.6, VISIBLE)
+    assert read_labels(five, "a.txt")[0].faces[0].landmarks.points[4] == (0.58, 0.6, VISIBLE)
     either = "0 .5 .5 .52 .48 .6 .5 .6 .6 .5 .6"
     with pytest.raises(BadLabels, match="may be a polygon"):
-        readers.read(either.encode(), "a.txt")
+        read_labels(either.encode(), "a.txt")
     polygon, pose = (
-        readers.read(zipped(**{"data.yaml": f"names: [face]\n{more}", "labels/a.txt": either}), "a.zip")[0].faces[0]
+        read_labels(zipped(**{"data.yaml": f"names: [face]\n{more}", "labels/a.txt": either}), "a.zip")[0].faces[0]
         for more in ("", "kpt_shape: [3, 2]")
     )
     assert (polygon.points, pose.points) == (None, ((0.6, 0.5), (0.6, 0.6), (0.5, 0.6)))
@@ -244,7 +248,7 @@ def test_dlib_as_imglab_writes_it():
     data = f"""<?xml version='1.0' encoding='ISO-8859-1'?><dataset><images><image file='Zoë & Bo.jpg'>
         <box top='1' left='2' width='90' height='90' occluded='1'><label>face</label>{parts}</box>
         <box top='1' left='2' width='9' height='9'><label>Boniface</label></box></image></images></dataset>"""
-    [photo] = readers.read(data.encode(), "a.xml")
+    [photo] = read_labels(data.encode(), "a.xml")
     assert (photo.file_name, [face.name for face in photo.faces]) == ("Zoë & Bo.jpg", [None, "Boniface"])
     assert photo.faces[0].landmarks.points[4:6] == ((14, 14, VISIBLE), (0, 0, ABSENT))
     assert photo.faces[0].attributes == {"occluded": True}
@@ -254,7 +258,7 @@ def test_dlib_as_imglab_writes_it():
 def test_the_other_files_of_a_data_set_are_passed_over():
     files = {"Annotations/a.xml": voc.write(PHOTO), "ImageSets/Main/train.txt": "1\n", "labelmap.txt": voc.LABEL_MAP}
     seen = ReadContext()
-    assert len(readers.read(zipped(**files, **{"notes.txt": "Hello", "all.txt": "a.jpg\nb.jpg"}), "a.zip", seen)) == 1
+    assert len(read_labels(zipped(**files, **{"notes.txt": "Hello", "all.txt": "a.jpg\nb.jpg"}), "a.zip", seen)) == 1
     assert len(seen.left_out) == 2
 
 
@@ -269,13 +273,13 @@ def test_the_other_files_of_a_data_set_are_passed_over():
     ],
 )
 def test_where_data_sets_keep_their_photos(label_file, file_name, photo):
-    assert photo in [f"{folder}/{file_name}" for folder in layouts.photo_folders(label_file)]
+    assert photo in [f"{folder}/{file_name}" for folder in readers.photo_folders(label_file)]
 
 
 def test_rows_of_unwanted_photos_are_not_kept_and_too_many_are_refused(monkeypatch):
     data, seen = b"file,x,y,width,height\n" + b"a,1,2,3,4\nb,1,2,3,4\n" * 40, ReadContext(wants="a".__eq__)
     assert ([photo.file_name for photo in table.read(data, seen)], list(seen.unwanted)) == (["a"], ["b"])
-    monkeypatch.setattr(context, "MOST_FACES", 50)
+    monkeypatch.setattr(fields, "MOST_FACES", 50)
     with pytest.raises(BadLabels, match="faces at most"):
         table.read(data)
 
@@ -284,7 +288,7 @@ def test_crops_at_any_size_show_the_whole_region():
     picture, face = Picture.of(astronaut()), FaceLabel((180, 70, 90, 110), points=((195, 100), (255, 103), (224, 127)))
 
     def cropped(*style):
-        return np.asarray(Image.open(BytesIO(cutouts.crop(picture, face, cutouts.CropStyle(*style))))).astype(int)
+        return np.asarray(Image.open(BytesIO(pictures.crop(picture, face, pictures.CropStyle(*style))))).astype(int)
 
     assert np.array_equal(cropped("box", (90, 110)), astronaut()[70:180, 180:270])
     assert np.array_equal(cropped("box", (220, 220), 0.5), astronaut()[15:235, 115:335])

@@ -13,11 +13,12 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from facecore.picture import Picture
+from tests.formats.label_files import read_labels
 from tests.formats.samples import AWKWARD_NAMES, SIZE, labelled_photos, microsoft, mwg, packet, upright
 from tests.support import DATA, needs_photos
 from webapp.files import atomically
 from webapp.formats import output
-from webapp.formats.datasets import coco, cutouts, dlib, facialpoints, readers, table, voc, yolo
+from webapp.formats.datasets import coco, dlib, facialpoints, pictures, readers, table, voc, yolo
 from webapp.formats.filenames import UniqueNames, fold
 from webapp.formats.labels import BadLabels, FaceLabel, PhotoLabels
 
@@ -45,13 +46,13 @@ def written(module, labels):
 @given(photos)
 def test_what_is_written_reads_back(photo):
     for module, name in [(coco, "a.json"), (table, "a.csv"), (dlib, "a.xml")]:
-        [read] = readers.read(written(module, [photo]), name)
+        [read] = read_labels(written(module, [photo]), name)
         assert (read.file_name, read.size, read.faces) == (photo.file_name, photo.size, photo.faces)
-    assert readers.read(voc.write(photo).encode(), "a.xml")[0].faces == [replace(f, points=None) for f in photo.faces]
-    [points] = readers.read(written(facialpoints, [photo]), "facialpoints.txt")
+    assert read_labels(voc.write(photo).encode(), "a.xml")[0].faces == [replace(f, points=None) for f in photo.faces]
+    [points] = read_labels(written(facialpoints, [photo]), "facialpoints.txt")
     assert points.file_name == photo.file_name
     assert [face.points for face in points.faces] == [face.points for face in photo.faces if face.points]
-    [fractions] = readers.read(yolo.write(photo).encode(), "a.txt")
+    [fractions] = read_labels(yolo.write(photo).encode(), "a.txt")
     assert np.allclose(
         [face.box for face in fractions.faces], [np.divide(f.box, 40000) for f in photo.faces], atol=2e-6
     )
@@ -140,13 +141,13 @@ def test_csv_as_a_european_spreadsheet_saves_it():
 )
 def test_bad_files_say_what_is_wrong(name, data, message):
     with pytest.raises(BadLabels, match=message):
-        readers.read(data, name)
+        read_labels(data, name)
 
 
 def test_a_zip_that_unpacks_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(readers, "MAX_BYTES", 1000)
     with pytest.raises(BadLabels, match="at most"):
-        readers.read(b"".join(output.zipped([("a.txt", b" " * 2000)])), "a.zip")
+        read_labels(b"".join(output.zipped([("a.txt", b" " * 2000)])), "a.zip")
 
 
 FUZZ_SEEDS = {
@@ -186,7 +187,7 @@ def test_damaged_files_give_labels_or_a_clear_error(name):
         start = rng.randrange(len(data))
         data[start : start + rng.choice([0, 1, 1, 2, 4, 30])] = rng.choice(scraps)
         try:
-            assert all(np.isfinite(face.box).all() for photo in readers.read(bytes(data), name) for face in photo.faces)
+            assert all(np.isfinite(face.box).all() for photo in read_labels(bytes(data), name) for face in photo.faces)
         except BadLabels as error:
             assert name in str(error) or "ZIP" in str(error)
 
@@ -205,7 +206,7 @@ def test_crops_have_a_folder_per_person():
     photo.faces.extend(
         [replace(photo.faces[-1], cluster=9), replace(photo.faces[-1], points=None), FaceLabel((0, 0, 9, 9))]
     )
-    assert list(cutouts.CropFolders().paths(photo))[2:] == [
+    assert list(pictures.CropFolders().paths(photo))[2:] == [
         "_.._李伟/a & b.png",
         "'+1/a & b.png",
         "_CON/a & b.png",
@@ -213,14 +214,14 @@ def test_crops_have_a_folder_per_person():
         "_CON/a & b (2).png",
         "a & b.png",
     ]
-    crop = Image.open(BytesIO(cutouts.crop(Picture.of(upright()), photo.faces[4], cutouts.CropStyle())))
+    crop = Image.open(BytesIO(pictures.crop(Picture.of(upright()), photo.faces[4], pictures.CropStyle())))
     assert (crop.size, crop.getpixel((40, 40))) == ((80, 120), (255, 0, 0))
 
 
 def test_masks_cover_the_faces():
-    mask = Image.open(BytesIO(cutouts.mask(labelled_photos()[0])))
+    mask = Image.open(BytesIO(pictures.mask(labelled_photos()[0])))
     assert (mask.size, mask.getbbox(), mask.getpixel((60, 40))) == (SIZE, (40, 14, 80, 75), 255)
-    assert Image.open(BytesIO(cutouts.mask(labelled_photos()[2]))).getbbox() is None
+    assert Image.open(BytesIO(pictures.mask(labelled_photos()[2]))).getbbox() is None
 
 
 def test_a_streamed_zip_unpacks():

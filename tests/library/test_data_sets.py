@@ -4,9 +4,11 @@ import csv
 import json
 import shutil
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from PIL import Image, ImageOps
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
@@ -20,9 +22,9 @@ from webapp.library.core import history
 from webapp.library.core.changes import Changes
 from webapp.library.core.store import open_library
 from webapp.library.datasets import attributes, proposals, schemes
-from webapp.library.importing import importing, label_writing
-from webapp.library.importing.import_options import ImportOptions
-from webapp.library.importing.label_matching import match
+from webapp.library.importing import importing
+from webapp.library.importing.matching import match
+from webapp.library.importing.merging import ImportOptions
 from webapp.library.scanning import scanner
 from webapp.models import Entry, Face, File, NotPerson, Person, Photo
 
@@ -161,10 +163,11 @@ def test_everything_survives_a_trip_to_another_library(library, tmp_path):
     make_face(third, BOX, **confirmed, person=bo, attributes={"pose": "left", "age": 7})
     make_face(third, ELSEWHERE)
     with history.decision("") as made:
+        attributes.define_from(made, [{"statue": True, "pose": "left", "age": 7}, {"pose": "unused"}])
         mine = proposals.find_or_make(made, "mine", 0.3)
         proposals.add(made, mine, {first.id: [], third.id: [FaceLabel(CORNER, score=0.4), FaceLabel(BOX, score=0.9)]})
-        label_writing.turn(made, third, 1)
-        label_writing.turn(made, Photo.get_by_id(second.id), 2, is_guess=True)
+        importing.turn(made, third, 1)
+        importing.turn(made, Photo.get_by_id(second.id), 2, is_guess=True)
     original = exported(library)
     assert "Nothing changed" in succeed(library, "import", tmp_path / "all.json").stdout
 
@@ -193,9 +196,9 @@ def test_exports_fit_the_file_as_its_usual_reader_opens_it(library, tmp_path, ow
     photo = photo_on_disk(path)
     face = make_face(photo, RED_BOX, verdict="confirmed")
     if turn:
-        label_writing.turn(Changes(), photo, turn)
+        importing.turn(Changes(), photo, turn)
     if sidecar:  # it shows the photo a quarter turn further than the file does
-        label_writing.turn(Changes(), photo, 1)
+        importing.turn(Changes(), photo, 1)
         path.with_suffix(".xmp").write_bytes(packet("", f'tiff:Orientation="{sidecar}"'))
         Photo.update(turn=0, orientation=sidecar).execute()
         File.update(sidecars="1:1").execute()
@@ -249,7 +252,7 @@ def test_a_large_import_is_many_transactions_and_one_undo(library, monkeypatch):
     matched = match([PhotoLabels(f"{n}.jpg", None, [label]) for n, label in enumerate(labels, 1)])
     before, steps, seen = snapshot(), importing.import_labels(matched, "labels", ImportOptions()), set()
     finish(steps, lambda _: seen.add((Face.select().count(), Face._meta.database.in_transaction())))
-    assert seen == {(count, False) for count in (2, 3, 4, 5)}
+    assert seen == {(count, False) for count in (3, 4, 5)}
     assert (Face.get(Face.photo == photos[0]).person, Person.select().count()) == (namesakes[1], 3)
     history.undo()
     assert snapshot() == before
@@ -279,20 +282,22 @@ def test_yolo_is_split_by_default_and_stays_so(library, tmp_path):
         make_face(make_photo(), guess=person)
     second = sides("second")
     assert all(old < new for old, new in zip(first, second, strict=True))
-    owners = [{Face.get(Face.photo == int(line[9:-4])).guess_id for line in side} for side in second]
+    owners = [{Face.get(Face.photo == int(line[:-4])).guess_id for line in side} for side in second]
     assert sum(map(len, owners)) == 10
     assert "1 video was left out" in succeed(library, "export", "csv", tmp_path / "a.csv").stdout
 
 
-def test_stacked_copies_have_labels_of_their_own_and_stay_on_one_side(library, tmp_path):
-    for number in range(20):
-        top = make_photo(f"{number}-top.jpg", picture_digest=f"{number}a")
-        make_photo(f"{number}-small.jpg", picture_digest=f"{number}b", copy_of=top)
-        make_photo(f"{number}-small-tagged.jpg", picture_digest=f"{number}b", unstacked=True)
-    succeed(library, "export", "coco", tmp_path / "out", "--split", "50/25/25")
-    sides = [json.loads(path.read_text())["images"] for path in (tmp_path / "out/annotations").iterdir()]
-    pictures = [{image["file_name"].partition("-")[0] for image in side} for side in sides]
-    assert (sum(map(len, sides)), sorted(map(len, pictures))) == (60, [5, 5, 10])
+@pytest.mark.usefixtures("friends")
+@pytest.mark.parametrize("kind", ["coco", "csv", "voc", "yolo", "yolo-pose", "dlib", "facialpoints", "masks"])
+def test_no_export_leads_a_trainer_to_the_originals(library, tmp_path, kind):
+    for number, options in enumerate([("--split", "50/50"), ("--pictures",)]):
+        succeed(library, "export", kind, out := tmp_path / f"out{number}", *options)
+        for path in filter(Path.is_file, out.rglob("*")):
+            assert (path.is_symlink(), path.stat().st_nlink, bytes(tmp_path) in path.read_bytes()) == (False, 1, False)
+        if "yolo" in kind:
+            described = yaml.safe_load((out / "data.yaml").read_text())
+            places = [described[key] for key in ("path", "train", "val", "test") if key in described]
+            assert places == (["images/train", "images/val", "images/test"] if number else [])
 
 
 @pytest.fixture

@@ -90,6 +90,9 @@ def test_colliding_names_get_their_folder_in_front(library, tmp_path):
         make_photo(name, folder)
     names = {image["file_name"] for image in exported(library, tmp_path)["images"]}
     assert names == {"mine/a.jpg", "x/theirs/a.jpg", "y/theirs/a.jpg", "b.jpg"}
+    make_photo("a.jpg", "/z/x/theirs")
+    names = {image["file_name"] for image in exported(library, tmp_path)["images"]}
+    assert names == {"mine/a.jpg", "x/theirs/a.jpg", "y/theirs/a.jpg", "z/x/theirs/a.jpg", "b.jpg"}
 
 
 def test_crops_and_masks_go_on_without_an_offline_photo(library, photos, tmp_path):

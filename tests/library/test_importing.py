@@ -4,15 +4,15 @@ import pytest
 
 from facecore.work import finish
 from tests.builders import ASTRONAUT_BOX, face_at, make_face, make_person, make_photo, portrait, run, scan, snapshot
+from tests.formats.label_files import read_labels
 from tests.formats.samples import mwg, packet
-from webapp.formats.datasets import readers
 from webapp.formats.labels import FaceLabel, PhotoLabels
 from webapp.library.core import history
 from webapp.library.identities import grouping
 from webapp.library.importing import absorbing, importing
-from webapp.library.importing.import_options import ImportOptions
-from webapp.library.importing.label_matching import match
-from webapp.models import Entry, Face, NotPerson, Person, Photo
+from webapp.library.importing.matching import match
+from webapp.library.importing.merging import ImportOptions
+from webapp.models import Entry, Face, File, NotPerson, Person, Photo
 
 pytestmark = pytest.mark.usefixtures("library")
 
@@ -55,7 +55,10 @@ def test_the_preview_tells_what_one_import_does_and_one_undo_takes_back():
     make_face(photo, BOX, guess=make_person())
     make_face(photo, (10, 10, 30, 30))
     matched = match([PhotoLabels("1.jpg", None, [FaceLabel(NEARLY, "Ada", POINTS), FaceLabel(ELSEWHERE, "Bo")])])
-    before, preview = snapshot(), finish(importing.preview(matched, "labels", ImportOptions(complete=True)))
+    before, preview = (
+        snapshot(),
+        finish(importing.import_labels(matched, "labels", ImportOptions(complete=True), preview=True)),
+    )
     assert snapshot() == before
     assert imported(matched, complete=True) == preview
     after = snapshot()
@@ -108,7 +111,7 @@ def test_an_imported_name_spreads_to_the_rest_of_its_group(library):
 
 def test_points_alone_leave_the_detectors_box():
     make_face(make_photo(), BOX)
-    imported(match(readers.read(b"1\n  112  150  131\n  130  131  150\n", "facialpoints.txt")))
+    imported(match(read_labels(b"1\n  112  150  131\n  130  131  150\n", "facialpoints.txt")))
     face = Face.get()
     assert (face.box, face.points, face.clicked) == (BOX, [list(point) for point in POINTS], True)
 
@@ -118,9 +121,9 @@ def test_entries_find_their_photo_or_are_reported(tmp_path):
     zoe = make_photo("Zoë.JPG", str(tmp_path), "2020/")
     found = {"2019/IMG.jpg": old, "C:\\Pictures\\2020\\img.jpg": new, "./zoe\u0308.jpg": zoe, "2020/Zoë": zoe}
     for name, photo in found.items():
-        assert list(match([PhotoLabels(name)]).labels) == [photo.id], name
-    assert list(match([PhotoLabels("IMG.jpg")], beside=tmp_path / "2020").labels) == [new.id]
-    assert match([PhotoLabels("IMG.jpg"), PhotoLabels("2021/Zoë.JPG"), PhotoLabels("\ud800")]).problems == [
+        assert list(match([PhotoLabels(name)]).photos) == [photo.id], name
+    assert list(match([PhotoLabels("IMG.jpg")], beside=tmp_path / "2020").photos) == [new.id]
+    assert imported(match([PhotoLabels("IMG.jpg"), PhotoLabels("2021/Zoë.JPG"), PhotoLabels("\ud800")])).problems == [
         ("IMG.jpg", "2 photos have this name; give its folder too"),
         ("2021/Zoë.JPG", "matches no photo in the library"),
         ("?", "matches no photo in the library"),
@@ -188,3 +191,24 @@ def test_a_name_that_two_people_bear_is_given_to_neither(library):
     absorbing.absorb(photo, [FaceLabel((10, 10, 50, 50), "Li Wei")])
     face = Face.get(Face.photo == photo)
     assert (face.status, face.person_id) == ("confirmed", None)
+
+
+def test_two_entries_for_one_photo_that_disagree_are_a_conflict_in_either_order(library):
+    photo = make_photo()
+    file = File.get(File.photo == photo)
+    File.insert(directory=file.directory, name="copy.jpg", length=1, modified_ns=1, state="read", photo=photo).execute()
+    third, half = (10, 300, 50, 50), (52, 48, 32, 45)
+    first = [FaceLabel(BOX, "Ann", attributes={"hat": True}), FaceLabel(ELSEWHERE, "Cy"), FaceLabel(third)]
+    second = [FaceLabel(half, "Bea", attributes={"hat": False}), FaceLabel((200, 50, 30, 40), "cy")]
+    second.append(FaceLabel((5, 150, 25, 25), confirmed=False, rejected=True))
+    entries = [PhotoLabels("1.jpg", None, first), PhotoLabels("copy.jpg", (320, 240), second)]
+    for order in (entries, entries[::-1]):
+        report = imported(match(order), overwrite=True)
+        assert [(status, name and name.lower()) for _, status, name in faces()] == [
+            ("confirmed", None),
+            ("confirmed", "cy"),
+        ]
+        assert [face.attributes for face in Face.select()] == [None, None]
+        said = " ".join(reason for _, reason in report.problems)
+        assert all(words in said for words in ("“Ann”", "“Bea”", "hat is", "confirmed, and rejected")), said
+        history.undo()

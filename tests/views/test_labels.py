@@ -38,7 +38,7 @@ def test_every_format_downloads(client, name):
     make_face(make_photo(), verdict="confirmed", person=make_person("Ada"), points=[[110, 130], [150, 130], [130, 150]])
     response, kind = client.get(f"/labels/export?format={name}"), exporting.FORMATS[name]
     assert kind.file_name in response.headers["Content-Disposition"]
-    assert zipfile.ZipFile(BytesIO(response.data)).namelist() if not kind.text else b"110" in response.data
+    assert zipfile.ZipFile(BytesIO(response.data)).namelist() if ".zip" in kind.file_name else b"110" in response.data
 
 
 def test_a_search_is_exported(client):

@@ -14,8 +14,8 @@ from webapp.library.annotating import marking
 from webapp.library.core import history
 from webapp.library.core.store import open_library
 from webapp.library.identities import naming
-from webapp.library.importing import importing, label_matching
-from webapp.library.importing.import_options import ImportOptions
+from webapp.library.importing import importing, matching
+from webapp.library.importing.merging import ImportOptions
 from webapp.library.learning import training
 from webapp.library.scanning import scanner
 from webapp.models import Embedding, Face, Person, Photo
@@ -47,7 +47,7 @@ def learning(library, folder):
 
 
 def importing_labels(library, folder):
-    matched = label_matching.match(readers.read_path(folder / "labels.json"), folder)
+    matched = matching.match(readers.read_path(folder / "labels.json"), folder)
     finish(importing.import_labels(matched, "labels.json", ImportOptions()))
     history.undo()
 

@@ -61,6 +61,7 @@ class FaceLabel:
     ignore: bool = False  # COCO's `iscrowd`: an area that is neither a face to import nor free of faces
     rejected: bool = False  # a person said that this is not a face
     doubtful: bool = False  # a proposal that scored below its detector's threshold
+    left_out: bool = False  # a person saw it while it was doubtful, and left it so
     predicted: bool = False  # a model's output: the file gives a score and no status
     status_is_assumed: bool = False  # the format cannot tell a confirmed face from a proposal
     source: str | None = None  # the detector or proposal set that found it, "drawn" or "imported"
@@ -71,6 +72,16 @@ class FaceLabel:
     group_is_decided: bool = False  # a person put the face into `cluster`, which has no name
     attributes: Mapping[str, Value] = field(default_factory=dict)  # the user's own, such as "occluded"
     not_people: tuple[str, ...] = ()  # names to which a person answered "not this person"
+    possible_names: tuple[str, ...] = ()  # names between which its sources disagree
+
+    @property
+    def is_live(self) -> bool:
+        return not (self.rejected or self.doubtful)
+
+    @property
+    def is_named(self) -> bool:
+        """Whether a person gave it its name."""
+        return bool(self.name) and self.confirmed and not self.name_is_guess
 
     @property
     def keypoints_are_guess(self) -> bool:
@@ -106,7 +117,7 @@ class Vocabulary:
     """What a writer has to know before the first face, for a header or a row of column names."""
 
     point_names: tuple[str, ...] = POINT_NAMES
-    attributes: tuple[str, ...] = ()
+    attributes: Mapping[str, list[Value] | None] = field(default_factory=dict)  # with their choices; None for a flag
     thresholds: Mapping[str, float] = field(default_factory=dict)  # of the proposal sets, by name
 
 
@@ -120,6 +131,15 @@ def clip(box: Box, size: Size) -> Box | None:
     if not all(map(math.isfinite, box)) or right <= left or bottom <= top:
         return None
     return left, top, right - left, bottom - top
+
+
+def is_near(point: Point, box: Box, margin: float) -> bool:
+    """Whether a point lies in the box, widened on each side by `margin` times its size."""
+    return all(-margin <= (point[axis] - box[axis]) / box[axis + 2] <= 1 + margin for axis in (0, 1))
+
+
+def points_fit(points: Points, box: Box, margin: float) -> bool:
+    return points[0] != points[1] and all(is_near(point, box, margin) for point in points)
 
 
 @contextmanager

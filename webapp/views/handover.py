@@ -7,7 +7,7 @@ from flask import Blueprint, Response, render_template, request, send_file
 from webapp.formats.filenames import safe_name
 from webapp.library import search
 from webapp.library.catalog import overview, photos, visible
-from webapp.library.exchange.export_options import ExportOptions
+from webapp.library.exchange.selection import ExportOptions
 from webapp.library.exporting import exporting
 from webapp.library.handover import gallery, named_copies, originals, photo_people
 from webapp.views import selection

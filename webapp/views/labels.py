@@ -8,15 +8,14 @@ from werkzeug.wrappers import Response as BaseResponse
 
 from facecore.work import Finished, finish
 from webapp.errors import UserError
-from webapp.formats.datasets import layouts, readers
+from webapp.formats.datasets import readers
 from webapp.library.core.slices import resume
 from webapp.library.datasets import schemes
-from webapp.library.exchange.export_options import ExportOptions
-from webapp.library.exchange.selection import Export
+from webapp.library.exchange.selection import Export, ExportOptions
 from webapp.library.exporting import exporting
 from webapp.library.handover import photo_people, sidecars
-from webapp.library.importing import importing, label_matching, label_uploads
-from webapp.library.importing.import_options import ImportOptions
+from webapp.library.importing import importing, matching, uploads
+from webapp.library.importing.merging import ImportOptions
 from webapp.library.search import condition
 from webapp.views.access import requires
 from webapp.views.common import as_number, done, download, library
@@ -39,9 +38,9 @@ def _import_options() -> ImportOptions:
     return ImportOptions(**flags, proposals=name or None, threshold=float(threshold) if threshold else None)
 
 
-def _matched(token: str) -> label_matching.Matched:
+def _matched(token: str) -> matching.Matched:
     categories = [name.strip() for name in request.values.get("category", "").split(",") if name.strip()]
-    return label_uploads.match(library(), token, categories)
+    return uploads.match(library(), token, categories)
 
 
 @blueprint.get("")
@@ -49,7 +48,7 @@ def _matched(token: str) -> label_matching.Matched:
 def index(upload_problem: str | None = None, export_problem: str | None = None) -> str:
     export = Export(request.args.get("q", "").strip())
     try:
-        photos, videos, search_problem = export.chosen().count(), export.videos(), None
+        photos, videos, search_problem = export.chosen().count(), export.chosen(videos=True).count(), None
     except UserError as error:
         photos, videos, search_problem = 0, 0, str(error)
     return render_template(
@@ -59,7 +58,7 @@ def index(upload_problem: str | None = None, export_problem: str | None = None) 
         videos=videos,
         formats=exporting.FORMATS,
         scheme_choices=[(name, name) for name in schemes.by_name()],
-        extensions=(*readers.EXTENSIONS, *layouts.DESCRIPTIONS, ".zip"),
+        extensions=(*readers.EXTENSIONS, *readers.DESCRIPTIONS, ".zip"),
         search_problem=search_problem,
         upload_problem=upload_problem,
         export_problem=export_problem,
@@ -71,7 +70,7 @@ def upload() -> BaseResponse | tuple[str, int]:
     request.max_content_length = readers.MAX_BYTES
     files = [(file.filename, file.stream) for file in request.files.getlist("files") if file.filename]
     try:
-        return redirect(url_for(".preview", token=label_uploads.keep(library(), files)), 303)
+        return redirect(url_for(".preview", token=uploads.keep(library(), files)), 303)
     except UserError as error:
         return index(str(error)), 422
 
@@ -81,7 +80,7 @@ def upload_images(token: str) -> BaseResponse:
     request.max_content_length = readers.MAX_BYTES
     if not (file := request.files.get("images")) or not file.filename:
         raise UserError("Choose the COCO file that the results were made for.")
-    label_uploads.keep_images(library(), token, file.filename, file.stream)
+    uploads.keep_images(library(), token, file.filename, file.stream)
     return redirect(url_for(".preview", token=token), 303)
 
 
@@ -89,9 +88,9 @@ def upload_images(token: str) -> BaseResponse:
 @requires("annotator")
 def preview(token: str) -> str:
     """A file that cannot be read still gets its page, because another choice there may mend it."""
-    title, report, problem = label_uploads.title(library(), token), None, None
+    title, report, problem = uploads.title(library(), token), None, None
     try:
-        report = finish(importing.preview(_matched(token), title, _import_options()))
+        report = finish(importing.import_labels(_matched(token), title, _import_options(), preview=True))
     except UserError as error:
         problem = re.sub(r" \(--\w+\)", "", str(error))  # the command's name for the choice
     return render_template(
@@ -100,15 +99,15 @@ def preview(token: str) -> str:
         title=title,
         report=report,
         problem=problem,
-        needs_images=report and any(reason == label_matching.NO_IMAGE for _, reason in report.problems),
+        needs_images=report and any(reason == matching.NO_IMAGE for _, reason in report.problems),
         listed=LISTED,
     )
 
 
 @blueprint.post("/import/<token>")
 def apply(token: str) -> Response:
-    report = finish(importing.import_labels(_matched(token), label_uploads.title(library(), token), _import_options()))
-    label_uploads.discard(library(), token)
+    report = finish(importing.import_labels(_matched(token), uploads.title(library(), token), _import_options()))
+    uploads.discard(library(), token)
     after = "review.index" if report.counts["proposals"] else "people.index" if report.counts["named"] else ".index"
     return done("Nothing changed.", go=url_for(after))
 

@@ -6,7 +6,7 @@ from webapp.cli import common
 from webapp.database import db
 from webapp.formats.datasets.table import as_cell, as_line
 from webapp.library.catalog import doubts
-from webapp.library.exchange.photo_names import export_names
+from webapp.library.exchange.selection import Export
 from webapp.library.identities import audit
 from webapp.models import Face, Person
 
@@ -27,7 +27,7 @@ def command(again: bool) -> None:
         found = list(doubts.open_doubts())
         faces = {face.id: face for face in Face.select().where(Face.id.in_(doubts.open_doubts().select(Face.id)))}
         names = dict(db.execute(Person.select(Person.id, Person.name)))
-        files = export_names() if found else {}
+        files = Export().names if found else {}
     out = sys.stdout.buffer
     out.write(as_line(COLUMNS).encode())
     for doubt in found:

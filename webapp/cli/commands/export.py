@@ -4,8 +4,8 @@ from typing import Any
 import click
 
 from webapp.cli import common
-from webapp.formats.datasets.cutouts import ALIGNMENTS
-from webapp.library.exchange.export_options import USUAL_PAIRS, ExportOptions
+from webapp.formats.datasets.pictures import ALIGNMENTS
+from webapp.library.exchange.selection import USUAL_PAIRS, ExportOptions
 from webapp.library.exporting import exporting
 from webapp.library.handover import photo_people, sidecars
 from webapp.words import counted, photos_and_videos, readable

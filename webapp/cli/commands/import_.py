@@ -1,5 +1,4 @@
 import gc
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +7,9 @@ from tqdm import tqdm
 
 from webapp.cli import common
 from webapp.errors import UserError
-from webapp.formats.datasets import readers
-from webapp.library.importing import importing, label_matching
-from webapp.library.importing.import_options import ImportOptions
-from webapp.library.importing.import_report import Report
+from webapp.library.importing import importing, matching
+from webapp.library.importing.importing import Report
+from webapp.library.importing.merging import ImportOptions
 from webapp.library.scanning import scanner
 from webapp.words import counted, readable
 
@@ -39,20 +37,15 @@ def command(
     """
     library, options = common.library(), ImportOptions(**choices)
     with tqdm(desc="Reading labels", unit=" faces", leave=False, disable=None, delay=1) as bar:
-        matched = label_matching.read(
-            partial(readers.read_path, path),
-            readers.root_of(path),
-            categories=categories,
-            images=partial(readers.read_path, images) if images else None,
-            on_faces=bar.update,
-        )
+        matched = matching.read([path], images=[images] if images else [], categories=categories, on_faces=bar.update)
     gc.freeze()  # or the collector goes through all these labels again and again, while others wait to save
-    work = importing.preview if preview else importing.import_labels
-    report = common.show_progress(work(matched, readable(path.absolute().name), options))
-    if not report.photos and {reason for _, reason in report.problems} == {label_matching.NO_IMAGE}:
-        raise UserError(f"{readable(path.name)}: {label_matching.NO_IMAGE}.")
+    report = common.show_progress(
+        importing.import_labels(matched, readable(path.absolute().name), options, preview=preview)
+    )
+    if not matched.photos and {reason for _, reason in report.problems} == {matching.NO_IMAGE}:
+        raise UserError(f"{readable(path.name)}: {matching.NO_IMAGE}.")
     _say_what_was_left_out(report, list_all)
-    if not report.photos:
+    if not matched.photos:
         raise UserError(f"Nothing in {path} could be put on a photo in the library. Have you added the photos?")
     for words, count in report.lines():
         click.echo(f"{words}: {count:,}")

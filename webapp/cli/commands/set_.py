@@ -7,7 +7,7 @@ from webapp.words import counted
 
 @click.group("set")
 def command() -> None:
-    """Manage the proposal sets that `import --as-proposals` makes of your own model's boxes."""
+    """Manage the proposal sets that `import --proposals` makes of your own model's boxes."""
 
 
 @command.command("list")

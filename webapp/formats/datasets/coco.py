@@ -14,7 +14,7 @@ import numpy as np
 
 from facecore.alignment import boxes_from_points
 from webapp.formats.datasets import fields, keypoints
-from webapp.formats.datasets.context import ReadContext
+from webapp.formats.datasets.fields import ReadContext
 from webapp.formats.labels import (
     PLAIN,
     POINT_NAMES,
@@ -37,15 +37,18 @@ _IMAGE_KEYS = {"id", "file_name", "width", "height", "complete", "turn", "turn_i
 _ANNOTATION_KEYS = {"id", "image_id", "file_name", "category_id", "bbox", "area", "keypoints", "num_keypoints"}
 _ANNOTATION_KEYS |= {"attributes", "segmentation", "alignment_points", "not_people", "other_landmarks"}
 _DOCUMENT_KEYS = {"info", "licenses", "type", "images", "categories", "annotations", "other_boxes", "proposal_sets"}
+_TITLE = "Faces from Face Album"
 _BODY_POINTS = 17  # the keypoints of COCO's own class "person"
 _IN_MEMORY = 1 << 24  # bytes of annotations that wait for the end of the images; more go to a temporary file
 
 
 def write(photos: Iterable[PhotoLabels], vocabulary: Vocabulary = PLAIN) -> Iterator[str]:
     category = {"id": 1, "name": "face", "supercategory": "person", "keypoints": vocabulary.point_names, "skeleton": []}
-    yield '{"info": {"description": "Faces from Face Album"}, "licenses": [],\n'
+    yield f'{{"info": {{"description": "{_TITLE}"}}, "licenses": [],\n'
     if vocabulary.thresholds:
         yield f'"proposal_sets": {json.dumps(vocabulary.thresholds)},\n'
+    if vocabulary.attributes:
+        yield f'"attributes": {json.dumps(vocabulary.attributes)},\n'
     yield f'"categories": [{json.dumps(category)}],\n"images": ['
     with SpooledTemporaryFile(_IN_MEMORY, "w+") as faces, SpooledTemporaryFile(_IN_MEMORY, "w+") as others:
         counts = {faces: 0, others: 0}
@@ -103,6 +106,7 @@ def _annotation(face: FaceLabel, point_names: tuple[str, ...]) -> dict[str, Any]
     } | _given(
         found_by=face.source,
         group_is_decided=face.group_is_decided,
+        left_out=face.left_out,
         points_are_guess=face.points_are_guess,
         alignment_points=three and _rounded(value for point in three for value in point),
         landmarks_are_guess=face.landmarks_are_guess,
@@ -156,6 +160,9 @@ def read(data: bytes, context: ReadContext | None = None) -> list[PhotoLabels]:
         used = {_key(annotation.get("category_id", "")) for annotation in annotations}
         if len(categories) == len(used) == 1:  # some tools count the class from 0 in one place and from 1 in another
             categories = dict(zip(used, categories.values(), strict=True))
+        if document.get("info") == {"description": _TITLE}:
+            for name, choices in document.pop("attributes", {}).items():
+                context.attributes[name] = choices and [one for one in choices if fields.is_value(one)]
         for key in document.keys() - _DOCUMENT_KEYS:
             context.leave_out_field(key, document[key], "the file")
         context.thresholds |= {name: number(value) for name, value in document.get("proposal_sets", {}).items()}

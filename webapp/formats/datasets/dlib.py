@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from webapp.formats import xmltext
 from webapp.formats.datasets import fields, keypoints
-from webapp.formats.datasets.context import ReadContext
+from webapp.formats.datasets.fields import ReadContext
 from webapp.formats.labels import (
     HIDDEN,
     PLAIN,

@@ -21,7 +21,7 @@ from webapp.formats.labels import (
 COLUMN = 5
 
 
-def write(photos: Iterable[PhotoLabels]) -> Iterator[str]:
+def write(photos: Iterable[PhotoLabels], vocabulary: object = None) -> Iterator[str]:
     """A photo that is not called `N.jpg` has no number, so its path takes that line."""
     for photo in photos:
         numbered = re.fullmatch(r"([0-9]{1,14})\.jpg", photo.file_name)

@@ -1,24 +1,33 @@
-"""Which reader a label file needs, alone or among the other files of a data set."""
+"""Data sets in folders and ZIPs: which files hold labels, which reader each needs, and where their photos lie."""
 
 import posixpath
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
-from io import BytesIO
+from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 
 from webapp.formats import xmltext
-from webapp.formats.datasets import coco, dlib, facialpoints, layouts, table, voc, yolo
-from webapp.formats.datasets.context import ReadContext
+from webapp.formats.datasets import coco, dlib, facialpoints, table, voc, yolo
+from webapp.formats.datasets.fields import ReadContext
 from webapp.formats.labels import BadLabels, NotLabels, PhotoLabels
 from webapp.formats.metadata import picasa, xmp_people
 
+EXTENSIONS = (".json", ".xmp", ".ini", ".txt", ".xml", ".csv", ".tsv")
+DESCRIPTIONS = (".yaml", ".yml", ".names")  # of YOLO's classes
+
+_SIDE = re.compile(r"(?<![a-z])(train|val|test)(?:ing|id|idation)?(?![a-z])")
+_NOT_LABELS = re.compile(
+    r"""(^|/)(imagesets|__macosx)/
+    | (^|/)(\._|readme|license|desktop\.|labelmap\.|dataset_meta\.|notes\.json)[^/]*\Z
+    | (^|/)(captions|labels|panoptic|stuff|image_info)_[^/]*\.json\Z  # COCO's files for other tasks
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 MAX_BYTES = 256_000_000
-EXTENSIONS = layouts.EXTENSIONS
 _TOO_LARGE = f"Label files may hold {MAX_BYTES // 10**6} MB at most."
 _YOLO_LINE = re.compile(rb"(\xef\xbb\xbf)?(?:\s*+#.*+)*+\s*+(\d+(\.0*)?[ \t]+[-+\d.]|\Z)")
 _SIDE_LIST = re.compile(r"(train|val|valid|test|trainval|default)\.txt", re.IGNORECASE)
@@ -34,14 +43,14 @@ def read_path(path: Path, context: ReadContext | None = None) -> list[PhotoLabel
         if path.suffix.lower() == ".zip" and path.is_file():
             return reader.read_zip(path)
         root = root_of(path)
-        if path.is_dir() or path.suffix.lower() in layouts.DESCRIPTIONS:
+        if path.is_dir() or path.suffix.lower() in DESCRIPTIONS:
             path.stat()
             names = (file.relative_to(root).as_posix() for file in sorted(root.rglob("*")))
             files: Files = {
-                name: partial(_load, root / name) for name in names if layouts.is_read(name) and (root / name).is_file()
+                name: partial(_load, root / name) for name in names if is_read(name) and (root / name).is_file()
             }
             reader.look_above(root)
-            return reader.read_all(files)
+            return reader.read_many(files)
         if path.suffix.lower() == ".txt":
             reader.look_above(root, beside=True)
         return reader.read_alone(_load(path), path.name)
@@ -53,24 +62,8 @@ def root_of(path: Path) -> Path:
     return path if path.is_dir() else path.parent
 
 
-def read(data: bytes, name: str, context: ReadContext | None = None) -> list[PhotoLabels]:
-    """The labels in a file or a ZIP called `name`."""
-    if len(data) > MAX_BYTES:
-        raise BadLabels(_TOO_LARGE)
-    reader = _Reader(context or ReadContext())
-    return reader.read_zip(BytesIO(data)) if name.lower().endswith(".zip") else reader.read_alone(data, name)
-
-
-def read_files(paths: list[Path], context: ReadContext) -> list[PhotoLabels]:
-    """The labels in files and ZIPs that were chosen together. The loose files count as one folder."""
-    loose = [path for path in paths if path.suffix.lower() != ".zip"]
-    photos = [photo for path in paths if path not in loose for photo in _Reader(context).read_zip(path)]
-    if len(loose) == 1:
-        return photos + _Reader(context).read_alone(_load(loose[0]), loose[0].name)
-    files: Files = {path.name: partial(_load, path) for path in loose}
-    if len(files) < len(loose):
-        raise BadLabels("Two of these files have the same name. Put their folders into one ZIP file.")
-    return photos + (_Reader(context).read_all(files) if files else [])
+def read_all(paths: Iterable[Path], context: ReadContext) -> list[PhotoLabels]:
+    return [photo for path in paths for photo in read_path(path, context)]
 
 
 def _load(path: Path) -> bytes:
@@ -108,14 +101,14 @@ class _Reader:
         self._datasets: dict[str, yolo.Dataset] = {}  # by the folder that each describes
         self._unreviewed: yolo.Unreviewed = {}
 
-    def read_zip(self, source: Path | BytesIO) -> list[PhotoLabels]:
+    def read_zip(self, source: Path) -> list[PhotoLabels]:
         with _unzipping():
             archive = zipfile.ZipFile(source)
         with archive:
-            members = [member for member in archive.infolist() if layouts.is_read(member.filename)]
+            members = [member for member in archive.infolist() if is_read(member.filename)]
             if sum(member.file_size for member in members) > MAX_BYTES:
                 raise BadLabels(f"The ZIP file unpacks to too much. {_TOO_LARGE}")
-            return self.read_all({member.filename: partial(_unpack, archive, member) for member in members})
+            return self.read_many({member.filename: partial(_unpack, archive, member) for member in members})
 
     def read_alone(self, data: bytes, name: str) -> list[PhotoLabels]:
         if not data or data.isspace():
@@ -124,8 +117,8 @@ class _Reader:
             photos = self._read(data, name)
         return self._checked(photos)
 
-    def read_all(self, files: Files) -> list[PhotoLabels]:
-        describing = {name for name in files if layouts.is_description(name) or name.endswith(yolo.UNREVIEWED)}
+    def read_many(self, files: Files) -> list[PhotoLabels]:
+        describing = {name for name in files if is_description(name) or name.endswith(yolo.UNREVIEWED)}
         for name in sorted(describing):
             self._take_description(files[name](), name, posixpath.dirname(name))
         for name in files:
@@ -220,3 +213,39 @@ class _Reader:
     def _dataset_of(self, name: str) -> yolo.Dataset | None:
         folders = (str(folder) if folder.parts else "" for folder in PurePosixPath(name).parents)
         return next((self._datasets[folder] for folder in folders if folder in self._datasets), None)
+
+
+def is_read(path: str) -> bool:
+    """Whether a file in a folder or ZIP may hold labels, or describe them."""
+    return path.lower().endswith(EXTENSIONS + DESCRIPTIONS) and not _NOT_LABELS.search(path)
+
+
+def is_description(path: str) -> bool:
+    name = posixpath.basename(path).lower()
+    return name.endswith(DESCRIPTIONS) or name == "classes.txt"
+
+
+def side_of(path: str) -> str | None:
+    """The side of a split that a path names, as in valid/1.jpg or instances_val2017.json."""
+    sides = _SIDE.findall(path.lower())
+    return sides[-1] if sides else None
+
+
+def photo_folders(label_file: str) -> tuple[str, ...]:
+    """Where a data set would keep the photos of this label file, the most likely place first."""
+    folder, name = posixpath.split(label_file)
+    # annotations/instances_val.json is about images/val or val.
+    return _photo_folders(folder, name[: -len(".json")].rpartition("_")[2] if name.endswith(".json") else "")
+
+
+@lru_cache(maxsize=64)
+def _photo_folders(folder: str, side: str) -> tuple[str, ...]:
+    parts = PurePosixPath(folder).parts
+    folders, lowered = [parts], [part.lower() for part in parts]
+    for own, others in (("labels", ["images"]), ("annotations", ["JPEGImages", "images", ""])):
+        if own in lowered:
+            last = len(parts) - 1 - lowered[::-1].index(own)
+            before, after = parts[:last], parts[last + 1 :]
+            folders += [(*before, "images", side), (*before, side)] if side else []
+            folders += [(*before, other, *after) for other in others]
+    return tuple(posixpath.join("", *each) for each in folders)

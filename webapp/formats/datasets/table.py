@@ -1,24 +1,18 @@
-"""CSV: a row a face."""
+"""CSV: a row a face, in our columns or in those of other tools and of spreadsheets."""
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from io import BytesIO, StringIO, TextIOWrapper
+from itertools import islice
 from typing import Any
 
-from webapp.formats.datasets import fields, keypoints, table_columns
-from webapp.formats.datasets.context import MOST_FACES, MOST_IN_A_PHOTO, TOO_MANY_FACES, ReadContext
-from webapp.formats.datasets.table_columns import (
-    AXES,
-    BOX,
-    COLUMNS,
-    CORNERS,
-    LANDMARK,
-    LINES_BEFORE_HEADER,
-    PHOTO,
-    POINTS,
-)
+from facecore.schemes import FIVE
+from webapp.formats.datasets import fields, keypoints
+from webapp.formats.datasets.fields import MOST_FACES, MOST_IN_A_PHOTO, TOO_MANY_FACES, ReadContext
 from webapp.formats.labels import (
     NOT_UTF8,
     PLAIN,
@@ -26,6 +20,7 @@ from webapp.formats.labels import (
     VISIBLE,
     BadLabels,
     FaceLabel,
+    NotLabels,
     PhotoLabels,
     Vocabulary,
     as_box,
@@ -35,6 +30,31 @@ from webapp.formats.labels import (
     reading,
 )
 
+PHOTO = ("file", "photo_width", "photo_height")
+BOX = ("x", "y", "width", "height")
+CORNERS = ("xmin", "ymin", "xmax", "ymax")  # in place of a box
+POINTS = tuple(f"{name}_{axis}" for name in POINT_NAMES for axis in "xy")
+_ABOUT = ("person", "person_is_guess", "cluster", "status", "score")
+COLUMNS = (*PHOTO, *_ABOUT, *BOX, *POINTS, "points_are_guess", "landmarks_are_guess", "photo_complete")
+LANDMARK = "landmark:"  # in front of the columns of the library's scheme, where it is not the three points
+AXES = ("x", "y", "visibility")
+LINES_BEFORE_HEADER = 20
+
+_OTHER_NAMES = {
+    "file": ("filename", "file_name", "image", "image_name", "image_path", "path"),
+    "width": ("w",),
+    "height": ("h",),
+    "xmin": ("x_min", "x1", "left"),
+    "ymin": ("y_min", "y1", "top"),
+    "xmax": ("x_max", "x2", "right"),
+    "ymax": ("y_max", "y2", "bottom"),
+    "class": ("category", "class_name"),
+    "label": (),
+    "score": tuple(fields.SCORES),
+}
+_MEANINGS = {name: column for column, others in _OTHER_NAMES.items() for name in (column, *others)}
+_NAMED_POINT = re.compile(r"(?P<point>.+)[ _-](?P<axis>x|y|visibility)", re.IGNORECASE)
+_NUMBERED_POINT = re.compile(r"(?P<axis>[xy])[ _-]?(?P<point>\d{1,4})", re.IGNORECASE)
 # A spreadsheet runs such a cell as a formula unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _THOUSANDS = re.compile(r"[ \xa0\u202f](?=\d{3})|,(?=\d{3}\.)|\.(?=\d{3},)")
@@ -43,7 +63,7 @@ _THOUSANDS = re.compile(r"[ \xa0\u202f](?=\d{3})|,(?=\d{3}\.)|\.(?=\d{3},)")
 def write(photos: Iterable[PhotoLabels], vocabulary: Vocabulary = PLAIN) -> Iterator[str]:
     scheme = () if vocabulary.point_names == POINT_NAMES else vocabulary.point_names
     landmarks = [f"{LANDMARK}{name}_{axis}" for name in scheme for axis in AXES]
-    attributes = [as_cell(table_columns.of_attribute(name)) for name in vocabulary.attributes]
+    attributes = [as_cell(_column_of(name)) for name in vocabulary.attributes]
     yield "\ufeff" + as_line([*COLUMNS, *attributes, *landmarks])  # the mark makes Excel read UTF-8
     for photo in photos:
         for face in photo.faces:
@@ -82,7 +102,7 @@ def read(data: bytes, context: ReadContext | None = None) -> list[PhotoLabels]:
         raise BadLabels(TOO_MANY_FACES)
     try:
         lines = TextIOWrapper(BytesIO(data), encoding="utf-8-sig")
-        start, separator, header = table_columns.read_header(lines)
+        start, separator, header = _read_header(lines)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         rows = ((start + reader.line_num, cells) for cells in reader)
         return _photos(rows, list(map(_from_text, header)), partial(_as_number, separator), context)
@@ -96,16 +116,9 @@ def _photos(
     rows: Iterator[tuple[int, list[str]]], header: list[str], as_number: Callable[[str], str], context: ReadContext
 ) -> list[PhotoLabels]:
     photos: dict[str, PhotoLabels] = {}
-    landmarks, file_column = table_columns.point_names(header), header.index("file")
-    numeric = {
-        *PHOTO[1:],
-        *BOX,
-        *CORNERS,
-        *POINTS,
-        "score",
-        "cluster",
-        *(name for name in header if name.startswith(LANDMARK)),
-    }
+    landmarks, file_column = _point_names(header), header.index("file")
+    numeric = {*PHOTO[1:], *BOX, *CORNERS, *POINTS, "score", "cluster"}
+    numeric |= {name for name in header if name.startswith(LANDMARK)}
     for position, cells in rows:
         if any(cell.strip() for cell in cells[len(header) :]):
             raise BadLabels(f"Line {position}: there are more cells than columns.")
@@ -161,3 +174,62 @@ def _face(row: dict[str, str], point_names: tuple[str, ...], context: ReadContex
         key: _from_text(cell) if key in fields.OURS else fields.from_text(_from_text(cell)) for key, cell in row.items()
     }
     return FaceLabel(box, **geometry, **fields.read(named, context))
+
+
+def _column_of(name: str) -> str:
+    """A column that cannot be taken for anything else."""
+    like_a_point = _NAMED_POINT.fullmatch(name) or _NUMBERED_POINT.fullmatch(name)
+    return fields.PREFIX + name if like_a_point else fields.field_name(name, (*COLUMNS, *_MEANINGS))
+
+
+def _read_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
+    """The first line that names the columns: its number, the separator that it shows, and the names."""
+    for position, line in enumerate(islice(lines, LINES_BEFORE_HEADER), 1):
+        for separator in ",;\t|":
+            names = []
+            with suppress(csv.Error):  # another separator may split this line
+                names = _names(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+            if {"file", *BOX} <= set(names) or {"file", *CORNERS} <= set(names):
+                if twice := [name for name, uses in Counter(names).items() if name and uses > 1]:
+                    raise BadLabels(f"Line {position}: two columns are called “{twice[0][:40]}”.")
+                return position, separator, names
+    raise NotLabels("The CSV needs a header with the columns file, x, y, width and height (or xmin, ymin, xmax, ymax).")
+
+
+def _names(cells: list[str]) -> list[str]:
+    """Our columns are known in any spelling. The others keep theirs, since they name attributes and points."""
+    plain = list(map(fields.plain_name, cells))
+    ours = {name: name for name in plain if name in COLUMNS or name in fields.OURS}
+    numbers_points = "x3" in plain  # then x1 and x2 are no corners
+    for name in plain:
+        if name in _MEANINGS and _MEANINGS[name] not in ours.values() and not (numbers_points and name[-1].isdigit()):
+            ours[name] = _MEANINGS[name]
+    meant = set(ours.values())
+    if meant >= set(BOX) or not meant >= set(CORNERS[:2]):
+        ours = {name: column for name, column in ours.items() if column not in CORNERS}
+    else:
+        # Beside four corners, a width and a height are the photo's.
+        sizes, origin = {"width": "photo_width", "height": "photo_height"}, {"xmin": "x", "ymin": "y"}
+        ours = {name: (sizes if meant >= set(CORNERS) else origin).get(column, column) for name, column in ours.items()}
+    return [ours.get(name) or _other(cell.strip(), plain) for name, cell in zip(plain, cells, strict=True)]
+
+
+def _other(name: str, plain: list[str]) -> str:
+    """A point's columns become POINT_x, POINT_y and POINT_visibility."""
+    found = _NAMED_POINT.fullmatch(name) or _NUMBERED_POINT.fullmatch(name)
+    if not found or name.startswith(fields.PREFIX):
+        return name
+    start, end = found.span("axis")
+    if not all(fields.plain_name(name[:start] + axis + name[end:]) in plain for axis in "xy"):
+        return name
+    point = re.sub(f"^{LANDMARK}", "", found["point"], flags=re.IGNORECASE)
+    point = fields.plain_name(point) if fields.plain_name(point) in FIVE.point_names else point
+    return f"{LANDMARK}{point}_{found['axis'].lower()}"
+
+
+def _point_names(header: list[str]) -> tuple[str, ...]:
+    """Of the landmarks in a header that was read. Where the names imply an order, that of the columns is ignored."""
+    names = [name[len(LANDMARK) : -2] for name in header if name.startswith(LANDMARK) and name.endswith("_x")]
+    if set(names) == set(FIVE.point_names):
+        return FIVE.point_names
+    return tuple(sorted(names, key=int) if all(name.isdecimal() and len(name) < 5 for name in names) else names)

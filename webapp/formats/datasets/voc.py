@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from webapp.formats import xmltext
 from webapp.formats.datasets import fields
-from webapp.formats.datasets.context import ReadContext
+from webapp.formats.datasets.fields import ReadContext
 from webapp.formats.labels import FaceLabel, PhotoLabels, Value, as_box, as_size, clip, reading
 
 LABEL_MAP = "# label:color_rgb:parts:actions\nbackground:0,0,0::\nface:128,0,0::\n"  # Datumaro and CVAT need it

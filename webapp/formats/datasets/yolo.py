@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from webapp.formats.datasets import keypoints
-from webapp.formats.datasets.context import ReadContext
+from webapp.formats.datasets.fields import ReadContext
 from webapp.formats.filenames import without_extension
 from webapp.formats.labels import (
     VISIBLE,
@@ -45,7 +45,7 @@ class Dataset:
 
 
 def describe(sides: Mapping[str, str], point_names: tuple[str, ...] = ()) -> str:
-    """The text of data.yaml. `sides` gives the folder or list of pictures for train, val and test."""
+    """The text of data.yaml. `sides` gives the folder of pictures for train, val and test."""
     import yaml
 
     description: dict[str, Any] = {**sides, "nc": 1, "names": {0: "face"}}
@@ -56,11 +56,6 @@ def describe(sides: Mapping[str, str], point_names: tuple[str, ...] = ()) -> str
             description["flip_idx"] = list(order)
         description["kpt_names"] = {0: list(point_names)}
     return yaml.safe_dump(description, sort_keys=False, default_flow_style=None, allow_unicode=True)
-
-
-def label_path(picture: str) -> str:
-    """Where Ultralytics looks for the labels of a picture."""
-    return without_extension("/labels/".join(f"/{picture}".rsplit("/images/", 1))).removeprefix("/") + ".txt"
 
 
 def write(photo: PhotoLabels, point_names: tuple[str, ...] = ()) -> str:

@@ -130,6 +130,13 @@ def define_from(made: Changes, faces_values: Iterable[Mapping[str, Value]]) -> N
             made.insert(Attribute, name=name, choices=choices)
 
 
+def lacking(defined: Mapping[str, Sequence[Value] | None]) -> dict[str, Sequence[Value]]:
+    """Those of a file's attributes that the library lacks, or lacks a choice of, with values for `define_from`."""
+    known = {one.name: set(map(as_text, one.choices or FLAG_VALUES.values())) for one in listing()}
+    wanted = {name: choices or (True,) for name, choices in defined.items()}
+    return {name: values for name, values in wanted.items() if set(map(as_text, values)) - known.get(name, set())}
+
+
 def remove(attribute: Attribute) -> None:
     def clear(made: Changes, face_ids: list[int]) -> None:
         _write(made, Face.select().where(Face.id.in_(listed(face_ids))), attribute, None)

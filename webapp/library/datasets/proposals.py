@@ -7,6 +7,7 @@ score, so the set can still be scored after the face has been corrected.
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,11 @@ from facecore.matching import pair_faces
 from webapp.database import db, listed
 from webapp.errors import NotFoundError, UserError
 from webapp.formats.labels import MAX_COORDINATE, FaceLabel
-from webapp.library.catalog.faces import box_columns, boxes_of, carried_box, geometry_columns
+from webapp.library.catalog.faces import box_columns, boxes_of, carried_box, geometry_columns, stored_landmarks
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.library.core.names import clean_name, name_key
+from webapp.library.datasets import schemes
 from webapp.library.datasets.rows import in_batches
 from webapp.library.engines.registry import ROLES
 from webapp.models import CoveredPhoto, Face, Photo, Proposal, ProposalSet
@@ -112,9 +114,32 @@ def add(
     made.insert_many(Proposal, rows)
     covered = set(_covered(proposal_set).where(CoveredPhoto.photo.in_(photo_ids)).scalars())
     made.insert_many(CoveredPhoto, ({"proposal_set": proposal_set.id, "photo": p} for p in labels if p not in covered))
+    _guess_landmarks(made, {tied[key][index]: label for key, own in labels.items() for index, label in enumerate(own)})
     if not faces_are_given:
         _settle(made, old_faces)
     return {photo_id: [own[index] for index in range(len(own))] for photo_id, own in tied.items()}
+
+
+def _guess_landmarks(made: Changes, labels: Mapping[int, FaceLabel]) -> None:
+    """Give a model's landmarks to the faces that its boxes are tied to, where they have none in that scheme."""
+    marks = {face_id: label.landmarks for face_id, label in labels.items() if label.landmarks}
+    adopted, guesses = cache(lambda names: schemes.adopt(made, names)), {}
+    for face in list(Face.select().where(Face.id.in_(listed(marks)))):
+        if not schemes.landmarks_of(face, scheme := adopted(marks[face.id].names)):
+            own = {scheme.name: stored_landmarks(np.array(marks[face.id].points, float))}
+            guesses[face.id] = {"landmark_guesses": (face.landmark_guesses or {}) | own}
+    made.update_each(Face, guesses)
+
+
+def differing(name: str, boxes: Mapping[int, list[FaceLabel]]) -> dict[int, list[FaceLabel]]:
+    """Those of the photos on which the set of this name does not have just these boxes already."""
+    stored = on_photos(found, boxes) if boxes and (found := find(name)) else {}
+
+    def is_same(photo_id: int) -> bool:
+        old, new = np.column_stack(stored[photo_id]).tolist(), [[*each.box, each.score] for each in boxes[photo_id]]
+        return len(old) == len(new) and (not old or np.allclose(sorted(old), sorted(new), 0, [0.011] * 4 + [1e-4]))
+
+    return {photo_id: own for photo_id, own in boxes.items() if photo_id not in stored or not is_same(photo_id)}
 
 
 def _tie(labels: Sequence[FaceLabel], faces: list[Face]) -> dict[int, int]:

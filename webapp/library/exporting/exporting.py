@@ -1,185 +1,60 @@
 """Labels and pictures out: the formats, and writing one to a file, a folder or a stream."""
 
-from __future__ import annotations
-
 import os
 import shutil
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Set
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO, NamedTuple
 
+from facecore.schemes import THREE
 from facecore.work import Progress
 from webapp.database import db
 from webapp.errors import UserError
 from webapp.files import atomically
 from webapp.formats import output
-from webapp.formats.datasets import coco, facialpoints, table
+from webapp.formats.datasets import coco, dlib, facialpoints, table
 from webapp.formats.filenames import Kind, kind_of
+from webapp.formats.labels import Frame
 from webapp.library.core.slices import Steps
-from webapp.library.exchange import frames
-from webapp.library.exchange.export_options import ExportOptions
-from webapp.library.exchange.selection import Export, Files
-from webapp.library.exporting import export_layouts as layouts
-from webapp.library.exporting import export_pictures
+from webapp.library.datasets import schemes
+from webapp.library.exchange.selection import Export, ExportOptions, Files
+from webapp.library.exporting import layouts, pictures
+from webapp.library.exporting.layouts import OneFile
 from webapp.library.handover import gallery, named_copies, originals, sidecars
-from webapp.words import readable
+from webapp.models import Face
+from webapp.words import counted, readable
 
 # The options that formats share, as fields of `ExportOptions`.
-FACES = frozenset({"confirmed", "complete", "only_searched"})
-LABELS = FACES | {"pictures", "split"}
+LABELS = {"confirmed", "complete", "only_searched", "pictures", "split"}
 POINTS = LABELS | {"placed_points", "scheme"}
-CROPS = frozenset({"complete", "only_searched", "split", "align", "size", "margin"})
+CROPS = {"complete", "only_searched", "split", "align", "size", "margin"}
 
 
-@dataclass(frozen=True)
-class Format:
-    """`files` makes a folder or a ZIP. With `text`, the format is one file unless it is split or has pictures."""
-
-    title: str
-    about: str
-    file_name: str
-    files: Callable[[Export], Files]
-    text: Callable[[Export], Iterator[str]] | None = None
-    options: frozenset[str] = frozenset()
-    purpose: str = "To share"  # its heading on the page
+class Format(NamedTuple):
+    file_name: str  # of a download
+    files: Callable[[Export], Files]  # what goes into a folder or a ZIP
+    options: Set[str] = frozenset()
     videos: bool = False  # it holds videos too
-    lists_problems: bool = True  # in a file of the export; not for one that may be published as it is
-    rejections: bool = False  # it has a place for rejected boxes
-    stacked: bool = False  # it holds every photo of a stack, since each file needs labels of its own
-
-
-def _one_file(title: str, about: str, file_name: str, write: Callable[[Export], layouts.Writer], **more: Any) -> Format:
-    frame = more.pop("frame", frames.from_file)
-
-    def text(export: Export) -> Iterator[str]:
-        return write(export)((photo for _, photo in export.labels(frame=frame)), export.vocabulary)
-
-    def files(export: Export) -> Files:
-        return layouts.file_per_side(export, write(export), Path(file_name).suffix, frame)
-
-    return Format(
-        title, about, file_name, **{"files": files, "text": text, "purpose": "Labels", "stacked": True, **more}
-    )
 
 
 FORMATS = {
-    "coco": _one_file(
-        "COCO",
-        "Boxes, points, names and attributes in JSON.",
-        "faces.json",
-        lambda export: coco.write,
-        files=layouts.coco_folder,
-        options=POINTS | {"everything"},
-        rejections=True,
-    ),
-    "csv": _one_file(
-        "CSV", "A row for each face, for spreadsheets.", "faces.csv", lambda export: table.write, options=POINTS
-    ),
-    "yolo": Format(
-        "YOLO",
-        "Boxes, split for training.",
-        "faces-yolo.zip",
-        layouts.yolo_folder,
-        options=LABELS,
-        purpose="Labels",
-        stacked=True,
-    ),
-    "yolo-pose": Format(
-        "YOLO pose",
-        "Boxes and points, split for training.",
-        "faces-yolo-pose.zip",
-        partial(layouts.yolo_folder, pose=True),
-        options=POINTS,
-        purpose="Labels",
-        stacked=True,
-    ),
-    "voc": Format(
-        "Pascal VOC",
-        "Boxes, names and attributes, in a file for each photo.",
-        "faces-voc.zip",
-        layouts.voc_folder,
-        options=LABELS,
-        purpose="Labels",
-        stacked=True,
-    ),
-    "dlib": _one_file(
-        "dlib XML",
-        "Boxes, points and names, for imglab.",
-        "faces-dlib.xml",
-        lambda export: partial(layouts.for_dlib, export),
-        frame=frames.from_stored,
-        options=POINTS,
-    ),
-    "facialpoints": _one_file(
-        "facialpoints.txt",
-        "Three points for each face.",
-        "facialpoints.txt",
-        lambda export: lambda photos, vocabulary: facialpoints.write(photos),
-        options=POINTS - {"scheme"},
-    ),
-    "crops": Format(
-        "Face crops",
-        "Aligned faces, in a folder for each person.",
-        "face-crops.zip",
-        export_pictures.crops,
-        options=CROPS | {"confirmed"},
-        purpose="Pictures to train on",
-    ),
-    "pairs": Format(
-        "Verification pairs",
-        "Crops of named faces, with pairs of the same and of different people.",
-        "face-pairs.zip",
-        export_pictures.pairs,
-        options=CROPS | {"pairs"},
-        purpose="Pictures to train on",
-    ),
-    "masks": Format(
-        "Face masks",
-        "A picture for each photo, white where the faces are.",
-        "face-masks.zip",
-        layouts.masks,
-        options=LABELS,
-        purpose="Pictures to train on",
-        stacked=True,
-    ),
-    "blurred": Format(
-        "Anonymised copies",
-        "The photos with faces covered and no metadata.",
-        "blurred-photos.zip",
-        export_pictures.blurred,
-        options=frozenset({"complete", "keep"}),
-    ),
-    "xmp": Format(
-        "XMP sidecars",
-        "Names, for digiKam and Immich.",
-        "faces-xmp.zip",
-        sidecars.files,
-        options=frozenset({"confirmed", "guesses"}),
-        stacked=True,
-    ),
-    "gallery": Format(
-        "Gallery",
-        "A small website that needs no server.",
-        "gallery.zip",
-        gallery.files,
-        options=frozenset({"confirmed", "title"}),
-        videos=True,
-        lists_problems=False,
-    ),
-    "photos": Format(
-        "Copies with names",
-        "The photos with their names, date and turn inside.",
-        "photos-with-names.zip",
-        named_copies.files,
-        options=frozenset({"guesses", "by_date"}),
-        videos=True,
-    ),
-    "originals": Format(
-        "Original files", "Exactly as they are in your folders.", "photos.zip", originals.files, videos=True
-    ),
+    "coco": Format("faces.json", OneFile(coco.write, "annotations/instances_{}.json"), POINTS | {"everything"}),
+    "csv": Format("faces.csv", OneFile(table.write, "faces-{}.csv"), POINTS),
+    "yolo": Format("faces-yolo.zip", layouts.yolo_folder, LABELS),
+    "yolo-pose": Format("faces-yolo-pose.zip", partial(layouts.yolo_folder, pose=True), POINTS),
+    "voc": Format("faces-voc.zip", layouts.voc_folder, LABELS),
+    "dlib": Format("faces-dlib.xml", OneFile(dlib.write, "faces-{}.xml", Frame.STORED_PIXELS), POINTS),
+    "facialpoints": Format("facialpoints.txt", OneFile(facialpoints.write, "faces-{}.txt"), POINTS - {"scheme"}),
+    "crops": Format("face-crops.zip", pictures.crops, CROPS | {"confirmed"}),
+    "pairs": Format("face-pairs.zip", pictures.pairs, CROPS | {"pairs"}),
+    "masks": Format("face-masks.zip", layouts.masks, LABELS),
+    "blurred": Format("blurred-photos.zip", pictures.blurred, {"complete", "keep"}),
+    "xmp": Format("faces-xmp.zip", sidecars.files, {"confirmed", "guesses"}),
+    "gallery": Format("gallery.zip", gallery.files, {"confirmed", "title"}, videos=True),
+    "photos": Format("photos-with-names.zip", named_copies.files, {"guesses", "by_date"}, videos=True),
+    "originals": Format("photos.zip", originals.files, videos=True),
 }
 
 
@@ -189,35 +64,44 @@ def prepare(name: str, query: str, options: ExportOptions) -> tuple[Format, Expo
         raise UserError(f"Choose a format: {', '.join(FORMATS)}.")
     if unfit := sorted(options.chosen() - kind.options):
         raise UserError(f"The format {name} has no option “{unfit[0].replace('_', '-')}”.")
-    export = Export(query, options, with_rejections=kind.rejections, with_copies=kind.stacked)
+    export = Export(query, options, with_rejections="everything" in kind.options)
     export.scheme, export.search  # noqa: B018
-    export_pictures.kept_people(export)
+    pictures.kept_people(export)
     if "scheme" in kind.options and not (options.scheme or options.everything):
-        export.note_other_schemes()
-    if not kind.videos:
-        export.note_left_out()
+        _note_other_schemes(export)
+    if not kind.videos and (videos := export.chosen(videos=True).count()):
+        export.notes.append(f"{counted(videos, 'video was', 'videos were')} left out: this export holds photos only.")
     return kind, export
 
 
-def is_one_file(kind: Format, export: Export) -> bool:
-    return bool(kind.text) and not (export.options.pictures or export.options.split)
+def _note_other_schemes(export: Export) -> None:
+    lacking = Face.select().where(~schemes.is_placed(export.scheme), Face.photo.in_(export.chosen()))
+    for scheme in schemes.by_name().values():
+        if scheme not in (export.scheme, THREE) and (faces := lacking.where(schemes.is_placed(scheme)).count()):
+            export.notes.append(
+                f"Left out: the landmarks of {counted(faces, 'face')} in the scheme {scheme.name}. "
+                "Choose that scheme to export them."
+            )
+
+
+def _one_file(kind: Format, export: Export) -> OneFile | None:
+    in_parts = export.options.pictures or export.options.split
+    return kind.files if isinstance(kind.files, OneFile) and not in_parts else None
 
 
 def file_name(kind: Format, export: Export) -> str:
     """What to call the `stream`."""
-    return kind.file_name if is_one_file(kind, export) else f"{Path(kind.file_name).stem}.zip"
+    return kind.file_name if _one_file(kind, export) else f"{Path(kind.file_name).stem}.zip"
 
 
 def stream(kind: Format, export: Export, *, with_notes: bool = False) -> Iterator[bytes]:
     """The export as one file, which is a ZIP where it has many. A download has no other place for the notes."""
-    if kind.text and is_one_file(kind, export):
-        return output.encoded(kind.text(export))
-    return output.zipped(_files(kind, export, with_notes))
+    return one.text(export) if (one := _one_file(kind, export)) else output.zipped(_files(kind, export, with_notes))
 
 
 def _files(kind: Format, export: Export, with_notes: bool = False) -> Files:
     yield from kind.files(export)
-    if export.problems and kind.lists_problems:
+    if export.problems and kind.files is not gallery.files:  # which may be published as it is
         listing = "".join(f"{readable(name)}: {problem}\n" for name, problem in export.problems)
         yield "README-left-out.txt", listing.encode()
     if with_notes and export.notes:
@@ -226,7 +110,7 @@ def _files(kind: Format, export: Export, with_notes: bool = False) -> Files:
 
 def write(kind: Format, export: Export, out: Path) -> Steps[None]:
     """Write to a file, or fill a folder. No photo can be overwritten either way."""
-    total = export.chosen().count() + (export.videos() if kind.videos else 0)
+    total = export.chosen().count() + (export.chosen(videos=True).count() if kind.videos else 0)
     if kind.videos and not total:  # an empty set of labels still has its uses, but an empty gallery has none
         raise UserError("No photo matches, so there is nothing to export.")
     with closing(_write(kind, export, out)) as pieces:
@@ -234,11 +118,11 @@ def write(kind: Format, export: Export, out: Path) -> Steps[None]:
 
 
 def _write(kind: Format, export: Export, out: Path) -> Generator[object, None, None]:
-    if is_one_file(kind, export) or out.suffix.lower() == ".zip":
+    if _one_file(kind, export) or out.suffix.lower() == ".zip":
         with opened(out / file_name(kind, export) if out.is_dir() else out) as file:
             yield from map(file.write, stream(kind, export))
         return
-    if kind.text and out.suffix.lower() == Path(kind.file_name).suffix:
+    if isinstance(kind.files, OneFile) and out.suffix.lower() == Path(kind.file_name).suffix:
         raise UserError("With pictures or a split, this export has several files. Give a folder, or a name in .zip.")
     if not output.is_free(out):
         raise UserError(f"{readable(out)} is in use. Choose a new or empty folder, or a name that ends in .zip.")

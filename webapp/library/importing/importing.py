@@ -1,176 +1,235 @@
-"""Labels in from a file that the user chose.
+"""Importing labels that `matching` has put onto photos, and the report on it.
 
 An import is written in batches, so that nobody's save waits long behind it. All the batches go into one entry of the
 history, so one undo takes it back. An import that is cut short keeps its batches, and running it again completes it.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import TypeVar
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import PurePath
 
 from facecore.work import Progress
 from webapp.database import db, listed
-from webapp.errors import ConflictError
-from webapp.formats.labels import FaceLabel
-from webapp.library.core.history import Decision, decision
-from webapp.library.core.names import clean_name
+from webapp.errors import ConflictError, UserError
+from webapp.formats.labels import FaceLabel, PhotoLabels
+from webapp.formats.orientation import orient_size, turned
+from webapp.library.catalog.faces import carried
+from webapp.library.catalog.likeness import in_pixels, orientation_matrix
+from webapp.library.core.changes import Changes
+from webapp.library.core.history import decision
+from webapp.library.core.names import LONGEST_NAME, clean_name, name_key
 from webapp.library.core.slices import Steps
-from webapp.library.datasets import proposals
-from webapp.library.importing import label_proposals, label_writing
-from webapp.library.importing.import_options import ImportOptions
-from webapp.library.importing.import_report import Report
-from webapp.library.importing.label_matching import Matched
-from webapp.library.importing.label_pairing import make_plan
-from webapp.library.importing.label_plan import Plan
-from webapp.library.importing.label_proposals import Labels
-from webapp.models import Photo
+from webapp.library.datasets import attributes, proposals
+from webapp.library.importing.matching import Matched
+from webapp.library.importing.merging import ImportOptions, Merge
+from webapp.library.importing.names import People
+from webapp.models import Face, Photo
 from webapp.words import counted
 
-Item = TypeVar("Item")
+Photos = dict[int, PhotoLabels]  # by id
 
 BATCH = 600  # faces and photos, where a dozen landmarks weigh as much as a face
-ANSWERS_BATCH, TURNS_BATCH = 150, 30
+TURN_WEIGHT = 20
+
+_MEANINGS = {
+    "photos": "Photos matched",
+    "added": "Faces added",
+    "joined": "Faces already found, now updated",
+    "named": "Faces named",
+    "unclear": "Faces left to grouping, because several people have their name",
+    "new_people": "New people",
+    "landmarks": "Faces given landmarks",
+    "attributes": "Faces given attributes",
+    "defined": "Attributes defined or extended",
+    "proposals": "Boxes in the proposal set, none of them confirmed",
+    "rejections": "Rejected and doubtful boxes taken over",
+    "refusals": "“Not this person” answers",
+    "rejected": "Other proposals rejected",
+    "completed": "Photos marked complete",
+    "turned": "Photos turned",
+    "hidden": "Photos hidden",
+    "unchanged": "Faces that are the same already",
+    "echoed": "Of those, the library's own proposals, which stay unconfirmed",
+    "guessed": "Names that were only guesses, and stay so",
+    "kept": "Faces where the library's own decision is kept",
+}
+_CHANGES = ("added", "joined", "rejections", "rejected", "completed", "turned", "hidden", "covered", "defined")
 
 
-def preview(matched: Matched, source: str, options: ImportOptions) -> Steps[Report]:
-    """What `import_labels` would report."""
-    return _Import(matched, source, options, writes=False).run()
+@dataclass
+class Report:
+    """What an import did or would do, and what it left out."""
+
+    counts: Counter[str]
+    problems: list[tuple[str, str]]  # an entry's name, and why it was left out
+    left_out: Counter[str]  # how often, by what it is
+    new_people: list[str] = field(default_factory=list)
+    proposal_sets: list[str] = field(default_factory=list)
+    entry_id: int | None = field(default=None, compare=False)  # in the history, for a caller that has more to add
+
+    @property
+    def changes_anything(self) -> bool:
+        return any(self.counts[key] for key in _CHANGES)
+
+    def lines(self) -> list[tuple[str, int]]:
+        """The counts that are not zero, each with its meaning."""
+        counts = self.counts + Counter(new_people=len(self.new_people))
+        return [(words, counts[key]) for key, words in _MEANINGS.items() if counts[key]]
+
+    def some_problems(self, most: int) -> list[tuple[str, str]]:
+        """At most this many. The reasons take turns, so that a common one does not hide the rest."""
+        turns = {reason: count() for _, reason in self.problems}
+        return sorted(self.problems, key=lambda problem: next(turns[problem[1]]))[:most]
 
 
-def import_labels(matched: Matched, source: str, options: ImportOptions) -> Steps[Report]:
+def import_labels(matched: Matched, source: str, options: ImportOptions, *, preview: bool = False) -> Steps[Report]:
     """`source` is the name of the file, for the history and for a proposal set that has no other name."""
-    return _Import(matched, source, options, writes=True).run()
+    return _Import(matched, source, options, preview).run()
 
 
-def _batches(labels: Mapping[int, list[FaceLabel]]) -> Iterator[Labels]:
+class _Import:
+    def __init__(self, matched: Matched, source: str, options: ImportOptions, preview: bool) -> None:
+        self.matched, self.source, self.options, self.preview = matched, source, options, preview
+        self.label = f"Imported {source} ({counted(len(matched.photos), 'photo')})"
+        problems = [(_legible(name), _legible(reason)) for name, reason in dict.fromkeys(matched.problems)]
+        left_out = Counter({_legible(what): times for what, times in matched.context.left_out.items()})
+        self.report = Report(Counter(photos=len(matched.photos)), problems, left_out)
+
+    def run(self) -> Steps[Report]:
+        matched, options, report = self.matched, self.options, self.report
+        own_set = options.proposals or _set_name(self.source)
+        photos, done = self._with_predictions_in(own_set), 0
+        sets = list(dict.fromkeys(name for photo in photos.values() for name in photo.proposal_sets))
+        if options.threshold is not None and own_set not in sets:
+            raise UserError("A threshold belongs to a proposal set, and these labels go into none.")
+        for name in sets:
+            self._make_set(name, options.threshold if name == own_set else None)
+        with self._part({}) as made:
+            report.counts["defined"] = len(lacking := attributes.lacking(matched.context.attributes))
+            if made:
+                attributes.define_from(made, ({name: value} for name in lacking for value in lacking[name]))
+        people = People(photos, matched.people)
+        for batch in _batches(photos):
+            with self._part(batch) as made:
+                merge = Merge(batch, people, options, matched.renamable)
+                if made:
+                    merge.write(made)
+                for name in sets:
+                    self._add_proposals(made, name, batch, from_library=name in matched.context.thresholds)
+                self._hide_and_turn(made, {} if options.proposals else batch)
+            report.counts += merge.counts
+            report.left_out += merge.left_out
+            yield Progress("Comparing" if self.preview else "Importing", done := done + len(batch), len(photos))
+        report.new_people = sorted(filter(None, people.newcomers.values()))
+        report.counts, report.left_out = +report.counts, +report.left_out
+        return report
+
+    @contextmanager
+    def _part(self, batch: Photos) -> Iterator[Changes | None]:
+        """A transaction in the import's entry of the history. A preview gets nothing to write with."""
+        with nullcontext() if self.preview else decision(self.label, continues=self.report.entry_id) as made:
+            sizes = Photo.select(Photo.id, Photo.width, Photo.height).where(Photo.id.in_(listed(batch)))
+            if {row[0]: row[1:] for row in db.execute(sizes)} != {key: photo.size for key, photo in batch.items()}:
+                raise ConflictError("The import stopped: a photo was turned or removed meanwhile. Run it again.")
+            yield made
+        if made and made.entry:
+            self.report.entry_id = made.entry.id
+
+    def _with_predictions_in(self, name: str) -> Photos:
+        """The photos, with a model's boxes moved into this set. One with no box at all is where it found none."""
+        options, left_out = self.options, self.report.left_out
+        if options.proposals and (options.complete or options.confirm):
+            raise UserError("The boxes cannot both go into a proposal set and be confirmed.")
+
+        def is_models(label: FaceLabel) -> bool:
+            is_box = not (label.rejected or label.ignore)
+            return is_box and bool(options.proposals or (label.predicted and not options.confirm))
+
+        def sorted_out(photo: PhotoLabels) -> PhotoLabels:
+            boxes, rest = list(filter(is_models, photo.faces)), [face for face in photo.faces if not is_models(face)]
+            left_out["the name on a predicted box"] += sum(bool(label.name) for label in boxes)
+            left_out["the attributes of a predicted box"] += sum(bool(label.attributes) for label in boxes)
+            if options.proposals:
+                left_out["a rejected box or an area to ignore, which a proposal set cannot hold"] += len(rest)
+                return replace(photo, faces=[], complete=False, proposal_sets={name: boxes})
+            sets = {**photo.proposal_sets, name: boxes}
+            return photo if rest and not boxes else replace(photo, faces=rest, proposal_sets=sets)
+
+        photos = self.matched.photos
+        if not (options.proposals or any(is_models(label) for photo in photos.values() for label in photo.faces)):
+            return photos
+        if options.complete:
+            raise UserError(
+                "These boxes have scores, so they are a model's predictions and cannot list every face. "
+                "If a person has checked them, confirm them as well (--confirm)."
+            )
+        return {photo_id: sorted_out(photo) for photo_id, photo in photos.items()}
+
+    def _make_set(self, name: str, threshold: float | None) -> None:
+        """A threshold that comes with the file does not replace the library's own."""
+        existing, report = proposals.find(name), self.report
+        if threshold is None and (self.options.overwrite or not existing):
+            threshold = self.matched.context.thresholds.get(name)
+        report.proposal_sets.append(existing.name if existing else clean_name(name))
+        report.counts["covered"] += not existing or threshold not in (None, existing.threshold)
+        if existing and threshold is not None and not self.preview:
+            report.entry_id = proposals.set_threshold(existing, threshold, label=self.label, continues=report.entry_id)
+        with self._part({}) as made:
+            if made:
+                proposals.find_or_make(made, name, threshold)
+
+    def _add_proposals(self, made: Changes | None, name: str, batch: Photos, *, from_library: bool) -> None:
+        boxes = {key: photo.proposal_sets[name] for key, photo in batch.items() if name in photo.proposal_sets}
+        changed = proposals.differing(name, boxes)
+        self.report.counts.update(covered=len(changed), proposals=sum(map(len, boxes.values())))
+        if made and changed:
+            proposals.add(made, proposals.named(clean_name(name)), changed, faces_are_given=from_library)
+
+    def _hide_and_turn(self, made: Changes | None, batch: Mapping[int, PhotoLabels]) -> None:
+        """Turning comes last, because the labels are in the frame that each photo had when they were matched."""
+        concerned = listed(photo_id for photo_id, labels in batch.items() if labels.hidden or labels.turn)
+        for photo in list(Photo.select().where(Photo.id.in_(concerned))):
+            labels, may_turn = batch[photo.id], self.options.overwrite or photo.turn_source != "user"
+            hides, quarters = labels.hidden and not photo.hidden, (labels.turn - photo.turn) % 4 if labels.turn else 0
+            self.report.counts.update(hidden=hides, turned=bool(quarters and may_turn))
+            if made and hides:
+                made.update(Photo, Photo.id == photo.id, hidden=True)
+            if made and quarters and may_turn:
+                turn(made, photo, quarters, is_guess=labels.turn_is_guess)
+
+
+def _legible(text: str) -> str:
+    return text.encode(errors="replace").decode()  # JSON can spell what is not text
+
+
+def _set_name(source: str) -> str:
+    stem = PurePath(source).stem.strip()[: LONGEST_NAME - 20] or "predictions"
+    return f"{stem} (imported)" if name_key(stem) in proposals.RESERVED_NAMES else stem
+
+
+def _batches(photos: Photos) -> Iterator[Photos]:
     batch, weight = {}, 0
-    for photo_id, own in labels.items():
-        batch[photo_id] = own
-        weight += 1 + sum(1 + (len(label.landmarks.points) // 12 if label.landmarks else 0) for label in own)
-        if weight >= BATCH:
+    for photo_id, photo in photos.items():
+        batch[photo_id] = photo
+        boxes = (label for labels in (photo.faces, *photo.proposal_sets.values()) for label in labels)
+        weight += sum(1 + (len(label.landmarks.points) // 12 if label.landmarks else 0) for label in boxes)
+        if (weight := weight + (TURN_WEIGHT if photo.turn or photo.hidden else 1)) >= BATCH:
             yield batch
             batch, weight = {}, 0
     if batch:
         yield batch
 
 
-def _chunks(items: list[Item], size: int) -> Iterator[list[Item]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
-
-
-@dataclass
-class _Import:
-    matched: Matched
-    source: str
-    options: ImportOptions
-    writes: bool
-    report: Report = field(default_factory=Report)
-    entry_id: int | None = None  # in the history
-
-    def run(self) -> Steps[Report]:
-        matched, options, report = self.matched, self.options, self.report
-        report.problems, report.left_out = matched.problems, matched.left_out.copy()
-        report.counts["photos"] = len(matched.labels)
-        labels, predictions = label_proposals.sort_out(matched, options, report.left_out)
-        yield from self._take_labels(labels)
-        if predictions:
-            name = options.proposals or label_proposals.name_for(self.source)
-            yield from self._take_proposals(name, options.threshold, predictions)
-        if not options.proposals:
-            for name, boxes in matched.proposal_sets.items():
-                yield from self._take_proposals(name, matched.thresholds.get(name), boxes, own_file=True)
-            yield from self._take_photos()
-        report.counts, report.left_out = +report.counts, +report.left_out
-        return report
-
-    @property
-    def _label(self) -> str:
-        return f"Imported {self.source} ({counted(len(self.matched.labels), 'photo')})"
-
-    @contextmanager
-    def _part(self) -> Iterator[Decision]:
-        with decision(self._label, continues=self.entry_id) as made:
-            yield made
-        self.entry_id = made.entry.id if made.entry else self.entry_id
-
-    @contextmanager
-    def _writing(self, photo_ids: Labels) -> Iterator[Decision]:
-        with self._part() as made:
-            sizes = Photo.select(Photo.id, Photo.width, Photo.height).where(Photo.id.in_(listed(photo_ids)))
-            if {row[0]: row[1:] for row in db.execute(sizes)} != {each: self.matched.sizes[each] for each in photo_ids}:
-                raise ConflictError(
-                    "The import stopped, because a photo was turned or removed meanwhile. Run it again."
-                )
-            yield made
-
-    def _plan(self, batch: Labels) -> Plan:
-        return make_plan(batch, self.options, complete=self.matched.complete)
-
-    def _take_labels(self, labels: Labels) -> Steps[None]:
-        people = label_writing.People(label for own in labels.values() for label in own)
-        # Which namesake is meant may show only on a photo in a later batch.
-        for batch in _batches({photo: own for photo, own in labels.items() if any(map(people.is_unclear, own))}):
-            people.learn(self._plan(batch).bearers)
-            yield Progress("Telling namesakes apart", 0, 0)
-        done, answers = 0, dict[int, list[str]]()
-        for batch in _batches(labels):
-            version, plan = db.pragma("data_version"), self._plan(batch)
-            if self.writes and plan.changes_anything:
-                with self._writing(batch) as made:
-                    if db.pragma("data_version") != version:  # a scan or another window wrote meanwhile
-                        plan = self._plan(batch)
-                    people.look_up(plan)
-                    answers |= label_writing.apply(plan, people, made)
-            else:
-                people.look_up(plan)
-            self.report.counts += plan.counts
-            self.report.counts["refusals"] += sum(len(step.not_people) for step in plan.steps)
-            self.report.left_out += plan.left_out
-            yield Progress("Importing" if self.writes else "Comparing", done := done + len(batch), len(labels))
-        self.report.new_people = sorted(filter(None, people.newcomers.values()))
-        for some in _chunks(list(answers.items()), ANSWERS_BATCH):
-            with self._part() as made:
-                unknown = label_writing.refuse_people(dict(some), made)
-            self.report.counts["refusals"] -= unknown
-            self.report.left_out["a “not this person” answer whose name means nobody, or several people"] += unknown
-
-    def _take_proposals(self, name: str, threshold: float | None, boxes: Labels, own_file: bool = False) -> Steps[None]:
-        """A threshold that comes with the file does not replace the library's own."""
-        name, existing = clean_name(name), proposals.find(name)
-        if existing and own_file and not self.options.overwrite:
-            threshold = None
-        self.report.proposal_sets.append(existing.name if existing else name)
-        if not existing or threshold not in (None, existing.threshold):
-            self.report.counts["covered"] += 1
-            if self.writes and existing and threshold is not None:
-                self.entry_id = proposals.set_threshold(existing, threshold, label=self._label, continues=self.entry_id)
-            elif self.writes:
-                with self._part() as made:
-                    proposals.find_or_make(made, name, threshold)
-        done = 0
-        for batch in _batches(boxes):
-            changed = label_proposals.changed(name, batch)
-            if self.writes and changed:
-                with self._writing(changed) as made:
-                    label_proposals.add(made, name, changed, faces_are_given=own_file)
-            self.report.counts.update(covered=len(changed), proposals=sum(map(len, batch.values())))
-            yield Progress("Adding proposals" if self.writes else "Comparing", done := done + len(batch), len(boxes))
-
-    def _take_photos(self) -> Steps[None]:
-        """Turning comes last, because the labels are in the frame that each photo had when they were matched."""
-        turns, overwrite = self.matched.turns, self.options.overwrite
-        for some in _chunks(sorted(self.matched.hidden | turns.keys()), TURNS_BATCH):
-            photos = list(Photo.select().where(Photo.id.in_(listed(some))))
-            to_hide = [photo.id for photo in photos if photo.id in self.matched.hidden and not photo.hidden]
-            to_turn = [
-                p for p in photos if turns.get(p.id, p.turn) != p.turn and (overwrite or p.turn_source != "user")
-            ]
-            if self.writes:
-                with self._part() as made:
-                    made.update(Photo, Photo.id.in_(listed(to_hide)), hidden=True)
-                    for photo in to_turn:
-                        quarters = (turns[photo.id] - photo.turn) % 4
-                        label_writing.turn(made, photo, quarters, is_guess=photo.id in self.matched.guessed_turns)
-            self.report.counts.update(hidden=len(to_hide), turned=len(to_turn))
-            yield Progress("Turning and hiding photos", 0, 0)
+def turn(made: Changes, photo: Photo, quarters: int, *, is_guess: bool = False) -> None:
+    """Turn a photo clockwise with its boxes. The scan then looks for the faces that lay on their side."""
+    orientation, size = turned(1, quarters), (photo.width, photo.height)
+    width, height = orient_size(size, orientation)
+    matrix = in_pixels(orientation_matrix(orientation), size, (width, height))
+    made.update_each(Face, {face.id: carried(face, matrix) for face in Face.select().where(Face.photo == photo)})
+    proposals.carry(made, photo, matrix)
+    frame = {"turn": (photo.turn + quarters) % 4, "width": width, "height": height}
+    source = "faces" if is_guess else "user"
+    made.update(Photo, Photo.id == photo.id, **frame, turn_source=source, redetect=not photo.complete)

@@ -8,10 +8,10 @@ from werkzeug.datastructures import FileStorage
 
 from facecore.work import finish
 from webapp.formats.datasets import readers
-from webapp.library.exchange.export_options import ExportOptions
+from webapp.library.exchange.selection import ExportOptions
 from webapp.library.exporting import exporting
-from webapp.library.importing import importing, label_uploads
-from webapp.library.importing.import_options import ImportOptions
+from webapp.library.importing import importing, uploads
+from webapp.library.importing.merging import ImportOptions
 from webapp.views.access import requires
 from webapp.views.api import schemas
 from webapp.views.api.common import Blueprint, Json, decided, takes_files
@@ -86,15 +86,14 @@ def import_labels(
 
     One undo takes the whole import back. New faces are compared and grouped by the next scan.
     """
-    token = label_uploads.keep(library(), [(one.filename or "labels", one.stream) for one in file])
+    token = uploads.keep(library(), [(one.filename or "labels", one.stream) for one in file])
     try:
         if images is not None:
-            label_uploads.keep_images(library(), token, images.filename or "images.json", images.stream)
-        matched, title = label_uploads.match(library(), token, category), label_uploads.title(library(), token)
+            uploads.keep_images(library(), token, images.filename or "images.json", images.stream)
+        matched, title = uploads.match(library(), token, category), uploads.title(library(), token)
     finally:
-        label_uploads.discard(library(), token)
-    work = importing.preview if preview else importing.import_labels
-    report = finish(work(matched, title, ImportOptions(**options)))
+        uploads.discard(library(), token)
+    report = finish(importing.import_labels(matched, title, ImportOptions(**options), preview=preview))
     problems = [{"name": readable(name), "reason": reason} for name, reason in report.some_problems(MOST_PROBLEMS)]
     return decided(**vars(report) | {"problems": problems, "problem_count": len(report.problems)})
 

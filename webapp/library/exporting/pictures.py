@@ -17,16 +17,17 @@ import numpy as np
 from facecore.matching import same_face
 from facecore.splitting import verification_pairs
 from webapp.errors import UserError
-from webapp.formats.datasets import cutouts, pictures, table
+from webapp.formats.datasets import pictures, table
 from webapp.formats.filenames import UniqueNames, without_extension
 from webapp.formats.labels import FaceLabel, PhotoLabels
 from webapp.formats.orientation import turned
-from webapp.formats.stills.images import OpenedPhoto, open_photo
+from webapp.formats.stills.images import open_photo
 from webapp.library import search
 from webapp.library.catalog.photos import main_file
-from webapp.library.exchange.photo_names import upright_copy
-from webapp.library.exchange.selection import Export, Files, Labelled
-from webapp.library.exporting import splits
+from webapp.library.exchange.files import upright_copy
+from webapp.library.exchange.selection import Export, Files
+from webapp.library.exporting.labels import Labelled, upright
+from webapp.library.exporting.splits import sides_of
 from webapp.models import CoveredPhoto, Photo
 from webapp.words import counted
 
@@ -65,13 +66,9 @@ def _from_originals(
         yield from finished(0)
 
 
-def _opened(path: Path, photo: Photo) -> OpenedPhoto:
-    return open_photo(path, *photo.pose)
-
-
 def _copy(path: Path, photo: Photo, covered: list[FaceLabel]) -> tuple[str, bytes]:
     """An extension, and an upright picture without metadata. A JPEG that is upright already loses no quality."""
-    opened = _opened(path, photo)
+    opened = open_photo(path, *photo.pose)
     if opened.format in ("JPEG", "MPO") and turned(photo.orientation, photo.turn) == 1 and not covered:
         with suppress(OSError):  # decoding it will name the cause
             if bare := pictures.bare_jpeg(path.read_bytes()):
@@ -83,39 +80,34 @@ def _copy(path: Path, photo: Photo, covered: list[FaceLabel]) -> tuple[str, byte
 
 def copies(export: Export, photo_ids: list[int]) -> Iterator[tuple[PhotoLabels, bytes]]:
     """Each photo as a picture that any loader reads the same way, with the labels for that picture."""
-    made = _from_originals(export, export.upright(photo_ids), lambda path, photo, _: _copy(path, photo, []))
+    made = _from_originals(export, upright(export, photo_ids), lambda path, photo, _: _copy(path, photo, []))
     return ((upright_copy(labels, extension), data) for labels, (extension, data) in made)
 
 
 def crops(export: Export) -> Files:
-    folders = cutouts.CropFolders()
-    shares = export.options.split
-    for side, photo_ids in (splits.sides_of(export, shares) if shares else {"": export.ids()}).items():
-        for labels, cut in _cut(export, export.upright(photo_ids), "eyes"):
+    folders = pictures.CropFolders()
+    for side, photo_ids in sides_of(export, unsplit="").items():
+        for labels, cut in _cut(export, upright(export, photo_ids), "eyes"):
             yield from zip((posixpath.join(side, path) for path in folders.paths(labels)), cut, strict=True)
 
 
 def _cut(export: Export, labelled: Labelled, usual_alignment: str) -> Iterator[tuple[PhotoLabels, list[bytes]]]:
-    style = export.options.crop_style(usual_alignment)
+    style = pictures.CropStyle(export.options.align or usual_alignment, export.options.size, export.options.margin)
 
     def cut(path: Path, photo: Photo, labels: PhotoLabels) -> list[bytes]:
-        picture = _opened(path, photo).picture
-        return [cutouts.crop(picture, face, style) for face in labels.faces]
+        picture = open_photo(path, *photo.pose).picture
+        return [pictures.crop(picture, face, style) for face in labels.faces]
 
     return _from_originals(export, (entry for entry in labelled if entry[1].faces), cut)
 
 
 def pairs(export: Export) -> Files:
     """Only names that a person gave count, since a guess would favour the model that made it."""
-    shares, named = export.options.split, {}
-    photo_ids = [*splits.sides_of(export, shares).values()][-1] if shares else export.ids()
-    for photo_id, labels in export.upright(photo_ids):
-        if faces := [face for face in labels.faces if face.confirmed and face.name and not face.name_is_guess]:
-            named[photo_id] = replace(labels, faces=faces)
-    folders, originals = cutouts.CropFolders(), splits.originals()
+    photo_ids = [*sides_of(export).values()][-1]
+    named = {key: replace(one, faces=[f for f in one.faces if f.is_named]) for key, one in upright(export, photo_ids)}
     everyone = [(photo_id, face) for photo_id, labels in named.items() for face in labels.faces]
-    people = [face.cluster or 0 for _, face in everyone]
-    shots = [originals.get(photo_id, photo_id) for photo_id, _ in everyone]
+    people, shots = [face.cluster or 0 for _, face in everyone], [photo_id for photo_id, _ in everyone]
+    folders = pictures.CropFolders()
     chosen = verification_pairs(people, shots, export.options.pairs, FOLDS, np.random.default_rng(0))
     if not chosen:
         export.notes.append("There are no pairs. They need two named people, and two photos of one of them.")
@@ -160,11 +152,11 @@ def blurred(export: Export) -> Files:
                 export.problems.append((labels.file_name, "Its faces have not all been looked for. Scan it first."))
                 continue
             theirs = [face for face in labels.faces if face.cluster in kept]
-            shown = [face for face in theirs if face.confirmed and not face.name_is_guess]
+            shown = [face for face in theirs if face.is_named]
             guessed += len(theirs) - len(shown)
             yield photo_id, replace(labels, faces=[face for face in labels.faces if not _is_among(face, shown)])
 
-    labelled = to_cover(export.upright(doubtful=True))
+    labelled = to_cover(upright(export, export.ids(), doubtful=True))
     made = _from_originals(export, labelled, lambda path, photo, labels: _copy(path, photo, labels.faces))
     for labels, (extension, data) in made:
         yield names.take(without_extension(labels.file_name), extension), data

@@ -4,17 +4,15 @@ import re
 import secrets
 import shutil
 import time
+from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import IO
 
 from webapp.errors import UserError
-from webapp.formats.datasets import readers
 from webapp.formats.filenames import safe_name
 from webapp.library.core.store import Library
-from webapp.library.importing import label_matching
-from webapp.library.importing.label_matching import Matched
+from webapp.library.importing import matching
 
 KEPT_SECONDS = 3600
 _IMAGES = "images"  # the folder for the COCO file that a results list was made for
@@ -33,7 +31,8 @@ def keep(library: Library, files: list[tuple[str, IO[bytes]]]) -> str:
             shutil.rmtree(old, ignore_errors=True)
     token = secrets.token_hex(12)
     for position, (name, content) in enumerate(files):
-        _store(_root(library) / token / str(position), name, content)  # a folder each, since two may share a name
+        # Each ZIP is a data set of its own, and the loose files are one together.
+        _store(_root(library) / token / (f"{position + 1}" if name.lower().endswith(".zip") else "0"), name, content)
     return token
 
 
@@ -45,8 +44,10 @@ def keep_images(library: Library, token: str, name: str, content: IO[bytes]) -> 
 
 
 def _store(folder: Path, name: str, content: IO[bytes]) -> None:
-    folder.mkdir(parents=True)
-    with (folder / safe_name(name)).open("wb") as file:  # Picasa's leading dot is lost, which does no harm
+    folder.mkdir(parents=True, exist_ok=True)
+    if (path := folder / safe_name(name)).exists():  # Picasa's leading dot is lost, which does no harm
+        raise UserError("Two of these files have the same name. Put their folders into one ZIP file.")
+    with path.open("wb") as file:
         shutil.copyfileobj(content, file)
 
 
@@ -62,11 +63,11 @@ def title(library: Library, token: str) -> str:
     return paths[0].name if len(paths) == 1 else f"{len(paths):,} label files"
 
 
-def match(library: Library, token: str, categories: Sequence[str] = ()) -> Matched:
-    reader, images = partial(readers.read_files, _paths(library, token)), [*_root(library).glob(f"{token}/{_IMAGES}/*")]
-    return label_matching.read(
-        reader, categories=categories, images=partial(readers.read_files, images) if images else None
-    )
+def match(library: Library, token: str, categories: Sequence[str] = ()) -> matching.Matched:
+    paths, images = _paths(library, token), list(_root(library).glob(f"{token}/{_IMAGES}/*"))
+    uses = Counter(path.parent for path in paths)
+    paths = list(dict.fromkeys(path if uses[path.parent] == 1 else path.parent for path in paths))
+    return matching.read(paths, images=images, categories=categories)
 
 
 def discard(library: Library, token: str) -> None:

@@ -1,0 +1,66 @@
+"""The faces of many photos at once, as rows. An import or export may look at all of them, and models are too slow."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from peewee import JOIN, fn
+
+from facecore.arrays import Floats
+from webapp.database import listed
+from webapp.formats.labels import Box, FaceLabel
+from webapp.models import Face, NotPerson, Person
+
+
+class FaceRow(NamedTuple):
+    """The columns of a `Face`. With the id 0, it is one that is yet to be made."""
+
+    id: int
+    photo: int
+    x: float = 0
+    y: float = 0
+    width: float = 0
+    height: float = 0
+    points: Any = None
+    clicked: bool = False
+    landmarks: Any = None
+    landmark_guesses: Any = None
+    attributes: Any = None
+    source: str = ""
+    score: float | None = None
+    verdict: str | None = None
+    status: str = ""
+    live: bool = False
+    left_out: bool = False
+    flagged: bool = False
+    forgotten: bool = False
+    person: int | None = None
+    guess: int | None = None
+    name: str | None = None  # of the person, or else of the guess
+
+    @property
+    def box(self) -> Box:
+        return self.x, self.y, self.width, self.height
+
+
+def boxes_of(faces: Sequence[FaceRow] | Sequence[FaceLabel]) -> Floats:
+    return np.array([face.box for face in faces], dtype=float).reshape(-1, 4)
+
+
+def rows_by_photo(photo_ids: Iterable[int]) -> dict[int, list[FaceRow]]:
+    query: Any = Face.select(*(getattr(Face, name) for name in FaceRow._fields[:-1]), Person.name)
+    query = query.join(Person, JOIN.LEFT_OUTER, on=Person.id == fn.COALESCE(Face.person, Face.guess))
+    rows = defaultdict(list)
+    for row in map(FaceRow._make, query.where(Face.photo.in_(listed(photo_ids))).order_by(Face.id).tuples()):
+        rows[row.photo].append(row)
+    return rows
+
+
+def refusals_by_face(photo_ids: Iterable[int]) -> dict[int, list[Any]]:
+    """The "not this person" answers on these photos, each with its `id`, and its `person` and their `name`."""
+    query: Any = NotPerson.select(NotPerson, Person.name).join(Person).switch().join(Face).order_by(Person.name)
+    rows = defaultdict(list)
+    for row in query.where(Face.photo.in_(listed(photo_ids))).namedtuples():
+        rows[row.face].append(row)
+    return rows

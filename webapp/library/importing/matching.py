@@ -1,0 +1,171 @@
+"""Putting the entries of label files onto the library's photos: each finds its file, and moves into its frame."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from facecore.geometry import iou
+from facecore.matching import pair_faces
+from webapp.errors import UserError
+from webapp.formats.datasets import coco, keypoints, readers
+from webapp.formats.datasets.fields import MOST_IN_A_PHOTO, ReadContext
+from webapp.formats.labels import FaceLabel, PhotoLabels, clip, is_near, points_fit
+from webapp.formats.metadata import picasa
+from webapp.library.catalog.decoding import in_worker
+from webapp.library.core.names import name_key
+from webapp.library.exchange import files
+from webapp.library.exchange.files import Place, Pose
+from webapp.library.exchange.rows import boxes_of
+from webapp.library.importing import finding
+from webapp.models import Directory, Folder
+
+LISTED_TWICE = 0.8  # IoU
+NO_PHOTO = "matches no photo in the library"
+NO_IMAGE = "these results give only an image id; also give the COCO file that they were made for (--images)"
+
+
+@dataclass
+class Matched:
+    """Labels for photos of the library. A source that knows its photos makes one itself."""
+
+    photos: dict[int, PhotoLabels] = field(default_factory=dict)  # by id, in pixels of the upright photo
+    context: ReadContext = field(default_factory=ReadContext)  # what the files define, and what was left out of them
+    problems: list[tuple[str, str]] = field(default_factory=list)  # an entry's name, and why it was left out
+    people: dict[int, int] = field(default_factory=dict)  # the id of the person whom a `cluster` means, if known
+    renamable: set[int] = field(default_factory=set)  # the ids of faces whose names the labels may replace
+
+    def complain(self, entry: PhotoLabels, reason: str) -> None:
+        self.problems.append((entry.file_name or f"Image {entry.id}", reason))
+
+
+def read(
+    paths: Sequence[Path],
+    *,
+    images: Sequence[Path] = (),
+    categories: Sequence[str] = (),
+    on_faces: Callable[[int], object] = lambda count: None,
+) -> Matched:
+    """Read label files and match them. `images` is the data set that a results list was made for."""
+    places = files.places()
+    context = ReadContext(tuple(categories), finding.may_find(places), on_faces, in_worker)
+    index = ReadContext(tuple(categories), in_worker=in_worker, index_only=True, class_names=context.class_names)
+    # The model saw all of these images, so one without results is one in which it found nothing.
+    dataset = [replace(image, faces=[], complete=False, proposal_sets={}) for image in readers.read_all(images, index)]
+    entries = readers.read_all(paths, context) or list(_named_by(context.contacts))
+    matched = match(coco.name_results(entries, dataset) + dataset, readers.root_of(paths[0]), places, context)
+    matched.problems += [(name, NO_PHOTO) for name in context.unwanted]
+    for rank, (name, count) in enumerate(context.other_classes.most_common()):
+        context.left_out[f"a box of the class “{name}”" if rank < 10 else "a box of yet another class"] += count
+    return matched
+
+
+def _named_by(contacts: picasa.Contacts) -> Iterator[PhotoLabels]:
+    """Picasa's contacts.xml has only names. The faces are in the Picasa files of the library's own folders."""
+    included = Directory.select(Directory, Folder).join(Folder).where(Directory.excluded == 0)
+    for directory in list(included) if contacts else ():
+        yield from picasa.named_in(Path(directory.folder.path, directory.path), contacts)
+
+
+def match(
+    entries: list[PhotoLabels],
+    beside: Path | None = None,
+    places: list[Place] | None = None,
+    context: ReadContext | None = None,
+) -> Matched:
+    """`beside` is the folder in which the entries' `origin` starts. It settles names that several photos have."""
+    matched = Matched(context=context or ReadContext())
+    found = finding.Finder(places or files.places(), entries, beside).find_all(entries)
+    poses = files.poses([candidates[0] for candidates in found if candidates])
+    for entry, candidates in zip(entries, found, strict=True):
+        try:
+            if len(candidates) > 1:
+                raise UserError(f"{len(candidates):,} photos have this name; give its folder too")
+            if not candidates:
+                raise UserError(NO_PHOTO if entry.file_name else NO_IMAGE)
+            if not (pose := poses.get(candidates[0])):
+                raise UserError("is a video, and labels go on photos only")
+            earlier = matched.photos.get(pose.photo_id)
+            boxes = entry.faces + (earlier.faces if earlier else []), *entry.proposal_sets.values()
+            if max(map(len, boxes)) > MOST_IN_A_PHOTO:
+                raise UserError(f"more than {MOST_IN_A_PHOTO:,} faces in one photo")
+            placed = _in_photo(entry, pose, matched)
+            matched.photos[pose.photo_id] = _together(earlier or replace(placed, faces=[]), placed, matched)
+        except UserError as error:
+            matched.complain(entry, str(error))
+    return matched
+
+
+def _in_photo(entry: PhotoLabels, pose: Pose, matched: Matched) -> PhotoLabels:
+    """A face may overhang the edge a little. Points that cannot be its own are dropped, to be proposed anew."""
+
+    def usable(face: FaceLabel) -> FaceLabel | None:
+        visible = clip(face.box, pose.size)
+        if visible is None or min(visible[2:]) < 1:
+            matched.complain(entry, "a box is empty or lies outside the photo")
+            return None
+        if visible[2] * visible[3] < face.box[2] * face.box[3] / 4:
+            face = replace(face, box=visible)
+        if face.landmarks and not face.points:
+            face = replace(face, points=keypoints.three_points(face.landmarks))
+        marks = [(x, y) for x, y, seen in face.landmarks.points if seen] if face.landmarks else []
+        astray = marks and not any(is_near(point, face.box, margin=1) for point in marks)
+        if astray or (face.points and not points_fit(face.points, face.box, margin=1)):
+            matched.context.leave_out("the points of a face, which lie far outside its box or on one spot")
+            face = replace(face, points=None, landmarks=None)
+        return face
+
+    if not (entry.faces or entry.proposal_sets):
+        return replace(entry, size=pose.size)
+    _, matrix = files.into_photo(pose, entry.frame, entry.size)
+    return files.with_each(files.moved(entry, matrix, pose.size), usable)
+
+
+def _together(first: PhotoLabels, second: PhotoLabels, matched: Matched) -> PhotoLabels:
+    """An entry, with the earlier ones for its photo, such as that of a copy. A conflict is reported."""
+    disputes: list[str] = []
+    faces = listed_once(second.faces, disputes)
+    pairs = pair_faces(boxes_of(first.faces), boxes_of(faces)) if first.faces else []
+    faces = _united(first.faces + faces, [(one, len(first.faces) + other) for one, other in pairs], disputes)
+    for dispute in disputes:
+        matched.complain(second, f"conflicts with {first.file_name} on one face: {dispute}. Neither is taken")
+    sets = {**second.proposal_sets, **first.proposal_sets}
+    return replace(first, faces=faces, complete=first.complete or second.complete, proposal_sets=sets)
+
+
+def listed_once(faces: list[FaceLabel], disputes: list[str]) -> list[FaceLabel]:
+    """A format with a row for each face cannot say that it lists a photo twice. A library's own boxes all count."""
+    if len(faces) < 2:
+        return faces
+    drawn = np.array([face.is_live and not (face.predicted or face.source) for face in faces])
+    alike = np.triu(iou(boxes := boxes_of(faces), boxes) >= LISTED_TWICE, 1) & np.outer(drawn, drawn)
+    return _united(faces, np.argwhere(alike).tolist(), disputes)
+
+
+def _united(faces: list[FaceLabel], pairs: Sequence[Sequence[int]], disputes: list[str]) -> list[FaceLabel]:
+    """One label for each pair, which is given by index."""
+    left = dict(enumerate(faces))
+    for one, other in pairs:
+        if one in left and other in left and faces[one].predicted == faces[other].predicted:
+            left[one] = _agreed(left[one], left.pop(other), disputes)
+    return list(left.values())
+
+
+def _agreed(one: FaceLabel, other: FaceLabel, disputes: list[str]) -> FaceLabel:
+    """The fuller of two labels for one face. What they disagree on is taken from neither, and joins the `disputes`."""
+    if {one.status, other.status} == {"confirmed", "rejected"}:
+        disputes.append("confirmed, and rejected")
+        return FaceLabel(one.box, confirmed=False, ignore=True)
+    full, rest = sorted((one, other), key=lambda face: (not face.ignore, not face.is_named, not face.confirmed))
+    values = {**rest.attributes, **full.attributes}
+    disputed = [name for name, value in rest.attributes.items() if values[name] != value]
+    disputes += [f"{name} is “{full.attributes[name]}”, and “{rest.attributes[name]}”" for name in disputed]
+    full = replace(full, attributes={name: value for name, value in values.items() if name not in disputed})
+    if not (full.points or full.landmarks) and rest.confirmed:
+        full = replace(full, points=rest.points, points_are_guess=rest.points_are_guess, landmarks=rest.landmarks)
+    names = [*one.possible_names, *other.possible_names, *(face.name or "" for face in (one, other) if face.is_named)]
+    if len(spellings := {name_key(name): name for name in names}) > 1:
+        disputes.append(", and ".join(f"“{name}”" for name in spellings.values()))
+        full = replace(full, name=None, cluster=None, possible_names=tuple(spellings.values()))
+    return full
