@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from facecore.work import Progress, finish
 from webapp.errors import UserError
+from webapp.library.catalog import doubts
 from webapp.library.core.slices import Result, Steps
 from webapp.library.core.store import Library
 from webapp.library.engines import methods, networks
@@ -53,6 +54,11 @@ def list_problems(problems: Iterable[tuple[str, str]]) -> None:
     """What was left out and why, one a line."""
     for name, problem in problems:
         click.echo(f"{readable(name)}: {problem}", err=True)
+
+
+def mention_doubts() -> None:
+    if doubtful := doubts.summary():
+        click.echo(f"{doubtful} List them with: facealbum audit")
 
 
 def mention_fallback() -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from webapp.cli import common
-from webapp.library.catalog import additions, doubts, overview
+from webapp.library.catalog import additions, overview
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.engines.registry import ROLES
@@ -79,6 +79,5 @@ def _report(added: additions.Additions | None) -> None:
         click.echo(f"{readable(summary.folder.path)}: {summary.in_words()}")
     for line in added.lines() if added else ():
         click.echo(line)
-    if doubtful := doubts.summary():
-        click.echo(f"{doubtful} List them with: facealbum audit")
+    common.mention_doubts()
     click.echo(overview.in_a_sentence())

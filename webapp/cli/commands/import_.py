@@ -59,6 +59,7 @@ def command(
         click.echo("This was a preview: nothing was changed." if preview else "Nothing changed.")
     else:
         common.show_progress(scanner.run(library))
+        common.mention_doubts()
 
 
 def _say_what_was_left_out(report: Report, list_all: bool) -> None:

@@ -41,6 +41,8 @@ _MEANINGS = {
     "named": "Faces named",
     "unclear": "Faces left to grouping, because several people have their name",
     "new_people": "New people",
+    "renamed": "People renamed",
+    "born": "Birth dates",
     "landmarks": "Faces given landmarks",
     "attributes": "Faces given attributes",
     "defined": "Attributes defined or extended",
@@ -56,7 +58,19 @@ _MEANINGS = {
     "guessed": "Names that were only guesses, and stay so",
     "kept": "Faces where the library's own decision is kept",
 }
-_CHANGES = ("added", "joined", "rejections", "rejected", "completed", "turned", "hidden", "covered", "defined")
+_CHANGES = (
+    "added",
+    "joined",
+    "rejections",
+    "rejected",
+    "completed",
+    "turned",
+    "hidden",
+    "covered",
+    "defined",
+    "renamed",
+    "born",
+)
 
 
 @dataclass

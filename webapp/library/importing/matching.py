@@ -36,6 +36,9 @@ class Matched:
     people: dict[int, int] = field(default_factory=dict)  # the id of the person whom a `cluster` means, if known
     renamable: set[int] = field(default_factory=set)  # the ids of faces whose names the labels may replace
 
+    def add(self, photo_id: int, labels: PhotoLabels) -> None:
+        self.photos[photo_id] = _together(self.photos.get(photo_id) or replace(labels, faces=[]), labels, self)
+
     def complain(self, entry: PhotoLabels, reason: str) -> None:
         self.problems.append((entry.file_name or f"Image {entry.id}", reason))
 
@@ -90,8 +93,7 @@ def match(
             boxes = entry.faces + (earlier.faces if earlier else []), *entry.proposal_sets.values()
             if max(map(len, boxes)) > MOST_IN_A_PHOTO:
                 raise UserError(f"more than {MOST_IN_A_PHOTO:,} faces in one photo")
-            placed = _in_photo(entry, pose, matched)
-            matched.photos[pose.photo_id] = _together(earlier or replace(placed, faces=[]), placed, matched)
+            matched.add(pose.photo_id, _in_photo(entry, pose, matched))
         except UserError as error:
             matched.complain(entry, str(error))
     return matched

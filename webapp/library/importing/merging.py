@@ -17,6 +17,7 @@ from webapp.library.core.changes import Changes
 from webapp.library.core.names import LONGEST_NAME
 from webapp.library.datasets import attributes, schemes
 from webapp.library.exchange.rows import FaceRow, boxes_of, refusals_by_face, rows_by_photo
+from webapp.library.identities import audit
 from webapp.library.importing.names import People, Who, key_of, who_is
 from webapp.models import Embedding, Face, NotPerson, Person, Photo
 
@@ -191,6 +192,8 @@ class Merge:
 
     def write(self, made: Changes) -> None:
         ids, scheme_name = self._people.make_newcomers(made), cache(lambda names: schemes.adopt(made, names).name)
+        if self.counts["named"]:
+            audit.request()
         made.delete(NotPerson, NotPerson.id.in_(listed(self._overruled)))
         for edit in self._edits:
             edit.columns |= {"person_id": ids[edit.who]} if edit.who else {}
