@@ -15,8 +15,7 @@ from tqdm import tqdm
 from train_starter import labelled
 
 from facecore.detectors.window import WindowDetector
-from facecore.embedders.eigenfaces import STARTER, learn_eigenfaces
-from facecore.embedders.texture import HEIGHT, WIDTH, aligned, texture
+from facecore.embedders.eigenfaces import HEIGHT, STARTER, WIDTH, aligned, learn_eigenfaces, texture
 from facecore.geometry import pair_up
 from facecore.training import save_arrays
 

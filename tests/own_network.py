@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from facecore.networks.graphs import read_graph
+from facecore.networks.recipes import read_graph
 from tests.support import MODELS
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from flask import Flask
-from waitress import create_server
+from waitress.server import create_server
 from werkzeug.wrappers import Request
 from werkzeug.wsgi import ClosingIterator
 
@@ -58,8 +58,9 @@ class _Listener(socket.socket):
         accepted, address = super().accept()
         self.connections -= {one for one in self.connections if one.fileno() < 0}
         if len(self.connections) >= MOST_CONNECTIONS:
-            kinds = ([one for one in self.connections if one.answered == answered] for answered in (False, True))
-            silent = min(max(kinds, key=len), key=lambda one: one.active_at)
+            answered = {one for one in self.connections if one.answered}
+            commoner = max(self.connections - answered, answered, key=len)
+            silent = min(commoner, key=lambda one: one.active_at)
             self.connections.remove(silent)
             silent.hang_up()
         self.connections.add(connection := _Connection(fileno=accepted.detach()))

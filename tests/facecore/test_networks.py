@@ -16,7 +16,7 @@ from facecore.detectors.yunet import YuNet
 from facecore.embedders.sface import SFace
 from facecore.geometry import iou
 from facecore.networks import Network, local_providers, prepared
-from facecore.networks.graphs import read_graph
+from facecore.networks.recipes import read_graph
 from facecore.picture import Picture
 from facecore.schemes import FIVE_SHAPE, THREE_FROM_FIVE
 from tests.builders import ASTRONAUT_BOX, ASTRONAUT_POINTS, astronaut

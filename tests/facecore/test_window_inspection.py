@@ -2,7 +2,7 @@ import numpy as np
 from skimage import data
 
 from facecore.detectors.window import WindowDetector
-from facecore.detectors.window.inspection import inspect
+from facecore.detectors.window.detector import inspect
 from facecore.picture import Picture
 
 

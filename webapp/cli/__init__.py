@@ -1,4 +1,4 @@
-"""The `facealbum` command. Each module in `commands/` is one command, imported only when it is needed."""
+"""The `facealbum` command. The modules in `commands/` are imported only when they are needed."""
 
 import importlib
 import pkgutil
@@ -13,17 +13,21 @@ from webapp.cli import commands
 from webapp.errors import explained
 from webapp.words import readable
 
+# These commands share a module. Any other module holds the one command that it is named after.
+SHARED = {"backup": "upkeep", "restore": "upkeep", "check": "upkeep", "user": "accounts", "token": "accounts"}
+
 
 class Commands(click.Group):
     def _modules(self) -> dict[str, str]:
-        return {found.name.rstrip("_"): found.name for found in pkgutil.iter_modules(commands.__path__)}
+        names = (found.name for found in pkgutil.iter_modules(commands.__path__))
+        return {name.rstrip("_"): name for name in names if name not in SHARED.values()} | SHARED
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(self._modules())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = self._modules().get(cmd_name)
-        return importlib.import_module(f"{commands.__name__}.{module}").command if module else None
+        module, name = self._modules().get(cmd_name), cmd_name if cmd_name in SHARED else "command"
+        return getattr(importlib.import_module(f"{commands.__name__}.{module}"), name) if module else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Take --library and --models after the command too, where people tend to put them."""

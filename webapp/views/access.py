@@ -12,7 +12,6 @@ from webapp.library.core import history
 from webapp.models import Account
 from webapp.views import local_access
 from webapp.views.common import as_id, wants_json
-from webapp.views.outcomes import answer_again
 from webapp.views.security import SAFE_METHODS, offered_secret
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -58,7 +57,10 @@ def _admit() -> BaseResponse | None:
     role = role_for(current_app.view_functions[request.endpoint], request.method)
     signed_in = account()
     if may(role):
-        return _act(signed_in)
+        header = request.headers.get
+        source = header("X-Page"), header("X-Seen", type=as_id), header("X-Request")
+        history.act_as(history.Actor(signed_in.id if signed_in else None, *source, sees_hidden=may("annotator")))
+        return None
     if signed_in:
         abort(403, f"This needs the {role} role, and you have the {signed_in.role} role.")
     if request.authorization and request.authorization.type == "bearer":
@@ -68,16 +70,6 @@ def _admit() -> BaseResponse | None:
     if request.method in SAFE_METHODS and "HX-Request" not in request.headers:
         return redirect(url_for("accounts.sign_in", next=request.full_path.removesuffix("?")))
     raise Unauthorized("You are signed out. Sign in again in another tab, then retry.")
-
-
-def _act(signed_in: Account | None) -> Response | None:
-    header = request.headers.get
-    token = header("X-Request")
-    account_id, page, seen = signed_in and signed_in.id, header("X-Page"), header("X-Seen", type=as_id)
-    history.act_as(history.Actor(account_id, page, seen, token, sees_hidden=may("annotator")))
-    if token and may("annotator") and (entry := history.entry_of(token)):
-        return answer_again(entry)
-    return None
 
 
 def install(app: Flask) -> None:

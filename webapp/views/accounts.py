@@ -1,4 +1,4 @@
-"""Signing in and out, and managing accounts."""
+"""Signing in and out, managing accounts, and the tokens that scripts use."""
 
 import re
 
@@ -7,16 +7,18 @@ from werkzeug.exceptions import TooManyRequests
 from werkzeug.wrappers import Response as BaseResponse
 
 from webapp.errors import UserError
-from webapp.library.accounts import accounts, credentials
-from webapp.library.accounts.throttle import Throttle
+from webapp.library.accounts import accounts, credentials, local_token
+from webapp.library.accounts.accounts import Throttle
 from webapp.library.core.names import LONGEST_NAME, name_key
 from webapp.models import Account
-from webapp.views.access import ANYONE, account, requires
-from webapp.views.common import done, fetch
+from webapp.views.access import ANYONE, account, may, requires
+from webapp.views.common import done, fetch, library
 from webapp.views.security import Answer, keep_secret, offered_secret
 from webapp.words import duration
 
 blueprint = Blueprint("accounts", __name__)
+
+
 blueprint.record_once(lambda state: state.app.extensions.update(throttles=(Throttle(free=20), Throttle())))
 
 
@@ -101,3 +103,37 @@ def set_password(account_id: int) -> Response:
 def remove(account_id: int) -> Response:
     accounts.remove(fetch(Account, account_id))
     return done("Account removed. Its decisions stay.")
+
+
+def _owner() -> Account | None:
+    """Whose tokens may be listed and revoked: one's own, or for an admin everyone's."""
+    return None if may("admin") else account()
+
+
+@blueprint.app_template_global()
+def listed_tokens() -> list[credentials.Credential]:
+    return credentials.tokens(_owner())
+
+
+@blueprint.post("/tokens")
+@requires("viewer")
+def add_token() -> str:
+    own = account()
+    token = credentials.add_token(own, request.form.get("label", "")) if own else local_token.get(library())
+    return render_template("accounts/_tokens.html", token=token)
+
+
+@blueprint.post("/tokens/<int:token_id>/revoke")
+@requires("viewer")
+def revoke_token(token_id: int) -> Response:
+    credentials.revoke_token(token_id, _owner())
+    return done("Token revoked.")
+
+
+@blueprint.post("/tokens/renew")
+@requires("viewer")
+def renew_token() -> Response:
+    if account():
+        raise UserError("This library has accounts, so each token belongs to one of them.")
+    token = local_token.renew(library())
+    return keep_secret(Response(render_template("accounts/_tokens.html", token=token)), token)

@@ -9,12 +9,9 @@ from PIL import Image
 
 from facecore.alignment import boxes_from_points, points_from_boxes
 from facecore.arrays import Floats
-from facecore.detectors.faceness.colour import AB_RANGES, SHRINK, ColourModel, chroma, has_colour
-from facecore.detectors.faceness.detector import FacenessDetector, working_image
-from facecore.detectors.faceness.fit import FITS, Basis, Fit, scaled
-from facecore.detectors.faceness.histograms import Histograms
-from facecore.detectors.faceness.maps import Maps
-from facecore.detectors.faceness.pyramid import face_windows, points_of, pyramid
+from facecore.detectors.faceness.colour import AB_RANGES, SHRINK, ColourModel, Histograms, chroma, has_colour
+from facecore.detectors.faceness.detector import FacenessDetector, Maps, working_image
+from facecore.detectors.faceness.fit import FITS, Basis, Fit, face_windows, points_of, pyramid, scaled
 from facecore.detectors.faceness.settings import Settings
 from facecore.geometry import iou
 from facecore.landmarks import LandmarkRegressor

@@ -13,7 +13,7 @@ from PIL import Image, ImageChops, ImageFilter, ImageStat
 
 from facecore.arrays import Bools, Floats
 from facecore.detections import Detections
-from facecore.detectors.yunet.levelling import SURE
+from facecore.detectors.yunet.upright import SURE
 from facecore.detectors.yunet.views import CANDIDATE, DOUBTFUL, Views, concatenated, distinct, faces_of, five_of, moved
 from facecore.geometry import parts_of
 from facecore.picture import Picture

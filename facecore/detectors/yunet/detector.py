@@ -12,7 +12,7 @@ import numpy as np
 from facecore.alignment import mapped
 from facecore.arrays import Floats, Pixels
 from facecore.detections import Detections
-from facecore.detectors.yunet import closer, levelling, upright
+from facecore.detectors.yunet import closer, upright
 from facecore.detectors.yunet.views import (
     DOUBTFUL,
     Views,
@@ -65,7 +65,7 @@ class YuNet:
     def points_in(self, picture: Picture, boxes: Floats) -> Floats:
         points = LandmarkRegressor.starter().points_in(picture, boxes)
         for index, box in enumerate(boxes):
-            if (face := levelling.best_turn(self._views, picture, box)).scores[0] >= DOUBTFUL:
+            if (face := upright.best_turn(self._views, picture, box)).scores[0] >= DOUBTFUL:
                 level = self._views.look(picture, face.boxes, _looking_tilts(face))
                 five = five_of(blended(face, level.faces))
                 points[index] = THREE_FROM_FIVE @ _refined(five, level.tiles, level.matrices)[0]
@@ -107,7 +107,7 @@ class YuNet:
         faces = blended(first, second.faces)
         faces = replace(faces, scores=np.maximum(faces.scores, first.scores - LARGEST_DROP))
         kept = faces.scores >= DOUBTFUL
-        level = levelling.levelled(self._views, picture, faces[kept], scale)
+        level = upright.levelled(self._views, picture, faces[kept], scale)
         five = five_of(level)
         if (large := level.boxes[:, 3] >= REFINED_FROM).any():
             five[large] = _refined(five[large], second.tiles[kept][large], second.matrices[kept][large])

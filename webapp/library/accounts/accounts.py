@@ -1,6 +1,8 @@
 """Who may use the library. With no accounts it belongs to whoever sits at the machine."""
 
 import secrets
+import threading
+import time
 from functools import cache
 
 from werkzeug.security import check_password_hash, generate_password_hash
@@ -13,6 +15,9 @@ from webapp.models import Account, Entry
 
 ROLES = ("viewer", "annotator", "admin")  # each may do all that the ones before it may
 SHORTEST_PASSWORD, LONGEST_PASSWORD = 8, 1000
+FREE_FAILURES = 5
+FIRST_WAIT, LONGEST_WAIT = 15, 900  # seconds; each further failure doubles the wait
+FORGET_AFTER = 3600
 
 
 def exist() -> bool:
@@ -108,3 +113,27 @@ def _checked_role(role: str) -> str:
 def _require_an_admin(message: str) -> None:
     if not Account.select().where(Account.role == "admin", Account.active == 1).exists():
         raise UserError(message)
+
+
+class Throttle:
+    """Counts attempts by key, such as an account's name or a network address."""
+
+    def __init__(self, free: int = FREE_FAILURES) -> None:
+        self._free = free
+        self._failures: dict[str, tuple[int, float]] = {}  # how many, and when last
+        self._lock = threading.Lock()
+
+    def attempt(self, key: str) -> float:
+        """Seconds to wait; or 0, and the attempt counts as a failure until `succeeded`, so parallel tries count too."""
+        now = time.monotonic()
+        with self._lock:
+            self._failures = {k: entry for k, entry in self._failures.items() if now - entry[1] < FORGET_AFTER}
+            count, last = self._failures.get(key, (0, now))
+            if count >= self._free and (left := last + min(FIRST_WAIT << (count - self._free), LONGEST_WAIT) - now) > 0:
+                return left
+            self._failures[key] = count + 1, now
+            return 0
+
+    def succeeded(self, key: str) -> None:
+        with self._lock:
+            self._failures.pop(key, None)

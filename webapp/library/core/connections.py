@@ -45,7 +45,7 @@ def holding(lock: FileLock, waiting_for: str) -> Iterator[None]:
         lock.release()
 
 
-class Connections(PooledSqliteDatabase):
+class Connections(PooledSqliteDatabase):  # type: ignore[misc]
     """Connections to one particular file: another file at the same path is another database.
 
     A thread has its own until it calls `close`, which passes it on, with its cache, to the next thread that asks.
@@ -67,7 +67,7 @@ class Connections(PooledSqliteDatabase):
     def execute_sql(self, sql: str, params: Any = None) -> Any:
         is_lone_write = not self.in_transaction() and sql.lstrip().startswith(_WRITES)
         with self.atomic() if is_lone_write else nullcontext():
-            return super().execute_sql(sql, params)  # type: ignore[no-untyped-call]
+            return super().execute_sql(sql, params)
 
     def begin(self, lock_type: str | None = None) -> None:
         """Take the write lock in turn.
@@ -87,7 +87,8 @@ class Connections(PooledSqliteDatabase):
         try:
             while True:
                 try:
-                    return super().begin(lock_type)
+                    super().begin(lock_type)
+                    return
                 except OperationalError as error:
                     if "locked" not in str(error):
                         raise

@@ -5,8 +5,7 @@ import numpy as np
 from facecore.alignment import points_from_boxes
 from facecore.arrays import Floats, Pixels
 from facecore.detectors.faceness import FacenessDetector
-from facecore.detectors.faceness.fit import scaled
-from facecore.detectors.faceness.pyramid import face_windows
+from facecore.detectors.faceness.fit import face_windows, scaled
 from facecore.detectors.window import WindowDetector, corrected, oval_mask
 from facecore.detectors.window.pyramid import Pyramid
 from facecore.patches import spots_of

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from facecore.arrays import Floats, Pixels
-from facecore.detectors.faceness.maps import Maps
+from facecore.detectors.faceness.detector import Maps
 from facecore.masks import face_mask
 from webapp.library.catalog import photos, previews
 from webapp.library.core.store import Library

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from facecore.arrays import Pixels
-from facecore.detectors.window.inspection import Inspection, Level, inspect
+from facecore.detectors.window.detector import Inspection, Level, inspect
 from webapp.library.catalog import photos, previews
 from webapp.library.core.store import Library
 from webapp.library.lab import drawing

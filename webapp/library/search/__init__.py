@@ -1,9 +1,7 @@
 """Finding photos by person, date, folder and number of faces."""
 
-from webapp.library.search.meaning import Search, condition, understand
-from webapp.library.search.names import term_for
-from webapp.library.search.results import matching_files
-from webapp.library.search.suggestions import completions
+from webapp.library.search.meaning import Search, condition, matching_files, understand
+from webapp.library.search.names import completions, term_for
 from webapp.library.search.terms import QueryError, term_for_folder
 
 __all__ = [

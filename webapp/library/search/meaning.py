@@ -1,7 +1,8 @@
-"""Turning a query's tree into one condition on `Photo`."""
+"""Turning a query's tree into one condition on `Photo`, and listing the files that meet it."""
 
 import operator
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import pairwise
@@ -9,14 +10,16 @@ from typing import Any
 
 from peewee import fn
 
-from webapp.database import listed
-from webapp.library.catalog import tags
+from webapp.database import db, listed
+from webapp.library.catalog import photos, tags
 from webapp.library.search import names, ranges
 from webapp.library.search.conditions import ABOUT_PEOPLE, CONDITIONS
 from webapp.library.search.grammar import LONGEST_QUERY, NAMES, Branch, Tree, parse
 from webapp.library.search.periods import MONTH, month_number
 from webapp.library.search.terms import IsName, Term, terms_of
-from webapp.models import Face, Photo
+from webapp.models import Face, File, Photo
+
+PHOTOS_AT_A_TIME = 1000
 
 
 @dataclass(frozen=True)
@@ -133,3 +136,19 @@ def _showing(meant: names.Meant) -> Search:
     if not meant.keys:
         return Search(Photo.id.in_(with_face), meant.ids)
     return Search(Photo.id.in_(with_face + tags.photos_of(meant.keys)), meant.ids or tags.groups_called(meant.keys))
+
+
+def matching_files(where: Any, faces: list[int] | None = None) -> Iterator[File]:
+    """One file for each matching photo, newest first. No cursor stays open, so a caller may take its time.
+
+    With the ids of `faces`, only their photos are given, in that order.
+    """
+    ids = [row[0] for row in db.execute(photos.timeline(where).select(Photo.id))]
+    if faces is not None:
+        photo_of = dict(db.execute(Face.select(Face.id, Face.photo).where(Face.id.in_(listed(faces)))))
+        matching = set(ids)
+        ids = list(dict.fromkeys(photo_of[face] for face in faces if photo_of.get(face) in matching))
+    for start in range(0, len(ids), PHOTOS_AT_A_TIME):
+        some = ids[start : start + PHOTOS_AT_A_TIME]
+        files = photos.best_files(some)
+        yield from (files[photo_id] for photo_id in some if photo_id in files)
