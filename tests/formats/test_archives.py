@@ -1,6 +1,9 @@
 """Files as they lie in a family's archive: dates and names in many places, cut-off JPEGs, other programs' folders."""
 
 import json
+import os
+import subprocess
+import time
 from datetime import datetime
 from io import BytesIO
 from pathlib import Path
@@ -10,12 +13,13 @@ import pillow_jxl  # noqa: F401  (lets Pillow write JPEG XL)
 import pytest
 from PIL import Image
 
-from tests.formats.samples import RED_BOX, SIZE, microsoft, mwg, packet, red_box, save_turned, upright
+from tests.formats.samples import RED_BOX, SIZE, microsoft, mwg, needs_exiftool, packet, red_box, save_turned, upright
 from tests.support import DATA, needs_photos
 from webapp.formats.filenames import Kind, is_clutter_folder, is_in_bundle, kind_of
 from webapp.formats.metadata import dates, path_dates, takeout
 from webapp.formats.stills import images, jpeg_xl
 from webapp.formats.stills.images import UnreadablePhoto, open_photo
+from webapp.formats.video.opened_video import OpenedVideo
 
 RED = ("Face", 0.25, 0.25, 0.25, 0.25)
 RED_IN_PICASA = "rect64(2000200060006000)"
@@ -158,6 +162,11 @@ def test_metadata_may_give_only_part_of_a_date(field, date):
         ("a-bearbeitet.jpg", "a.HEIC.supplemental-metadata.json"),
         ("a-edited(1).jpg", "a.jpg(1).json"),
         ("a(1)-edited.jpg", "a.jpg(1).json"),
+        ("Photo (1)-edited.jpg", "Photo (1).jpg.json"),
+        ("Photo (1)-edited.jpg", "Photo (1).jpg.supplemental-metadata.json"),
+        (f"{LONG[:43]}-edi.jpg", f"{LONG[:43]}.jp.json"),
+        (f"{LONG[:41]}-edite.jpg", f"{LONG[:41]}.jpg..json"),
+        (f"{LONG[:46]}-.jpg", f"{LONG[:46]}.json"),
         (f"{LONG}.jpg", f"{LONG[:46]}.json"),
         (f"{LONG[:47]}(1).jpg", f"{LONG[:46]}(1).json"),
         (f"{LONG[:44]}.jpg", f"{LONG[:44]}.j.json"),
@@ -316,7 +325,9 @@ def test_other_programs_folders_and_pictures_that_are_not_read():
     assert [is_clutter_folder(name, bundle) for name in ("originals", "Masters", "resources")] == [False, False, True]
     assert [is_clutter_folder(name) for name in ("iPod Photo Cache", "CaptureOne", "resources")] == [True, True, False]
     assert is_in_bundle(Path("/", bundle, "originals/a.jpg"))
-    assert {kind_of(name) for name in ("a.PSD", "a.jp2", "a.jpg_original", ".a.jpg.icloud")} == {Kind.UNSUPPORTED}
+    assert {kind_of(name) for name in ("a.PSD", "a.pdf", "a.GPR", "a.jp2", "a.jpg_original", ".a.jpg.icloud")} == {
+        Kind.UNSUPPORTED
+    }
     assert Kind.UNSUPPORTED not in {kind_of(name) for name in ("a.jpg.xmp", "a.jpg.json", "a.jpg_1.jpg", "a.jpg.pp3")}
 
 
@@ -342,3 +353,103 @@ def test_the_everyday_files():
         photo = open_photo(path)
         photo.picture.at_least(1)
         assert photo.damaged
+
+
+@needs_photos
+def test_the_dates_of_prints_and_clips(monkeypatch):
+    folder = DATA / "prints/dates"
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        expected = json.loads((folder / "expected.json").read_text())
+        opened = {name: (OpenedVideo if name.endswith("mp4") else open_photo)(folder / name) for name in expected}
+        found = {name: spelled(opened[name].capture_date(name.split("/")[:-1])) for name in expected}
+    time.tzset()
+    assert {name: date and date[:10] for name, date in found.items()} == expected
+
+
+def test_a_folder_that_agrees_with_the_name_may_be_more_exact(tmp_path):
+    photo = open_photo(save_turned(tmp_path / "Ann 1966.jpg", 1))
+    found = [spelled(photo.capture_date([folder])) for folder in ("1966-12-25 Christmas", "1960s", "1970-01 Winter")]
+    assert found == ["1966-12-25", "1966", "1966"]
+
+
+def test_a_slow_clock_drops_no_date(tmp_path, monkeypatch):
+    class Slow(datetime):
+        @classmethod
+        def now(cls):
+            return datetime(2001, 1, 1)
+
+    monkeypatch.setattr(dates, "datetime", Slow)
+    old, new = (save_turned(tmp_path / f"IMG_{year}0704_120000.jpg", 1) for year in (2019, 2036))
+    for path in (old, new):
+        os.utime(path, (1e9, 1e9))
+    assert [spelled(open_photo(path).capture_date()) for path in (old, new)] == ["2019-07-04 12:00:00", None]
+    os.utime(new, (2.1e9, 2.1e9))  # as the camera left it, later in 2036
+    assert open_photo(new).capture_date().start.year == 2036
+
+
+@pytest.mark.parametrize(
+    ("text", "years"),
+    [
+        *[
+            (text, ("c. 1950", 1945, 1955))
+            for text in ("c. 1950", "c1950", "Circa 1950", "about 1950", "~1950", "1950?")
+        ],
+        *[(text, ("1950s", 1950, 1959)) for text in ("1950s", "the 1950’s", "1950-1959")],
+        *[(text, ("1948–1952", 1948, 1952)) for text in ("1948-1952", "1948 – 52", "between 1948 and 1952")],
+        ("before 1960", ("before 1960", 1826, 1959)),
+        ("after 1945", ("after 1945", 1946, 9999)),
+        *[(text, None) for text in ("1950", "1952-1948", "1955s", "2010-11", "before 1826", "c. 50")],
+    ],
+)
+def test_rough_dates(text, years):
+    date = dates.from_rough_words(text, dates.Source.USER)
+    assert (date and date.years) == years
+    assert not date or date == dates.from_rough_words(date.years.text, dates.Source.USER)
+
+
+@needs_exiftool
+@pytest.mark.parametrize(
+    "field",
+    ["XMP:Description", "IPTC:Caption-Abstract", "EXIF:ImageDescription", "EXIF:UserComment", "XPComment", "XPTitle"],
+)
+def test_a_caption_is_read_from_each_field_past_the_cameras_boilerplate(tmp_path, field):
+    path, caption = save_turned(tmp_path / "a.jpg", 1), "Back row: Åsa’s class"
+    arguments = [
+        "-EXIF:ImageDescription=OLYMPUS DIGITAL CAMERA         ",
+        "-XMP:Description=SONY DSC",
+        f"-{field}={caption}",
+    ]
+    subprocess.run(["exiftool", "-q", *arguments, str(path)], check=True)
+    assert open_photo(path).caption() == caption
+
+
+@pytest.mark.parametrize(
+    ("text", "is_caption"),
+    [
+        *[
+            (text, True)
+            for text in ("mum", "1950", "Dad with his new camera", "Made with love", "Left: Ann; right: Bo")
+        ],
+        *[
+            (text, False)
+            for text in ("dav", "DCIM\\100GOPRO", "Created with GIMP", "IMG_0012", "a", "   ", "<Digimax>")
+        ],
+    ],
+)
+def test_what_cameras_and_programs_write_is_no_caption(tmp_path, text, is_caption):
+    exif = Image.Exif()
+    exif[270] = text
+    upright().save(tmp_path / "a.jpg", exif=exif)
+    assert open_photo(tmp_path / "a.jpg").caption() == (text if is_caption else "")
+
+
+def test_the_order_of_the_sources_of_a_caption(tmp_path):
+    path = save_turned(tmp_path / "a.jpg", 1)
+    (tmp_path / ".picasa.ini").write_text("[A.jpg]\ncaption=Picasa = good")
+    assert open_photo(path).caption() == "Picasa = good"
+    (tmp_path / "a.jpg.json").write_text(json.dumps({"description": "Google\r\nPhotos \ud800"}))
+    assert open_photo(path).caption() == "Google\nPhotos ?"
+    (tmp_path / "a.xmp").write_bytes(packet(bag("dc:description", "Sidecar")).decode().encode("utf-16"))
+    assert open_photo(path).caption() == "Sidecar"

@@ -1,7 +1,10 @@
+import struct
 from datetime import datetime
+from io import BytesIO
 
 import numpy as np
 import pytest
+import rawpy
 from PIL import Image, UnidentifiedImageError
 
 from tests.clips import scene, write_dng
@@ -95,3 +98,43 @@ def test_a_damaged_raw_file_is_refused(tmp_path):
 def test_real_files(name, size, taken_at):
     opened = open_photo(DATA / "media" / "raw" / name)
     assert (opened.picture.resized(1).size, opened.capture_date().start) == (size, taken_at)
+
+
+@needs_photos
+@pytest.mark.parametrize(
+    ("name", "size", "day"),
+    [
+        ("CanonRaw.cr3", (6000, 4000), "2018-02-21"),
+        ("FujiFilm.raf", (3009, 2012), "2007-05-22"),  # a SuperCCD
+        ("Panasonic.rw2", (3648, 2736), "2008-08-06"),
+    ],
+)
+def test_a_header_is_enough_for_the_shape_and_the_date(name, size, day):
+    opened = open_photo(DATA / "media" / "raw" / name)
+    assert (opened.picture.size, str(opened.capture_date().start.date())) == (size, day)
+    assert opened.knows_which_way_is_up == (day > "2012")
+
+
+def test_a_preview_that_cannot_be_decoded_leaves_the_sensors_data(tmp_path, monkeypatch):
+    class WithHdrPreview(rawpy.RawPy):
+        def extract_thumb(self):
+            raise NotImplementedError("thumb type: 4")
+
+    def imread(name):
+        (raw := WithHdrPreview()).open_file(name)
+        return raw
+
+    monkeypatch.setattr(rawpy, "imread", imread)
+    assert shows(open_photo(write_dng(tmp_path / "a.dng", scene(0))).picture, scene(0))
+
+
+@needs_photos
+def test_a_good_preview_is_used_although_the_sensors_data_is_cut(tmp_path):
+    content = (DATA / "media/raw/FujiFilm.raf").read_bytes()
+    start, length = struct.unpack_from(">II", content, 84)
+    exif = Image.open(BytesIO(content[start : start + length])).info["exif"]
+    scene(0).resize((1500, 1000)).save(preview := BytesIO(), "JPEG", exif=exif)
+    jpeg = preview.getvalue()[:2] + preview.getvalue()[20:]  # without JFIF, since LibRaw expects EXIF first
+    place = struct.pack(">II", len(content), len(jpeg))
+    (path := tmp_path / "a.raf").write_bytes(content[:84] + place + content[92:] + jpeg)
+    assert shows(open_photo(path).picture, scene(0), 0.2)

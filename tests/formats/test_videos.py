@@ -17,6 +17,7 @@ from tests.support import DATA
 from webapp.formats.digests import digest_of
 from webapp.formats.stills.images import UnreadablePhoto
 from webapp.formats.video import video_dates
+from webapp.formats.video.opened_video import OpenedVideo
 from webapp.formats.video.video_segments import converted
 from webapp.formats.video.videos import open_video
 
@@ -56,6 +57,7 @@ def difference(picture, image):
         ("a.webm", "libvpx-vp9", {"keyframes": 70, "muxer": {"live": "1"}}),
         ("a.avi", "mjpeg", {"pixels": "yuvj422p"}),
         ("b.avi", "mpeg4", {"keyframes": 40, "options": {"bf": "2"}}),
+        ("c.avi", "libx264", {"keyframes": 40, "options": {"bf": "3", "x264-params": "b-adapt=0"}}),
         ("a.3gp", "h263", {}),
         ("a.mts", "libx264", {"keyframes": 60, "options": {"flags": "+ildct"}}),
         ("a.mpg", "mpeg2video", {"keyframes": 15, "options": {"bf": "2"}}),
@@ -198,6 +200,22 @@ def test_the_date_is_the_local_one(container, tags, expected):
 def test_real_cameras_clips(name, size, date):
     with open_video(CONTAINERS / name) as video:
         assert video.size == size and next(filter(None, video.dates())).startswith(date)
+
+
+def test_no_frame_is_lost_where_avi_stamps_them_out_of_order(tmp_path):
+    clip = write_clip(tmp_path / "a.avi", counting(50), 25, options={"bf": "3", "x264-params": "b-adapt=0"})
+    with av.open(BytesIO(converted(clip, 0, 2.048))) as segment:
+        assert [number_on(frame.to_image()) for frame in segment.decode(video=0)] == list(range(50))
+
+
+@pytest.mark.parametrize(("tags", "year"), [({}, 1994), ({"com.android.version": "9"}, 2019)])
+def test_the_day_on_which_a_tape_was_digitised_gives_way_to_an_earlier_date(tmp_path, tags, year):
+    tags = tags | {"creation_time": "2019-07-24T12:00:00Z", "comment": "The wedding"}
+    opened = OpenedVideo(
+        write_clip(tmp_path / "a.mp4", counting(2), tags=tags, muxer={"movflags": "use_metadata_tags"})
+    )
+    assert (opened.capture_date(["1994 Wedding"]).start.year, opened.caption()) == (year, "The wedding")
+    assert opened.capture_date().start.year == 2019
 
 
 def test_converted_segments_join_in_picture_and_sound(tmp_path):

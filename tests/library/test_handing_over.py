@@ -9,14 +9,18 @@ import pytest
 from PIL import Image
 
 from tests.builders import ASTRONAUT_BOX, make_face, make_person, photo_on_disk, portrait, run, scan
-from tests.clips import scene, write_clip
+from tests.clips import scene, write_clip, write_dng
 from webapp.formats.digests import digest_of
-from webapp.formats.metadata import xmp
+from webapp.formats.labels import FaceLabel
+from webapp.formats.metadata import xmp, xmp_people
 from webapp.formats.metadata.dates import Source, from_parts
 from webapp.formats.stills.images import open_photo
 from webapp.library.catalog import dating
+from webapp.library.core.names import name_columns
 from webapp.library.core.store import open_library
+from webapp.library.identities import forgetting
 from webapp.models import Face, File, Person, Photo
+from webapp.models.faces import OtherName
 
 NAME = "Zoë <b>"
 
@@ -125,3 +129,86 @@ def test_sidecars_say_what_they_leave_out_and_guesses_come_back_as_guesses(libra
     library.activate()
     run(library, "export", "xmp")
     assert "Zoë".encode() not in (tmp_path / "photos/b.jpg.xmp").read_bytes()
+
+
+def described(path, names, caption=""):
+    """A photo in which another program has marked the astronaut as the first name, and tagged the others."""
+    packet = {"dc.description": {"x-default": caption}}
+    face = FaceLabel(tuple(value / 512 for value in ASTRONAUT_BOX), names[0])
+    xmp_people.put_regions(packet, (512, 512), [face], [], bool)
+    xmp_people.put_keywords(packet, names, [], [])
+    return portrait(path, 0, xmp=xmp.serialise(packet))
+
+
+def everything_in(folder):
+    return b" ".join(path.name.encode() + path.read_bytes() for path in folder.rglob("*.*"))
+
+
+@pytest.mark.parametrize("fate", ["hidden", "renamed and hidden", "forgotten"])
+def test_copies_do_not_name_hidden_or_forgotten_people(library, tmp_path, fate):
+    described(tmp_path / "photos/Rosalind at home.jpg", ["Rosalind", "Bernard"], "Rosalind and Bernard")
+    scan(library, tmp_path / "photos", detector="none")
+    person = Person.get(Person.name == "Rosalind")
+    if fate == "forgotten":
+        forgetting.forget(person.id)
+    else:
+        Person.update(hidden=True, **name_columns("Rosalind" if fate == "hidden" else "Other")).where(
+            Person.id == person.id
+        ).execute()
+    run(library, "export", "photos", out := tmp_path / "out")
+    assert b"Rosalind" not in everything_in(out)
+    [copy] = map(open_photo, out.iterdir())
+    assert (copy.caption(), copy.tagged_names()) == ("… and Bernard", ["Bernard"])
+
+
+def test_the_copy_of_a_video_leaves_out_hidden_people_and_says_so_of_guesses(library, tmp_path):
+    write_clip(tmp_path / "photos/clip.mp4", [scene()] * 5)
+    (tmp_path / "photos/clip.mp4.xmp").write_bytes(xmp.serialise({"iptcExt.PersonInImage": xmp.Array(["Nick", "Bo"])}))
+    scan(library, tmp_path / "photos", detector="none")
+    hidden = make_person("Nicholas")
+    Person.update(hidden=True).where(Person.id == hidden.id).execute()
+    OtherName.add_row(person=hidden.id, **name_columns("Nick"))
+    make_face(1, ASTRONAUT_BOX, guess=make_person("Maybe"))
+    assert "1 name is left out" in run(library, "export", "photos", tmp_path / "plain").stdout
+    run(library, "export", "photos", tmp_path / "all", "--guesses")
+    for folder, names in (("plain", ["Bo"]), ("all", ["Bo", "Maybe"])):
+        packet = xmp.parse((tmp_path / folder / "clip.mp4.xmp").read_bytes())
+        assert (xmp.texts(packet, "iptcExt.PersonInImage"), xmp_people.tagged_names(packet)) == (names, ["Bo"])
+        assert b"Nick" not in everything_in(tmp_path / folder)
+
+
+def test_sidecars_bring_turns_and_dates_into_a_new_library(library, album, tmp_path):
+    Photo.update(turn=1).where(Photo.id == 2).execute()
+    dating.set_date(Photo.id == 3, from_parts([1975, 6], Source.USER))
+    run(library, "export", "xmp")
+    assert (open_photo(album[1]).orientation, open_photo(album[2]).capture_date().precision) == (6, "month")
+
+
+def test_lightrooms_sidecars_can_follow_plain_ones_and_stay_in_step(library, album):
+    run(library, "export", "xmp")
+    assert "Wrote 1 sidecar" in run(library, "export", "xmp", "--lightroom").stdout
+    Person.update(**name_columns("Renamed")).where(Person.name == NAME).execute()
+    assert "Wrote 2 sidecars" in run(library, "export", "xmp").stdout
+    assert all(b"Renamed" in album[0].with_name(name).read_bytes() for name in ("a.xmp", "a.jpg.xmp"))
+
+
+def test_copies_of_raw_files_are_as_lightroom_reads_them(library, tmp_path):
+    write_dng(tmp_path / "photos/a.dng", scene(0))
+    write_dng(tmp_path / "photos/b.nef", scene(100).rotate(180))
+    scan(library, tmp_path / "photos", detector="none")
+    for photo in Photo.select():
+        make_face(photo, (10, 10, 60, 80), person=make_person(f"Ann {photo.id}"), verdict="confirmed")
+    run(library, "export", "photos", out := tmp_path / "out")
+    assert sorted(path.name for path in out.iterdir()) == ["a.dng", "b.nef", "b.xmp"]
+    assert [len(open_photo(out / name).labels()) for name in ("a.dng", "b.nef")] == [1, 1]
+    assert (out / "b.nef").read_bytes() == (tmp_path / "photos/b.nef").read_bytes()
+
+
+def test_only_workers_run_exiv2(library, tmp_path, monkeypatch):
+    described(tmp_path / "photos/a.jpg", ["Ann"])
+    monkeypatch.setattr(xmp, "library", None)
+    scan(library, tmp_path / "photos", detector="none")
+    for kind in ("photos", "gallery", "xmp"):
+        assert "Exported" in run(library, "export", kind, tmp_path / "out" / kind).output
+    assert "Wrote 1 sidecar" in run(library, "export", "xmp").stdout
+    assert run(library, "import", tmp_path / "out/xmp").exit_code == 0

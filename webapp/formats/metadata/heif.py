@@ -50,10 +50,11 @@ def boxes(file: BinaryIO) -> Iterator[Box]:
 
 def without_pictures(content: bytearray | mmap) -> bytearray:
     """The header of a CR3 file, which is made of the same boxes. exiv2 refuses one whose pictures are cut off."""
-    start = BytesIO(content[: LARGEST_META // 16])
+    start = content[:1_000_000]
     with suppress(*DAMAGE):
-        return bytearray(content[: max(box.end for box in list(boxes(start))[:3])])
-    return bytearray(content)
+        _, _, xmp_box, *_ = boxes(BytesIO(start))  # after the file's type and its EXIF
+        return bytearray(start[: xmp_box.end] + packed(b"free", bytes(64)))  # exiv2 reads past the end of the XMP
+    return bytearray(start)
 
 
 def _children(data: bytes) -> list[tuple[bytes, bytes]]:

@@ -20,6 +20,8 @@ from webapp.formats.metadata import dates
 
 MAX_BYTES = 1_000_000
 SHORTEST_CUT = 40  # bytes; Takeout has cut names at several lengths
+CUT_STEM = 46  # a photo's name of this length may end in the middle of "-edited", in any language
+_CUT_EDIT_MARK = re.compile(r"-[^\W\d]{0,10}\Z")
 _NUMBERED = re.compile(r"(.*?)(\(\d+\))?", re.DOTALL)
 
 
@@ -51,7 +53,10 @@ class JsonNames:
         stem, dot, extension = fold(photo_name).rpartition(".")
         unnumbered, number = _without_number(stem)
         original = original_stem(unnumbered)
-        readings = [(stem, ""), (unnumbered, number), (original, number) if number else _without_number(original)]
+        if original == unnumbered and len(os.fsencode(original)) >= CUT_STEM:
+            original = _CUT_EDIT_MARK.sub("", original)
+        readings = [(stem, ""), (unnumbered, number), (original, number)]
+        readings += [] if number else [_without_number(original)]
         for name, wanted in readings:
             whole = name + dot + extension
             found = self._by_photo.get(name, {}) | self._by_photo.get(whole, {})

@@ -137,6 +137,13 @@ class Video:
         self._ahead: deque[_Packet] = deque()  # read from the file, not yet decoded
         self._decoded: deque[av.VideoFrame] = deque()
         self._drained = False
+        self._last_stamp = 0
+
+    @property
+    def _lacks_display_times(self) -> bool:
+        """AVI stamps H.264 frames in the order of decoding. The decoder gives them in that of display, a few late."""
+        decoder = self.stream.codec_context
+        return self.container.format.name == "avi" and decoder.name in ("h264", "hevc") and decoder.has_b_frames
 
     def duration(self) -> float:
         if self.container.duration and self.container.duration > 0:
@@ -310,7 +317,8 @@ class Video:
                 return None
             packet = self._ahead.popleft() if self._ahead else next(self._packets, None)
             self._drained = packet is None
-            decoder.skip_frame = "NONREF" if packet and packet.time < needed_from - _INSTANT else "DEFAULT"
+            may_skip = packet and packet.time < needed_from - _INSTANT and not self._lacks_display_times
+            decoder.skip_frame = "NONREF" if may_skip else "DEFAULT"
             try:
                 frames = decoder.decode(packet.data if packet else None)
             except av.FFmpegError:
@@ -318,5 +326,11 @@ class Video:
                 continue
             for frame in frames:
                 frame.time_base = self.stream.time_base
+                if self._lacks_display_times:
+                    step = round(self.frame_seconds / self._tick)
+                    lag = step * decoder.reorder_depth
+                    frame.pts = self._last_stamp = (
+                        self._last_stamp + step if frame.dts is None else frame.dts - lag + step
+                    )
                 frame.pts = frame.dts if frame.pts is None else frame.pts
             self._decoded.extend(frames)
