@@ -66,7 +66,7 @@ def sidecar(opened: OpenedPhoto, known: Annotations) -> bytes | None:
     if known.dated_by_hand or OUR_DATE in packet:
         _put_date(packet, known.date, known.dated_by_hand)
     needs_mending = opened.sidecar.xmp and not old
-    if packet == start and not needs_mending and not (old and (known.names or OUR_DATE in old)):
+    if packet == start and not (needs_mending or known.names or known.dated_by_hand or OUR_ORIENTATION in old):
         return None
     return opened.sidecar.path.read_bytes() if opened.sidecar.path and packet == old else xmp.serialise(packet)
 
