@@ -118,6 +118,8 @@ class OpenedPhoto(Described):
     @property
     def sidecar_orientation(self) -> int:
         """What leads from the frame of the sidecar's regions to `picture`."""
+        if self.format != "HEIF":
+            return self.file_orientation
         if self._sidecar_is_upright:
             return chain(inverse(self.exif_orientation), self._upright)
         return self._upright if self.sidecar.is_from_first_release else self.file_orientation  # that went by EXIF alone
