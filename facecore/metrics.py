@@ -7,6 +7,7 @@ import numpy as np
 
 from facecore.arrays import Bools, Floats, Ints
 from facecore.geometry import iou
+from facecore.matching import same_face
 
 SAME_FACE_IOU = 0.3  # loose, because people and detectors draw boxes to different conventions
 COCO_IOUS = np.linspace(0.5, 0.95, 10)
@@ -34,8 +35,17 @@ def match(truth: Floats, boxes: Floats, scores: Floats, least_iou: float = SAME_
 
 def match_at(truth: Floats, boxes: Floats, scores: Floats, least_ious: Floats) -> list[Matches]:
     """`match` for several least overlaps at once."""
-    overlaps, tries = iou(boxes, truth), np.arange(len(least_ious))
-    face_scores, false = np.full((len(tries), len(truth)), -np.inf), np.ones((len(tries), len(boxes)), dtype=bool)
+    return _match(iou(boxes, truth), scores, least_ious)
+
+
+def match_faces(truth: Floats, boxes: Floats, scores: Floats) -> Matches:
+    """`match`, where a box finds any face that it marks by the rule of `same_face`, however tight or loose it is."""
+    return _match(same_face(boxes, truth) * (1 + iou(boxes, truth)), scores, np.ones(1))[0]
+
+
+def _match(overlaps: Floats, scores: Floats, least_ious: Floats) -> list[Matches]:
+    (boxes, truth), tries = overlaps.shape, np.arange(len(least_ious))
+    face_scores, false = np.full((len(tries), truth), -np.inf), np.ones((len(tries), boxes), dtype=bool)
     order = np.argsort(-scores, kind="stable")
     for box in order[overlaps.max(axis=1, initial=0)[order] >= least_ious.min()]:
         free = np.where(face_scores > -np.inf, 0, overlaps[box])

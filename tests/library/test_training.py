@@ -174,3 +174,24 @@ def test_the_command_trains_and_reports(library, photos, kind, options):
 def test_the_command_says_what_to_annotate(library, kind):
     result = run(library, "train", kind)
     assert result.exit_code == 1 and "confirm" in result.output.lower()
+
+
+def test_what_was_not_measured_is_not_shown_and_decides_nothing(library, photos, client):
+    versions.use(library, "window", blind := train(library, BLIND))
+    held_out = ids(examples.annotated().held_out)
+    Photo.update(complete=False).where(Photo.id.in_(held_out)).execute()
+    better = train(library)
+    score = better.details["score"]
+    assert score["recall"] > better.details["rival"]["score"]["recall"]
+    assert (score["false_per_photo"], score["f1"], methods.version_in_use("window")) == (None, None, blind)
+    assert "cannot be compared" in training.outcome(better)
+    assert "not measured" in client.get("/train").text
+    assert better.details["settings"]["from_starter"] is False  # its networks are smaller than the starter's
+
+
+def test_a_version_is_said_to_be_in_use_only_if_scans_use_it(library, photos, client):
+    version = train(library, {"start_level": 7}, "faceness")
+    assert "scans use another detector" in training.outcome(version)
+    assert "In use" not in client.get("/train/faceness").text
+    methods.get_ready(library, detector="faceness")
+    assert "now in use" in training.outcome(version) and "In use" in client.get("/train/faceness").text

@@ -1,16 +1,18 @@
-"""The Data set page: proposal sets, the landmark scheme and attributes."""
+"""The Data set page: the report, proposal sets, the landmark scheme and attributes."""
 
 from flask import Blueprint, Response, render_template, request
 
 from facecore.schemes import THREE
 from facecore.work import finish
 from webapp.errors import UserError
-from webapp.library.datasets import attributes, proposals, schemes
+from webapp.library.datasets import attributes, proposals, report, schemes
 from webapp.library.learning import landmarks as learning
 from webapp.views.access import requires
 from webapp.views.common import as_number, done, ids, library
 
 blueprint = Blueprint("datasets", __name__)
+
+FEW_ROWS, MOST_ROWS = 10, 1_000_000
 
 
 def _field(name: str) -> str:
@@ -31,6 +33,13 @@ def index() -> str:
         version=learning.version_for(scheme),
         options=attributes.options(),
     )
+
+
+@blueprint.get("/dataset/report", endpoint="report")
+@requires("annotator")
+def show_report() -> str:
+    most = MOST_ROWS if "all" in request.args else FEW_ROWS
+    return render_template("datasets/_report.html", tables=report.tables(), most=most)
 
 
 @blueprint.post("/dataset/sets/threshold")

@@ -90,14 +90,14 @@ def _reports(first: Progress, steps: Training[Version]) -> Iterator[dict[str, st
 def use_version(version_id: int) -> Response:
     version = fetch(Version, version_id)
     versions.use(library(), version.kind, version)
-    return done(f"{versions.title(version)} is now in use.")
+    return done(versions.now_chosen(version.kind, versions.title(version)))
 
 
 @blueprint.post("/<any(window, rescoring):kind>/untrained")
 @requires("admin")
 def use_untrained(kind: str) -> Response:
     versions.use(library(), kind, None)
-    return done(f"Now in use: {TRAINABLE[kind].untrained_title}.")
+    return done(versions.now_chosen(kind, str(TRAINABLE[kind].untrained_title)))
 
 
 @blueprint.post(f"{KIND}/scan-with")

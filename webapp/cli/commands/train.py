@@ -22,7 +22,7 @@ def command(kind: str, seed: int, published: bool, changes: tuple[str, ...]) -> 
     """Train a detector on your confirmed faces, rejected boxes and completed photos.
 
     window and faceness are the built-in detectors; rescoring corrects YuNet's scores. The result is saved as a version
-    and scored on held-out photos. It goes into use if it scores better than the one that it would replace.
+    and scored on held-out photos. It is chosen if it beats the one that it would replace on the completed ones.
     landmarks learns the library's landmark scheme from the faces whose points you placed.
     Ctrl+C cancels, and changes nothing.
     """
@@ -40,8 +40,11 @@ def _report(version: Version) -> None:
     click.echo(f"Learned from {training.learned_from(version)}, in {duration(version.details['seconds'])}.")
     click.echo(f"On {counted(score['photos'], 'held-out photo')} with {counted(score['faces'], 'face')}:")
     for row in training.comparison(version):
-        figures = "recall {recall:.3f}, {false_per_photo:.2f} false boxes per photo, F1 {f1:.3f}".format(**row["score"])
-        click.echo(f"  {row['title']}: {figures}")
+        recall, false, f1 = map(row["score"].get, ("recall", "false_per_photo", "f1"))
+        false = "false boxes not measured" if false is None else f"{false:.2f} false boxes per photo"
+        click.echo(
+            f"  {row['title']}: recall {recall:.3f}, {false}, F1 {'not measured' if f1 is None else f'{f1:.3f}'}"
+        )
     click.echo(training.outcome(version))
     if version.in_use and not versions.finds_faces(version.kind):
         click.echo(f"To find this library's faces with it, run: add --detector {TRAINABLE[version.kind].name}")

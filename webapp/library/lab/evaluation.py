@@ -1,17 +1,18 @@
 """Counting a detector's finds, misses and false boxes on completed photos."""
 
 import time
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from peewee import SQL, fn
+from peewee import JOIN, SQL, fn
 
 from facecore.arrays import Floats
 from facecore.detectors import Detector
-from facecore.metrics import COCO_IOUS, Curve, Matches, average_precision, detection_curve, match, match_at
+from facecore.metrics import COCO_IOUS, Curve, Matches, average_precision, detection_curve, match_at, match_faces
 from webapp.database import db, listed
 from webapp.library.catalog import previews
 from webapp.library.core.slices import Steps
@@ -20,7 +21,7 @@ from webapp.library.lab.contenders import Contender, candidates
 from webapp.library.lab.memory import Experiment
 from webapp.library.learning import examples
 from webapp.library.learning.examples import PhotoExample
-from webapp.models import Face, Photo, ProposalSet
+from webapp.models import Face, Photo, Proposal, ProposalSet
 
 MOST_PHOTOS = 200
 
@@ -137,7 +138,7 @@ def evaluate(experiment: Experiment, name: Hashable, detector: Detector, photos:
         key = name, previews.photo_key(case.photo)
         boxes, scores, seconds = yield from experiment.step(key, partial(_timed, detector, case.example))
         truth = case.example.boxes
-        outcomes.append(Outcome(case.photo, truth, boxes, match(truth, boxes, scores), seconds))
+        outcomes.append(Outcome(case.photo, truth, boxes, match_faces(truth, boxes, scores), seconds))
     return Evaluation(outcomes, detector.threshold)
 
 
@@ -148,15 +149,19 @@ def of_set(proposal_set: ProposalSet) -> Evaluation | None:
 
 
 def _of_set(proposal_set: ProposalSet, chosen: Sequence[Photo]) -> Evaluation:
-    found = proposals.on_photos(proposal_set, (photo.id for photo in chosen))
-    truths: dict[int, list[list[float]]] = {photo_id: [] for photo_id in found}
-    confirmed = Face.select(Face.photo, Face.x, Face.y, Face.width, Face.height).where(Face.verdict == "confirmed")
-    for photo_id, *box in db.execute(confirmed.where(Face.photo.in_(listed(found)))):
-        truths[photo_id].append(box)
-    outcomes = []
+    """A box finds the face that it is tied to, so the mistakes are those that Review shows."""
+    own = (Proposal.face == Face.id) & (Proposal.proposal_set + 0 == proposal_set.id)
+    proposed = Proposal.x, Proposal.y, Proposal.width, Proposal.height, Proposal.score
+    query = Face.select(Face.photo, Face.status == "confirmed", Face.x, Face.y, Face.width, Face.height, *proposed)
+    query = query.join(Proposal, JOIN.LEFT_OUTER, on=own).where(Face.photo.in_(listed(photo.id for photo in chosen)))
+    rows, outcomes = defaultdict(list), []
+    for photo_id, *row in db.execute(query):
+        rows[photo_id].append(row)
     for photo in chosen:
-        truth, (boxes, scores) = np.reshape(truths[photo.id], (-1, 4)), found[photo.id]
-        outcomes.append(Outcome(photo, truth, boxes, match(truth, boxes, scores), None))
+        table = np.array(rows[photo.id], float).reshape(-1, 10)  # NaN where the set has no box for a face
+        faces, boxes = table[table[:, 0] == 1], table[~np.isnan(table[:, 9])]
+        matches = Matches(np.nan_to_num(faces[:, 9], nan=-np.inf), boxes[:, 9], boxes[:, 0] == 0)
+        outcomes.append(Outcome(photo, faces[:, 1:5], boxes[:, 5:9], matches, None))
     return Evaluation(outcomes, proposal_set.threshold)
 
 

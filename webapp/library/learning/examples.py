@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from peewee import fn
 
-from facecore.detectors import Detector
 from facecore.geometry import iou
-from facecore.metrics import SAME_FACE_IOU, Matches, match
+from facecore.metrics import SAME_FACE_IOU
 from facecore.picture import Picture
 from facecore.training import Example
 from webapp.database import listed
@@ -90,14 +89,6 @@ def is_held_out(photo: Photo) -> bool:
 def readable(photo_ids: Iterable[int]) -> set[int]:
     """Those whose files are there now. A drive may have been unplugged since the last scan."""
     return {photo_id for photo_id, file in photos.best_files(photo_ids).items() if photos.is_as_read(file)}
-
-
-def judge(detector: Detector, example: Example) -> Matches:
-    """A detector's boxes against the annotations. Outside completed photos, only a rejected box is a false one."""
-    found = detector.detect(example.open())
-    matches = match(example.boxes, found.boxes, found.scores)
-    known = example.complete | (iou(found.boxes, example.rejected) >= SAME_FACE_IOU).any(axis=1)
-    return Matches(matches.face_scores, matches.scores, matches.false & known)
 
 
 def _example(photo: Photo, path: Path, faces: list[Face]) -> PhotoExample:

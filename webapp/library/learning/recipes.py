@@ -58,7 +58,10 @@ def settings_for(kind: str, published: bool, changes: Mapping[str, object]) -> A
         return None
     recipe = method_of(kind).PUBLISHED if published else method_of(kind).Settings()
     values = {name: _value(name, OPTIONS[kind][name], type(getattr(recipe, name)), changes[name]) for name in changes}
-    return replace(recipe, **values)
+    settings = replace(recipe, **values)
+    if kind == "window" and settings.shape != method_of(kind).Settings().shape:
+        return replace(settings, from_starter=False)  # the starter's weights fit no other shape
+    return settings
 
 
 def as_text(value: object) -> str:

@@ -6,8 +6,10 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from facecore.detectors import Detector
-from facecore.metrics import Matches
+from facecore.metrics import Matches, match_faces
 from facecore.training import Example, Training, on_every_core, within
 from facecore.work import Progress, relayed
 from webapp.errors import UserError
@@ -69,7 +71,7 @@ def _train(library: Library, kind: str, settings: Any, seed: int, published: boo
         "rival": beside.get("rival"),
         "scanning": beside.get("scanning"),
     }
-    wins = "rival" not in beside or score["f1"] > theirs[0]["f1"]
+    wins = "rival" not in beside or (score["f1"] is not None and score["f1"] > theirs[0]["f1"])
     return versions.keep(library, kind, model.save, details, wins)
 
 
@@ -96,32 +98,43 @@ def _learn(library: Library, kind: str, photos: Sequence[Example], settings: Any
     return (yield from rescoring.train(photos, versions.load(library, kind, None)))
 
 
-def _scores(detectors: list[Detector], held_out: Sequence[Example]) -> Training[list[dict[str, float]]]:
+def _scores(detectors: list[Detector], held_out: Sequence[Example]) -> Training[list[dict[str, Any]]]:
     def judged(example: Example) -> list[Matches]:
-        return [examples.judge(detector, example) for detector in detectors]
+        found = (detector.detect(example.open()) for detector in detectors)
+        return [match_faces(example.boxes, each.boxes, each.scores) for each in found]
 
     photos = yield from on_every_core("Scoring on held-out photos", judged, held_out)
-    return [_score([both[index] for both in photos], detector.threshold) for index, detector in enumerate(detectors)]
+    return [_score(own, held_out, one.threshold) for one, *own in zip(detectors, *photos, strict=True)]
 
 
-def _score(photos: list[Matches], threshold: float) -> dict[str, float]:
-    """How a detector does at its own threshold, since that is what the user would get."""
-    faces = sum(len(photo.face_scores) for photo in photos)
-    found = sum(int(photo.found_at(threshold).sum()) for photo in photos)
-    false = sum(int(photo.false_at(threshold).sum()) for photo in photos)
+def _score(photos: list[Matches], held_out: Sequence[Example], threshold: float) -> dict[str, Any]:
+    """How a detector does at its own threshold, since that is what the user would get.
+
+    Only in a completed photo is a box without a face known to be false. Without one, what rests on that is None.
+    """
+    counts = np.array([(len(m.face_scores), m.found_at(threshold).sum(), m.false_at(threshold).sum()) for m in photos])
+    complete = counts[[example.complete for example in held_out]]
+    faces, found, false = complete.sum(axis=0).tolist()
     return {
-        "recall": found / faces,
-        "false_per_photo": false / len(photos),
-        "f1": 2 * found / (faces + found + false),
+        "recall": float(counts[:, 1].sum() / counts[:, 0].sum()),
+        "false_per_photo": false / len(complete) if len(complete) else None,
+        "f1": 2 * found / (faces + found + false) if faces else None,
         "photos": len(photos),
-        "faces": faces,
+        "complete": len(complete),
+        "faces": int(counts[:, 0].sum()),
     }
 
 
 def outcome(version: Version) -> str:
     """What became of a new version, in a sentence."""
-    verdict = "is now in use" if version.in_use else "is saved, but it did no better than the one in use, which stays"
-    return f"{versions.title(version)} {verdict}."
+    if version.in_use:
+        return versions.now_chosen(version.kind, versions.title(version))
+    if version.details["score"]["f1"] is None:
+        return (
+            f"{versions.title(version)} is saved, but not chosen: no held-out photo with a face is complete, so it "
+            "cannot be compared. Complete more photos; one in five is held out."
+        )
+    return f"{versions.title(version)} is saved, but it did no better than {version.details['rival']['title']}."
 
 
 def comparison(version: Version) -> list[dict[str, Any]]:

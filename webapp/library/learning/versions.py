@@ -80,3 +80,10 @@ def use(library: Library, kind: str, version: Version | None) -> None:
 def finds_faces(kind: str) -> bool:
     """Whether this kind's detector is the one that the library scans with."""
     return str(settings.get("applied_detector", "")).partition(":")[0] == TRAINABLE[kind].name
+
+
+def now_chosen(kind: str, called: str) -> str:
+    """What to say once a version has been chosen. Scans use it only if they use its kind of detector."""
+    if finds_faces(kind):
+        return f"{called} is now in use."
+    return f"{called} is now the chosen one for {TRAINABLE[kind].name}, but scans use another detector."

@@ -4,7 +4,7 @@ from marshmallow import Schema, fields, validate
 
 from webapp.library.annotating import landmarks
 from webapp.library.catalog import visible
-from webapp.library.datasets import attributes, proposals, schemes
+from webapp.library.datasets import attributes, proposals, report, schemes
 from webapp.views.access import requires
 from webapp.views.api import describing, schemas
 from webapp.views.api.common import Blueprint, Json, decided, known_faces
@@ -44,6 +44,17 @@ class Assigning(Schema):
     faces = schemas.ids("The faces to change.", at_least=1)
     attribute = fields.String(required=True)
     value = fields.Raw(**about("True or false, or a choice. Null clears it.", required=True, allow_none=True))
+
+
+@blueprint.get("/dataset/report")
+@requires("annotator")
+@blueprint.response(200, {"type": "object", "additionalProperties": {"type": "array", "items": {"type": "object"}}})
+def show_report() -> Json:
+    """The data set in numbers
+
+    The tables `totals`, `states`, `sizes`, `people`, `attributes` and `accounts`, each as a list of records.
+    """
+    return report.as_json()
 
 
 @blueprint.get("/dataset")
