@@ -130,10 +130,12 @@ def _insert_photos(count, detector):
     )
     db.execute_sql("UPDATE photo SET favourite = id % 100 = 7, added_at = datetime('2025-01-01', id || ' seconds')")
     db.execute_sql("UPDATE photo SET found_date = NULL WHERE id % 20 = 3")
+    db.execute_sql("UPDATE photo SET fingerprint = abs(random() >> 3)")
     db.execute_sql(
-        "INSERT INTO likeness (photo_id, pixels, fingerprint) SELECT id, randomblob(576), abs(random() >> 3) FROM photo"
+        """INSERT INTO rendition (photo_id, digest, length, width, height, likeness)
+           SELECT id, digest, length, width, height, randomblob(576) FROM photo"""
     )
-    db.execute_sql("UPDATE file SET photo_id = id, state = 'read'")
+    db.execute_sql("UPDATE file SET photo_id = id, digest = printf('%032x', id), shot = name, state = 'read'")
 
 
 def _insert_people(named, groups, random):

@@ -17,7 +17,7 @@ from webapp.library.core.names import name_columns
 from webapp.library.engines import methods
 from webapp.library.scanning import scanner
 from webapp.library.sources import folders
-from webapp.models import Directory, Face, File, Folder, Person, Photo
+from webapp.models import Directory, Face, File, Folder, Person, Photo, Rendition
 
 ASTRONAUT_BOX = (177, 66, 95, 118)
 ASTRONAUT_POINTS = [[194, 101], [256, 104], [224, 127]]
@@ -71,7 +71,12 @@ def make_photo(name=None, folder="/nowhere", subfolder="", **columns):
         place = {"folder": top, "parent": parent, "path": path, "due": False}
         parent = Directory.get_or_create(real_path=f"{folder}/{path}".rstrip("/"), defaults=place)[0]
     name = name or f"{number}.jpg"
-    File.insert(directory=parent, name=name, length=1, modified_ns=1, state="read", photo=photo_id).execute()
+    photo = Photo.get_by_id(photo_id)
+    width, height = (photo.height, photo.width) if photo.turn % 2 else (photo.width, photo.height)
+    content = {"photo": photo, "digest": photo.digest, "length": 1}
+    frame = {"width": width, "height": height, "orientation": photo.orientation, "duration": photo.duration}
+    Rendition.insert(**content, **frame, likeness=bytes([128]) * 24**2).execute()
+    File.insert(directory=parent, name=name, modified_ns=1, state="read", **content).execute()
     return Photo.get_by_id(photo_id)
 
 

@@ -47,8 +47,11 @@ class Model:
 
     def detect(self, picture):
         boxes = np.array([(left + self._is_network, 8, SIDE, SIDE) for left in PLACES], float)
+        boxes *= 2 if min(picture.size) == 144 else 1  # an enlarged copy
         red, green, blue = np.array(_colours(picture, boxes)).T
-        found = Detections(boxes, np.where(red == 20 * DOUBTFUL, 0.3, 0.9), points_from_boxes(boxes))[green != blue]
+        found = Detections(boxes, np.where(red == 20 * DOUBTFUL, 0.3, 0.9), points_from_boxes(boxes))[
+            green.astype(int) - blue > 100
+        ]
         # The two detectors disagree about doubtful faces.
         return found[np.argsort(-found.scores)] if self._is_network else found[found.scores > self.threshold]
 
@@ -72,6 +75,6 @@ def _at_once(workers, function, job):
 
 
 def stand_in_for_the_models(monkeypatch):
-    monkeypatch.setattr(engine, "_make", Model)
+    monkeypatch.setattr(engine, "_load", Model)
     monkeypatch.setattr(networks, "file_of", lambda library, name: library.models / name)
     monkeypatch.setattr(Workers, "submit", _at_once)

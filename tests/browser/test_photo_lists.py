@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.browser.waiting import PHONE, decide, look, until
 from tests.builders import ASTRONAUT_BOX, make_face, make_person, make_photo, photo_on_disk, portrait
 from webapp.formats.digests import digest_of
-from webapp.models import File, Photo
+from webapp.models import File, Photo, Rendition
 
 pytestmark = pytest.mark.usefixtures("library", "no_scan")
 
@@ -62,7 +62,8 @@ def test_a_downloaded_gallery_works_from_the_disk_on_a_phone(open_page, tmp_path
         photo = photo_on_disk(
             path := portrait(tmp_path / f"{number}.jpg", number), taken_at=f"199{number}-06-01 10:00:00"
         )
-        File.update(digest=digest_of(path)).where(File.photo == photo).execute()
+        for table in (Photo, File, Rendition):
+            table.update(digest=digest_of(path)).where(table.digest == photo.digest).execute()
         make_face(photo, ASTRONAUT_BOX, person=1 if number == 2 else make_person(name))
     page = open_page(**PHONE)
     page.goto("/search?q=the 90s")

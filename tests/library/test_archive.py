@@ -12,17 +12,16 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from PIL import Image
 
-from tests.builders import astronaut, run, scan
+from tests.builders import run, scan
 from tests.drawn_faces import draw, stand_in_for_the_models
-from tests.formats.samples import mwg, packet
 from webapp.errors import UserError
 from webapp.library import search
-from webapp.library.annotating import redetection, typed_dates
-from webapp.library.catalog import dating, people, photos, stacks, tags
+from webapp.library.annotating import typed_dates
+from webapp.library.catalog import dating, people, photos, tags
 from webapp.library.core import history
 from webapp.library.identities import forgetting, naming
 from webapp.library.sources import folders
-from webapp.models import Directory, Embedding, Face, File, Person, Photo, Tag
+from webapp.models import Directory, Face, File, Person, Photo, Tag
 
 ANN, BOB, CLEO = 1, 2, 3
 
@@ -200,89 +199,6 @@ def test_picasas_contacts_can_be_imported_by_themselves(library, folder):
 def copy_of(path, name, change=lambda image: image):
     with Image.open(path) as image:
         change(image).save(path.with_name(name))
-
-
-def test_copies_show_once_and_share_their_names_even_when_unstacked(library, folder):
-    draw(folder / "a.png", 0, [ANN, BOB])
-    copy_of(folder / "a.png", "a-edited.png", lambda image: image.crop((0, 0, 116, 72)))
-    copy_of(folder / "a.png", "a.bmp")
-    (folder / "a.bmp.xmp").write_bytes(packet(mwg(("Bob", "Face", 61 / 120, 20 / 72, 0.2, 1 / 3))))
-    scan(library, folder)
-    top, edited = Photo.get(Photo.shown == 1), photo_called("a-edited.png")
-    assert (len(found()), len(found("Bob")), top.id != edited.id) == (1, 1, True)
-    naming.name_faces([Face.get(Face.photo == top, Face.x < 20).id], naming.Who(name="Ann"))
-    assert [person.face_count for person in people.named()] == [1, 1]
-    run(library, "export", "coco", folder.parent / "faces.json")
-    exported = json.loads((folder.parent / "faces.json").read_text())["annotations"]
-    assert sorted(face["attributes"]["person"] for face in exported) == ["Ann"] * 3 + ["Bob"] * 3
-    stacks.unstack(edited.id)
-    scan(library)
-    assert "a-edited.png" in found("Ann and Bob")
-    assert len(found()) == 2
-    history.undo()
-    history.undo()
-    assert len(found()) == 1
-    assert not Face.select().join(Person, on=Face.person).where(Person.name == "Ann").exists()
-
-
-@pytest.mark.parametrize(
-    "names", [("1975/a.png", "IMG-20190704-WA0001.png"), ("IMG-20190704-WA0001.png", "1975/a.png")]
-)
-@pytest.mark.parametrize("same_bytes", [True, False])
-def test_the_day_a_copy_was_sent_does_not_date_the_picture(library, folder, names, same_bytes):
-    (folder / "1975").mkdir()
-    draw(folder / names[0], 0, [ANN])
-    scan(library, folder)
-    Image.open(folder / names[0]).save(folder / names[1], **{} if same_bytes else {"dpi": (9, 9)})
-    scan(library)
-    assert [str(photo.taken_at.year) for photo in photos.timeline()] == ["1975"]
-
-
-def test_a_recompressed_copy_is_stacked_but_the_next_shot_is_not(library, folder):
-    picture = astronaut().convert("L").resize((1024, 1024))
-    picture.crop((0, 0, 1000, 1000)).save(folder / "DSC1.jpg", quality=90)
-    picture.crop((1, 0, 1001, 1000)).save(folder / "DSC2.jpg", quality=90)
-    Image.open(folder / "DSC1.jpg").save(folder / "IMG-20190704-WA0001.jpg", quality=55)
-    scan(library, folder)
-    assert found() == ["DSC1.jpg", "DSC2.jpg"]
-
-
-def test_a_better_copy_does_not_cover_a_photo_that_was_turned_by_hand(library, folder):
-    draw(folder / "a.png", 0, [])
-    scan(library, folder)
-    redetection.turn(library, Photo.get(), 2)
-    copy_of(folder / "a.png", "a.bmp")
-    scan(library)
-    assert found() == ["a.png"]
-
-
-def test_a_new_copy_does_not_bring_a_forgotten_face_back(library, folder):
-    draw(folder / "a.png", 0, [ANN])
-    scan(library, folder)
-    forgetting.forget(naming.name_faces([Face.get().id], naming.Who(name="Ann")).id)
-    copy_of(folder / "a.png", "a.bmp")
-    scan(library)
-    assert ([face.forgotten for face in Face.select()], Embedding.select().count()) == ([True, True], 0)
-
-
-def test_a_copy_takes_over_when_the_photo_on_top_goes(library, folder):
-    draw(folder / "one/a.png", 0, [ANN])
-    copy_of(folder / "one/a.png", "a-edited.png", lambda image: image.crop((0, 0, 116, 72)))
-    scan(library, folder)
-    naming.name_faces([Face.get(Face.shown == 1).id], naming.Who(name="Ann"))
-    (folder / "one/a.png").rename(folder.parent / "a.png")
-    scan(library)
-    assert found("Ann") == ["a-edited.png"]
-    (folder.parent / "a.png").rename(folder / "one/a.png")
-    scan(library)
-    assert found("Ann") == ["a.png"]
-
-
-def test_another_picture_under_an_edits_name_is_no_copy(library, folder):
-    draw(folder / "a.png", 0, [ANN])
-    draw(folder / "a-edited.png", 1, [ANN])
-    scan(library, folder)
-    assert len(found()) == 2
 
 
 def test_the_folders_page_counts_what_is_beneath_and_says_what_is_offline(library, folder, client):

@@ -82,7 +82,7 @@ def test_a_cluster_that_loses_a_worker_builds_the_same_library(library, photos, 
     scan_and_kill(library, photos, address, first_worker)
     assert first_worker.poll() is not None
     assert Embedding.select().count() >= PHOTOS
-    assert Face.get(Face.moment >= 0, Face.live == 1).since == 4 and File.get(File.role == "companion")
+    assert Face.get(Face.moment >= 0, Face.live == 1).since == 4 and File.get(~File.holds_main())
     assert not scanner.status()
     from_cluster = contents()
 

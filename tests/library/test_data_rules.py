@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.internal.conjecture import providers
@@ -14,6 +15,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from peewee import fn
 from PIL import Image
 
+from facecore.matching import same_face
 from facecore.schemes import FIVE
 from tests import drawn_faces
 from tests.builders import scan
@@ -22,9 +24,10 @@ from webapp.errors import UserError
 from webapp.formats.digests import digest_of
 from webapp.formats.labels import FaceLabel
 from webapp.formats.metadata.dates import Source, from_parts
+from webapp.formats.stills.images import open_photo
 from webapp.library import search
 from webapp.library.annotating import landmarks, redetection, review, typed_dates
-from webapp.library.catalog import births, dating, people, photos, stacks, visible
+from webapp.library.catalog import births, dating, faces, people, photos, renditions, visible
 from webapp.library.core import history
 from webapp.library.core.store import open_library
 from webapp.library.datasets import attributes, proposals
@@ -32,7 +35,19 @@ from webapp.library.identities import forgetting, guesses, naming
 from webapp.library.identities.naming import Who
 from webapp.library.sources import folders
 from webapp.library.upkeep import backups
-from webapp.models import Different, Directory, Embedding, Entry, Face, File, NotPerson, Person, Photo
+from webapp.models import (
+    Different,
+    Directory,
+    Embedding,
+    Entry,
+    Face,
+    File,
+    NotPerson,
+    Person,
+    Photo,
+    Proposal,
+    Rendition,
+)
 
 EXAMPLES = int(os.environ.get("FACEALBUM_SEQUENCES", 25 if os.environ.get("FACEALBUM_FULL_STRESS") else 4))
 NAMES = st.sampled_from(["Ann", "ann", "Ann Lee", "Bob", "Cy"])
@@ -41,26 +56,26 @@ SITTERS = st.lists(st.sampled_from([1, 2, 3, 4, drawn_faces.DOUBTFUL]), min_size
 SUBFOLDERS = st.sampled_from(["", "trip", "trip/day", "party"])
 
 
-def decided():
-    """Everything that a person has decided, with the picture that each face is in."""
-    found = {}
+def decided(*, exactly=True):
+    """Everything that a person has decided or brought in. A scan may move a face into another rendition's frame."""
+    found = {"Proposal": set(db.execute(Proposal.select(Proposal.face, Proposal.proposal_set, Proposal.score)))}
     for model in (Photo, Face, Person, NotPerson, Different):
         place = {Face: [Face.photo, Face.x, Face.y], Photo: [Photo.picture_digest]}.get(model, [])
-        rows = model.select(model.id, *place, *model.marked("decided")).where(model.has_decisions())
+        columns = [field for field in model.marked("decided") if exactly or field.name not in ("landmarks", "turn")]
+        rows = model.select(model.id, *place[: 3 if exactly else model is Face], *columns).where(model.has_decisions())
         found[model.__name__] = set(db.execute(rows))
     return found
 
 
-def apart_from_stacking(before, after):
-    """`after` without what stacking may add: a face takes on what is decided about its twin, and loses nothing."""
-    twins = {one for pair in db.execute(Face.select(Face.id, Face.twin).where(Face.twin)) for one in pair}
-    old, faces = {row[0]: row for row in before["Face"]}, {row for row in after["Face"] if row[0] not in twins}
-    for row in after["Face"] - faces:
-        if was := old.get(row[0]):
-            assert all(not earlier or earlier == now for earlier, now in zip(was, row, strict=True))
-            faces.add(was)
-    pictures = {row for row in after["Photo"] if row in before["Photo"] or any(row[2:])}
-    return after | {"Face": faces, "Photo": pictures}
+def sitters_of_decided_faces():
+    """Who is at the place of each decided face, going by the pixels of the file that the photo is shown from."""
+    found = {}
+    for face in Face.select().where(Face.has_decisions()):
+        with suppress(UserError):
+            pixels = photos.open_original(face.photo).picture.at_least(1)
+            red, green, blue = pixels.getpixel((face.x + face.width / 2, face.y + face.height / 2))
+            found[face.id] = round(red / 20) if green - blue > 200 else None
+    return found
 
 
 def pick(rows, number):
@@ -83,7 +98,7 @@ class Album(RuleBasedStateMachine):
         shutil.rmtree(self.root)
 
     def files(self):
-        return sorted(self.top.rglob("*.png"))
+        return sorted(path for path in self.top.rglob("*") if path.is_file())
 
     def group(self, number):
         return pick(Person.select().where(people.is_listed()), number)
@@ -91,13 +106,20 @@ class Album(RuleBasedStateMachine):
     @contextmanager
     def no_decision(self, **models):
         """Whatever happens on disk or to the models, the scan that follows leaves every decision as it is."""
-        before = decided()
+        before, sitters = decided(exactly=False), sitters_of_decided_faces()
         with suppress(UserError):
             yield
         scan(self.library, self.top, **models)
-        assert apart_from_stacking(before, decided()) == before
+        after = decided(exactly=False)
+        assert all(before[table] <= after[table] for table in before)
+        assert all(sitters.get(face, now) in (now, None) for face, now in sitters_of_decided_faces().items())
         for file in photos.files_with_paths().where(File.state == "read", File.reachable == 1):
-            assert digest_of(file.path) == file.photo.digest
+            assert Rendition.get(Rendition.digest == digest_of(file.path)).photo == file.photo
+        for photo in Photo.select().where(Photo.availability == "online"):
+            assert photos.open_original(photo).picture.size == (photo.width, photo.height)
+            assert renditions.best(photo).digest == photo.digest
+            boxes = faces.boxes_of(list(Face.select().where(Face.photo == photo, Face.live == 1)))
+            assert same_face(boxes, boxes).sum() == len(boxes), "a face is doubled"
 
     @contextmanager
     def decision(self):
@@ -117,7 +139,7 @@ class Album(RuleBasedStateMachine):
         for subfolder, sitters in (("", [1, 2]), ("trip", [1, 3]), ("party", [2, 3, drawn_faces.DOUBTFUL])):
             self.add(subfolder, sitters, 2)
         for file in (0, 3):
-            self.copy_picture(file, edited=not file)
+            self.copy_picture(file, "other bytes" if file else "cropped")
 
     @rule(subfolder=SUBFOLDERS, sitters=SITTERS, copies=st.sampled_from([1, 2, 8]))
     def add(self, subfolder, sitters, copies):
@@ -129,21 +151,59 @@ class Album(RuleBasedStateMachine):
     def move(self, file, subfolder, how):
         with self.no_decision():
             (self.top / subfolder).mkdir(parents=True, exist_ok=True)
-            how(pick(self.files(), file), self.top / subfolder / f"{next(self.seeds)}.png")
+            how(path := pick(self.files(), file), self.top / subfolder / f"{next(self.seeds)}{path.suffix}")
 
-    @rule(file=PICK, edited=st.booleans())
-    def copy_picture(self, file, edited):
-        """A cropped edit beside the file, or the same picture in other bytes elsewhere."""
-        with self.no_decision(), Image.open(path := pick(self.files(), file)) as image:
-            if edited:
-                image.crop((0, 0, 116, 72)).save(path.with_stem(f"{path.stem}-edited"))
-            else:
-                image.save(self.top / f"{(number := next(self.seeds))}.png", dpi=(number, number))
+    @rule(file=PICK, how=st.sampled_from(["cropped", "cropped in place", "other bytes", "larger"]))
+    def copy_picture(self, file, how):
+        with self.no_decision():
+            path, number = pick(self.files(), file), next(self.seeds)
+            image, elsewhere = open_photo(path).picture.at_least(1), self.top / f"{number}.png"
+            if how == "other bytes":
+                image.save(elsewhere, dpi=(number, number))
+            elif how == "larger" and image.height == 72:
+                image.resize((2 * image.width, 144), Image.Resampling.NEAREST).save(elsewhere)
+            elif image.width == 120:
+                image.crop((0, 0, 116, 72)).save(path.with_stem(path.stem + "-edited" * (how == "cropped")), "PNG")
+
+    @rule(sitters=SITTERS, name=NAMES)
+    def name_a_face_while_its_file_is_being_copied(self, sitters, name):
+        path = self.top / f"{(number := next(self.seeds))}.jpg"
+        with self.no_decision():
+            drawn_faces.draw(path, number, [sitter for sitter in sitters if sitter != drawn_faces.DOUBTFUL] or [1])
+            Image.open(path).save(path, "JPEG", quality=100, subsampling=0)
+            path.write_bytes((whole := path.read_bytes())[:-300])
+        face = Face.select().where(Face.photo == File.get(File.name == path.name).photo).order_by(Face.x).get()
+        with self.decision():
+            naming.name_faces([face.id], Who(name=name))
+        with self.no_decision():
+            path.write_bytes(whole)
+        assert Face.get_by_id(face.id).photo == File.get(File.name == path.name).photo
+
+    @rule(subfolder=st.sampled_from(["trip", "party"]))
+    def unplug_or_plug_in(self, subfolder):
+        here, away = self.top / subfolder, self.root / subfolder
+        with self.no_decision():
+            if away.exists():
+                shutil.copytree(away, here, dirs_exist_ok=True)
+                shutil.rmtree(away)
+            elif here.exists():
+                here.rename(away)
+
+    @rule()
+    def scan_again(self):
+        with self.no_decision():
+            pass
+
+    @rule(rendition=PICK)
+    def unstack(self, rendition):
+        with self.decision():
+            chosen = pick(Rendition.select().join(Photo).where(Rendition.digest != Photo.digest), rendition)
+            renditions.unstack(chosen.photo_id, chosen.id)
 
     @rule(photo=PICK)
-    def unstack(self, photo):
+    def favourite(self, photo):
         with self.decision():
-            stacks.unstack(pick(visible.photos().where(Photo.copy_of.is_null(False)), photo).id)
+            photos.toggle_favourite([pick(visible.photos(), photo).id])
 
     @rule(photo=PICK)
     def turn(self, photo):
@@ -261,9 +321,9 @@ class Album(RuleBasedStateMachine):
     @rule(wrong=st.integers(0, 1))
     def confirm_guesses(self, wrong):
         if batch := guesses.batch(0):
-            faces = [face.id for face in batch.sure + batch.doubtful]
+            shown = [face.id for face in batch.sure + batch.doubtful]
             with self.decision():
-                naming.answer_suggestions(dict.fromkeys(faces, batch.person.id), right=faces[wrong:])
+                naming.answer_suggestions(dict.fromkeys(shown, batch.person.id), right=shown[wrong:])
 
     @rule(steps=st.lists(st.sampled_from([history.undo, history.undo, history.redo]), min_size=1, max_size=4))
     def travel(self, steps):
@@ -304,13 +364,10 @@ class Album(RuleBasedStateMachine):
             assert person.id in search.understand(f'"{person.name}"').people
 
     @invariant()
-    def twins_are_alike_and_stacks_are_flat(self):
-        for face in Face.select().where(Face.twin.is_null(False)):
-            twin = Face.get_by_id(face.twin_id)
-            assert (face.person_id, face.verdict, face.forgotten) == (twin.person_id, twin.verdict, twin.forgotten)
-            assert twin.photo_id == face.photo.copy_of_id or face.photo.stack_due
-        tops = Photo.select().where(Photo.id.in_(stacks.tops_over()))
-        assert not tops.where(Photo.copy_of.is_null(False), Photo.stack_due == 0).exists()
+    def each_photo_has_its_main_rendition(self):
+        for photo in Photo.select():
+            main = Rendition.get(Rendition.digest == photo.digest)
+            assert main.photo == photo and np.allclose(main.placement, np.eye(3))
 
     @invariant()
     def guesses_obey_decisions(self):

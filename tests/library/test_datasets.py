@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pytest
 
+from facecore.registration import in_pixels
 from facecore.schemes import FIVE, IBUG68, THREE
 from tests.builders import (
     ASTRONAUT_BOX,
@@ -17,9 +18,9 @@ from tests.builders import (
 )
 from webapp.errors import UserError
 from webapp.formats.labels import FaceLabel
+from webapp.formats.orientation import orientation_matrix
 from webapp.library.annotating import landmarks, marking, redetection, review
 from webapp.library.catalog import faces
-from webapp.library.catalog.likeness import in_pixels, orientation_matrix
 from webapp.library.core import history
 from webapp.library.datasets import attributes, proposals, schemes
 from webapp.models import Face, Photo, Proposal

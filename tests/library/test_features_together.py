@@ -73,7 +73,7 @@ def test_a_better_copy_does_not_cover_the_work_on_a_face(library, folder, work):
         naming.remove_faces([face.id], name(make_face(make_photo(hidden=True)), "Bob").id)
     copy_of(folder / "a.png", "a.bmp")
     scan(library)
-    assert found() == ["a.png"]
+    assert found() == ["a.bmp"] and list(Face.select().where(Face.shown == 1, Face.has_decisions())) == [face]
 
 
 @pytest.mark.parametrize("offline", [False, True])

@@ -34,8 +34,7 @@ def album(library, tmp_path):
     exif.get_ifd(0x8825).update({1: "N", 2: (59.0, 54.0, 0.0)})
     paths = [portrait(tmp_path / "photos" / f"{name}.jpg", n, exif=exif) for n, name in enumerate("abc")]
     for path in paths:
-        photo = photo_on_disk(path)
-        File.update(digest=digest_of(path)).where(File.photo == photo).execute()
+        photo = photo_on_disk(path, digest=digest_of(path))
         make_face(photo, ASTRONAUT_BOX, **{"person": zoe, "verdict": "confirmed"} if photo.id == 1 else {"guess": zoe})
     make_face(1, (10, 300, 60, 80), person=hidden, verdict="confirmed")
     return paths

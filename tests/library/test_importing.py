@@ -196,7 +196,15 @@ def test_a_name_that_two_people_bear_is_given_to_neither(library):
 def test_two_entries_for_one_photo_that_disagree_are_a_conflict_in_either_order(library):
     photo = make_photo()
     file = File.get(File.photo == photo)
-    File.insert(directory=file.directory, name="copy.jpg", length=1, modified_ns=1, state="read", photo=photo).execute()
+    File.insert(
+        directory=file.directory,
+        name="copy.jpg",
+        length=1,
+        modified_ns=1,
+        state="read",
+        photo=photo,
+        digest=file.digest,
+    ).execute()
     third, half = (10, 300, 50, 50), (52, 48, 32, 45)
     first = [FaceLabel(BOX, "Ann", attributes={"hat": True}), FaceLabel(ELSEWHERE, "Cy"), FaceLabel(third)]
     second = [FaceLabel(half, "Bea", attributes={"hat": False}), FaceLabel((200, 50, 30, 40), "cy")]

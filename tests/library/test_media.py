@@ -55,7 +55,9 @@ def name_it(name="Ann"):
 
 
 def roles():
-    return {file.name: file.role for file in File.select().where(File.reachable == 1, File.state == "read")}
+    files = File.select().where(File.reachable == 1, File.state == "read")
+    lesser = {"photo": "companion", "raw": "companion", "video": "motion"}
+    return {file.name: "main" if file.digest == file.photo.digest else lesser[file.kind] for file in files}
 
 
 def is_ann_in_place():
@@ -259,6 +261,16 @@ def test_a_video_keeps_its_names_through_new_tags_but_not_through_a_cut(library,
         "offline": True,
         "online": False,
     }
+
+
+def test_a_name_in_a_half_copied_video_stays_when_the_copy_is_done(library, card, tmp_path):
+    whole = visit(tmp_path / "a.mts", 14, lambda time: 4 <= time < 6).read_bytes()
+    (card / "a.mts").write_bytes(whole[: len(whole) * 4 // 5])
+    scan(library, card)
+    name_it()
+    (card / "a.mts").write_bytes(whole)
+    scan(library)
+    assert is_ann_in_place() and [round(photo.duration) for photo in Photo.select()] == [14]
 
 
 def test_unreadable_videos_are_listed_with_the_cause(library, card):

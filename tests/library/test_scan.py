@@ -138,8 +138,11 @@ def test_deleted_photos_can_be_hidden_together(library, client, photos):
 
 
 def frames_agree():
-    """Whether every file of every photo decodes to the size that the library has for it."""
-    sizes = [(open_photo(file.path, *file.photo.pose).picture.size, file.photo) for file in File.select()]
+    """Whether the main file of every photo decodes to the size that the library has for it."""
+    sizes = [
+        (open_photo(file.path, *file.photo.pose).picture.size, file.photo)
+        for file in File.select().where(File.holds_main())
+    ]
     return all(size == (photo.width, photo.height) for size, photo in sizes)
 
 
@@ -150,7 +153,7 @@ def wide(tmp_path):
     return path
 
 
-def test_an_offline_copy_keeps_its_own_picture_when_the_other_is_edited(library, wide, tmp_path):
+def test_an_offline_copy_is_still_the_picture_when_the_other_is_turned(library, wide, tmp_path):
     drive = shutil.copytree(wide.parent, tmp_path / "drive")
     scan(library, wide.parent, drive)
     Face.update(verdict="confirmed").where(Face.live == 1).execute()
@@ -161,9 +164,11 @@ def test_an_offline_copy_keeps_its_own_picture_when_the_other_is_edited(library,
     (tmp_path / "unplugged").rename(drive)
     scan(library)
     assert frames_agree()
-    assert Face.select().join(Photo).where(Photo.width == 512, Face.verdict == "confirmed").get().box == pytest.approx(
-        box
-    )
+    assert (Photo.get().width, Photo.select().count()) == (320, 1)
+    wide.unlink()
+    scan(library)
+    assert frames_agree() and Face.get(Face.verdict == "confirmed").photo.turn == 3
+    assert Face.get(Face.verdict == "confirmed").box[2:] == pytest.approx(box[:1:-1])
 
 
 def test_a_photo_moved_without_the_sidecar_that_turns_it_stays_turned(library, wide):

@@ -10,7 +10,7 @@ from webapp.errors import ConflictError, UserError
 from webapp.library.core.store import open_library
 from webapp.library.engines import engine, methods
 from webapp.library.learning import examples, recipes, training, versions
-from webapp.models import Face, Photo, Version
+from webapp.models import Face, File, Photo, Rendition, Version
 
 BLIND = {**QUICK, "start_level": 20}  # sees only faces larger than the photos
 
@@ -139,7 +139,8 @@ def test_a_rescoring_is_used_only_when_it_wins(library, tmp_path):
     # One face turns up again and again, as a poster would, and is rejected each time.
     for index, poster in enumerate(annotate(library, tmp_path / "photos", range(51, 1051, 100))):
         Face.update(verdict="rejected").where(Face.photo == poster).execute()
-        Photo.update(digest=f"{5000 + index:032x}").where(Photo.id == poster.id).execute()
+        for table in (Photo, File, Rendition):
+            table.update(digest=f"{5000 + index:032x}").where(table.digest == poster.digest).execute()
     first, same_again = train(library, {}, "rescoring"), train(library, {}, "rescoring")
     assert first.in_use and first.details["score"]["f1"] > first.details["rival"]["score"]["f1"]
     assert not same_again.in_use

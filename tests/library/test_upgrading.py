@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 import zipfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -13,13 +14,13 @@ from tests.clips import scene, write_clip, write_dng
 from tests.support import ROOT
 from webapp.database import db
 from webapp.library.accounts import accounts
-from webapp.library.catalog import people
+from webapp.library.catalog import people, work
 from webapp.library.core import history, touches
 from webapp.library.core.store import DATABASE_NAME, Library, open_library
 from webapp.library.sources import folders
 from webapp.models import Change, Entry, Face, File, Folder, Person, Photo, Touch
 
-RELEASED = ROOT / "tests/released/0001"
+RELEASED, STACKED = ROOT / "tests/released/0001", ROOT / "tests/released/0010"
 WORK = {
     "face": "id, photo_id, x, y, width, height, clicked, verdict, left_out, person_id",
     "photo": "id, digest, width, height, turn, complete, hidden",
@@ -95,3 +96,47 @@ def test_links_that_grouping_left_on_people_are_not_taken_for_merges(released):
     assert [people.successor(one) for one in (100, zoe, merged)] == [zoe, zoe, eileen]
     assert people.known_as("Zoë") == [zoe]
     assert (Person.get_by_id(merged).merged_into_id, Person.get_by_id(100).merged_into_id) == (eileen, None)
+
+
+def shown(library, query=""):
+    return sorted(Path(line).name for line in run(library, "search", query).stdout.splitlines())
+
+
+@pytest.mark.parametrize("way", ["opened", "restored"])
+@pytest.mark.parametrize("scanned", [False, True])
+def test_stacks_become_pictures_and_their_history_can_be_undone(tmp_path, way, scanned):
+    library = Library(tmp_path / "library", tmp_path / "no-models")
+    with zipfile.ZipFile(STACKED / "backup.zip") as backup:
+        backup.extractall(library.root) if way == "opened" else run(library, "restore", backup.filename)
+    library.activate()
+    assert shown(library, "Eileen is:favourite 1975") == ["a.jpg"] and shown(library, "Bea 1975") == ["b.jpg"]
+    assert Face.select().join(Person, on=Face.person).where(Person.name == "Cy", Face.shown == 1).count() == 2
+    assert Face.get(Face.source == "drawn").photo.shown, "a copy with work of its own is a photo of its own"
+    folders.relocate(Folder.get(), shutil.copytree(STACKED / "photos", tmp_path / "photos"))
+    if scanned:
+        scan(library)
+        apart = ["small c.jpg", "small d.jpg"]
+        assert shown(library) == ["0.jpg", "1.jpg", "a.jpg", "b.jpg", "c.jpg", "d.jpg", "live.jpg", *apart]
+        assert File.get(File.name == "a-edited.jpg").photo == File.get(File.name == "a.jpg").photo
+        assert File.get(File.name == "pair.dng").photo.hidden and run(library, "check").exit_code == 0
+
+    entries = Entry.select().where(Entry.state == "done").count()
+    for _ in range(entries):
+        history.undo()
+    assert not Photo.select().where(work.on_photo()).exists() and not people.named().exists()
+    for _ in range(entries):
+        history.redo()
+    assert shown(library, "Cy is:favourite") == ["small c.jpg"]
+    for _ in range(entries):
+        history.undo()
+    scan(library)
+    assert "small c.jpg" not in shown(library) and not db.execute_sql("PRAGMA foreign_key_check").fetchall()
+
+
+def test_what_takeout_withholds_is_out_of_sight_as_soon_as_the_library_opens(tmp_path):
+    with zipfile.ZipFile(STACKED / "backup.zip") as backup:
+        backup.extractall(tmp_path / "library")
+    with closing(sqlite3.connect(tmp_path / "library" / DATABASE_NAME)) as old, old:
+        old.execute("UPDATE folder SET path = ?", (bytes(STACKED / "photos"),))
+    found = shown(open_library(tmp_path / "library", tmp_path / "no-models"))
+    assert "a.jpg" in found and "gone.jpg" not in found

@@ -11,7 +11,7 @@ from tests.on_demand import digikam
 from webapp.formats.digests import digest_of
 from webapp.formats.metadata.dates import Source, from_parts
 from webapp.library.catalog import dating
-from webapp.models import File, Photo
+from webapp.models import Photo
 
 OWN = ["-XMP:Rating=4", "-EXIF:ImageDescription=In the garden", "-EXIF:AllDates=2020:01:01 10:00:00"]
 
@@ -42,8 +42,7 @@ def test_digikam_reads_our_sidecars_and_copies(library, tmp_path):
     tag(save_turned(folder / "../as it was.jpg", 1, quality=50), *OWN, "-Subject=garden")
     zoe = make_person("Zoë")
     for path in paths:
-        make_face(photo := photo_on_disk(path), RED_BOX, person=zoe, verdict="confirmed")
-        File.update(digest=digest_of(path)).where(File.photo == photo).execute()
+        make_face(photo := photo_on_disk(path), RED_BOX, person=zoe, verdict="confirmed", digest=digest_of(path))
     run(library, "export", "xmp")
     dating.set_date(Photo.id > 0, from_parts([1975, 6, 21], Source.USER))
     run(library, "export", "photos", folder.with_name("copies"), "--by-date")

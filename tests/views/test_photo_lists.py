@@ -6,7 +6,7 @@ import pytest
 from tests.builders import make_face, make_person, make_photo, photo_on_disk, portrait, snapshot
 from webapp.library.catalog import people
 from webapp.library.core import history
-from webapp.models import Face, Likeness, Photo
+from webapp.models import Face, Photo, Rendition
 
 PART = {"HX-Request": "true", "HX-Request-Type": "partial"}
 
@@ -102,5 +102,5 @@ def test_a_nearly_black_face_is_no_cover_however_many_come_first(library):
     ann = make_person("Ann")
     for level, height in [(12, 300)] * 40 + [(110, 60)]:
         face = make_face(make_photo(), (0, 0, height, height), person=ann)
-        Likeness.create(photo=face.photo_id, pixels=bytes([level]) * 24**2)
+        Rendition.update(likeness=bytes([level]) * 24**2).where(Rendition.photo == face.photo_id).execute()
     assert people.cover_face(ann) == face

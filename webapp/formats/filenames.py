@@ -51,6 +51,7 @@ _BUNDLES = (".photoslibrary", ".photolibrary", ".migratedphotolibrary", ".aplibr
 _ORIGINALS = ("originals", "masters")
 # A photo's name with something added: by ExifTool, a backup, a download or iCloud, which keeps the photo itself.
 _RENAMED_PHOTO = re.compile(r"\.(?:jpe?g|png|heic|tiff?)(?:[-_:~][^.]*|\.(?:bak|old|orig|original|icloud|part|\d+))\Z")
+_ENDING = re.compile(r"(\.MP|\.RAW-\d\d\..*|_HEVC)?\.[^.]*\Z")  # with what Pixel phones and iCloud tools add
 # What Google Photos adds to an edited copy's name in each language, and what other editors add.
 _EDIT_MARK = re.compile(
     r"[-_ ](?:edited|edit|effects|bearbeitet|bewerkt|modifie\u0301|modifié|modificato|ha editado|editado|editat"
@@ -93,6 +94,15 @@ def is_in_bundle(path: Path) -> bool:
 def original_stem(stem: str) -> str:
     """The stem that the original has, if this is an edited copy's such as "IMG_1-edited" or an iPhone's "IMG_E0001"."""
     return _EDIT_MARK.sub("", re.sub(r"^IMG_E(?=\d{4}\Z)", "IMG_", stem))
+
+
+def shot_of(name: str) -> str:
+    """What the names of one shot's files have in common: its JPEG, its RAW file, its clip and their edits."""
+    return original_stem(_ENDING.sub("", name))
+
+
+def is_edit(name: str) -> bool:
+    return shot_of(name) != _ENDING.sub("", name)
 
 
 def sidecar_names(name: str) -> list[str]:

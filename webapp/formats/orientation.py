@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
 from PIL import Image
 
+from facecore.arrays import Floats
 from webapp.formats.labels import Box, FaceLabel, Size, clip
 
 # Each is (swap x and y, then mirror x, then mirror y), from the stored frame to the upright one.
@@ -85,3 +87,9 @@ def to_stored(faces: list[FaceLabel], orientation: int, size: Size) -> list[Face
             fractions = box[0] / size[0], box[1] / size[1], box[2] / size[0], box[3] / size[1]
             regions.append(replace(face, box=orient_box(fractions, inverse(orientation))))
     return regions
+
+
+def orientation_matrix(orientation: int) -> Floats:
+    """The orientation as a matrix (3, 3) on fractions of the frame."""
+    origin, across, down = (np.array(orient_box((x, y, 0, 0), orientation)[:2]) for x, y in ((0, 0), (1, 0), (0, 1)))
+    return np.vstack([np.column_stack([across - origin, down - origin, origin]), [0, 0, 1]])

@@ -7,7 +7,7 @@ that say which is which are explained in `database.py`. An unmarked column is a 
 from webapp.models.datasets import Attribute, CoveredPhoto, LandmarkScheme, Proposal, ProposalSet, Version
 from webapp.models.doubts import Doubt, KeptName
 from webapp.models.faces import Different, Embedding, Face, NotPerson, Person
-from webapp.models.photos import Directory, File, Folder, Likeness, Photo, SeenLabel, Tag, VideoScan
+from webapp.models.photos import Directory, File, Folder, Photo, Rendition, SeenLabel, Tag, VideoScan
 from webapp.models.work import Account, Change, Claim, Entry, Setting, Touch
 
 __all__ = [
@@ -26,12 +26,12 @@ __all__ = [
     "Folder",
     "KeptName",
     "LandmarkScheme",
-    "Likeness",
     "NotPerson",
     "Person",
     "Photo",
     "Proposal",
     "ProposalSet",
+    "Rendition",
     "SeenLabel",
     "Setting",
     "Tag",

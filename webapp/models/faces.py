@@ -61,8 +61,6 @@ class Face(Table):
     score = guessed(FloatField(null=True))
     doubtful = guessed(BooleanField())
     tiny = guessed(BooleanField())  # so small a part of a large photo that it is likely someone in the background
-    twin = guessed(ForeignKeyField("self", null=True, backref="+"))  # in a copy: the same face in the photo on top
-    twin_id: int | None
     verdict = decided(TextField(null=True))  # confirmed or rejected
     left_out = decided(BooleanField())  # seen in review while doubtful, and neither rescued nor rejected
     flagged = BooleanField()  # the picture changed after the verdict

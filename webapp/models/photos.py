@@ -1,6 +1,7 @@
 """Folders, the files in them, and the photos that those hold."""
 
 from pathlib import Path
+from typing import Any
 
 from peewee import (
     AutoField,
@@ -11,6 +12,7 @@ from peewee import (
     ForeignKeyField,
     IntegerField,
     TextField,
+    fn,
 )
 
 from webapp.database import JsonField, PathField, Table, decided, derived, guessed, part_of
@@ -40,53 +42,67 @@ class Directory(Table):
 
 
 class Photo(Table):
-    """A picture, known by its content. Any number of files may hold it."""
+    """A picture, which owns all work. Up to `fingerprint`, the columns are those of its main rendition."""
 
     id = AutoField()
-    digest = TextField()  # of its main file's bytes
-    length = IntegerField()  # in bytes
-    width = IntegerField()  # upright, after `turn`
+    digest = TextField()
+    length = IntegerField()
+    page = IntegerField()
+    orientation = IntegerField()
+    width = IntegerField()  # after `turn`
     height = IntegerField()
-    duration = FloatField(null=True)  # of a video, in seconds
-    damaged = BooleanField()  # its file is cut off or broken, and shows only what could be decoded
+    duration = FloatField(null=True)
+    damaged = BooleanField()
+    picture_digest = TextField()  # of the likeness, which edits to metadata leave alone
+    fingerprint = IntegerField(null=True)  # a perceptual hash, by which copies of a still are found
     taken_at = DateTimeField(null=True)
     date_precision = TextField(null=True)  # year, month, day or time
     date_source = TextField(null=True)
     found_date = JsonField(null=True)  # what its files say, as [taken_at, date_precision, date_source]
     set_date = decided(JsonField(null=True))  # likewise; when either changes, SQLite copies the one that counts
     added_at = DateTimeField(null=True)  # when a scan first read it; null if that was version 1.0
-    picture_digest = TextField()  # of the likeness, which edits to metadata leave alone
     detector = guessed(TextField())
     redetect = guessed(BooleanField())  # waits for the detector now in use
-    orientation = IntegerField()  # as in EXIF; kept here because copies of a file may have sidecars that disagree
-    turn = decided(IntegerField())  # clockwise quarter turns on top of that
+    turn = decided(IntegerField())  # clockwise quarter turns on top of the orientation
     turn_source = TextField(null=True)  # "user", or "faces" where the scan guessed the turn
-    copy_of = guessed(ForeignKeyField("self", null=True, backref="+"))  # the photo on top of its stack
-    copy_of_id: int | None
     unstacked = decided(BooleanField())  # it is a photo of its own, however much it looks like a copy
-    metadata_due = guessed(BooleanField())  # an earlier version read it, and knew fewer places for dates and names
     closer_due = guessed(BooleanField())  # waits for the closer pass
     turn_due = guessed(BooleanField())  # which is also to find out which way up it goes
-    stack_due = guessed(BooleanField())  # waits to be compared with other photos
+    main_due = guessed(BooleanField())  # its files have changed, so another rendition may now be the best
     complete = decided(BooleanField())  # every face is marked
     hidden = decided(BooleanField())
     favourite = decided(BooleanField())
-    availability = derived(TextField())  # online, offline or excluded
-    shown = derived(BooleanField())  # neither hidden, excluded nor a stacked copy
+    availability = derived(TextField())  # online if a file holds its main rendition; else offline or excluded
+    shown = derived(BooleanField())  # neither hidden nor excluded
     face_count = derived(IntegerField(), "SELECT count(*) FROM face WHERE photo_id = photo.id AND live")
 
     @property
-    def pose(self) -> tuple[int, int]:
+    def pose(self) -> tuple[int, int, int]:
         """What `open_photo` needs to give the frame that the faces are in."""
-        return self.turn, self.orientation
+        return self.turn, self.orientation, self.page
 
 
-class Likeness(Table):
-    """A tiny grey copy of a photo before `turn`, to recognise it after another program has rewritten the file."""
+class Rendition(Table):
+    """One version of a picture, known by its bytes. It is remembered while no file holds it."""
 
-    photo = part_of(ForeignKeyField(Photo, primary_key=True))
-    pixels = BlobField()
-    fingerprint = IntegerField(null=True)  # a perceptual hash, by which copies are found
+    id = AutoField()
+    photo = ForeignKeyField(Photo)  # SQLite keeps `File.photo` in step
+    photo_id: int
+    digest = TextField()
+    length = IntegerField()  # in bytes
+    page = IntegerField()  # of a TIFF, from 0
+    orientation = IntegerField()  # as in EXIF; kept here because identical files may have sidecars that disagree
+    width = IntegerField()  # after that
+    height = IntegerField()
+    duration = FloatField(null=True)  # of a video, in seconds
+    damaged = BooleanField()  # it is cut off or broken, and shows only what could be decoded
+    is_edit = BooleanField()  # going by the name under which it was found
+    likeness = BlobField()  # a tiny grey copy
+    placement = JsonField()  # the matrix (3, 3) from fractions of its frame to those of the main rendition's
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
 
 
 class VideoScan(Table):
@@ -100,21 +116,31 @@ class VideoScan(Table):
 
 
 class File(Table):
+    """A path that holds a rendition. A file with several pages has a row for each."""
+
     id = AutoField()
     directory = ForeignKeyField(Directory)
     directory_id: int
     name = PathField()
     length = IntegerField()  # in bytes
     modified_ns = IntegerField()
-    digest = TextField(null=True)  # of its bytes when it was last read
+    digest = TextField(null=True)  # of the rendition that it held when it was last read
     kind = TextField()  # photo, raw or video, going by its name
-    role = TextField()  # main if it holds the photo's own bytes; else companion (RAW or JPEG) or motion (a clip)
+    shot = PathField()  # its name without the ending or an editor's mark
+    page = IntegerField()
     sidecars = TextField()  # sizes and times of the files that label it
-    state = TextField()  # to do: new, touched, edited; done: read, unreadable, excluded
+    state = guessed(TextField())  # to do: new, touched, edited; done: read, unreadable, excluded
+    metadata_due = BooleanField()  # its bytes are known, but its date and names are to be read again
     reachable = BooleanField()
     problem = TextField(null=True)
     photo = ForeignKeyField(Photo, null=True)
     photo_id: int | None
+
+    @classmethod
+    def holds_main(cls) -> Any:
+        """The condition that a file holds its photo's main rendition."""
+        own = Photo.alias()
+        return fn.EXISTS(own.select().where(own.id == cls.photo, own.digest.concat("") == cls.digest))
 
     @property
     def relative_path(self) -> str:

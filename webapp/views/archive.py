@@ -2,28 +2,19 @@
 
 from flask import Blueprint, Response
 
-from webapp.library.catalog import photos, stacks, tags
-from webapp.models import File, Photo
+from webapp.library.catalog import renditions, tags
 from webapp.views.access import requires
 from webapp.views.common import done
 
 blueprint = Blueprint("archive", __name__)
 blueprint.add_app_template_global(tags.without_a_face, "tags_without_a_face")
-
-MOST_COPIES = 20
-
-
-@blueprint.app_template_global()
-def stacked_with(photo: Photo) -> list[tuple[Photo, File | None]]:
-    others = list(stacks.others_in_stack(photo).limit(MOST_COPIES))
-    files = photos.best_files(other.id for other in others) if others else {}
-    return [(other, files.get(other.id)) for other in others]
+blueprint.add_app_template_global(renditions.others_of, "stacked_with")
 
 
-@blueprint.post("/photos/<int:photo_id>/unstack")
+@blueprint.post("/photos/<int:photo_id>/renditions/<int:rendition_id>/unstack")
 @requires("annotator")
-def unstack(photo_id: int) -> Response:
-    stacks.unstack(photo_id)
+def unstack(photo_id: int, rendition_id: int) -> Response:
+    renditions.unstack(photo_id, rendition_id)
     return done()
 
 

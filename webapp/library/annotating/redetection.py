@@ -5,13 +5,10 @@ from dataclasses import replace
 
 from webapp.database import listed
 from webapp.errors import ConflictError, UserError
-from webapp.formats.orientation import orient_size, turned
 from webapp.formats.stills.images import UnreadablePhoto
 from webapp.library.catalog import faces, photos, visible
-from webapp.library.catalog.likeness import in_pixels, orientation_matrix
 from webapp.library.core.history import Decision, decision
 from webapp.library.core.store import Library
-from webapp.library.datasets import proposals
 from webapp.library.engines import methods
 from webapp.library.engines.engine import load_detector
 from webapp.library.engines.registry import DETECTORS
@@ -66,19 +63,13 @@ def _faces_once_turned(library: Library, photo: Photo, quarters: int) -> examine
         raise UserError("A photo turns by one, two or three quarters.")
     if photo.duration is not None:
         raise UserError("A video cannot be turned.")
-    once_turned = Photo(id=photo.id, turn=(photo.turn + quarters) % 4, orientation=photo.orientation)
+    once_turned = Photo(**photo.__data__ | {"turn": (photo.turn + quarters) % 4})
     return examine.find_faces(photos.open_original(once_turned).picture, methods.current(library))
 
 
 def _store_turn(photo: Photo, quarters: int, found: examine.DescribedFaces, made: Decision) -> str:
     _refuse_if_changed(photo)
-    width, height = size = orient_size((photo.width, photo.height), turned(1, quarters))
-    matrix = in_pixels(orientation_matrix(turned(1, quarters)), (photo.width, photo.height), size)
-    for face in list(Face.select().where(Face.photo == photo)):
-        made.update(Face, Face.id == face.id, **faces.carried(face, matrix))
-    proposals.carry(made, photo, matrix)
-    frame = {"turn": (photo.turn + quarters) % 4, "turn_source": "user", "width": width, "height": height}
-    made.update(Photo, Photo.id == photo.id, **frame)
+    faces.turn_photo(made, photo, quarters, turn_source="user")
     return _take(photo, found, made)
 
 

@@ -9,13 +9,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from webapp.database import db
+from peewee import fn
+
+from webapp.database import db, listed
 from webapp.errors import UserError
 from webapp.formats.metadata import dates
 from webapp.formats.metadata.dates import CaptureDate, Precision, Source
 from webapp.library.catalog import visible
 from webapp.library.core.history import decision
-from webapp.models import Photo
+from webapp.models import File, Photo
 from webapp.words import counted, date_in_words
 
 # How many characters of "2019-07-04 10:12:44" each precision knows.
@@ -32,11 +34,11 @@ def columns(found: CaptureDate | None) -> dict[str, Any]:
         "taken_at": found.start,
         "date_precision": found.precision,
         "date_source": found.source,
-        "found_date": _stored(found),
+        "found_date": stored(found),
     }
 
 
-def _stored(value: CaptureDate | None) -> list[str] | None:
+def stored(value: CaptureDate | None) -> list[str] | None:
     return [str(value.start), value.precision, value.source] if value else None
 
 
@@ -51,13 +53,21 @@ def found_date(photo: Photo) -> CaptureDate | None:
 def note_found(photo: Photo, new: CaptureDate | None, *, alone: bool) -> None:
     """Take in the date that one of a photo's files gives, if it is better than the one that the photo has.
 
-    If the file is `alone` in holding the photo, it may also correct that date. A date is never lost by a rename.
+    If the file is `alone` in holding the photo, it may also correct that date.
     """
     old = found_date(photo)
     if old and not (new and (_is_better(new, old) or (alone and not _is_vaguer(new, old)))):
         return
-    if _stored(new) != photo.found_date:
-        Photo.update(found_date=_stored(new)).where(Photo.id == photo.id).execute()
+    if stored(new) != photo.found_date:
+        Photo.update(found_date=stored(new)).where(Photo.id == photo.id).execute()
+
+
+def forget_folder_dates(photo_ids: Any) -> None:
+    """These photos have moved, so the scan works out again any date that a folder's name gave them."""
+    by_folder = fn.json_extract(Photo.found_date, "$[2]") == Source.FOLDER_NAME
+    ids = listed(Photo.select(Photo.id).where(Photo.id.in_(photo_ids), by_folder).scalars())
+    Photo.update(found_date=None).where(Photo.id.in_(ids)).execute()
+    File.update(metadata_due=True).where(File.photo.in_(ids)).execute()
 
 
 def date_of(photo: Photo) -> CaptureDate | None:
@@ -88,9 +98,9 @@ def _chosen(where: Any) -> Any:
 
 def set_date(where: Any, value: CaptureDate | None) -> None:
     """Give the photos that match one date, or say that their date is unknown."""
-    stored = _stored(replace(value, source=Source.USER)) if value else [None, None, Source.USER]
+    date = stored(replace(value, source=Source.USER)) if value else [None, None, Source.USER]
     with decision("") as made:
-        count = counted(made.update(Photo, _chosen(where), set_date=stored), "photo")
+        count = counted(made.update(Photo, _chosen(where), set_date=date), "photo")
         made.label = (
             f"Dated {count} {date_in_words(value.start, value.precision)}" if value else f"Marked {count} as undated"
         )
@@ -154,7 +164,7 @@ def shift(where: Any, by: Shift) -> None:
             if not (value := by.applied_to(datetime.fromisoformat(start), Precision(precision))):
                 raise UserError("That would move a photo into the future, or to before photography began.")
             if str(value.start) != start:
-                shifted[photo_id] = _stored(value)
+                shifted[photo_id] = stored(value)
         if not shifted:
             raise UserError("These dates are not known exactly enough for so small a shift.")
         made.update_each(Photo, {photo_id: {"set_date": value} for photo_id, value in shifted.items()})

@@ -1,16 +1,19 @@
 """The geometry and the embeddings of stored faces."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from facecore.arrays import Floats
+from facecore.registration import in_pixels
 from facecore.schemes import ABSENT, BUILT_IN, THREE, Scheme
 from webapp.database import db, listed
-from webapp.formats.labels import Box, FaceLabel
+from webapp.formats.labels import Box, FaceLabel, Size, as_box, clip
+from webapp.formats.orientation import orient_size, orientation_matrix, turned
 from webapp.library.core.changes import Changes
-from webapp.models import Embedding, Face, LandmarkScheme, Person
+from webapp.models import Embedding, Face, LandmarkScheme, Person, Photo, Proposal
 
 
 def boxes_of(faces: Sequence[Face]) -> Floats:
@@ -68,6 +71,35 @@ def carried(face: Face | FaceLabel, matrix: Floats) -> dict[str, Any]:
         carried_box(face.box, matrix), move(THREE, np.array(face.points)) if face.points else None
     )
     return columns | (moved_landmarks(face, move) if isinstance(face, Face) else {})
+
+
+def lies_within(box: Box, matrix: Floats, size: Size) -> bool:
+    """Whether the middle of a box is in the other frame."""
+    middle = matrix @ (box[0] + box[2] / 2, box[1] + box[3] / 2, 1)
+    return bool(((middle >= 0) & (middle <= size)).all())
+
+
+def carried_labels(labels: Iterable[FaceLabel], matrix: Floats, size: Size) -> list[FaceLabel]:
+    """Face regions in another frame, without those that it cuts off."""
+    inside = (label for label in labels if lies_within(label.box, matrix, size))
+    return [
+        replace(one, box=box) for one in inside if (box := clip(as_box(carried_box(one.box, matrix).tolist()), size))
+    ]
+
+
+def turn_photo(changes: Changes, photo: Photo, quarters: int, **columns: Any) -> None:
+    """Turn a photo clockwise with its boxes."""
+    orientation, size = turned(1, quarters), (photo.width, photo.height)
+    width, height = orient_size(size, orientation)
+    carry_all(changes, photo, in_pixels(orientation_matrix(orientation), size, (width, height)))
+    changes.update(Photo, Photo.id == photo.id, turn=(photo.turn + quarters) % 4, width=width, height=height, **columns)
+
+
+def carry_all(changes: Changes, photo: Photo, matrix: Floats) -> None:
+    """Move a photo's faces and proposals into its new frame."""
+    changes.update_each(Face, {face.id: carried(face, matrix) for face in Face.select().where(Face.photo == photo)})
+    proposals = Proposal.select().join(Face).where(Face.photo == photo)
+    changes.update_each(Proposal, {one.id: box_columns(carried_box(one.box, matrix)) for one in proposals})
 
 
 def reject_within(made: Changes, face_ids: Collection[int]) -> int:

@@ -12,8 +12,8 @@ from facecore import highlights
 from facecore.arrays import Floats
 from webapp.database import db, listed
 from webapp.formats.orientation import inverse, orient_box, turned
-from webapp.library.catalog.likeness import SIDE
-from webapp.models import Embedding, Face, Likeness, Photo
+from webapp.library.catalog.matching import SIDE
+from webapp.models import Embedding, Face, Photo, Rendition
 
 BEST_OF = 24
 CANDIDATES_A_YEAR = 40  # the largest faces; judging every face of a large person would slow each page of their best
@@ -49,7 +49,7 @@ class _Judged:
 
     def __init__(self, face_ids: Any) -> None:
         quality = Embedding.select(Embedding.quality).where(Embedding.face == Face.id)
-        likeness = Likeness.select(Likeness.pixels).where(Likeness.photo == Photo.id)
+        likeness = Rendition.select(Rendition.likeness).where(Rendition.digest == Photo.digest)
         query = Face.select(
             *(Face.id, Photo.id, likeness, Photo.turn, Face.x, Face.y, Face.width, Face.height),
             *(Photo.width, Photo.height, fn.COALESCE(quality, UNKNOWN_QUALITY), fn.JULIANDAY(Photo.taken_at)),

@@ -17,7 +17,7 @@ from webapp.library.core.history import decision
 from webapp.models import Directory, File, Folder, Photo
 from webapp.words import counted
 
-BEST_FILE_LAST = (File.reachable, File.state == "read", File.role == "main", File.id.desc())
+BEST_FILE_LAST = (File.holds_main(), File.reachable, File.state == "read", File.id.desc())
 
 
 class OfflineError(UserError):
@@ -34,7 +34,7 @@ def files_of(photo: Photo, limit: int) -> list[File]:
 
 
 def best_files(photo_ids: Iterable[int]) -> dict[int, File]:
-    """For each photo that has any, the file that stands for it: a reachable one, the first that was found."""
+    """For each photo that has any, the file that stands for it: of its main rendition, reachable, and found first."""
     files = files_with_paths().where(File.photo.in_(listed(photo_ids)))
     ranked = files.order_by(File.state != "excluded", *BEST_FILE_LAST)
     return {file.photo_id: file for file in ranked if file.photo_id}
@@ -52,7 +52,7 @@ def is_as_read(file: File) -> bool:
 
 def main_file(photo: Photo) -> File:
     """A file that can be read now, and whose frame the faces are in."""
-    for file in filter(is_as_read, files_with_paths().where(File.photo == photo, File.role == "main")):
+    for file in filter(is_as_read, files_with_paths().where(File.photo == photo, File.digest == photo.digest)):
         return file
     raise OfflineError("This photo is offline: its file cannot be reached, or has changed since the last scan.")
 

@@ -18,7 +18,7 @@ from facecore.matching import pair_faces
 from webapp.database import db, listed
 from webapp.errors import NotFoundError, UserError
 from webapp.formats.labels import MAX_COORDINATE, FaceLabel
-from webapp.library.catalog.faces import box_columns, boxes_of, carried_box, geometry_columns, stored_landmarks
+from webapp.library.catalog.faces import box_columns, boxes_of, geometry_columns, stored_landmarks
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.library.core.names import clean_name, name_key
@@ -227,12 +227,6 @@ def remove(proposal_set: ProposalSet) -> None:
     with decision(label, continues=entry_id) as made:
         remove_boxes(made, list(_faces(proposal_set).scalars()))  # an import may have added some meanwhile
         made.delete(ProposalSet, ProposalSet.id == proposal_set.id)
-
-
-def carry(changes: Changes, photo: Photo, matrix: Floats) -> None:
-    """Move a photo's proposals into its new frame. `matrix` (2, 3) maps the old frame's pixels to the new one's."""
-    own = Proposal.select().join(Face).where(Face.photo == photo)
-    changes.update_each(Proposal, {one.id: box_columns(carried_box(one.box, matrix)) for one in own})
 
 
 def _faces(proposal_set: ProposalSet) -> Any:

@@ -18,17 +18,18 @@ import numpy as np
 import xxhash
 
 from facecore.arrays import Floats
+from facecore.registration import in_pixels, inverted
 from webapp.database import db, listed
 from webapp.errors import UserError
 from webapp.formats.datasets import keypoints
 from webapp.formats.filenames import without_extension
 from webapp.formats.labels import FaceLabel, Frame, Landmarks, PhotoLabels, Point, Size
-from webapp.formats.orientation import chain, inverse, orient_size, turned
+from webapp.formats.orientation import chain, inverse, orient_size, orientation_matrix, turned
 from webapp.formats.stills.images import own_orientation
+from webapp.library.catalog import renditions
 from webapp.library.catalog.faces import carried_box
-from webapp.library.catalog.likeness import in_pixels, orientation_matrix
 from webapp.library.catalog.photos import BEST_FILE_LAST, open_original
-from webapp.models import Directory, File, Folder, Photo
+from webapp.models import Directory, File, Folder, Photo, Rendition
 
 # An image id comes from the photo's content, so it is the same in every export and library, and no other data set's
 # id is mistaken for it. It has 48 bits, which a float holds exactly. One more marks an upright copy.
@@ -66,7 +67,7 @@ def places() -> list[Place]:
     folders = {folder.id: Path(folder.path).as_posix() for folder in Folder.select()}
     files = File.select(File.photo, File.id, Directory.folder, Directory.path, File.name).join(Directory)
     files = files.where(File.photo.is_null(False), File.state != "excluded")
-    rows = db.execute(files.order_by(File.role == "main", *BEST_FILE_LAST))
+    rows = db.execute(files.order_by(*BEST_FILE_LAST))
     return [Place(photo, file, folders[folder], os.fsdecode(path + name)) for photo, file, folder, path, name in rows]
 
 
@@ -95,6 +96,7 @@ class Pose(NamedTuple):
     size: Size  # of the upright photo
     from_file: int = 1  # the orientation that leads there from the file with its EXIF orientation applied
     from_stored: int = 1  # and from its stored pixels
+    lesser: tuple[Floats, Size] | None = None  # its `renditions.frame_of`, unless it holds the main rendition
 
 
 def poses(files: Collection[Place]) -> dict[Place, Pose]:
@@ -104,16 +106,24 @@ def poses(files: Collection[Place]) -> dict[Place, Pose]:
     photos = {row[0]: row[1:] for row in db.execute(stills)}
     with_sidecars = File.select(File.id).where(File.id.in_(listed(file.file_id for file in files)), File.sidecars != "")
     overruled = set(with_sidecars.scalars())
+    others = (
+        renditions.other_files().select(File.id, File.digest).where(File.id.in_(listed(file.file_id for file in files)))
+    )
+    digests = dict(db.execute(others))
 
     def pose(file: Place) -> Pose:
         width, height, orientation, turn = photos[file.photo_id]
         if not file.file_id:
             return Pose(file.photo_id, (width, height))
+        lesser = None
+        if file.file_id in digests and (rendition := Rendition.first_where("digest = ?", digests[file.file_id])):
+            orientation, turn = rendition.orientation, renditions.turn_of(rendition.photo, rendition)
+            lesser = renditions.frame_of(rendition.photo, rendition, turned(orientation, turn))
         own, upright = orientation, turned(orientation, turn)
         if file.file_id in overruled:  # the orientation on record may be a sidecar's
             with suppress(UserError):  # for a file that is offline, nothing better is known
                 own = own_orientation(Path(file.path))
-        return Pose(file.photo_id, (width, height), chain(inverse(own), upright), upright)
+        return Pose(file.photo_id, (width, height), chain(inverse(own), upright), upright, lesser)
 
     return {file: pose(file) for file in files if file.photo_id in photos}
 
@@ -123,6 +133,12 @@ def into_photo(pose: Pose, frame: Frame, stated: Size | None = None) -> tuple[Si
 
     Not every labelling tool applies EXIF's orientation, which shows in a `stated` size with its sides swapped.
     """
+    if pose.lesser:
+        own = pose._replace(size=pose.lesser[1], lesser=None)
+        if frame is Frame.STORED_FRACTIONS:
+            own, frame = own._replace(from_file=pose.from_stored), Frame.FRACTIONS
+        size, matrix = into_photo(own, frame, stated)
+        return size, inverted(pose.lesser[0]) @ np.vstack([matrix, (0, 0, 1)])
     if frame is Frame.STORED_FRACTIONS:
         return (1, 1), _matrix(open_original(Photo.get_by_id(pose.photo_id)).sidecar_orientation, (1, 1), pose.size)
     if frame is Frame.FRACTIONS:
@@ -144,7 +160,7 @@ def _matrix(orientation: int, old_size: Size, new_size: Size) -> Floats:
 def out_of_photo(labels: PhotoLabels, pose: Pose, frame: Frame) -> PhotoLabels:
     """A photo's labels in the frame of one of its files."""
     size, matrix = into_photo(pose, frame)
-    return labels if _stays(matrix) else moved(labels, np.linalg.inv(np.vstack([matrix, (0, 0, 1)]))[:2], size)
+    return labels if _stays(matrix) else moved(labels, inverted(matrix), size)
 
 
 def _stays(matrix: Floats) -> bool:

@@ -9,10 +9,11 @@ from typing import Any
 
 from webapp.database import db, listed
 from webapp.formats.digests import digest_of
-from webapp.formats.filenames import UniqueNames
-from webapp.library.catalog import photos
+from webapp.formats.filenames import Kind, UniqueNames
+from webapp.library.catalog import photos, renditions
 from webapp.library.exchange.selection import Export, Files
 from webapp.models import Directory, File, Folder, Photo
+from webapp.words import counted, readable
 
 PAGE = 1000  # photos read from the database at a time
 OFFLINE = "The file is offline, or has changed since the last scan."
@@ -27,7 +28,9 @@ class Original:
     length: int
     modified_ns: int
     digest: str | None
-    role: str
+    page: int
+    kind: str
+    is_main: bool
 
     @property
     def path(self) -> Path:
@@ -38,7 +41,7 @@ class Original:
         try:
             status = os.stat(os.path.join(self.top, self.relative_path))  # noqa: PTH116, PTH118
             untouched = quickly and status.st_mtime_ns == self.modified_ns
-            return status.st_size == self.length and (untouched or digest_of(self.path) == self.digest)
+            return status.st_size == self.length and (untouched or digest_of(self.path, self.page) == self.digest)
         except OSError:
             return False
 
@@ -64,20 +67,29 @@ def census(where: Any) -> Census:
 
 def files(export: Export) -> Files:
     """Each photo's files, with its RAW file or its Live Photo's clip, under names that are safe to unpack."""
-    names = UniqueNames()
-    videos = {row[0] for row in db.execute(Photo.select(Photo.id).where(Photo.duration.is_null(False)))}
+    names, written, lesser, stand_ins = UniqueNames(), set(), set(renditions.without_their_best().scalars()), []
     for photo_id, known in files_by_photo(export.where):
         if not (intact := _distinct(known, quickly=False)):
             export.problems.append((name_of(photo_id, known), OFFLINE))
-        export.photos += bool(intact)
-        export.videos_written += bool(intact) and photo_id in videos
-        yield from ((names.take(file.path.stem, file.path.suffix), file.path) for file in intact)
+            continue
+        export.photos += 1
+        export.videos_written += intact[0].kind == Kind.VIDEO
+        stand_ins += [intact[0].relative_path] * (photo_id in lesser)
+        for file in intact:
+            if file.path not in written:  # the pages of a TIFF share one
+                written.add(file.path)
+                yield names.take(file.path.stem, file.path.suffix), file.path
+    if stand_ins:
+        export.notes.append(
+            f"A smaller copy or an edit stands in for {counted(len(stand_ins), 'original')} that cannot be reached: "
+            f"{', '.join(map(readable, stand_ins))}."
+        )
 
 
 def main_path(known: list[Original]) -> Path:
     """The file in whose frame the photo's faces are."""
     for file in known:
-        if file.role == "main" and file.is_intact():
+        if file.is_main and file.is_intact():
             return file.path
     raise photos.OfflineError(OFFLINE)
 
@@ -87,12 +99,13 @@ def name_of(photo_id: int, known: list[Original]) -> str:
 
 
 def _distinct(known: list[Original], *, quickly: bool) -> list[Original]:
-    """One intact file for each different content, but nothing if only a Live Photo's clip is left."""
-    found: dict[str | None, Original] = {}
+    """An intact file of the main rendition, and one of the RAW file and the clip. Copies and edits stay behind."""
+    found: dict[str, Original] = {}
     for file in known:
-        if file.digest not in found and file.is_intact(quickly=quickly):
-            found[file.digest] = file
-    return list(found.values()) if any(file.role != "motion" for file in found.values()) else []
+        is_wanted = file.is_main or file.kind not in (Kind.PHOTO, known[0].kind)
+        if is_wanted and file.kind not in found and file.is_intact(quickly=quickly):
+            found[file.kind] = file
+    return list(found.values()) if any(file.is_main or file.kind == Kind.RAW for file in found.values()) else []
 
 
 def files_by_photo(where: Any, *, oldest_first: bool = False) -> Iterator[tuple[int, list[Original]]]:
@@ -106,8 +119,13 @@ def files_by_photo(where: Any, *, oldest_first: bool = False) -> Iterator[tuple[
 
 
 def files_of(photo_ids: list[int]) -> dict[int, list[Original]]:
-    columns = File.photo, Folder.path, Directory.path, File.name, File.length, File.modified_ns, File.digest, File.role
-    query = File.select(*columns).join(Directory).join(Folder).order_by(File.role != "main", File.id)
+    columns = File.photo, Folder.path, Directory.path, File.name, File.length, File.modified_ns, File.digest
+    query = (
+        File.select(*columns, File.page, File.kind, File.holds_main())
+        .join(Directory)
+        .join(Folder)
+        .order_by(~File.holds_main(), File.id)
+    )
     known = defaultdict(list)
     for photo_id, top, directory, name, *rest in db.execute(
         query.where(File.photo.in_(listed(photo_ids)), File.state != "excluded")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from peewee import fn
 
+from facecore.arrays import Floats
 from webapp.database import db
 from webapp.formats.filenames import Kind, fold, kind_of
 from webapp.formats.labels import FaceLabel, Size
@@ -15,6 +16,7 @@ from webapp.formats.metadata.dates import Source
 from webapp.formats.stills.images import OpenedPhoto, open_photo
 from webapp.formats.video.opened_video import OpenedVideo
 from webapp.library.catalog import dating, photos, tags
+from webapp.library.catalog.faces import carried_labels
 from webapp.library.exchange.selection import Export
 from webapp.library.importing import absorbing
 from webapp.models import Face, Person, Photo
@@ -23,7 +25,6 @@ from webapp.words import counted
 
 WHO = Person.id == fn.COALESCE(Face.person, Face.guess)
 INCLUDING_GUESSES = "--guesses writes them too, marked so that Face Album reads them back as guesses."
-SAME_SHAPE = 0.02  # a RAW file has a few more rows than the JPEG beside it
 
 
 class Posed(NamedTuple):
@@ -94,17 +95,10 @@ def hidden_names() -> list[str]:
     return [name for (name,) in db.execute(own + others) if name]
 
 
-def fitted(known: Annotations, photo: Photo, size: Size) -> Annotations:
-    """For a file of this size, such as the photo's RAW file. If that has another shape, the boxes are left out."""
-    scale = size[0] / photo.width
-    if abs(photo.height * scale / size[1] - 1) > SAME_SHAPE:
-        return replace(known, faces=(), withdrawn=(), unplaced=[*known.unplaced, *known.faces])
-
-    def scaled(face: FaceLabel) -> FaceLabel:
-        x, y, width, height = (value * scale for value in face.box)
-        return replace(face, box=(x, y, width, height))
-
-    return replace(known, faces=list(map(scaled, known.faces)), withdrawn=list(map(scaled, known.withdrawn)))
+def carried(known: Annotations, matrix: Floats, size: Size) -> Annotations:
+    """For another rendition of the photo, without the faces that it cuts off."""
+    faces, withdrawn = (carried_labels(labels, matrix, size) for labels in (known.faces, known.withdrawn))
+    return replace(known, faces=faces, withdrawn=withdrawn)
 
 
 def count_guesses(where: Any, *, videos: bool = True) -> int:

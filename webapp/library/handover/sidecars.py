@@ -16,8 +16,9 @@ from webapp.files import atomically
 from webapp.formats.filenames import Kind, UniqueNames, has_twin, is_in_bundle, kind_of, sidecar_names
 from webapp.formats.metadata import annotated
 from webapp.formats.metadata.annotated import Annotations
+from webapp.formats.orientation import turned
 from webapp.formats.stills.images import open_photo
-from webapp.library.catalog import visible
+from webapp.library.catalog import renditions, visible
 from webapp.library.catalog.decoding import in_worker
 from webapp.library.catalog.photos import OfflineError, files_with_paths, is_as_read, main_file, timeline
 from webapp.library.core.slices import Steps
@@ -26,7 +27,7 @@ from webapp.library.handover import photo_people
 from webapp.library.handover.photo_people import Posed
 from webapp.library.importing import absorbing
 from webapp.library.sources.walk import sidecar_stamp
-from webapp.models import Directory, Face, File, Person, Photo, SeenLabel
+from webapp.models import Directory, Face, File, Person, Photo, Rendition, SeenLabel
 
 
 @dataclass
@@ -39,15 +40,14 @@ class Tally:
 
 
 def candidates(where: Any = True, *, guesses: bool = False) -> ModelSelect[Photo]:
-    """The photos that have something to write, or may have something to take back, and the copies in their stacks."""
+    """The photos that have something to write, or may have something to take back."""
     named = Face.select().join(Person, on=photo_people.WHO if guesses else Face.person)
     named = named.where(Face.photo == Photo.id, Person.name.is_null(False))
     exchanged = SeenLabel.select().where(SeenLabel.photo == Photo.id)
-    stills = Photo.select(Photo.id).where(Photo.shown == 1, Photo.duration.is_null(), where)
-    in_stacks = Photo.select().where(Photo.id.in_(stills) | Photo.copy_of.in_(stills))
+    stills = Photo.select().where(Photo.shown == 1, Photo.duration.is_null(), Photo.page == 0, where)
     with_sidecar = File.select().where(File.photo == Photo.id, File.sidecars != "")
     corrected = (Photo.turn != 0) | Photo.set_date.is_null(False)
-    return in_stacks.where(corrected | fn.EXISTS(named) | fn.EXISTS(exchanged) | fn.EXISTS(with_sidecar)).order_by(
+    return stills.where(corrected | fn.EXISTS(named) | fn.EXISTS(exchanged) | fn.EXISTS(with_sidecar)).order_by(
         Photo.id
     )
 
@@ -81,8 +81,10 @@ def write_all(
     """Write a sidecar for each file of each photo. A new one is `IMG.jpg.xmp`, or `IMG.xmp` for Lightroom."""
     tally, chosen = Tally(), list(candidates(where, guesses=guesses).select(Photo.id).scalars())
     for done, photo_id in enumerate(chosen, 1):
-        theirs = files_with_paths().where(File.photo == photo_id, File.state != "excluded", File.role != "motion")
-        for file in list(theirs.order_by(File.role != "main", File.id)):
+        theirs = files_with_paths().where(
+            File.photo == photo_id, File.state != "excluded", File.kind != Kind.VIDEO, File.page == 0
+        )
+        for file in list(theirs.order_by(~File.holds_main(), File.id)):
             try:
                 if under is None or file.path.is_relative_to(under):
                     _write(visible.photo(photo_id), file, tally, lightroom, guesses)
@@ -101,16 +103,19 @@ def _write(photo: Photo, file: File, tally: Tally, lightroom: bool, guesses: boo
         raise UserError("It lies inside another program's library, where nothing is ever written.")
     if Face.select().where(Face.photo == photo, Face.flagged == 1).exists():
         raise UserError("Its picture has changed since it was labelled. Review its faces first.")
-    posed = Posed(file.path, photo.pose if file.role == "main" else (photo.turn,))
+    rendition = Rendition.get(Rendition.digest == file.digest)
+    posed = Posed(file.path, (turn := renditions.turn_of(photo, rendition), rendition.orientation))
     found = in_worker(photo_people.found_in, posed)
-    if file.role == "main":
+    if file.digest == photo.digest:
         with db.atomic():
             absorbing.absorb(photo, found.labels)  # what another program added since the last scan
     known, up_to_date = (
         photo_people.annotations(photo, found, guesses=guesses),
         sidecar_stamp(file.path) == file.sidecars,
     )
-    if not (content := in_worker(_sidecar, (posed, photo_people.fitted(known, photo, found.size)))):
+    if file.digest != photo.digest:
+        known = photo_people.carried(known, *renditions.frame_of(photo, rendition, turned(rendition.orientation, turn)))
+    if not (content := in_worker(_sidecar, (posed, known))):
         return
     # Noted first: after a crash in between, a name must not be able to come back as news.
     absorbing.mark_seen(photo.id, list(known.faces))

@@ -15,9 +15,7 @@ from facecore.work import Progress
 from webapp.database import db, listed
 from webapp.errors import ConflictError, UserError
 from webapp.formats.labels import FaceLabel, PhotoLabels
-from webapp.formats.orientation import orient_size, turned
-from webapp.library.catalog.faces import carried
-from webapp.library.catalog.likeness import in_pixels, orientation_matrix
+from webapp.library.catalog.faces import turn_photo
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.library.core.names import LONGEST_NAME, clean_name, name_key
@@ -26,7 +24,7 @@ from webapp.library.datasets import attributes, proposals
 from webapp.library.importing.matching import Matched
 from webapp.library.importing.merging import ImportOptions, Merge
 from webapp.library.importing.names import People
-from webapp.models import Face, Photo
+from webapp.models import Photo
 from webapp.words import counted
 
 Photos = dict[int, PhotoLabels]  # by id
@@ -239,11 +237,4 @@ def _batches(photos: Photos) -> Iterator[Photos]:
 
 def turn(made: Changes, photo: Photo, quarters: int, *, is_guess: bool = False) -> None:
     """Turn a photo clockwise with its boxes. The scan then looks for the faces that lay on their side."""
-    orientation, size = turned(1, quarters), (photo.width, photo.height)
-    width, height = orient_size(size, orientation)
-    matrix = in_pixels(orientation_matrix(orientation), size, (width, height))
-    made.update_each(Face, {face.id: carried(face, matrix) for face in Face.select().where(Face.photo == photo)})
-    proposals.carry(made, photo, matrix)
-    frame = {"turn": (photo.turn + quarters) % 4, "width": width, "height": height}
-    source = "faces" if is_guess else "user"
-    made.update(Photo, Photo.id == photo.id, **frame, turn_source=source, redetect=not photo.complete)
+    turn_photo(made, photo, quarters, turn_source="faces" if is_guess else "user", redetect=not photo.complete)

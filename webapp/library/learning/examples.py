@@ -108,7 +108,7 @@ def _example(photo: Photo, path: Path, faces: list[Face]) -> PhotoExample:
     )
 
 
-def _open(path: Path, pose: tuple[int, int]) -> Picture:
+def _open(path: Path, pose: tuple[int, int, int]) -> Picture:
     return open_photo(path, *pose).picture
 
 

@@ -16,20 +16,16 @@ from peewee import ModelSelect
 from facecore import tracking
 from facecore.matching import pair_faces
 from facecore.tracking import Anchor, Track, View
-from facecore.work import Progress
-from webapp.database import db, listed
+from webapp.database import listed
 from webapp.formats.stills.images import UnreadablePhoto
-from webapp.library.catalog import faces, photos, previews
+from webapp.library.catalog import faces, photos, previews, work
 from webapp.library.core.processes import CrashError, StalledError
 from webapp.library.core.store import Library
-from webapp.library.engines import methods
 from webapp.library.engines.engine import Engine
 from webapp.library.scanning import intake
-from webapp.library.scanning.watching import STRETCH_SECONDS, StretchJob, Watched, watch
-from webapp.library.scanning.workers import Workers
+from webapp.library.scanning.watching import STRETCH_SECONDS, StretchJob, Watched
 from webapp.models import Face, Photo, VideoScan
 
-STEP = "Finding faces in videos"
 LONGEST_STRETCH = 300.0  # seconds of work; a slow computer needs minutes for 8K
 
 
@@ -37,22 +33,11 @@ def waiting() -> ModelSelect[Photo]:
     return Photo.select().where(Photo.redetect == 1, Photo.availability == "online", Photo.duration.is_null(False))
 
 
-def scan(library: Library, workers: Workers, engine: Engine) -> Iterator[Progress]:
-    """Progress counts stretches, including those that an earlier scan did."""
+def stretches(engine: Engine) -> tuple[Iterator[StretchJob], int, int]:
+    """The jobs, how many stretches an earlier scan did, and how many there are."""
     videos = list(waiting().order_by(Photo.duration, Photo.id))
-    total = sum(map(_stretch_count, videos))
     done = sum(len(_state(video, engine).done) for video in waiting().join(VideoScan))
-    jobs = (job for video in videos for job in _jobs(video, engine))
-    for batch in workers.run(watch, jobs, LONGEST_STRETCH) if videos else ():
-        if not methods.is_applied(engine):
-            return  # another model came into use meanwhile; the next round starts with it
-        for job, result in batch:
-            with db.atomic():
-                _store(library, job, result)
-        if intake.drive_has_hung(library, batch):
-            return
-        done += len(batch)
-        yield Progress(STEP, done, max(done, total))
+    return (job for video in videos for job in _jobs(video, engine)), done, sum(map(_stretch_count, videos))
 
 
 def _stretch_count(video: Photo) -> int:
@@ -73,19 +58,19 @@ def _jobs(video: Photo, engine: Engine) -> Iterator[StretchJob]:
         if number in done:
             continue
         file = photos.best_files([video.id]).get(video.id)
-        if not (file and file.reachable and file.state == "read"):
+        if not (file and file.reachable and file.state == "read" and file.digest == video.digest):
             return  # an earlier stretch failed
         where = file.id, file.path, engine, video.id, video.pose, (file.length, file.modified_ns)
         yield StretchJob(*where, {}, number=number, count=count, anchors=anchors)
 
 
 def _decided_faces(video: Photo) -> ModelSelect[Face]:
-    return Face.select().where(Face.photo == video, Face.has_decisions())
+    return Face.select().where(Face.photo == video, work.on_face())
 
 
-def _store(library: Library, job: StretchJob, result: Watched | BaseException) -> None:
+def store(library: Library, job: StretchJob, result: Watched | BaseException) -> None:
     video = waiting().where(Photo.id == job.photo_id).get_or_none()
-    if video is None or video.pose != job.pose or not methods.is_applied(job.engine):
+    if video is None or video.pose != job.pose:
         return
     state = _state(video, job.engine)
     if job.number in state.done:

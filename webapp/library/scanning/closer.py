@@ -12,15 +12,12 @@ from facecore import passes
 from facecore.matching import same_face
 from webapp.database import listed
 from webapp.formats.labels import Box, Size
-from webapp.library.catalog import faces, previews
+from webapp.library.catalog import faces, previews, work
 from webapp.library.core.store import Library
-from webapp.library.datasets import proposals
 from webapp.library.engines.engine import load_detector
-from webapp.library.scanning import examine, intake, merging
+from webapp.library.scanning import examine, merging
 from webapp.library.scanning.examine import DescribedFaces, PhotoJob
 from webapp.models import Face, Photo
-
-STEP = "Looking closer for small faces"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,8 +49,7 @@ def _may_turn(photo: Photo) -> bool:
     """A photo stays the way up in which somebody has worked on it."""
     if not photo.turn_due or photo.turn_source or photo.complete:
         return False
-    own_work = Face.has_decisions() | (Face.source == "imported") | proposals.has_proposal()
-    return not Face.select().where(Face.photo == photo, own_work).exists()
+    return not Photo.select().where(Photo.id == photo.id, work.on_faces_of_photo()).exists()
 
 
 def look_closer(job: CloserJob) -> CloserResult:
@@ -61,7 +57,7 @@ def look_closer(job: CloserJob) -> CloserResult:
     opened, detector = examine.reopen_photo(job), load_detector(job.engine.detector)
     picture, may_turn = opened.picture, job.may_turn and not opened.knows_which_way_is_up
     if may_turn and (turn := passes.upright_turn(detector, picture, detector.detect(picture))):
-        picture = examine.reopen_photo(replace(job, pose=(turn, job.pose[1]))).picture
+        picture = examine.reopen_photo(replace(job, pose=(turn, *job.pose[1:]))).picture
         return CloserResult(
             examine.find_faces(picture, job.engine), turn, previews.draw_thumbnail(picture), picture.size
         )
@@ -77,7 +73,7 @@ def store(library: Library, job: CloserJob, result: CloserResult) -> None:
         _turn(library, photo, result)
     elif len(result.found.detections) and not photo.complete:
         _add_new_faces(photo, result.found)
-        intake.keep_crops(library, photo, result.found)
+        merging.keep_crops(library, photo, result.found)
     Photo.update(closer_due=False, turn_due=False).where(Photo.id == photo.id).execute()
 
 
@@ -85,19 +81,17 @@ def _turn(library: Library, photo: Photo, result: CloserResult) -> None:
     previews.discard(library, [photo])
     Face.delete().where(Face.photo == photo).execute()
     frame = {"turn": result.turn, "turn_source": "faces", "width": result.size[0], "height": result.size[1]}
-    Photo.update(**frame, stack_due=True).where(Photo.id == photo.id).execute()
+    Photo.update(**frame).where(Photo.id == photo.id).execute()
     photo = Photo.get_by_id(photo.id)
     merging.add_found(photo, result.found)
     previews.keep(previews.thumbnail_path(library, photo), result.thumbnail)
-    intake.keep_crops(library, photo, result.found)
+    merging.keep_crops(library, photo, result.found)
 
 
 def _add_new_faces(photo: Photo, found: DescribedFaces) -> None:
     """A box that the photo has stays, unless it is a doubtful one that this pass saw better."""
     boxes, own = found.detections.boxes, Face.select().where(Face.photo == photo)
-    is_open = (
-        (Face.status == "doubtful") & ~Face.has_decisions() & ~proposals.has_proposal() & (Face.source != "imported")
-    )
+    is_open = (Face.status == "doubtful") & ~work.on_face()
     new = np.flatnonzero(~same_face(boxes, faces.boxes_of(list(own.where(~is_open)))).any(axis=1))
     doubtful = list(own.where(is_open))
     replaced = np.flatnonzero(same_face(faces.boxes_of(doubtful), boxes[new]).any(axis=1))

@@ -1,13 +1,13 @@
 """The work on one photo. It runs in worker processes, here or on a cluster, and never touches the database."""
 
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from facecore import passes
+from facecore.arrays import Floats
 from facecore.detections import Detections
 from facecore.detectors import with_five_points
 from facecore.embedders import Descriptions
@@ -18,21 +18,34 @@ from webapp.formats.labels import Box, FaceLabel, Points, Size
 from webapp.formats.metadata.dates import CaptureDate
 from webapp.formats.stills.images import MAX_BYTES, OpenedPhoto, open_photo
 from webapp.formats.video.opened_video import OpenedVideo
-from webapp.library.catalog import rendering
-from webapp.library.catalog.likeness import Relation, likeness_of
-from webapp.library.catalog.recognising import KnownPicture
+from webapp.library.catalog import matching, rendering
+from webapp.library.catalog.matching import Look
 from webapp.library.engines.engine import Engine, Method, load_detector, load_embedder
 
-Pose = tuple[int, int]  # turn and orientation
+LONGEST_CLIP = 6.0  # seconds; a Live Photo has three
+METADATA_BYTES = 500_000  # of a still, in which its clip's id is looked for
+
+Opened = OpenedPhoto | OpenedVideo
+
+
+@dataclass(frozen=True)
+class Relative:
+    """A photo that a file may belong to, because the file held it before or has the name of one of its files."""
+
+    look: Look
+    path: Path
 
 
 @dataclass(frozen=True)
 class FileJob:
     file_id: int
     path: Path
+    page: int
     engine: Engine
-    known: dict[str, Pose]  # by digest, for the library's other photos of this many bytes
-    previous: KnownPicture | None = None  # what the file held when it was last read
+    known: dict[str, int] = field(default_factory=dict)  # the photo of each rendition that has as many bytes
+    held: tuple[str, int] | None = None  # the digest and length of what the file held when it was last read
+    stamp: tuple[int, int] | None = None  # bytes and time; while the file has these, it still holds that
+    relatives: dict[int, Relative] = field(default_factory=dict)  # by photo
     folders: Sequence[str] = ()  # the names of the folders that may give it a date
 
 
@@ -55,21 +68,25 @@ class Metadata:
     names: list[str]  # that have no region
 
 
-@dataclass
-class ExaminedFile:
+@dataclass(frozen=True)
+class Identity:
     digest: str
     length: int
     modified_ns: int
-    size: Size
+    completes: bool  # what the file held before was only the beginning of this, as while it was being copied
+
+
+@dataclass
+class ExaminedFile:
+    identity: Identity
     orientation: int
+    pages: int
+    withheld: bool
     metadata: Metadata
-    turn: int = 0
+    look: Look | None = None  # unless the library knows these bytes, and has no reason to compare them
     damaged: bool = False
-    likeness: bytes = b""  # empty for a copy of a known photo
-    thumbnail: bytes = b""
-    relation: Relation | None = None  # to the previous picture, unless this is another
-    found: DescribedFaces | None = None  # never for a video, whose faces are found later
-    duration: float | None = None
+    placements: dict[int, Floats] = field(default_factory=dict)  # in each relative whose picture this is
+    found: DescribedFaces | None = None  # unless a relative has the very same picture. A video's are found later
 
 
 @dataclass(frozen=True)
@@ -80,52 +97,63 @@ class PhotoJob:
     path: Path
     engine: Engine
     photo_id: int
-    pose: Pose
+    pose: tuple[int, int, int]
     stamp: tuple[int, int]  # bytes and time of the file that was read
     faces: dict[int, tuple[Box, Points | None]]  # to describe, by id
     moment: float | None = None  # in a video: the frame that those faces are in
 
 
 def open_media(
-    path: Path, turn: int = 0, orientation: int | None = None, moment: float | None = None
-) -> OpenedPhoto | OpenedVideo:
-    return OpenedVideo(path, moment) if kind_of(path.name) is Kind.VIDEO else open_photo(path, turn, orientation)
+    path: Path, turn: int = 0, orientation: int | None = None, page: int = 0, moment: float | None = None
+) -> Opened:
+    return OpenedVideo(path, moment) if kind_of(path.name) is Kind.VIDEO else open_photo(path, turn, orientation, page)
 
 
-def identify(job: FileJob) -> tuple[str, os.stat_result]:
-    """The digest of a file, or none if it is too large for a photo."""
+def identify(job: FileJob) -> Identity:
+    """A file that is too large for a photo gets an empty digest."""
     status = job.path.stat()
-    return digest_of(job.path) if status.st_size <= MAX_BYTES or kind_of(job.path.name) is Kind.VIDEO else "", status
+    stamp, (held, length) = (status.st_size, status.st_mtime_ns), job.held or ("", 0)
+    if status.st_size > MAX_BYTES and kind_of(job.path.name) is not Kind.VIDEO:
+        return Identity("", *stamp, completes=False)
+    digest = held if stamp == job.stamp else digest_of(job.path, job.page)
+    return Identity(digest, *stamp, 0 < length < status.st_size and digest_of(job.path, job.page, length) == held)
 
 
 def examine_file(job: FileJob) -> ExaminedFile:
-    """Identify a file and, unless the library has seen its picture, find and describe its faces."""
-    status = job.path.stat()
-    opened = open_media(job.path)  # before the digest: this refuses oversized files quickly
-    stamp, metadata = (status.st_size, status.st_mtime_ns), metadata_of(opened, job.folders)
-    examined = ExaminedFile(digest_of(job.path), *stamp, opened.picture.size, opened.orientation, metadata)
-    examined.duration = opened.duration if isinstance(opened, OpenedVideo) else None
-    if examined.digest in job.known:
-        examined.turn, examined.orientation = job.known[examined.digest]
-    else:
-        thumbnail = rendering.thumbnail(opened.picture)
-        examined.likeness, examined.damaged = likeness_of(thumbnail), opened.damaged
-        if previous := job.previous:
-            examined.relation = previous.relation_to(thumbnail, examined.size, examined.duration)
-            # If another program turned it, the user's own turn has served its purpose.
-            examined.turn = previous.turn if examined.relation and examined.relation.is_upright else 0
-        examined.thumbnail = rendering.as_jpeg(thumbnail.rotate(-90 * examined.turn, expand=True))
-    if examined.turn or examined.orientation != opened.orientation:
-        opened = open_media(job.path, examined.turn, examined.orientation)
-        examined.size, examined.metadata = opened.picture.size, replace(metadata, labels=opened.labels())
-    is_unchanged = examined.relation and examined.relation.orientation
-    if examined.likeness and isinstance(opened, OpenedPhoto) and not is_unchanged:
+    """Read a file's metadata, compare it with its relatives and, if its picture is new, find and describe its faces."""
+    identity, opened = identify(job), open_media(job.path, page=job.page)
+    metadata = Metadata(opened.capture_date(job.folders), opened.labels(), opened.tagged_names())
+    examined = ExaminedFile(identity, opened.orientation, opened.pages, opened.withheld, metadata)
+    own = job.known.get(identity.digest)
+    if opened.withheld or (own and job.relatives.keys() <= (set() if job.held else {own})):
+        return examined
+    duration = opened.duration if isinstance(opened, OpenedVideo) else None
+    examined.look = look = Look.at(opened.picture, identity.digest, identity.length, duration)
+    examined.damaged = opened.damaged
+    for photo_id, relative in job.relatives.items():
+        if (placement := _placement(job.path, opened, look, relative)) is not None:
+            examined.placements[photo_id] = placement
+    is_known = own or any(matching.unedited_placement(look, one.look) is not None for one in job.relatives.values())
+    if isinstance(opened, OpenedPhoto) and not is_known:
         examined.found = first_pass(opened, job.engine)
     return examined
 
 
-def metadata_of(opened: OpenedPhoto | OpenedVideo, folders: Sequence[str]) -> Metadata:
-    return Metadata(opened.capture_date(folders), opened.labels(), opened.tagged_names())
+def _placement(path: Path, opened: Opened, look: Look, relative: Relative) -> Floats | None:
+    if not isinstance(opened, OpenedVideo) or relative.look.duration:
+        return matching.placement(look, relative.look)
+    if opened.duration > LONGEST_CLIP:
+        return None
+    if opened.live_photo_id and relative.path.is_file():
+        with relative.path.open("rb") as still:
+            if opened.live_photo_id.encode() in still.read(METADATA_BYTES):
+                return np.eye(3)
+    # The still is from the middle of an iPhone's clip, and from the end of some other phones'.
+    for part in (0.5, 1, 0):
+        frame = Look.at(OpenedVideo(path, part * opened.duration).picture)
+        if (placement := matching.placement(frame, relative.look)) is not None:
+            return placement
+    return None
 
 
 def first_pass(opened: OpenedPhoto, engine: Engine) -> DescribedFaces:

@@ -1,66 +1,140 @@
-"""Storing what the workers found. Each function runs inside the scan's transaction, and may be run twice."""
+"""Taking a file in: what a worker needs to read it, and which photo it then belongs to.
+
+Each `store` function runs inside the scan's transaction, and may be run twice.
+"""
+
+from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import xxhash
 from peewee import fn
 
-from facecore.arrays import Floats
-from facecore.detections import Detections
-from facecore.embedders import Descriptions
 from webapp.database import db
 from webapp.errors import UserError
+from webapp.formats.filenames import Kind, is_edit
 from webapp.formats.stills.images import UnreadablePhoto
-from webapp.library.catalog import dating, faces, previews, tags
+from webapp.library.catalog import dating, tags, work
+from webapp.library.catalog.matching import Look
 from webapp.library.core.processes import CrashError, StalledError
 from webapp.library.core.store import Library
-from webapp.library.engines import methods
+from webapp.library.engines.engine import Engine
 from webapp.library.importing import absorbing
-from webapp.library.scanning import edits, merging
+from webapp.library.scanning import joining
 from webapp.library.scanning.examine import (
+    LONGEST_CLIP,
     ChangedMeanwhileError,
-    DescribedFaces,
     ExaminedFile,
     FileJob,
+    Identity,
     Metadata,
     PhotoJob,
+    Relative,
 )
 from webapp.library.sources import folders, walk
-from webapp.models import Face, File, Likeness, Person, Photo
+from webapp.models import Face, File, Person, Photo, Rendition
+
+MOST_NAMESAKES = 10
+_NAMESAKE = "directory_id = ? AND shot = ? AND id != ? AND page = 0 AND state != 'excluded'"
+
+
+def jobs(library: Library, files: list[File], engine: Engine) -> Iterator[FileJob]:
+    """A new file waits for a later round while a file of the same shot should be read before it."""
+    for file in files:
+        namesakes = _namesakes(file) if file.state in ("new", "edited") else []
+        if file.state == "new" and any(_comes_before(other, file) for other in namesakes):
+            continue
+        held = Rendition.first_where("digest = ?", file.digest) if file.digest and file.state != "new" else None
+        # Two plain photos that differ only in their extension may be copies, but neither was made from the other.
+        partners = [one for one in namesakes if one.kind != file.kind or is_edit(one.name) or is_edit(file.name)]
+        related = [(one, one.photo) for one in [file] * (file.state == "edited") + partners]
+        yield FileJob(
+            file.id,
+            file.path,
+            file.page,
+            engine,
+            dict(db.execute_sql("SELECT digest, photo_id FROM rendition WHERE length = ? LIMIT 200", (file.length,))),
+            (held.digest, held.length) if held else None,
+            (file.length, file.modified_ns) if file.state == "read" else None,
+            {
+                photo.id: Relative(Look.of(library, photo), one.path)
+                for one, photo in related
+                if photo and _may_join(file, photo)
+            },
+            _dating_folders(library, file),
+        )
+
+
+def _namesakes(file: File) -> list[File]:
+    """The other files of the same shot, in the same folder."""
+    query = f"SELECT * FROM file WHERE {_NAMESAKE} LIMIT {MOST_NAMESAKES}"
+    return [] if file.page else list(File.raw(query, file.directory_id, os.fsencode(file.shot), file.id))
+
+
+def _comes_before(other: File, file: File) -> bool:
+    def place(one: File) -> tuple[int, bool, int]:
+        return walk.MEDIA.index(Kind(one.kind)), is_edit(one.name), one.id
+
+    return other.state == "new" and bool(other.reachable) and place(other) < place(file)
+
+
+def _may_join(file: File, photo: Photo) -> bool:
+    """A clip belongs to its still only while that is there."""
+    if photo.duration is not None:
+        return file.kind == Kind.VIDEO
+    return file.kind != Kind.VIDEO or photo.availability == "online"
+
+
+def _dating_folders(library: Library, file: File) -> list[str]:
+    """The names from the added folder down to the file's own. Uploads are filed by the day they came, so have none."""
+    top = Path(file.directory.folder.path)
+    return [] if top == library.uploads else [top.name, *Path(file.directory.path).parts]
+
+
+def store_identity(library: Library, job: FileJob, identity: Identity) -> None:
+    """Settle a touched file whose bytes are a known rendition's; any other must be read again."""
+    if not (file := File.first_where("id = ? AND state = 'touched'", job.file_id)):
+        return
+    if known := Rendition.first_where("digest = ?", identity.digest):
+        _settle(file, known.photo, identity, metadata_due=file.metadata_due or file.digest != identity.digest)
+    else:
+        File.update(state="edited").where(File.id == file.id).execute()
 
 
 def store_file(library: Library, job: FileJob, examined: ExaminedFile) -> None:
-    file = File.first_where("id = ? AND state IN ('new', 'edited')", job.file_id)
-    if file is None:
-        return None
-    previous = file.photo if job.previous else None
-    if job.previous and (not previous or (previous.digest, previous.turn) != (job.previous.digest, job.previous.turn)):
-        return None  # the photo moved on meanwhile, so the file stays in the queue
-    photo = Photo.first_where("digest = ?", examined.digest)
-    if not photo and _settle_companion(file, examined.digest, examined.length, examined.modified_ns):
-        return None
-    if photo and photo != previous:
-        if photo.pose != (examined.turn, examined.orientation):
-            return _read_again(file, photo)
-    elif not examined.likeness:
-        return None
-    elif previous and (matrix := edits.carrying(previous, examined)) is not None:
-        photo = _follow_edit(library, previous, file, examined, matrix)
-    elif lost := _lost_photo(examined):
-        return _read_again(file, lost)
-    else:
-        photo = _add_photo(library, examined)
-    _settle(file, photo, examined.length, examined.modified_ns)
-    other = "SELECT 1 FROM file WHERE photo_id = ? AND id != ? AND +reachable AND role != 'motion'"
-    return store_metadata(photo, examined.metadata, alone=not db.execute_sql(other, (photo.id, file.id)).fetchone())
+    """A file that is left as it was stays in the queue, and is read again."""
+    waits = "(state IN ('new', 'edited') OR (state = 'read' AND metadata_due))"
+    if not (file := File.first_where(f"id = ? AND {waits}", job.file_id)):
+        return
+    if examined.withheld:
+        File.update(state="excluded", problem=walk.WITHHELD, metadata_due=False).where(File.id == file.id).execute()
+        return
+    if file.state == "read" and file.digest != examined.identity.digest:
+        File.update(state="touched").where(File.id == file.id).execute()
+        return
+    if not (photo := joining.photo_for(library, file, job, examined)):
+        return
+    _settle(file, photo, examined.identity)
+    rendition = joining.follow(library, file, photo, examined)
+    photo = Photo.first_where("id = ?", rendition.photo_id)
+    assert photo
+    labels = joining.in_frame_of(photo, rendition, examined)
+    _store_metadata(file, photo, replace(examined.metadata, labels=labels))
+    if file.page == 0 and file.kind == Kind.PHOTO:
+        _list_pages(file, examined.pages)
+    if file.state != "read" and file.kind != Kind.VIDEO:
+        _ask_for_clips(file)
 
 
-def store_metadata(photo: Photo, metadata: Metadata, *, alone: bool) -> None:
-    """Take in what one of a photo's files says. If it is `alone` in holding the photo, it also corrects and removes."""
+def _store_metadata(file: File, photo: Photo, metadata: Metadata) -> None:
+    """A file that is alone in holding the photo also corrects its date, and removes tags. A lesser copy does not."""
+    others = """SELECT 1 FROM file WHERE photo_id = :photo AND id != :file AND +reachable AND +kind != 'video' UNION ALL
+        SELECT 1 FROM rendition WHERE photo_id = :photo AND width * height > :pixels AND duration IS NULL LIMIT 1"""
+    values = {"photo": photo.id, "file": file.id, "pixels": photo.width * photo.height}
+    alone = not db.cursor().execute(others, values).fetchone()
     dating.note_found(photo, metadata.date, alone=alone)
     names = absorbing.new_names(photo.id, metadata.names)
     tags.absorb(photo.id, names, {label.name for label in metadata.labels if label.name}, alone=alone)
@@ -68,159 +142,49 @@ def store_metadata(photo: Photo, metadata: Metadata, *, alone: bool) -> None:
         absorbing.absorb(photo, metadata.labels)
 
 
-def _settle(file: File, photo: Photo, length: int, modified_ns: int, like: File | None = None) -> None:
-    _keep_trace(file, photo)
+def _settle(file: File, photo: Photo, identity: Identity, *, metadata_due: bool = False) -> None:
     db.execute_sql(
-        """UPDATE file SET photo_id = ?, digest = ?, role = ?, state = 'read', problem = NULL, length = ?,
-           modified_ns = ? WHERE id = ?""",
-        (photo.id, like.digest if like else photo.digest, like.role if like else "main", length, modified_ns, file.id),
+        """UPDATE file SET photo_id = ?, digest = ?, state = 'read', problem = NULL, length = ?, modified_ns = ?,
+           metadata_due = ? WHERE id = ?""",
+        (photo.id, identity.digest, identity.length, identity.modified_ns, metadata_due, file.id),
     )
+    if file.photo_id not in (None, photo.id) and (left := Photo.first_where("id = ?", file.photo_id)):
+        if identity.completes:
+            joining.hand_over(left, photo)
+        _keep_trace(file)
 
 
-def _settle_companion(file: File, digest: str, length: int, modified_ns: int) -> bool:
-    """Whether these are the bytes of some photo's companion file, which then is what this file is too."""
-    known = File.first_where("digest = ? AND role != 'main' AND photo_id IS NOT NULL", digest)
-    if known and known.photo:
-        _settle(file, known.photo, length, modified_ns, like=known)
-    return known is not None
-
-
-def _read_again(file: File, photo: Photo) -> None:
-    """The worker did not know that the file holds this photo. Told so, it works in the photo's frame."""
-    _keep_trace(file, photo)
-    File.update(photo=photo, state="edited").where(File.id == file.id).execute()
-
-
-def _keep_trace(file: File, holds_now: Photo) -> None:
-    """A photo whose place another picture has taken goes offline like a deleted one, with all the work on it.
+def _keep_trace(file: File) -> None:
+    """A photo whose last file holds another picture now goes offline like a deleted one, with all the work on it.
 
     A missing file under a changed name keeps it in its folder. A photo that nobody has worked on or named just goes.
     """
-    if file.photo_id in (None, holds_now.id) or file.role != "main":
-        return
     named = Face.select().join(Person, on=Face.guess).where(Face.photo == Photo.id, Person.name.is_null(False))
-    if Photo.select().where(Photo.id == file.photo_id, Photo.has_decisions() | fn.EXISTS(named)).exists():
+    has_file = fn.EXISTS(File.select().where(File.photo == Photo.id, File.digest == Photo.digest))
+    if Photo.select().where(Photo.id == file.photo_id, ~has_file, work.on_photo() | fn.EXISTS(named)).exists():
         name = f"{Path(file.name).stem} (replaced {file.photo_id}){Path(file.name).suffix}"
         trace = {"name": name, "kind": file.kind, "length": 0, "modified_ns": 0, "state": "read", "reachable": False}
         File.insert(directory=file.directory_id, photo=file.photo_id, **trace).on_conflict_ignore().execute()
 
 
-def store_identity(library: Library, job: FileJob, identity: tuple[str, os.stat_result]) -> None:
-    """Settle a touched file whose bytes are a known photo's; any other must be read again."""
-    digest, status = identity
-    file, photo = File.first_where("id = ? AND state = 'touched'", job.file_id), Photo.first_where("digest = ?", digest)
-    if file and photo:
-        _settle(file, photo, status.st_size, status.st_mtime_ns)
-    elif file and not _settle_companion(file, digest, status.st_size, status.st_mtime_ns):
-        File.update(state="edited").where(File.id == file.id).execute()
+def _list_pages(file: File, pages: int) -> None:
+    if pages > 1:
+        columns = "directory_id, name, shot, kind, length, modified_ns, sidecars"
+        add = f"INSERT OR IGNORE INTO file ({columns}, page) SELECT {columns}, ? FROM file WHERE id = ?"
+        db.cursor().executemany(add, [(page, file.id) for page in range(1, pages)])
+    if file.digest:
+        for gone in list(
+            File.select().where(File.directory == file.directory_id, File.name == file.name, File.page >= pages)
+        ):
+            gone.delete_instance()
+            _keep_trace(gone)
 
 
-def _photo_columns(examined: ExaminedFile) -> dict[str, Any]:
-    length = b"" if examined.duration is None else f"{examined.duration:.2f}".encode()
-    return {
-        "digest": examined.digest,
-        "length": examined.length,
-        "width": examined.size[0],
-        "height": examined.size[1],
-        "orientation": examined.orientation,
-        "turn": examined.turn,
-        "duration": examined.duration,
-        "picture_digest": xxhash.xxh3_64_hexdigest(examined.likeness + length),
-        "damaged": examined.damaged,
-        "stack_due": True,
-    }
-
-
-def _add_photo(library: Library, examined: ExaminedFile) -> Photo:
-    detector = examined.found.engine.detector.signature if examined.found else ""
-    columns = (
-        _photo_columns(examined)
-        | dating.columns(examined.metadata.date)
-        | {"detector": detector, "redetect": not detector}
-    )
-    columns |= _left_to_do(examined.found) if examined.found else {}
-    photo = Photo(id=Photo.add_row(**columns), **columns)
-    Likeness.add_row(photo=photo, pixels=examined.likeness)
-    previews.keep(previews.thumbnail_path(library, photo), examined.thumbnail)
-    if examined.found:
-        merging.add_found(photo, examined.found)
-        keep_crops(library, photo, examined.found)
-    return photo
-
-
-def _left_to_do(found: DescribedFaces) -> dict[str, bool]:
-    return {"closer_due": found.closer_due, "turn_due": found.turn_due}
-
-
-def keep_crops(library: Library, photo: Photo, found: DescribedFaces) -> None:
-    for box, crop in zip(found.detections.boxes.astype(float).round(2), found.crops, strict=False):
-        previews.keep(previews.crop_path(library, photo, tuple(box)), crop)
-
-
-def _lost_photo(examined: ExaminedFile) -> Photo | None:
-    """An offline photo with these very pixels: its file was moved and its metadata edited."""
-    picture_digest = _photo_columns(examined)["picture_digest"]
-    return Photo.first_where("picture_digest = ? AND availability = 'offline'", picture_digest)
-
-
-def _follow_edit(library: Library, photo: Photo, file: File, examined: ExaminedFile, matrix: Floats) -> Photo:
-    """Carry a photo's faces over to the related picture that its file holds now."""
-    others = (File.photo == photo) & (File.id != file.id) & (File.state == "read") & (File.role == "main")
-    is_elsewhere = File.select().where(others, File.reachable == 1).exists()
-    if examined.digest != photo.digest and (is_elsewhere or edits.cuts_off_work(photo, matrix, examined.size)):
-        photo = Photo.get_by_id(edits.copy_row(photo, digest=examined.digest))
-    else:
-        if examined.digest != photo.digest:  # an offline copy still has the old bytes, should it come back
-            File.update(state="edited").where(others).execute()
-        previews.discard(library, [photo])
-    edits.carry_faces(photo, matrix, examined.size)
-    columns: dict[str, Any] = {"turn_source": None} if examined.turn != photo.turn else {}
-    if not (examined.relation and examined.relation.orientation):
-        Face.update(flagged=True).where(Face.photo == photo, Face.verdict.is_null(False)).execute()
-        columns["complete"] = False
-    elif (np.diag(matrix) <= 0).any():
-        columns["redetect"] = not photo.complete  # faces that lay on their side can now be found
-    photo = take_picture(library, photo, examined, **columns)
-    if examined.found:
-        store_detections(library, photo, examined.found)
-    return photo
-
-
-def take_picture(library: Library, photo: Photo, examined: ExaminedFile, **columns: Any) -> Photo:
-    """Make what was read the photo's bytes, frame and picture. Its faces must be in that frame already."""
-    Photo.update(**_photo_columns(examined), **columns).where(Photo.id == photo.id).execute()
-    Likeness.update(pixels=examined.likeness).where(Likeness.photo == photo).execute()
-    photo = Photo.get_by_id(photo.id)
-    previews.keep(previews.thumbnail_path(library, photo), examined.thumbnail)
-    return photo
-
-
-def store_detections(library: Library, photo: Photo, found: DescribedFaces) -> None:
-    merging.merge_found(photo, found)
-    Photo.update(**_left_to_do(found)).where(Photo.id == photo.id).execute()
-    keep_crops(library, photo, found)
-
-
-def store_redetection(library: Library, job: PhotoJob, found: DescribedFaces) -> None:
-    photo = Photo.get_or_none(Photo.id == job.photo_id, Photo.redetect == 1)
-    if photo and photo.pose == job.pose:
-        store_detections(library, photo, found)
-
-
-def store_descriptions(library: Library, job: PhotoJob, result: tuple[Detections, Descriptions]) -> None:
-    described, descriptions = result
-    if methods.embedder_name() != job.engine.embedder.name:
-        return
-    for index, (face_id, (box, points)) in enumerate(job.faces.items()):
-        face = Face.get_or_none(Face.id == face_id)
-        if face is None or face.forgotten or (face.box, face.points) != (box, points):
-            continue  # it changed meanwhile
-        if points is None:
-            proposed = faces.geometry_columns(box, described.points[index])["points"]
-            Face.update(points=proposed).where(Face.id == face_id).execute()
-        faces.store_embedding(
-            face_id, job.engine.embedder.name, descriptions.vectors[index], descriptions.quality[index]
-        )
+def _ask_for_clips(still: File) -> None:
+    """A Live Photo's clip that came before its still is a video so far."""
+    for file in _namesakes(still):
+        if file.kind == Kind.VIDEO and file.photo and 0 < (file.photo.duration or 0) <= LONGEST_CLIP:
+            File.update(state="edited").where(File.id == file.id, File.state == "read").execute()
 
 
 def store_failure(file_id: int, error: BaseException) -> None:

@@ -1,16 +1,20 @@
-"""Joining what a detector found with the faces that a photo already has."""
+"""Storing what the models found in a photo, beside the faces that it already has."""
 
 from typing import Any
 
 import numpy as np
 
+from facecore.detections import Detections
+from facecore.embedders import Descriptions
 from facecore.matching import pair_faces, same_face
 from webapp.database import listed
+from webapp.library.catalog import previews, work
 from webapp.library.catalog.faces import boxes_of, geometry_columns, store_embedding
 from webapp.library.core.changes import Changes
-from webapp.library.datasets import proposals
+from webapp.library.core.store import Library
+from webapp.library.engines import methods
 from webapp.library.engines.registry import NO_DETECTOR
-from webapp.library.scanning.examine import DescribedFaces
+from webapp.library.scanning.examine import DescribedFaces, PhotoJob
 from webapp.models import Face, Photo
 
 # A face below both is tiny: this share of the photo's short side, and these pixels.
@@ -23,8 +27,11 @@ def merge_found(photo: Photo, found: DescribedFaces, changes: Changes | None = N
     The faces of proposal sets stay too. Give a decision as `changes` to make it undoable.
     """
     changes, detections, sure = changes or Changes(), found.detections, len(found.descriptions.vectors)
-    faces, is_decided = Face.select().where(Face.photo == photo), Face.has_decisions() | (Face.source == "imported")
-    is_decided |= proposals.has_proposal() & (Face.live == 1)
+    # A box that is below its set's threshold gives way to ours.
+    faces, is_decided = (
+        Face.select().where(Face.photo == photo),
+        work.on_face() & ((Face.live == 1) | Face.has_decisions()),
+    )
     decided, guessed = list(faces.where(is_decided)), list(faces.where(~is_decided))
 
     dismissed = boxes_of([face for face in decided if not face.live])
@@ -36,7 +43,7 @@ def merge_found(photo: Photo, found: DescribedFaces, changes: Changes | None = N
     heirs = {int(free[index]): guessed[old] for index, old in pair_faces(detections.boxes[free], boxes_of(guessed))}
     superseded = listed(face.id for face in guessed if face not in heirs.values())
     if found.engine.detector.name != NO_DETECTOR:
-        changes.delete(Face, Face.id.in_(superseded) & ~proposals.has_proposal())
+        changes.delete(Face, Face.id.in_(superseded) & ~work.on_face())
     for index in free.tolist():
         columns = detection_columns(photo, found, index)
         if heir := heirs.get(index):
@@ -70,3 +77,34 @@ def detection_columns(photo: Photo, found: DescribedFaces, index: int) -> dict[s
 def _store_description(face_id: int, found: DescribedFaces, index: int) -> None:
     described = found.descriptions
     store_embedding(face_id, found.engine.embedder.name, described.vectors[index], described.quality[index])
+
+
+def keep_crops(library: Library, photo: Photo, found: DescribedFaces) -> None:
+    for box, crop in zip(found.detections.boxes.astype(float).round(2), found.crops, strict=False):
+        previews.keep(previews.crop_path(library, photo, tuple(box)), crop)
+
+
+def store_detections(library: Library, photo: Photo, found: DescribedFaces) -> None:
+    merge_found(photo, found)
+    Photo.update(closer_due=found.closer_due, turn_due=found.turn_due).where(Photo.id == photo.id).execute()
+    keep_crops(library, photo, found)
+
+
+def store_redetection(library: Library, job: PhotoJob, found: DescribedFaces) -> None:
+    photo = Photo.get_or_none(Photo.id == job.photo_id, Photo.redetect == 1)
+    if photo and photo.pose == job.pose:
+        store_detections(library, photo, found)
+
+
+def store_descriptions(library: Library, job: PhotoJob, result: tuple[Detections, Descriptions]) -> None:
+    described, descriptions = result
+    if methods.embedder_name() != job.engine.embedder.name:
+        return
+    for index, (face_id, (box, points)) in enumerate(job.faces.items()):
+        face = Face.get_or_none(Face.id == face_id)
+        if face is None or face.forgotten or (face.box, face.points) != (box, points):
+            continue  # it changed meanwhile
+        if points is None:
+            proposed = geometry_columns(box, described.points[index])["points"]
+            Face.update(points=proposed).where(Face.id == face_id).execute()
+        store_embedding(face_id, job.engine.embedder.name, descriptions.vectors[index], descriptions.quality[index])

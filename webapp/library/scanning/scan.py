@@ -1,159 +1,80 @@
-"""Catching up with the folders. What is left to do is read from the library, so a scan can stop anywhere."""
+"""Catching up with the folders. What is left to do is read from the library, so a scan can stop anywhere.
+
+`STAGES` says what there is to do, the most urgent first. The scan always runs the first stage that has work.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 from peewee import ModelSelect
 
 from facecore.work import Progress
 from webapp.database import db, listed
 from webapp.formats.filenames import Kind
+from webapp.library.catalog import renditions
 from webapp.library.catalog.photos import best_files, files_with_paths
-from webapp.library.catalog.recognising import KnownPicture
+from webapp.library.core.processes import LONGEST_JOB
 from webapp.library.core.slices import Steps
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.engines.engine import Engine
-from webapp.library.identities import grouping, index, tagged_names
-from webapp.library.scanning import appearances, closer, companions, examine, intake, metadata, stacking
-from webapp.library.scanning.examine import FileJob, PhotoJob
+from webapp.library.identities import audit, grouping, index, tagged_names
+from webapp.library.scanning import appearances, closer, examine, intake, merging, watching
+from webapp.library.scanning.examine import PhotoJob
 from webapp.library.scanning.workers import LOCAL, Workers
 from webapp.library.sources import folders, removal, subtrees, uploads, walk
 from webapp.models import Directory, Face, File, Photo
 
-Job = TypeVar("Job", bound=FileJob | PhotoJob)
-Result = TypeVar("Result")
-
-PAGE = 64  # jobs read from the database at a time
-FIRST_GROUPING, LARGEST_GROUPING = 150, 5000  # faces between groupings while someone is watching
-SLOW_GROUPING_SECONDS = 10  # between groupings during the closer pass and videos
+PAGE = 64  # rows read from the database at a time
+FIRST_GROUPING, LARGEST_GROUPING = 150, 5000  # new faces between groupings while someone is watching
+SLOW_GROUPING_SECONDS = 10  # between groupings during a slow stage
 SHORT_CLOSER_PASS = 500  # photos; grouping can wait for so few
-NEW_STEPS = {Kind.PHOTO: "Finding faces", Kind.RAW: "Finding faces in RAW files", Kind.VIDEO: "Reading videos"}
 
 
-def _files(state: str) -> ModelSelect[File]:
-    return files_with_paths().where(File.state == state, File.reachable == 1)
+@dataclass(frozen=True)
+class Scan:
+    library: Library
+    workers: Workers
+    engine: Engine
+    step: str
+
+    def run(
+        self,
+        jobs: Iterable[Any],
+        work: Callable[[Any], Any],
+        store: Callable[[Library, Any, Any], None],
+        total: int,
+        done: int = 0,
+        longest: float = LONGEST_JOB,
+        stores_failures: bool = False,
+    ) -> Iterator[Progress]:
+        """Have the workers do the jobs, and store each batch of results in one transaction."""
+        for batch in self.workers.run(work, jobs, longest):
+            with db.atomic():
+                if not methods.is_applied(self.engine):
+                    return  # another model came into use meanwhile; the stage starts again with it
+                for job, result in batch:
+                    if isinstance(result, BaseException) and not stores_failures:
+                        intake.store_failure(job.file_id, result)
+                    else:
+                        store(self.library, job, result)
+            if intake.drive_has_hung(self.library, batch):
+                return
+            done += len(batch)
+            yield Progress(self.step, done, max(done, total))
 
 
-def _to_redetect() -> ModelSelect[Photo]:
-    return Photo.select().where(Photo.redetect == 1, Photo.availability == "online", Photo.duration.is_null())
-
-
-def _to_describe() -> ModelSelect[Photo]:
-    waiting = Face.select(Face.photo).where(Face.awaits == "description")
-    return Photo.select().where(Photo.id.in_(waiting), Photo.availability == "online")
-
-
-def _to_group() -> ModelSelect[Face]:
-    return Face.select().where(Face.awaits == "grouping")
-
-
-def _has_urgent_work() -> bool:
-    queues: tuple[ModelSelect[Any], ...] = (
-        Directory.select().where(Directory.due == 1),
-        File.select().where(File.state.in_(["new", "touched", "edited"]), File.reachable == 1),
-        metadata.waiting(),
-        _to_redetect(),
-        _to_describe(),
-    )
-    return any(queue.exists() for queue in queues) or bool(folders.being_removed())
-
-
-def has_work(*, quick: bool = False) -> bool:
-    queues: list[ModelSelect[Any]] = [stacking.waiting(), _to_group(), appearances.waiting()]
-    queues += [] if quick else [closer.waiting()]
-    return _has_urgent_work() or any(queue.exists() for queue in queues) or tagged_names.is_due()
-
-
-def catch_up(
-    library: Library, workers: Workers = LOCAL, *, group_early: bool = False, quick: bool = False
-) -> Steps[None]:
-    """Do all that is waiting, committing as it goes. No transaction or cursor stays open across a yield.
-
-    With `group_early`, groups appear while photos are still being read. `quick` leaves the closer pass waiting.
-    """
-    uploads.follow_library(library)
-    while has_work(quick=quick):
-        yield from removal.finish_removals(library)
-        yield from walk.walk(library)
-        subtrees.follow_renamed_exclusions()
-        engine = methods.apply(library)
-        # Moved files must claim their photos before an edited one is taken for a new version of its own.
-        for kind, step in NEW_STEPS.items():
-            new = _read_files(library, workers, engine, "new", kind, step)
-            yield from _with_early_grouping(library, new) if group_early else new
-        yield from _recognise_touched(library, workers, engine)
-        for kind in NEW_STEPS:
-            yield from _read_files(library, workers, engine, "edited", kind, "Reading changed photos")
-        companions.notice_lost_mains()
-        walk.drop_stale_paths()
-        old = metadata.jobs(library, _photo_jobs(metadata.waiting(), engine))
-        yield from _run(library, workers, metadata.STEP, metadata.waiting(), old, metadata.read, metadata.store)
-        jobs = _photo_jobs(_to_redetect(), engine)
-        yield from _run(
-            library, workers, "Finding faces again", _to_redetect(), jobs, examine.redetect, intake.store_redetection
-        )
-        jobs = _photo_jobs(_to_describe(), engine)
-        yield from _run(
-            library, workers, "Describing faces", _to_describe(), jobs, examine.describe, intake.store_descriptions
-        )
-        if group_early or not grouping.is_large():
-            yield from _group(library)
-        elif quick or not 0 < closer.waiting().count() <= SHORT_CLOSER_PASS:
-            # A command holds a large library's vector index and the workers' networks one after the other, not at once.
-            workers.rest()
-            yield from _group(library)
-        else:
-            yield from stacking.stack_copies(library)
-        if not quick and closer.waiting().exists():
-            yield from _giving_way(library, _closer_pass(library, workers, engine), group_early)
-        else:
-            yield from _giving_way(library, appearances.scan(library, workers, engine), group_early)
-    index.save_if_behind()
-
-
-def _group(library: Library) -> Iterator[Progress]:
-    """Copies are stacked first, or a stranger and their own copy would make a group."""
-    yield from stacking.stack_copies(library)
-    if waited := _to_group().exists():
-        yield from grouping.group_new_faces(library)
-    if waited or tagged_names.is_due():
-        tagged_names.suggest_names()
-
-
-def _closer_pass(library: Library, workers: Workers, engine: Engine) -> Iterator[Progress]:
-    """Its progress counts all photos, so that it goes on from where it was after giving way or a restart."""
-    jobs, photos = closer.jobs(_photo_jobs(closer.waiting(), engine)), Photo.select().count()
-    for progress in _run(library, workers, closer.STEP, closer.waiting(), jobs, closer.look_closer, closer.store):
-        yield Progress(closer.STEP, max(0, photos - progress.total) + progress.done, max(photos, progress.total))
-
-
-def _run(
-    library: Library,
-    workers: Workers,
-    step: str,
-    queue: ModelSelect[Any],
-    jobs: Iterator[Job],
-    work: Callable[[Job], Result],
-    store: Callable[[Library, Job, Result], None],
-) -> Iterator[Progress]:
-    done, total = 0, queue.count()
-    for batch in workers.run(work, jobs) if total else ():
-        with db.atomic():
-            if batch and not methods.is_applied(batch[0][0].engine):
-                return  # another model came into use meanwhile; the next round starts with it
-            for job, result in batch:
-                if isinstance(result, BaseException):
-                    intake.store_failure(job.file_id, result)
-                else:
-                    store(library, job, result)
-        if intake.drive_has_hung(library, batch):
-            return
-        done += len(batch)
-        yield Progress(step, done, max(done, total))
+@dataclass(frozen=True)
+class Stage:
+    step: str
+    is_due: Callable[[], object]
+    run: Callable[[Scan], Iterable[Progress]]
+    finds_faces: bool = False  # so that groups can be shown while it runs
+    slow: bool = False  # it stops for any other work that turns up
 
 
 def _pages(queue: ModelSelect[Any]) -> Iterator[list[Any]]:
@@ -164,40 +85,36 @@ def _pages(queue: ModelSelect[Any]) -> Iterator[list[Any]]:
         yield rows
 
 
-def _read_files(
-    library: Library, workers: Workers, engine: Engine, state: str, kind: Kind, step: str
-) -> Iterator[Progress]:
-    """First those that may belong to another file's photo; those that do not are then read with the rest."""
-    queue = _files(state).where(File.kind.concat("") == kind)  # not by the index of kinds, which holds every file
-    paired = queue.where(companions.may_pair(kind))
-    pairs = (job for files in _pages(paired) for job in companions.jobs_for(library, files, engine))
-    if kind is Kind.VIDEO:
-        yield from _run(library, workers, step, paired, pairs, companions.examine_clip, companions.store_clip)
-    else:
-        yield from _run(
-            library, workers, "Pairing RAW files", paired, pairs, examine.examine_file, companions.store_still
-        )
-    alone = queue.where(File.role == "main")
-    jobs = (job for files in _pages(alone) for job in _file_jobs(library, files, engine))
-    yield from _run(library, workers, step, alone, jobs, examine.examine_file, intake.store_file)
+def _file_stage(step: str, state: str, *conditions: Any, finds_faces: bool = False) -> Stage:
+    queue = files_with_paths().where(File.state == state, File.reachable == 1, *conditions)
+
+    def run(scan: Scan) -> Iterator[Progress]:
+        jobs = (job for files in _pages(queue) for job in intake.jobs(scan.library, files, scan.engine))
+        if state == "touched":  # most hold the same bytes as before, or another known photo's
+            return scan.run(jobs, examine.identify, intake.store_identity, queue.count())
+        return scan.run(jobs, examine.examine_file, intake.store_file, queue.count())
+
+    return Stage(step, queue.exists, run, finds_faces)
 
 
-def _file_jobs(library: Library, files: list[File], engine: Engine) -> Iterator[FileJob]:
-    for file in files:
-        previous = KnownPicture.of(library, file.photo) if file.photo_id and file.photo else None
-        alike = db.execute_sql("SELECT digest, turn, orientation FROM photo WHERE length = ? LIMIT 200", (file.length,))
-        known = {digest: (turn, orientation) for digest, turn, orientation in alike}
-        known.pop(previous.digest if previous else None, None)
-        yield FileJob(file.id, file.path, engine, known, previous, metadata.dating_folders(library, file))
+def _new_files(step: str, kind: Kind) -> Stage:
+    # Not by the index of kinds, which holds every file.
+    return _file_stage(step, "new", File.kind.concat("") == kind, finds_faces=True)
+
+
+def _photo_stage(step: str, condition: Any, work: Callable[[PhotoJob], Any], store: Callable[..., None]) -> Stage:
+    queue = Photo.select().where(condition, Photo.availability == "online")
+    return Stage(step, queue.exists, lambda scan: scan.run(_photo_jobs(queue, scan.engine), work, store, queue.count()))
 
 
 def _photo_jobs(queue: ModelSelect[Photo], engine: Engine) -> Iterator[PhotoJob]:
+    """A job for each frame that has faces to describe. A still has one frame."""
     for photos in _pages(queue):
         ids = [photo.id for photo in photos]
         files = best_files(ids)
         waiting = list(Face.select().where(Face.photo.in_(listed(ids)), Face.awaits == "description"))
         for photo in photos:
-            if (file := files.get(photo.id)) and file.role == "main":
+            if (file := files.get(photo.id)) and file.digest == photo.digest:
                 own = [face for face in waiting if face.photo_id == photo.id]
                 for moment in {face.moment for face in own} or [None]:
                     faces = {face.id: (face.box, face.points) for face in own if face.moment == moment}
@@ -205,31 +122,107 @@ def _photo_jobs(queue: ModelSelect[Photo], engine: Engine) -> Iterator[PhotoJob]
                     yield PhotoJob(file.id, file.path, engine, photo.id, photo.pose, stamp, faces, moment)
 
 
-def _recognise_touched(library: Library, workers: Workers, engine: Engine) -> Iterator[Progress]:
-    """Files whose date or length changed: most hold the same bytes as before, or another known photo's."""
-    queue = _files("touched")
-    jobs = (FileJob(file.id, file.path, engine, {}) for files in _pages(queue) for file in files)
-    return _run(library, workers, "Checking changed files", queue, jobs, examine.identify, intake.store_identity)
+def _walk(scan: Scan) -> Iterator[Progress]:
+    yield from walk.walk(scan.library)
+    subtrees.follow_renamed_exclusions()
 
 
-def _giving_way(library: Library, slow: Iterator[Progress], group_early: bool) -> Iterator[Progress]:
-    """The closer pass and videos take long, so they stop for any other work that turns up."""
-    grouped_at = monotonic()
-    for progress in slow:
+def _tidy(scan: Scan) -> Iterable[Progress]:
+    walk.drop_stale_paths()
+    return ()
+
+
+def _choose_mains(scan: Scan) -> Iterator[Progress]:
+    done, total = 0, _MAIN_DUE.count()
+    for page in _pages(_MAIN_DUE.select(Photo.id)):
+        with db.atomic():
+            for photo in list(_MAIN_DUE.where(Photo.id.in_([one.id for one in page]))):
+                renditions.choose_main(scan.library, photo)
+        yield Progress(scan.step, done := done + len(page), max(done, total))
+
+
+def _group(scan: Scan) -> Iterator[Progress]:
+    if _TO_GROUP.exists():
+        yield from grouping.group_new_faces(scan.library)
+    tagged_names.suggest_names()
+
+
+def _look_closer(scan: Scan) -> Iterator[Progress]:
+    """Its progress counts all photos, so that it goes on from where it was after giving way or a restart."""
+    jobs, total = closer.jobs(_photo_jobs(closer.waiting(), scan.engine)), Photo.select().count()
+    return scan.run(jobs, closer.look_closer, closer.store, total, total - closer.waiting().count())
+
+
+def _watch_videos(scan: Scan) -> Iterator[Progress]:
+    jobs, done, total = appearances.stretches(scan.engine)
+    return scan.run(jobs, watching.watch, appearances.store, total, done, appearances.LONGEST_STRETCH, True)
+
+
+_MAIN_DUE = Photo.select().where(Photo.main_due == 1)
+_TO_GROUP = Face.select().where(Face.awaits == "grouping")
+_TO_DESCRIBE = Photo.id.in_(Face.select(Face.photo).where(Face.awaits == "description"))
+_TO_REDETECT = (Photo.redetect == 1) & Photo.duration.is_null()
+
+GROUPING = Stage("Grouping", lambda: _TO_GROUP.exists() or tagged_names.is_due(), _group)
+CLOSER_PASS = Stage("Looking closer for small faces", closer.waiting().exists, _look_closer, slow=True)
+STAGES = (
+    Stage("Removing a folder", folders.being_removed, lambda scan: removal.finish_removals(scan.library)),
+    Stage("Looking for photos", Directory.select().where(Directory.due == 1).exists, _walk),
+    # Moved files must claim their photos before an edited one is taken for a new version of its own.
+    _new_files("Finding faces", Kind.PHOTO),
+    _new_files("Finding faces in RAW files", Kind.RAW),
+    _new_files("Reading videos", Kind.VIDEO),
+    _file_stage("Checking changed files", "touched"),
+    _file_stage("Reading changed photos", "edited"),
+    Stage("Sorting out copies", _MAIN_DUE.exists, _choose_mains),
+    Stage("Forgetting old paths", walk.may_have_stale_paths, _tidy),
+    _file_stage("Reading dates and names", "read", File.metadata_due == 1),
+    _photo_stage("Finding faces again", _TO_REDETECT, examine.redetect, merging.store_redetection),
+    _photo_stage("Describing faces", _TO_DESCRIBE, examine.describe, merging.store_descriptions),
+    Stage("Checking names", audit.is_due, lambda scan: audit.check_names()),
+    GROUPING,
+    CLOSER_PASS,
+    Stage("Finding faces in videos", appearances.waiting().exists, _watch_videos, slow=True),
+)
+
+
+def _next_stage(*, but: Iterable[Stage] = ()) -> Stage | None:
+    return next((stage for stage in STAGES if stage not in but and stage.is_due()), None)
+
+
+def has_work(*, quick: bool = False) -> bool:
+    return _next_stage(but=[CLOSER_PASS] * quick) is not None
+
+
+def catch_up(
+    library: Library, workers: Workers = LOCAL, *, group_early: bool = False, quick: bool = False
+) -> Steps[None]:
+    """Do all that is waiting, committing as it goes. No transaction or cursor stays open across a yield.
+
+    With `group_early`, groups appear while photos are still being read. `quick` leaves the closer pass waiting.
+    """
+    uploads.follow_library(library)
+    while stage := _next_stage(but=[CLOSER_PASS] * quick):
+        if stage is GROUPING and not group_early and grouping.is_large():
+            # A command holds a large library's vector index and the workers' networks one after the other, not at once.
+            if not quick and 0 < closer.waiting().count() <= SHORT_CLOSER_PASS:
+                stage = CLOSER_PASS
+            else:
+                workers.rest()
+        yield from _run(stage, Scan(library, workers, methods.apply(library), stage.step), group_early)
+    index.save_if_behind()
+
+
+def _run(stage: Stage, scan: Scan, group_early: bool) -> Iterator[Progress]:
+    enough, grouped_at = FIRST_GROUPING, monotonic()
+    for progress in stage.run(scan):
         yield progress
-        if _has_urgent_work():
+        if stage.slow and (urgent := _next_stage(but=[GROUPING])) and not urgent.slow:
             return
-        if group_early and monotonic() - grouped_at > SLOW_GROUPING_SECONDS:
-            for _ in _group(library):
+        if not group_early or progress.done >= progress.total:
+            continue
+        is_time = stage.slow and monotonic() - grouped_at > SLOW_GROUPING_SECONDS and GROUPING.is_due()
+        if is_time or (stage.finds_faces and _TO_GROUP.count() >= enough):
+            for _ in _group(scan):
                 yield progress
-            grouped_at = monotonic()
-
-
-def _with_early_grouping(library: Library, reading: Iterator[Progress]) -> Iterator[Progress]:
-    enough = FIRST_GROUPING
-    for progress in reading:
-        yield progress
-        if progress.done < progress.total and _to_group().count() >= enough:
-            enough = min(enough * 2, LARGEST_GROUPING)
-            for _ in _group(library):
-                yield progress
+            enough, grouped_at = min(enough * 2, LARGEST_GROUPING), monotonic()

@@ -13,7 +13,7 @@ from typing import Any
 from peewee import fn
 
 from webapp.database import db, listed
-from webapp.library.catalog import additions, births, highlights, people, stacks
+from webapp.library.catalog import additions, births, highlights, people, renditions
 from webapp.library.core.names import search_key
 from webapp.library.search import ranges
 from webapp.library.search.periods import month_number
@@ -65,7 +65,7 @@ def _in_folder(term: Term) -> Any:
     for pattern in (f"/{wanted.strip('/')}/", wanted):
         if directories := [directory for directory, path in paths.items() if pattern in path]:
             files = File.select(File.photo).where(File.directory.in_(listed(directories)), File.photo.is_null(False))
-            return Photo.id.in_(files + stacks.tops_over(files))
+            return Photo.id.in_(files)
     raise term.error(f"No folder is called “{term.text}”.")
 
 
@@ -100,7 +100,7 @@ def _aged(term: Term, person_ids: list[int], _: Any) -> Any:
 
 KINDS: dict[str, Any] = {
     "damaged": Photo.damaged == 1,
-    "stacked": Photo.id.in_(stacks.tops_over()),
+    "stacked": Photo.id.in_(renditions.other_files().select(File.photo).where(File.kind.concat("") == "photo")),
     "turned": fn.COALESCE(Photo.turn_source, "") == "faces",
     "favourite": Photo.favourite == 1,
     "photo": Photo.duration.is_null(),

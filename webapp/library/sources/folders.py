@@ -6,20 +6,21 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from peewee import SQL, ModelSelect, fn
+from peewee import ModelSelect, fn
 
 from webapp.database import db
 from webapp.errors import UserError
 from webapp.formats.digests import digest_of
 from webapp.formats.filenames import Kind, is_clutter_folder, kind_of
+from webapp.formats.metadata.path_dates import from_folder_names
 from webapp.formats.stills.images import UnreadablePhoto, open_photo
-from webapp.library.catalog import rendering
+from webapp.library.catalog import dating, matching, renditions
+from webapp.library.catalog.matching import Look
 from webapp.library.catalog.photos import files_with_paths, is_as_read, set_hidden
-from webapp.library.catalog.recognising import KnownPicture
 from webapp.library.core import settings
 from webapp.library.core.store import Library
 from webapp.library.sources import subtrees, walk
-from webapp.models import Directory, File, Folder, Photo
+from webapp.models import Directory, File, Folder, Photo, Rendition
 from webapp.words import counted, readable
 
 SAMPLED_FILES = 8
@@ -87,9 +88,9 @@ def set_excluded(directory: Directory, excluded: bool) -> None:
         if excluded:
             File.update(state="excluded").where(inside).execute()
         else:
-            File.update(state=fn.IIF(File.photo.is_null(), "new", "touched")).where(
-                inside, File.state == "excluded"
-            ).execute()
+            state = fn.IIF(File.photo.is_null(), "new", "touched")
+            withheld = fn.COALESCE(File.problem, "") == walk.WITHHELD
+            File.update(state=state).where(inside, File.state == "excluded", ~withheld).execute()
 
 
 def relocate(folder: Folder, path: Path | str) -> None:
@@ -100,6 +101,10 @@ def relocate(folder: Folder, path: Path | str) -> None:
             raise UserError(f"{readable(place)} is already in the library.")
         Folder.update(path=str(place)).where(Folder.id == folder.id).execute()
         subtrees.find_again(subtrees.top_of(folder))
+        if list(from_folder_names([place.name])) != list(from_folder_names([Path(folder.path).name])):
+            inside = File.directory.in_(Directory.select(Directory.id).where(Directory.folder == folder))
+            dating.forget_folder_dates(File.select(File.photo).where(inside))
+            File.update(metadata_due=True).where(inside).execute()
 
 
 def question_new_path(library: Library, folder: Folder, path: Path | str) -> None:
@@ -117,11 +122,14 @@ def question_new_path(library: Library, folder: Folder, path: Path | str) -> Non
 
 def _holds(library: Library, path: Path, file: File) -> bool:
     try:
-        digest = digest_of(path)
-        if digest == file.digest or Photo.first_where("digest = ?", digest) or not file.photo:
+        if not file.photo or Rendition.first_where("digest = ?", digest_of(path)):
             return True
-        picture = open_photo(path).picture
-        return bool(KnownPicture.of(library, file.photo).relation_to(rendering.thumbnail(picture), picture.size))
+        return (
+            matching.placement(
+                Look.at(open_photo(path, 0, file.photo.orientation).picture), Look.of(library, file.photo)
+            )
+            is not None
+        )
     except (UnreadablePhoto, OSError):
         return False
 
@@ -140,8 +148,9 @@ class Summary:
     unreachable: int
     unreadable: int
     videos: int
-    companions: int  # RAW files and clips that are part of a photo
-    copies: int  # that are stacked under another photo
+    paired: int  # RAW files and clips that are part of a photo
+    copies: int  # copies and edits, which are stacked under a photo
+    withheld: int
     unsupported: int
 
     @property
@@ -151,8 +160,9 @@ class Summary:
     def in_words(self) -> str:
         remarks = {
             counted(self.videos, "video"): self.videos,
-            counted(self.companions, "paired file"): self.companions,
+            counted(self.paired, "paired file"): self.paired,
             counted(self.copies, "stacked copy", "stacked copies"): self.copies,
+            f"{self.withheld:,} left out as deleted or locked in Google Photos": self.withheld,
             f"{self.unreachable:,} offline": self.unreachable,
             f"{self.unreadable:,} unreadable": self.unreadable,
             counted(self.unsupported, "picture in another format", "pictures in other formats")
@@ -172,14 +182,23 @@ def summaries() -> list[Summary]:
             for states, reachable in ((["read", "touched", "edited", "new"], 0), (["unreadable"], 1))
         ]
         unreachable, unreadable = (query.count() for query in odd)
-        sound = files.where(File.reachable + 0 == 1, File.state != "unreadable")
-        videos = sound.where(File.kind == Kind.VIDEO, File.role == "main").count()
-        companions = sound.where(File.id.in_(File.select(File.id).where(File.role != SQL("'main'")))).count()
-        stacked = File.select(File.id).where(File.photo.in_(Photo.select(Photo.id).where(Photo.copy_of.is_null(False))))
-        copies = sound.where(File.id.in_(stacked), File.role == "main").count()
+        sound = files.where(File.reachable + 0 == 1, File.state.concat("").not_in(["unreadable", "excluded"]))
+        lesser = sound.where(File.id.in_(renditions.other_files().select(File.id)))
+        paired = lesser.where(File.kind.concat("") != Kind.PHOTO).count()
+        videos = sound.where(File.kind == Kind.VIDEO).count() - lesser.where(File.kind.concat("") == Kind.VIDEO).count()
+        copies = lesser.count() - paired
+        withheld = (
+            File.select()
+            .where(File.state == "excluded", File.problem == walk.WITHHELD)
+            .join(Directory)
+            .where(included)
+            .count()
+        )
         unsupported = Directory.select(fn.SUM(Directory.unsupported)).where(included).scalar() or 0
-        photos = files.count() - unreachable - unreadable - videos - companions - copies
-        found.append(Summary(top.folder, top, photos, unreachable, unreadable, videos, companions, copies, unsupported))
+        photos = files.count() - unreachable - unreadable - videos - paired - copies - withheld
+        found.append(
+            Summary(top.folder, top, photos, unreachable, unreadable, videos, paired, copies, withheld, unsupported)
+        )
     return found
 
 

@@ -27,9 +27,13 @@ class Loss:
     """What removing a folder would take out of the library."""
 
     photos: int
+    originals: int  # photos that stay, but only as another folder's copy
     confirmed: int
     named: int
     rejected: int
+    favourites: int
+    dated: int
+    hidden: int
 
 
 def _only_in(folder: Folder) -> ModelSelect[File]:
@@ -42,7 +46,15 @@ def loss_from_removing(folder: Folder) -> Loss:
     decided = Face.select(
         fn.TOTAL(Face.verdict == "confirmed"), fn.COUNT(Face.person), fn.TOTAL(Face.verdict == "rejected")
     ).where(Face.photo.in_(_only_in(folder)))
-    return Loss(_only_in(folder).count(), *map(int, db.execute(decided).fetchone()))
+    marked = Photo.select(fn.TOTAL(Photo.favourite), fn.COUNT(Photo.set_date), fn.TOTAL(Photo.hidden))
+    counts = (*db.execute(decided).fetchone(), *db.execute(marked.where(Photo.id.in_(_only_in(folder)))).fetchone())
+    mains = (
+        _only_in(folder)
+        .switch(File)
+        .join(Photo)
+        .where(File.digest == Photo.digest, File.photo.not_in(_only_in(folder)))
+    )
+    return Loss(_only_in(folder).count(), mains.count(), *map(int, counts))
 
 
 def covering(library: Library, folder: Folder) -> Folder | None:

@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from peewee import SQL, fn
+from peewee import fn
 
 from webapp.database import db, listed
-from webapp.library.catalog import stacks
 from webapp.library.sources.subtrees import subtree
-from webapp.models import Directory, File, Photo
+from webapp.models import Directory, File
 
 _TO_READ_OR_READ = ["read", "touched", "edited", "new"]
 
@@ -33,10 +32,9 @@ def contents_beneath(top: Directory) -> dict[int, Contents]:
     inside = File.select(File.directory, fn.COUNT(1)).where(File.directory.in_(listed(row[0] for row in directories)))
     everything = Counter(dict(db.execute(inside.group_by(File.directory))))
     # Few files are any of these, and indexes find them.
-    paired = _files_by_directory(File.id.in_(File.select(File.id).where(File.role != SQL("'main'"))))
-    unreadable = _files_by_directory(File.state == "unreadable", File.role == "main")
-    gone = _files_by_directory(File.state.in_(_TO_READ_OR_READ), File.reachable == 0, File.role == "main")
-    single = everything - paired - unreadable - gone
+    unread = _files_by_directory(File.state.in_(["unreadable", "excluded"]))
+    gone = _files_by_directory(File.state.in_(_TO_READ_OR_READ), File.reachable == 0)
+    single = everything - unread - gone
     repeated: dict[int, set[int]] = defaultdict(set)
     for directory, picture in _files_of_repeated_pictures():
         single[directory] -= 1
@@ -54,12 +52,10 @@ def _files_by_directory(*conditions: Any) -> Counter[int]:
 
 
 def _files_of_repeated_pictures() -> list[tuple[int, int]]:
-    """The directory and the shown photo of each file that shares its photo or its stack with another file."""
+    """The directory and the photo of each file that shares its photo with another file."""
     twice = File.select(File.photo).group_by(File.photo).having(fn.COUNT(1) > 1)
-    copies = Photo.select(Photo.id).where(Photo.copy_of.is_null(False))
-    files = File.select(File.directory, fn.COALESCE(Photo.copy_of, Photo.id)).join(Photo)
-    sound = (File.role == "main") & (File.reachable + 0 == 1) & (File.state != "unreadable")
-    return list(db.execute(files.where(File.photo.in_(twice + copies + stacks.tops_over()), sound)))
+    sound = (File.reachable + 0 == 1) & File.state.concat("").in_(_TO_READ_OR_READ)
+    return list(db.execute(File.select(File.directory, File.photo).where(File.photo.in_(twice), sound)))
 
 
 def offline_subfolders(top: Directory) -> list[tuple[Directory, Contents]]:

@@ -11,9 +11,11 @@ from peewee import fn
 from facecore.work import Progress
 from webapp.database import db, listed
 from webapp.formats import gallery
-from webapp.formats.filenames import PICASA_NAMES, Kind, is_clutter_folder, kind_of, sidecar_names
+from webapp.formats.filenames import PICASA_NAMES, Kind, is_clutter_folder, kind_of, shot_of, sidecar_names
 from webapp.formats.metadata import takeout
 from webapp.formats.stills.images import starts_like_a_picture
+from webapp.library.catalog import dating, work
+from webapp.library.core import settings
 from webapp.library.core.store import Library
 from webapp.library.sources.patience import unless_it_hangs
 from webapp.models import Directory, File, Folder, Photo
@@ -22,6 +24,8 @@ FILES_PER_TRANSACTION = 2000
 DIRECTORIES_PER_TRANSACTION = 50
 MEDIA = (Kind.PHOTO, Kind.RAW, Kind.VIDEO)
 NO_ANSWER = "The drive does not answer"
+WITHHELD = "It is in Google Photos' bin or locked folder."  # why a file is excluded while its folder is not
+WALKED = "paths_to_check"  # the setting that says that folders were listed since old paths were last dropped
 
 Stamp = tuple[int, int, str]  # a file's length and time, and those of its sidecars
 
@@ -47,6 +51,7 @@ def walk(library: Library) -> Iterator[Progress]:
             if seen >= enough:
                 break
         with db.atomic():
+            settings.put(WALKED, True)
             for directory, listing in listings:
                 _store(directory, listing)
         yield Progress("Looking for photos", seen, 0)
@@ -139,7 +144,7 @@ def _store(directory: Directory, listing: Listing) -> None:
     if not Directory.update(due=False).where(unchanged).execute() or directory.excluded:
         return
     Directory.update(problem=listing.problem, unsupported=listing.unsupported).where(unchanged).execute()
-    _store_files(directory, dict(listing.photos))
+    _store_files(directory, listing.photos)
     known = {child.path for child in Directory.select(Directory.path).where(Directory.parent == directory)}
     for name, real_path in listing.subfolders.items():
         path = f"{directory.path}{name}/"
@@ -158,17 +163,19 @@ def claim_real_path(real_path: str) -> bool:
 
 
 def _store_files(directory: Directory, present: dict[str, Stamp]) -> None:
-    columns = (File.id, File.name, File.state, File.reachable, File.photo, File.length, File.modified_ns, File.sidecars)
-    gone, back = [], []
-    for row in db.execute(File.select(*columns).where(File.directory == directory)).fetchall():
-        file_id, name, state, reachable, photo_id, *old = row
-        stamp = present.pop(os.fsdecode(name), None)
+    columns = File.id, File.name, File.state, File.problem, File.reachable, File.photo
+    stamps = File.length, File.modified_ns, File.sidecars
+    gone, back, new = [], [], dict(present)
+    for row in db.execute(File.select(*columns, *stamps).where(File.directory == directory)).fetchall():
+        file_id, name, state, problem, reachable, photo_id, *old = row
+        stamp = present.get(name := os.fsdecode(name))
+        new.pop(name, None)
         if stamp is None:
             gone += [file_id] if reachable else []
-        elif stamp != tuple(old) or state in ("unreadable", "excluded"):
-            reread = stamp[2] != old[2] or state in ("edited", "unreadable")
+        elif stamp != tuple(old) or (state in ("unreadable", "excluded") and problem != WITHHELD):
+            reread = stamp[2] != old[2] or state in ("edited", "unreadable") or problem == WITHHELD
             File.update(
-                state="new" if photo_id is None else "edited" if reread else "touched",
+                state="new" if photo_id is None or state == "new" else "edited" if reread else "touched",
                 reachable=True,
                 length=stamp[0],
                 modified_ns=stamp[1],
@@ -180,16 +187,25 @@ def _store_files(directory: Directory, present: dict[str, Stamp]) -> None:
         if file_ids:
             File.update(reachable=reachable).where(File.id.in_(listed(file_ids))).execute()
     db.cursor().executemany(
-        "INSERT INTO file (directory_id, name, kind, length, modified_ns, sidecars) VALUES (?, ?, ?, ?, ?, ?)",
-        [(directory.id, os.fsencode(name), kind_of(name), *stamp) for name, stamp in present.items()],
+        "INSERT INTO file (directory_id, name, shot, kind, length, modified_ns, sidecars) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [(directory.id, os.fsencode(name), os.fsencode(shot_of(name)), kind_of(name), *new[name]) for name in new],
     )
 
 
+def may_have_stale_paths() -> bool:
+    return bool(settings.get(WALKED))
+
+
 def drop_stale_paths() -> None:
-    """Forget paths that lead nowhere and are not a photo's last trace, unless their whole folder is offline."""
+    """Forget paths that lead nowhere and are not a photo's last trace, unless their whole folder is offline.
+
+    A rendition's last path stays while its own subfolder is gone, since that may be on a drive that is unplugged.
+    """
     other = File.alias()
-    elsewhere = other.select().where(other.photo == File.photo, other.reachable == 1, other.state == "read")
-    elsewhere = elsewhere.where(other.role == "main")
+    usable = other.select().where(other.photo == File.photo, other.reachable + 0 == 1, other.state.concat("") == "read")
+    moved = fn.EXISTS(usable.where(other.digest == File.digest))
+    is_online = Photo.select().where(Photo.id == File.photo, Photo.availability == "online")
+    is_listed = Directory.select().where(Directory.id == File.directory, Directory.problem.is_null())
     reachable = File.select().join(Directory).where(Directory.folder == Folder.id, File.reachable == 1)
     online = Directory.select(Directory.id).where(
         Directory.folder.in_(Folder.select(Folder.id).where(fn.EXISTS(reachable)))
@@ -200,13 +216,13 @@ def drop_stale_paths() -> None:
         child.select().where(child.parent == Directory.id)
     )
     with db.atomic():
-        File.delete().where(gone, File.photo.is_null() | (fn.EXISTS(elsewhere) & File.directory.in_(online))).execute()
+        dating.forget_folder_dates(File.select(File.photo).where(gone, moved, File.directory.in_(online)))
+        replaced = moved | (fn.EXISTS(is_online) & fn.EXISTS(is_listed))
+        File.delete().where(gone, File.photo.is_null() | (replaced & File.directory.in_(online))).execute()
         # A photo is left without a file when another picture took its place and nobody had worked on it.
-        Photo.delete().where(
-            Photo.availability == "offline",
-            ~fn.EXISTS(File.select().where(File.photo == Photo.id)),
-            ~Photo.has_decisions(),
-        ).execute()
+        fileless = ~fn.EXISTS(File.select().where(File.photo == Photo.id))
+        Photo.delete().where(Photo.availability == "offline", fileless, ~work.on_photo()).execute()
+        settings.put(WALKED, None)
         lost = (Directory.problem != NO_ANSWER) & Directory.parent.is_null(False) & (Directory.excluded == 0)
         for directory in list(Directory.select().where(lost, bare)):
             if not os.path.lexists(Path(directory.folder.path, directory.path)):

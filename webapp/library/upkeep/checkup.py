@@ -34,7 +34,7 @@ class Report:
 @dataclass(frozen=True)
 class Redraw:
     path: Path
-    pose: tuple[int, int]
+    pose: tuple[int, int, int]
     previews: dict[Path, Box | None]  # None for the thumbnail
 
 
@@ -102,7 +102,7 @@ def _redraws(library: Library, sound: set[Path], wanted: set[Path]) -> Iterator[
             wanted.update(own)
             lacking = {path: box for path, box in own.items() if path not in sound}
             file = files.get(photo.id) if photo.duration is None else None  # a video's are drawn when asked for
-            if lacking and file and file.role == "main" and photos.is_as_read(file):
+            if lacking and file and file.digest == photo.digest and photos.is_as_read(file):
                 yield Redraw(file.path, photo.pose, lacking)
 
 

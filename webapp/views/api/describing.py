@@ -68,7 +68,6 @@ def photos_with_faces(rows: Sequence[Photo]) -> list[Json]:
             "date_source": photo.date_source,
             "turn": photo.turn,
             "damaged": photo.damaged,
-            "copy_of": photo.copy_of_id,
             "online": photo.availability == "online",
             "hidden": photo.hidden,
             "favourite": photo.favourite,

@@ -124,7 +124,6 @@ class Photo(Schema):
     )
     turn = fields.Integer(**about("Clockwise quarter turns on top of the file's own orientation."))
     damaged = fields.Boolean(**about("Whether the file is cut off, so that only a part was read."))
-    copy_of = fields.Integer(**about("The photo under which this copy is stacked.", allow_none=True))
     online = fields.Boolean(**about("Whether a file that holds it can be reached."))
     hidden = fields.Boolean()
     favourite = fields.Boolean()

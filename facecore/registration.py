@@ -1,10 +1,10 @@
-"""Whether two files hold one picture: the same, or a crop, a straightening or a retouch of it.
+"""Image registration: how one picture was cropped, straightened, turned or mirrored from another.
 
-Pictures are compared as small grey copies. Matrices are (3, 3), and act on fractions of a frame unless they say
-otherwise.
+It compares local contrast in small grey copies, so edits to light and colour do not matter. Matrices are (3, 3), and
+act on fractions of a frame unless they say otherwise.
 """
 
-from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from facecore.arrays import Floats, unit
-from webapp.formats.labels import Size
-from webapp.formats.orientation import orient_box, orient_image, orient_size
 
-SIDE = 24
-TOLERANCE = 8  # grey levels: above what recompression does to any cell, below what retouching does
-SHAPE_TOLERANCE = 0.02  # lossless turning may trim a few rows
+Size = tuple[int, int]
 
 PATCH, PATCH_SHARE = 16, 0.72  # the middle of one picture, which is looked for in the other: cells, and its share
 CROP_SCALES = np.geomspace(1, 0.25, 21)
@@ -28,54 +24,22 @@ FINEST, COARSEST = 64, 12  # cells along the shorter side when a match is checke
 LEAST_CORRELATION = {16: 0.93, 24: 0.88, 40: 0.75, 64: 0.65}
 
 
-@dataclass(frozen=True)
-class Relation:
-    matrix: Floats  # from the old frame to the new one
-    orientation: int | None = None  # as in EXIF, if the picture is the very same, only turned or resized
-
-    @property
-    def is_upright(self) -> bool:
-        """Whether left is still left, and up still up."""
-        return bool((np.diag(self.matrix)[:2] > abs(self.matrix[0, 1] * self.matrix[1, 0]) ** 0.5).all())
-
-
-def likeness_of(thumbnail: Image.Image) -> bytes:
-    """What the library keeps of every picture, to recognise it by."""
-    return thumbnail.convert("L").resize((SIDE, SIDE), Image.Resampling.BOX).tobytes()
-
-
-def as_image(likeness: bytes, size: Size) -> Image.Image:
-    """The likeness in its photo's shape, to stand in for a thumbnail."""
-    return _shrunk(Image.frombytes("L", (SIDE, SIDE), likeness), size, SIDE * (min(size) / max(size)) ** 0.5)
-
-
-def orientation_between(old: bytes, old_size: Size, new: bytes, new_size: Size) -> int | None:
-    """The EXIF orientation that takes the old likeness to the new one, or None if the picture itself differs."""
-    before, after = Image.frombytes("L", (SIDE, SIDE), old), np.frombuffer(new, np.uint8).astype(int)
-    for orientation in range(1, 9):
-        width, height = orient_size(old_size, orientation)
-        same_shape = abs(width * new_size[1] / (height * new_size[0]) - 1) <= SHAPE_TOLERANCE
-        if same_shape and np.abs(np.asarray(orient_image(before, orientation)).ravel() - after).max() <= TOLERANCE:
-            return orientation
-    return None
-
-
-def orientation_matrix(orientation: int) -> Floats:
-    origin, across, down = (np.array(orient_box((x, y, 0, 0), orientation)[:2]) for x, y in ((0, 0), (1, 0), (0, 1)))
-    return np.vstack([np.column_stack([across - origin, down - origin, origin]), [0, 0, 1]])
-
-
 def in_pixels(matrix: Floats, old_size: Size, new_size: Size) -> Floats:
     """The same mapping as (2, 3), between the pixels of two frames."""
     return np.asarray(np.array(new_size)[:, None] * matrix[:2] / (*old_size, 1))
 
 
-def edit_between(old: Image.Image, new: Image.Image) -> Relation | None:
-    """How one thumbnail was cut from the other, whichever way round; None if they are different pictures."""
+def inverted(matrix: Floats) -> Floats:
+    """The way back for a mapping (2, 3) between pixels."""
+    return np.asarray(np.linalg.inv(np.vstack([matrix, (0, 0, 1)]))[:2])
+
+
+def register(old: Image.Image, new: Image.Image) -> Floats | None:
+    """The mapping from one thumbnail to the other, whichever was cut from which; None for different pictures."""
     old, new = old.convert("L"), new.convert("L")
     if (matrix := _place_of(new, old)) is not None:
-        return Relation(np.linalg.inv(matrix))
-    return None if (matrix := _place_of(old, new)) is None else Relation(matrix)
+        return np.asarray(np.linalg.inv(matrix))
+    return _place_of(old, new)
 
 
 def _place_of(part: Image.Image, whole: Image.Image) -> Floats | None:
@@ -87,7 +51,7 @@ def _place_of(part: Image.Image, whole: Image.Image) -> Floats | None:
         cells = min(FINEST, covered, *part.size)
         if cells < COARSEST:
             continue
-        pair = _shrunk(part, part.size, cells), _shrunk(whole, whole.size, min(whole.size) * cells / covered)
+        pair = shrunk(part, part.size, cells), shrunk(whole, whole.size, min(whole.size) * cells / covered)
         detail = _detail(np.asarray(pair[0], np.float32))
         start = {"initial_simplex": np.vstack([np.zeros(4), 0.02 * np.eye(4)]), "xatol": 2e-3, "fatol": 5e-3}
         best = minimize(_mismatch, np.zeros(4), (rough, detail, pair[1]), "Nelder-Mead", options=start)
@@ -98,14 +62,16 @@ def _place_of(part: Image.Image, whole: Image.Image) -> Floats | None:
 
 def _rough_places(part: Image.Image, whole: Image.Image, count: int = 2) -> list[Floats]:
     """Slide the part's middle over the whole at each scale, turned every way."""
-    small = _shrunk(part, part.size, PATCH / PATCH_SHARE)
+    small = shrunk(part, part.size, PATCH / PATCH_SHARE)
     shares = PATCH_SHARE * min(part.size) / np.array(part.size)
     middle = _affine(np.diag(shares), (1 - shares) / 2)
-    poses = [middle @ _nudge((0, 0, 0, tilt), (1, 1)) @ orientation_matrix(o) for o in range(1, 9) for tilt in TILTS]
+    turns = [np.diag(signs)[::order] for order in (1, -1) for signs in product((1, -1), repeat=2)]
+    turns = [_affine(turn, 0.5 - turn @ (0.5, 0.5)) for turn in turns]
+    poses = [middle @ _nudge((0, 0, 0, tilt), (1, 1)) @ turn for turn in turns for tilt in TILTS]
     patches = unit(np.array([_detail(_sampled(small, pose, (PATCH, PATCH))).ravel() for pose in poses]))
     found = []
     for scale in CROP_SCALES:
-        level = _shrunk(whole, whole.size, PATCH / PATCH_SHARE / scale)
+        level = shrunk(whole, whole.size, PATCH / PATCH_SHARE / scale)
         windows = sliding_window_view(_detail(np.asarray(level, np.float32)), (PATCH, PATCH))
         scores = unit(windows.reshape(-1, PATCH * PATCH)) @ patches.T
         row, column, pose = np.unravel_index(scores.argmax(), (*windows.shape[:2], len(poses)))
@@ -144,7 +110,7 @@ def _affine(linear: Floats, shift: Floats) -> Floats:
     return np.vstack([np.column_stack([linear, shift]), [0, 0, 1]])
 
 
-def _shrunk(image: Image.Image, shape: Size, shorter_side: float) -> Image.Image:
+def shrunk(image: Image.Image, shape: Size, shorter_side: float) -> Image.Image:
     width, height = (max(1, round(min(side / min(shape), 8) * shorter_side)) for side in shape)
     return image.convert("F").resize((width, height), Image.Resampling.BILINEAR)
 
