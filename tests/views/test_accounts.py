@@ -46,7 +46,7 @@ def test_nobody_gets_nothing(app, client, team):
     before = snapshot()
     for method, path, _ in every_route(app):
         response = client.open(path, method=method)
-        if path != "/sign-in":
+        if path != "/sign-in" and not path.startswith("/who/"):  # see test_asking.py
             assert response.status_code == 401 or response.location.startswith("/sign-in"), path
         assert "Ann" not in response.text
     assert snapshot() == before
@@ -57,7 +57,7 @@ def test_every_route_as_each_role(app, team, role):
     client = signed_in(app, role)
     assert {client.get(path).status_code for path in VIEWER_PAGES} == {200}
     for method, path, _ in every_route(app, row_id=99):
-        if path in ("/sign-out", "/sign-in"):
+        if path in ("/sign-out", "/sign-in") or path.startswith("/who/"):
             continue
         refused = client.open(path, method=method, buffered=True).status_code in (401, 403)
         if role == "admin":

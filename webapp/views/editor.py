@@ -11,7 +11,7 @@ from webapp.errors import ConflictError, UserError
 from webapp.formats.labels import as_box, as_points
 from webapp.library import search
 from webapp.library.annotating import claims, marking, redetection
-from webapp.library.catalog import photos, previews, visible
+from webapp.library.catalog import photos, previews, rows, suggestions, visible
 from webapp.library.engines import methods
 from webapp.library.sources import folders
 from webapp.models import Photo
@@ -41,10 +41,14 @@ def show(photo_id: int) -> str:
     files = photos.files_of(photo, MOST_PATHS)
     folders.notice_changes(files)
     render = partial(render_template, "editor/photo.html") if photo.duration is None else videos.player
+    faces = marking.faces_shown(photo, also=chosen if may("annotator") else None, marking=editing)
+    found = rows.in_rows([face for face in faces if face.live]) if photo.duration is None else []
     return render(
         photo=photo,
         frame_key=previews.photo_key(photo),
-        faces=marking.faces_shown(photo, also=chosen if may("annotator") else None, marking=editing),
+        faces=[face for row in found for face in row] + [face for face in faces if not (found and face.live)],
+        row_titles={row[0].id: rows.title(at, len(found)) for at, row in enumerate(found) if len(found) > 1},
+        suggested=suggestions.of_faces(face.id for face in faces) if may("annotator") else {},
         files=files,
         neighbours=photos.neighbours(photo, _within_search()),
         search_text=_query() or "",

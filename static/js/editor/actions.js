@@ -12,7 +12,7 @@ import { centreOf } from "./geometry.js";
 import { editing, inThisMode, setEditing } from "./mode.js";
 import { accept, askName, refuse } from "./naming.js";
 import { go, redraw, step, unfinishedLink, whileBusy } from "./paging.js";
-import { toggleFullScreen, toggleSlideshow, toggleState } from "./viewer.js";
+import { toggleFullScreen, toggleNames, toggleSlideshow, toggleState } from "./viewer.js";
 import { bringIntoView, fit, photo, stage, toStage, view, zoom } from "./viewport.js";
 
 const ZOOM_STEP = 1.5;
@@ -86,7 +86,7 @@ export const actions = {
   hide: (_, button) => postPhoto(button),
   show: (_, button) => postPhoto(button),
   favourite: (_, button) => postPhoto(button),
-  boxes: () => toggleState("boxed"),
+  boxes: toggleNames,
   inform: () => toggleState("informing"),
   slideshow: toggleSlideshow,
   fullScreen: toggleFullScreen,

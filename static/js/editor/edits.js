@@ -77,6 +77,10 @@ export function saveMove(face, point) {
   withId(face, (id) => send(urlFor("editor.move_face", id), { ...geometry, frame }));
 }
 
+export function moveToRow(face, way) {
+  if (mayChange(face)) withId(face, (id) => send(urlFor("rows.move", id).replace(/back$/, way)));
+}
+
 export function deleteFace(face) {
   if (!mayChange(face)) return;
   removeFace(face);

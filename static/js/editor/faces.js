@@ -11,6 +11,14 @@ export let faces = [];
 /** `point` is the index of a point, or null for the box. */
 export const selection = { face: null, point: null };
 
+let lastId = null; // of the face that was selected last
+
+/** All faces, along the rows from the one after the selected one. A group photo remembers where that was. */
+export function onwards() {
+  const next = faces.indexOf(selection.face ?? faceWithId(stage.closest(".by-number") && lastId)) + 1;
+  return [...faces.slice(next), ...faces.slice(0, next)];
+}
+
 export function readFaces(selectedId = selection.face?.id) {
   faces = [...shapes.children].map((shape, index) => ({
     id: shape.dataset.face,
@@ -20,6 +28,7 @@ export function readFaces(selectedId = selection.face?.id) {
     tag: tags.children[index],
   }));
   faces.forEach(draw);
+  stage.dispatchEvent(new Event("editor:faces"));
   const face = faceWithId(selectedId);
   select(face, face?.points ? selection.point : null);
 }
@@ -56,6 +65,7 @@ export function draw(face) {
 export function select(face, point = null) {
   const before = selection.face;
   Object.assign(selection, { face, point });
+  lastId = face?.id ?? lastId;
   for (const element of document.querySelectorAll("#viewer .selected")) element.classList.remove("selected");
   const row = face?.id && document.getElementById(`face-${face.id}`);
   for (const element of [face?.shape, face?.tag, row]) element?.classList?.add("selected");

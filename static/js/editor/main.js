@@ -2,9 +2,10 @@
 
 import { onKey } from "../keys.js";
 import { actions } from "./actions.js";
-import { addBox, mayChange, saveMove, takeBack } from "./edits.js";
-import { faces, readFaces, select, selection } from "./faces.js";
+import { addBox, mayChange, moveToRow, saveMove, takeBack } from "./edits.js";
+import { faces, onwards, readFaces, select, selection } from "./faces.js";
 import { add, clamp, minus, stretched } from "./geometry.js";
+import "./labels.js";
 import { showLoupe } from "./lenses.js";
 import { editing, mayEdit } from "./mode.js";
 import { cancelGesture } from "./pointer.js";
@@ -39,9 +40,10 @@ for (const [key, direction] of Object.entries(ARROWS)) {
 }
 
 onKey("f Shift+f", ({ shiftKey }) => {
-  const place = faces.indexOf(selection.face);
-  if (faces.length) actions.select(faces.at(shiftKey ? Math.max(place, 0) - 1 : (place + 1) % faces.length));
+  if (faces.length) actions.select(onwards().at(shiftKey ? (selection.face && faces.length > 1 ? -2 : -1) : 0));
 });
+
+onKey("[ ]", ({ key }) => onSelected((face) => moveToRow(face, key === "[" ? "back" : "forward"))());
 
 onKey("1 2 3 4", ({ key }) => {
   if (!editing() || !selection.face?.points) return false;

@@ -4,7 +4,7 @@ import { draft, keepDraft } from "../drafts.js";
 import { dropTyping } from "../presses.js";
 import { urlFor } from "../urls.js";
 import { mayChange, send, withId } from "./edits.js";
-import { faces, select, selection } from "./faces.js";
+import { faces, onwards, select, selection } from "./faces.js";
 import { bringIntoView, stage, stageSize, toStage } from "./viewport.js";
 
 const ROOM_FOR_OPTIONS = 260;
@@ -26,8 +26,8 @@ function position() {
   form.style.top = `${Math.max(MARGIN, Math.min(place[1], room[1] - form.offsetHeight - MARGIN))}px`;
 }
 
-/** Ask for the name of a face: by default the selected one, or else the first without a name. */
-export function askName(face = selection.face ?? faces.find(({ tag, shape }) => !tag.matches(".named") && !shape.matches(".doubtful")) ?? faces[0]) {
+/** Ask for the name of a face: by default the selected one, or else the next without a name. */
+export function askName(face = selection.face ?? onwards().find(({ tag, shape }) => !tag.matches(".named") && !shape.matches(".doubtful")) ?? faces[0]) {
   if (!face || !form) return false;
   if (stage.ariaBusy === "true") return dropTyping();
   select(face);
@@ -75,7 +75,19 @@ form?.addEventListener("album:pick", (event) => {
   const { person, namesake, value } = event.detail.dataset;
   give(selection.face, value, person ? { person } : { name: value, ...(namesake && { namesake }) });
 });
-form?.addEventListener("keydown", ({ key }) => {
+/** Tab saves what is typed, and asks about the next face of the row. */
+function askNext(backwards) {
+  const next = onwards().at(backwards && faces.length > 1 ? -2 : 0);
+  if (input.value.trim()) form.requestSubmit();
+  if (form.hidden || !input.value.trim()) askName(next);
+}
+
+form?.addEventListener("keydown", (event) => {
+  const { key, shiftKey, defaultPrevented, repeat } = event;
+  if (key === "Tab" && !defaultPrevented && faces.length > 1) {
+    event.preventDefault();
+    if (!repeat) askNext(shiftKey);
+  }
   if (key !== "Escape") return;
   keepDraft(draftKey(selection.face), undefined);
   close();

@@ -22,6 +22,12 @@ export function toggleState(name) {
   showStates();
 }
 
+/** Numbers say nothing without the list, so it opens with them. */
+export function toggleNames() {
+  toggleState("boxed");
+  if (viewer.matches(".boxed.by-number:not(.informing)")) toggleState("informing");
+}
+
 /** False if no slideshow was running. */
 export function stopSlideshow() {
   const was = playing();

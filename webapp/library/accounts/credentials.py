@@ -38,7 +38,7 @@ def start_session(account: Account) -> str:
 
 
 def end_session(secret: str) -> None:
-    Credential.delete().where(Credential.digest == _digest(secret), Credential.label.is_null()).execute()
+    Credential.delete().where(Credential.digest == digest_of(secret), Credential.label.is_null()).execute()
 
 
 def add_token(account: Account, label: str) -> str:
@@ -68,7 +68,7 @@ def account_for(secret: str) -> Account | None:
     """Whose session or token this is. Every request asks, so the query is plain SQL."""
     return Account.first_where(
         "active AND id = (SELECT account_id FROM credential WHERE digest = ? AND coalesce(expires_at > ?, 1))",
-        _digest(secret),
+        digest_of(secret),
         datetime.now().isoformat(" "),
     )
 
@@ -92,9 +92,9 @@ def _issue(account: Account, *, label: str | None = None, expires_at: datetime |
         # Checking a password takes time, and the password may have been changed meanwhile.
         if not Account.first_where("id = ? AND password_hash = ?", account.id, account.password_hash):
             raise UserError("This account's password has just been changed. Sign in again.")
-        Credential.create(account=account.id, digest=_digest(secret), label=label, expires_at=expires_at)
+        Credential.create(account=account.id, digest=digest_of(secret), label=label, expires_at=expires_at)
     return secret
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()

@@ -19,6 +19,7 @@ from webapp.files import atomically, replacing
 from webapp.formats.output import zipped
 from webapp.library.accounts import credentials
 from webapp.library.accounts.credentials import Credential
+from webapp.library.annotating.asking import Invitation
 from webapp.library.core import history, settings, store
 from webapp.library.core.store import DATABASE_NAME, Library
 from webapp.library.sources import folders, uploads
@@ -149,6 +150,7 @@ def _carry_over(library: Library, database: Path) -> list[str]:
     remarks, present, clock = [], [], 0
     with closing(SqliteDatabase(str(database))) as restored, restored.atomic():
         Credential.delete().execute(restored)
+        Invitation.delete().execute(restored)  # it may have been revoked since
         try:
             if library.database.exists():
                 library.activate()

@@ -1,0 +1,140 @@
+"""Links by which a relative who has no account says who is in some photos. The answers become suggestions.
+
+Like a session, a link is a random secret of which only the digest is stored.
+"""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Any
+
+from peewee import AutoField, DateTimeField, ForeignKeyField, IntegerField, ModelSelect, TextField, fn
+
+from webapp.database import JsonField, Table, db, listed
+from webapp.errors import NotFoundError, UserError
+from webapp.library.accounts.credentials import digest_of
+from webapp.library.catalog import people, photos, rows, suggestions
+from webapp.library.core.changes import Changes
+from webapp.library.core.names import clean_name
+from webapp.models import Account, Face, Person, Photo
+from webapp.models.faces import Suggestion
+
+MOST_FACES = 300
+ANSWERS_PER_FACE = 3  # on average, so that a slip can be corrected
+LIFETIMES = (7, 30, 90)  # days
+LONGEST_RELATIVE = 60
+
+
+class Invitation(Table):
+    id = AutoField()
+    digest = TextField()
+    relative = TextField()  # who is asked
+    account = ForeignKeyField(Account, backref="+")
+    expires_at = DateTimeField()
+    face_ids = JsonField()  # in the order of the questions
+    reached = IntegerField(default=0)  # how many of them the relative has been through
+    answers = IntegerField(default=0)
+
+
+def _askable() -> ModelSelect[Face]:
+    """Checked at every request, so that what is hidden or forgotten later is withdrawn from the links too."""
+    hidden = Person.select().where(Person.id == fn.COALESCE(Face.person, Face.guess), Person.hidden + 0 == 1)
+    return Face.select().where(Face.live + 0 == 1, Face.shown + 0 == 1, Face.forgotten + 0 == 0, ~fn.EXISTS(hidden))
+
+
+def among(face_ids: Iterable[int]) -> list[Face]:
+    """Those that can be asked about, in the order given."""
+    wanted = list(dict.fromkeys(face_ids))
+    found = {face.id: face for face in _askable().where(Face.id.in_(listed(wanted)))}
+    return [found[face_id] for face_id in wanted if face_id in found][:MOST_FACES]
+
+
+def of_groups(person_ids: Iterable[int] | None = None) -> list[Face]:
+    """One face of each of these people, or else of each unnamed group: the one with the most pixels."""
+    wanted = list(person_ids or people.unnamed().select(Person.id).limit(MOST_FACES).scalars())
+    largest = _askable().select(Face.group, Face.id, fn.MAX(Face.height)).where(Face.group.in_(listed(wanted)))
+    found = {group: face for group, face, _ in db.execute(largest.group_by(Face.group))}
+    return among(found[group] for group in wanted if group in found)
+
+
+def in_photos(where: Any) -> list[Face]:
+    """The faces without a name, along the rows of each photo, and only the first of each group."""
+    named = Person.select().where(Person.id == Face.group, Person.name.is_null(False))
+    nameless = _askable().where(~fn.EXISTS(named))
+
+    def each() -> Iterator[Face]:
+        asked = set()
+        for photo in photos.timeline(where & fn.EXISTS(nameless.where(Face.photo == Photo.id))).limit(10 * MOST_FACES):
+            for row in rows.in_rows(list(nameless.where(Face.photo == photo))):
+                for face in row:
+                    if face.group_id is None or face.group_id not in asked:
+                        asked.add(face.group_id)
+                        yield face
+
+    return list(islice(each(), MOST_FACES))
+
+
+def invite(account: Account, relative: str, face_ids: Iterable[int], days: int) -> str:
+    """The link's secret, which cannot be shown again."""
+    if not (faces := among(face_ids)):
+        raise UserError("There is no face to ask about.")
+    if days not in LIFETIMES:
+        raise UserError(f"A link lasts for one of these numbers of days: {', '.join(map(str, LIFETIMES))}.")
+    if len(relative := clean_name(relative)) > LONGEST_RELATIVE:
+        raise UserError(f"This name can have at most {LONGEST_RELATIVE} characters.")
+    secret, now = secrets.token_hex(16), datetime.now()
+    with db.atomic():
+        Invitation.delete().where(Invitation.expires_at < now).execute()
+        ends = now + timedelta(days=days)
+        ids = [face.id for face in faces]
+        Invitation.create(digest=digest_of(secret), relative=relative, account=account, expires_at=ends, face_ids=ids)
+    return secret
+
+
+def in_force() -> ModelSelect[Invitation]:
+    """A link ends with its maker's right to make it."""
+    query = Invitation.select(Invitation, Account).join(Account).where(Account.active == 1, Account.role != "viewer")
+    return query.where(Invitation.expires_at > datetime.now()).order_by(Invitation.id.desc())
+
+
+def revoke(invitation_id: int) -> None:
+    Invitation.delete().where(Invitation.id == invitation_id).execute()
+
+
+def opened(secret: str) -> Invitation:
+    if invitation := in_force().where(Invitation.digest == digest_of(secret)).get_or_none():
+        return invitation
+    raise NotFoundError("This link does not work, or no longer. Please ask for a new one.")
+
+
+def questions(invitation: Invitation) -> dict[int, int]:
+    """The ids of the faces that can still be asked about, by their number from 1."""
+    askable = set(_askable().select(Face.id).where(Face.id.in_(listed(invitation.face_ids))).scalars())
+    return {number: face_id for number, face_id in enumerate(invitation.face_ids, 1) if face_id in askable}
+
+
+def face_of(invitation: Invitation, number: int) -> Face:
+    if face_id := questions(invitation).get(number):
+        return Face.get_by_id(face_id)
+    raise NotFoundError("This picture is no longer part of the questions.")
+
+
+def answer(secret: str, number: int, text: str) -> None:
+    """An empty text is "I don't know". An answer is no decision, and so is in nobody's history."""
+    with db.atomic():
+        invitation = opened(secret)
+        face = face_of(invitation, number)
+        if text.strip(" ?"):
+            if invitation.answers >= ANSWERS_PER_FACE * len(invitation.face_ids):
+                raise UserError("This link has taken all the answers that it can. Please ask for a new one.")
+            doubtful = suggestions.hedged(clean_name(text))
+            sources = invitation.relative, f"{invitation.relative} (not sure)"
+            earlier = (Suggestion.face == face) & Suggestion.source.in_(sources) & (Suggestion.answered == 0)
+            Suggestion.delete().where(earlier).execute()
+            suggestions.add(Changes(), [suggestions.Suggested(face.id, doubtful or text)], sources[bool(doubtful)])
+            invitation.answers += 1
+        invitation.reached = max(invitation.reached, number)
+        invitation.save()
