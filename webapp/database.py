@@ -1,4 +1,4 @@
-"""What the tables in `models.py` are made of: the connection, field types, and the marks that classify columns."""
+"""What the tables in `models/` are made of: the connection, field types, and the marks that classify columns."""
 
 from __future__ import annotations
 
