@@ -172,9 +172,8 @@ def _candidates(new: Look, shot: str, shot_at: str | None) -> list[tuple[int, bo
             or _has_file_called(photo_id, shot)
         )
         only_identical = not (has_reason and _has_detail(new))
-        distance = np.abs(_cells(likeness) - _cells(new.likeness))
-        if distance.max() <= (0 if only_identical else 3 * SAME_LIKENESS):
-            found.append((distance.sum(), photo_id, only_identical))
+        if not only_identical or likeness == new.likeness:
+            found.append((np.abs(_cells(likeness) - _cells(new.likeness)).sum(), photo_id, only_identical))
     return [candidate[1:] for candidate in sorted(found)]
 
 
