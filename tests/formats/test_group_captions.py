@@ -55,6 +55,8 @@ def test_captions_as_people_write_them(text):
         ("back row: ann lee, bob ray. front row: cy", "ann lee|bob ray / cy"),
         ("1. Ann\n2. ____\n4) Bob?", "Ann|||Bob?"),
         ("A day at the seaside, 1962", ""),
+        ("Ann O’Neil, 12, Bob Ray, aged 11, and Cy Fox, 9", "Ann O'Neil|Bob Ray|Cy Fox"),
+        ("Front row, from left: Al, Bo. Second from left is the teacher. Back row, same order: Cy", "Cy / Al|Bo"),
         ("", ""),
     ],
 )
@@ -74,6 +76,11 @@ def test_doubt_needs_a_name():
     ]
 
 
-def test_a_book_is_refused():
-    with pytest.raises(UserError, match="at most 20,000"):
-        group_captions.read("Ann, " * 5000)
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("Ann, " * 5000, "20,000 characters"), ("99 unknown, " * 40, "3,000 people"), ("Clockwise: Al, Bo", "circle")],
+    ids=["long", "many", "round"],
+)
+def test_what_cannot_be_laid_is_refused(text, cause):
+    with pytest.raises(UserError, match=cause):
+        group_captions.read(text)

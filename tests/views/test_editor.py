@@ -59,3 +59,10 @@ def test_a_moved_face_is_described_and_grouped_again(library, client, tmp_path):
     scan(library)
     assert Embedding.get(Embedding.face == face).id != described
     assert (Face.get_by_id(face.id).awaits, Face.get_by_id(face.id).group.face_count) == (None, Photo.select().count())
+
+
+def test_the_viewer_stays_in_the_list_of_hidden_photos(client):
+    older, _, newer = (make_photo(hidden=hidden) for hidden in (True, False, True))
+    address = f"/photos/{newer.id}?hidden=1"
+    assert address in client.get("/photos?hidden=1").text
+    assert f'rel="next" href="/photos/{older.id}?hidden=1"' in client.get(address).text

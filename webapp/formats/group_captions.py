@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from webapp.errors import UserError
 
 LONGEST_CAPTION = 20_000  # characters
+MOST_MENTIONS = 3000
 FRONT = 5
 DEPTHS = {
     **dict.fromkeys(("back", "rear", "top", "upper", "last"), 0),
@@ -30,7 +31,8 @@ _DIRECTION = (
     rf"(?:(?:from )?(?:the )?{_SIDE} ?(?:-?to-?|->|[-–—/>→]) ?{_SIDE}|from (?:the )?(?:left|right)\b|ltr\b|l2r\b)"
 )
 _HEADING = re.compile(
-    rf"(?P<open>[(\[])?\b(?:pictured,? )?(?:{_ROW}|{_DIRECTION})(?:[ ,:(\[–—-]{{1,4}}(?:{_DIRECTION}|{_PLACE}(?! ?row)"
+    rf"(?P<open>[(\[])?\b(?:pictured,? )?(?:{_ROW}|{_DIRECTION})(?:[ ,:(\[–—-]{{1,4}}"
+    rf"(?:{_DIRECTION}|same order|{_PLACE}(?! ?row)"
     r"(?= ?[,:()\]]| from| l\b| left)))*(?P<end>[)\]]?(?:,? (?:are|is)\b)? ?[:=–—\t-]?)",
     re.IGNORECASE,
 )
@@ -42,7 +44,7 @@ _TITLES = "mr|mrs|ms|miss|dr|prof|rev|fr|sr|jr|st|sgt|cpl|pte|pvt|lt|capt|col|ma
 _ROLES = r"(?:(?:head|asst\.?|assistant|vice)[ -]?)?(?:captain|capt|coach|teacher|manager|trainer|principal|president)"
 _UNKNOWN = re.compile(
     rf"(?:(?P<count>\d\d?|{'|'.join(COUNTS)}) (?:x )?)?(?:an? |name )?"
-    r"(?:unknowns?|unidentified|unnamed|not known|don['’]?t know|unk|n/[ka]|n\. ?n|nn|x+|blank|gap|someone)\b"
+    r"(?:unknowns?|unidentified|unnamed|not known|don'?t know|unk|n/[ka]|n\. ?n|nn|x+|blank|gap|someone)\b"
     r"\.?(?: (?:[x×] ?(?P<times>\d\d?)|[a-z ]+))?",
     re.IGNORECASE,
 )
@@ -92,6 +94,8 @@ def doubted(text: str) -> Mention:
 def read(text: str) -> Caption:
     if len(text) > LONGEST_CAPTION:
         raise UserError(f"A caption can have at most {LONGEST_CAPTION:,} characters.")
+    if re.search(r"clockwise", text, re.IGNORECASE):
+        raise UserError("A caption that goes round in a circle cannot be laid on rows. Give it row by row.")
     text = "\n".join(re.sub(r"[^\S\t]+", " ", line).strip(" ") for line in _plain(text).splitlines())
     caption, sections = Caption(), _sections(text)
     if len(sections) == 1 and (numbered := _by_number(text, caption)):
@@ -107,12 +111,14 @@ def read(text: str) -> Caption:
         elif mentions := _mentions(body, caption):
             caption.rows.append(Row(heading.strip(" \t:=–—-,"), mentions, from_right))
     caption.left_out = [shown for part in caption.left_out if (shown := " ".join(part.split()).strip(' .,;:"(-'))]
+    if sum(len(row.mentions) for row in caption.rows) > MOST_MENTIONS:
+        raise UserError(f"A caption can list at most {MOST_MENTIONS:,} people.")
     return _back_to_front(caption)
 
 
 def _plain(text: str) -> str:
     text = unicodedata.normalize("NFC", text).translate(
-        str.maketrans("，、；：（）？،•|", ",,;:()?,,,", "\ufeff\u200b*")
+        str.maketrans("，、；：（）？،•|’", ",,;:()?,,,'", "\0\ufeff\u200b*")
     )
     return re.sub(r'^"(.*)"$', r"\1", text.strip(), flags=re.DOTALL)  # as a spreadsheet copies a cell
 
@@ -130,9 +136,11 @@ def _sections(text: str) -> list[tuple[str | None, str]]:
 
 def _is_heading(found: re.Match[str]) -> bool:
     """Back is a surname too, and "(seated)" may be said of one person."""
+    before = found.string[max(found.start() - 20, 0) : found.start()].rstrip(" ")
+    if re.search(rf"\b{_ORDINAL}$", before, re.IGNORECASE):  # second from left
+        return False
     if re.search(rf"row|{_DIRECTION}", found[0], re.IGNORECASE) or found["end"].endswith(":"):
         return True
-    before = found.string[: found.start()].rstrip(" ")
     return before[-1:] in ("", "\n", ".", ";") and not re.search(r"\b\w\.$", before)
 
 
@@ -187,7 +195,7 @@ def _pieces(sentence: str) -> list[str]:
     text = re.sub(r"\([^()]*\)", lambda remark: re.sub(r"[,;&]| and\b", "", remark[0]), sentence)
     text = re.sub(r"^[-–] (?=\w)", "", text.strip(" \t,;"))
     text = re.sub(r", ?((?:Jr|Sr|II|III|n[ée]e)\b)", r" \1", text)
-    text = re.sub(rf", ?{_ROLES}\.?(?=[,;]|$)", "", text, flags=re.IGNORECASE)
+    text = re.sub(rf", ?(?:{_ROLES}|(?:aged? )?\d\d?)\.?(?=[,;]|$)", "", text, flags=re.IGNORECASE)
     text = re.sub(r"\b(Mr\.?) (?:and|&) (Mrs\.?) ([^,;]+)", r"\1 \3, \2 \3", text)
     if re.fullmatch(rf"(?:{_INVERTED}(?:[,;] ?|$)){{2,}}", text):
         text = re.sub(_INVERTED, r"\2 \1", text)
@@ -201,7 +209,7 @@ def _is_prose(piece: str) -> bool:
     """A description or a remark, such as "boy with a cap". In a caption without capitals, only its length tells."""
     piece = doubted(re.sub(r"\(.*?\)|\bn[ée]e\b", "", _NUMBER.sub("", piece, 1))).name
     small = [word for word in piece.split() if word.islower() and word not in _PARTICLES]
-    is_remark = len(small) > 2 or {"the", "a", "of", "in", "at", "by", "with", "his", "her"} & set(small)
+    is_remark = len(small) > 2 or {"the", "a", "of", "in", "on", "at", "by", "with", "his", "her"} & set(small)
     return bool(is_remark or re.search(r"\d", piece) or len(piece.split()) > 7) and not _UNKNOWN.fullmatch(piece)
 
 

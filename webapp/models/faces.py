@@ -78,6 +78,7 @@ class Face(Table):
     live = derived(BooleanField())  # proposed or confirmed
     group = derived(ForeignKeyField(Person, null=True, backref="+"))  # person, else guess, if live and shown
     group_id: int | None
+    who: "Person | None"  # no column: its person or group, where a query has joined that
     awaits = derived(TextField(null=True))  # "description" or "grouping"
 
     @property

@@ -41,8 +41,9 @@ class PhotoPage:
 
     @property
     def link_query(self) -> str:
-        """Carries the search on to a photo's page, for its previous and next."""
-        return f"?{urlencode({'q': self.query})}" if self.query else ""
+        """Carries the list on to a photo's page, for its previous and next."""
+        fields = {name: value for name, value in {"q": self.query, "hidden": int(self.hidden)}.items() if value}
+        return f"?{urlencode(fields)}" if fields else ""
 
     @property
     def newest_id(self) -> int:

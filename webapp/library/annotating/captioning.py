@@ -65,7 +65,7 @@ def preview(photo: Photo, text: str, corrections: Corrections) -> Preview:
     found = rows.in_rows(faces)
     caption = _along_the_numbers(caption, found)
     names = Counter(mention.name for row in caption.rows for mention in row.mentions if mention.name)
-    bearers = {name: list(people.bearers(clean_name(name))) for name in names}
+    bearers = {name: _bearers(clean_name(name)) for name in names}
     anchors = _anchors(faces, bearers, [name for name, count in names.items() if count == 1])
     options = [_fitted(found, caption, anchors, corrections)]
     if faces and caption.rows and len(caption.rows) != len(found) and not rows.are_settled(faces):
@@ -74,6 +74,11 @@ def preview(photo: Photo, text: str, corrections: Corrections) -> Preview:
     best = max(options, key=lambda option: sum(row.fit for row in option.rows))
     _judge([place for row in best.rows for place in row.places], bearers, anchors)
     return best
+
+
+def _bearers(name: str) -> list[Person]:
+    """The caption has straight apostrophes, but a phone types curly ones."""
+    return [person for spelt in {name, name.replace("'", "’")} for person in people.bearers(spelt)]
 
 
 def _along_the_numbers(caption: Caption, found: Rows) -> Caption:

@@ -74,9 +74,9 @@ def timeline(where: Any = True, after: Photo | None = None, *, hidden: bool = Fa
     return query.where(following(after)) if after else query
 
 
-def neighbours(photo: Photo, where: Any = True) -> tuple[Photo | None, Photo | None]:
-    """The photos before and after this one in the timeline."""
-    before, after = (next(iter(side(timeline(where), photo, 1)), None) for side in (newer, older))
+def neighbours(photo: Photo, where: Any = True, *, hidden: bool = False) -> tuple[Photo | None, Photo | None]:
+    """The photos before and after this one in the timeline, or among the hidden ones."""
+    before, after = (next(iter(side(timeline(where, hidden=hidden), photo, 1)), None) for side in (newer, older))
     return before, after
 
 
