@@ -100,9 +100,10 @@ class Witness:
 class HurriedUser:
     """Plays one deciding page. The pauses here are the user's pace; no check depends on them."""
 
-    def __init__(self, page, address, seed, keys, *, marks=None, name_key=None, comes_back=False):
+    def __init__(self, page, address, seed, keys, *, marks=None, name_key=None, caption=None, comes_back=False):
         """`name_key` opens the name field, or is "" if that is always open. With `comes_back`, deciding leaves."""
         self.page, self.address, self.chance = page, address, random.Random(seed)
+        self.caption, self.named = caption, 0
         self.keys, self.marks, self.name_key, self.comes_back = keys, marks, name_key, comes_back
 
     def ask(self, function, *arguments):
@@ -121,6 +122,10 @@ class HurriedUser:
         """Mark something, and type a name, as far as the page has those."""
         for place in self.ask(PLACES, self.marks, self.chance.random()) if self.marks else []:
             self.page.mouse.click(*place)
+        if self.caption:  # another name each time
+            self.named += 1
+            names = [f"Ann {chr(65 + place)}a" if place == self.named % 12 else "?" for place in range(12)]
+            self.page.fill(self.caption, ", ".join(names))
         if self.name_key is not None:
             if self.name_key:
                 look(self.page).keyboard.press(self.name_key)
@@ -154,12 +159,13 @@ class HurriedUser:
         self.press(4, self.chance.choice([150, 450]))
 
     def holding(self):
-        key = self.chance.choice(self.keys)
+        keys = self.chance.choice(self.keys).split("+")
         look(self.page)
-        for _ in range(12):
+        for key in keys + keys[-1:] * 11:
             self.page.keyboard.down(key)
             self.page.wait_for_timeout(80)
-        self.page.keyboard.up(key)
+        for key in keys:
+            self.page.keyboard.up(key)
 
     def undoing(self):
         self.page.keyboard.press("Control+z")

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.builders import make_face, make_person, make_photo, snapshot
+from tests.builders import make_face, make_person, make_photo, photo_on_disk, portrait, run, snapshot
 from webapp.library.annotating import captioning
 from webapp.library.annotating.captioning import Corrections
 from webapp.library.catalog import rows, suggestions
@@ -109,3 +109,16 @@ def test_saving_is_one_decision_and_the_key_reads_back(photo):
 def test_more_rows_than_faces_and_no_faces_at_all(photo):
     text = "\n".join(f"Row {number}: Al, Bo" for number in range(1, 12))
     assert laid(make_photo(), text) == {} == laid(photo, text)
+
+
+@pytest.mark.parametrize(("out", "written"), [("key.html", "key.html"), ("key", "key/index.html")])
+def test_the_key_is_exported_as_a_page_that_holds_its_pictures(library, tmp_path, out, written):
+    for number, name in enumerate(("<Ann>", "Bob")):
+        picture = photo_on_disk(portrait(tmp_path / f"photos/{number}.jpg", number))
+        make_face(picture, person=make_person(name), verdict="confirmed")
+        make_face(picture, (300, 100, 60, 80))
+    assert "2 faces in 1 photo" in run(library, "export", "key", tmp_path / out, "--search", "person:1").output
+    page = (tmp_path / written).read_text()
+    assert page.count("data:image/jpeg") == 1 == page.count('class="line"') and "&lt;Ann&gt;" in page
+    assert "Bob" not in page
+    assert "web page" in run(library, "export", "key", tmp_path / "key.pdf").stderr

@@ -71,5 +71,5 @@ def divide(photo_id: int) -> Response:
 def key() -> str:
     """For the fields of `selection.chosen`."""
     chosen = visible.photos().where(selection.chosen(), Photo.duration.is_null(), Photo.face_count > 0)
-    found = list(chosen.order_by(Photo.taken_at, Photo.id).limit(MOST_KEYS + 1))
+    found = list(chosen.order_by(*keys.OLDEST_FIRST).limit(MOST_KEYS + 1))
     return render_template("key/index.html", keys=list(map(keys.of, found[:MOST_KEYS])), has_more=found[MOST_KEYS:])

@@ -33,10 +33,11 @@ from webapp.words import counted, photos_and_videos, readable
 @click.option("--guesses", is_flag=True, help="photos, xmp: also write the names that are only guesses.")
 @click.option("--lightroom", is_flag=True, help="Call new sidecars beside photos IMG.xmp, not IMG.jpg.xmp.")
 def command(name: str, out: Path | None, query: str | None, lightroom: bool, **choices: Any) -> None:
-    """Write the library's faces as labels or pictures, or its photos as a gallery or as copies.
+    """Write the library's faces as labels or pictures, or its photos as a gallery, copies or a numbered key.
 
     \b
     coco, csv, dlib, facialpoints   OUT is a file, or with --pictures or --split a folder
+    key                             OUT ends in .html, or is a new folder
     all other formats               OUT is a new folder, or ends in .zip
 
     "export xmp" without OUT, or with one of the library's folders, writes the confirmed names into sidecars beside

@@ -22,7 +22,7 @@ from webapp.library.datasets import schemes
 from webapp.library.exchange.selection import Export, ExportOptions, Files
 from webapp.library.exporting import layouts, pictures
 from webapp.library.exporting.layouts import OneFile
-from webapp.library.handover import gallery, named_copies, originals, sidecars
+from webapp.library.handover import gallery, key, named_copies, originals, sidecars
 from webapp.models import Face
 from webapp.words import counted, readable
 
@@ -53,6 +53,7 @@ FORMATS = {
     "blurred": Format("blurred-photos.zip", pictures.blurred, {"complete", "keep"}),
     "xmp": Format("faces-xmp.zip", sidecars.files, {"confirmed", "guesses"}),
     "gallery": Format("gallery.zip", gallery.files, {"confirmed", "title"}, videos=True),
+    "key": Format("key.zip", key.files, {"confirmed"}),
     "photos": Format("photos-with-names.zip", named_copies.files, {"guesses", "by_date"}, videos=True),
     "originals": Format("photos.zip", originals.files, videos=True),
 }
@@ -69,6 +70,8 @@ def prepare(name: str, query: str, options: ExportOptions) -> tuple[Format, Expo
     pictures.kept_people(export)
     if "scheme" in kind.options and not (options.scheme or options.everything):
         _note_other_schemes(export)
+    if name == "key":
+        key.chosen(export)
     if not kind.videos and (videos := export.chosen(videos=True).count()):
         export.notes.append(f"{counted(videos, 'video was', 'videos were')} left out: this export holds photos only.")
     return kind, export
@@ -118,6 +121,12 @@ def write(kind: Format, export: Export, out: Path) -> Steps[None]:
 
 
 def _write(kind: Format, export: Export, out: Path) -> Generator[object, None, None]:
+    if kind.files is key.files and out.suffix.lower() in (".pdf", ".jpg", ".png"):
+        raise UserError("A key is a web page: give a folder, or a name in .html. A browser can print it as a PDF.")
+    if kind.files is key.files and out.suffix.lower() in (".html", ".htm"):
+        with opened(out) as file:
+            yield from map(file.write, key.page(export))
+        return
     if _one_file(kind, export) or out.suffix.lower() == ".zip":
         with opened(out / file_name(kind, export) if out.is_dir() else out) as file:
             yield from map(file.write, stream(kind, export))

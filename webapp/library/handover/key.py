@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+from base64 import b64encode
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
 from facecore.geometry import intersections
-from webapp.library.catalog import rows, suggestions
+from webapp.assets import ASSETS
+from webapp.database import listed
+from webapp.errors import UserError
+from webapp.library.catalog import previews, rows, suggestions
 from webapp.library.catalog.faces import boxes_of
+from webapp.library.exchange.selection import Export, Files
 from webapp.models import Face, Photo
+from webapp.words import when
+
+SHEETS_PER_FILE = 50
+OLDEST_FIRST = (Photo.taken_at, Photo.id)
 
 # The size of a number, as a share of a face's height and of the picture's longer side.
 OF_FACE, LEAST, MOST = 0.5, 1 / 110, 1 / 36
@@ -73,3 +83,40 @@ def _spots(photo: Photo, faces: list[Face], size: float) -> list[tuple[float, fl
         taken = np.vstack([taken, best])
         spots.append((round(best[0] + extent[0] / 2, 1), round(best[1] + extent[1] / 2, 1)))
     return spots
+
+
+def files(export: Export) -> Files:
+    """The export called "key", for a folder."""
+    ids = chosen(export)
+    for number, start in enumerate(range(0, len(ids), SHEETS_PER_FILE), 1):
+        content = b"".join(page(export, ids[start : start + SHEETS_PER_FILE]))
+        yield "index.html" if number == 1 else f"part-{number}.html", content
+
+
+def page(export: Export, ids: list[int] | None = None) -> Iterator[bytes]:
+    """A web page with a sheet for each photo. The pictures are inside it, so that no scan takes them for photos."""
+    from jinja2 import Environment, FileSystemLoader
+
+    def sheets() -> Iterator[tuple[Key, str, str]]:
+        for photo in Photo.select().where(Photo.id.in_(listed(ids or chosen(export)))).order_by(*OLDEST_FIRST):
+            try:
+                picture = b64encode(previews.view(photo, previews.SCREEN_SIDE)).decode()
+            except UserError as error:
+                export.problems.append((export.names.get(photo.id, f"Photo {photo.id}"), str(error)))
+                continue
+            export.photos += 1
+            export.faces += photo.face_count
+            key = of(photo, confirmed=export.options.confirmed)
+            yield key, f"data:image/jpeg;base64,{picture}", when(photo) if photo.taken_at else ""
+
+    style = (ASSETS / "static/css/key.css").read_text("utf-8")
+    template = Environment(loader=FileSystemLoader(ASSETS / "templates"), autoescape=True).get_template(
+        "key/exported.html"
+    )
+    return (part.encode() for part in template.generate(sheets=sheets(), style=style))
+
+
+def chosen(export: Export) -> list[int]:
+    if ids := list(export.chosen().where(Photo.face_count > 0).order_by(*OLDEST_FIRST).scalars()):
+        return ids
+    raise UserError("No photo with a face matches, so there is nothing to number.")
