@@ -28,7 +28,7 @@ def date_in_words(start: datetime | None, precision: str | None, *, with_time: b
 
 def when(photo: Any) -> str:
     """A photo's date, without the time of day."""
-    return date_in_words(photo.taken_at, photo.date_precision, with_time=False)
+    return photo.date_words or date_in_words(photo.taken_at, photo.date_precision, with_time=False)
 
 
 def duration(seconds: float) -> str:

@@ -33,7 +33,7 @@ function draw() {
   shown = tiles.filter((tile) => !tile.hidden);
   shown.forEach((tile, place) => tile.classList.toggle("first-of-year", !["", shown[place - 1]?.dataset.year].includes(tile.dataset.year)));
   const years = shown.map((tile) => tile.dataset.year).filter(Boolean);
-  byId("years").textContent = years.length ? ` · ${[...new Set([years[0], years.at(-1)])].join("–")}` : "";
+  byId("years").textContent = years.length ? ` · ${[...new Set([years[0], years.at(-1)])].join(years.every(Number) ? "–" : " to ")}` : "";
   byId("count").textContent = `${shown.length} ${shown.length === 1 ? "photo" : "photos"}`;
   const wanted = byId(`item-${address().get("photo")}`);
   if (shown.includes(wanted)) showPhoto(wanted);
@@ -55,6 +55,7 @@ function showPhoto(tile) {
   stage.replaceChildren(medium);
   viewer.classList.toggle("showing-video", isVideo);
   byId("place").textContent = `${place + 1} of ${shown.length}`;
+  byId("words").textContent = tile.dataset.caption;
   byId("date").textContent = tile.dataset.date;
   byId("names").textContent = peopleIn(tile).map((person) => filters[person].querySelector("span").textContent).join(", ");
   new Image().src = shown[(place + 1) % shown.length].dataset.picture;

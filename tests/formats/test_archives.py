@@ -450,6 +450,6 @@ def test_the_order_of_the_sources_of_a_caption(tmp_path):
     (tmp_path / ".picasa.ini").write_text("[A.jpg]\ncaption=Picasa = good")
     assert open_photo(path).caption() == "Picasa = good"
     (tmp_path / "a.jpg.json").write_text(json.dumps({"description": "Google\r\nPhotos \ud800"}))
-    assert open_photo(path).caption() == "Google\nPhotos ?"
+    assert open_photo(path).caption() == "Google\nPhotos"
     (tmp_path / "a.xmp").write_bytes(packet(bag("dc:description", "Sidecar")).decode().encode("utf-16"))
     assert open_photo(path).caption() == "Sidecar"

@@ -15,6 +15,7 @@ from PIL import Image
 from tests.builders import run, scan
 from tests.drawn_faces import draw, stand_in_for_the_models
 from webapp.errors import UserError
+from webapp.formats.metadata import dates
 from webapp.library import search
 from webapp.library.annotating import typed_dates
 from webapp.library.catalog import dating, people, photos, tags
@@ -44,7 +45,7 @@ def photo_called(name):
 
 def date_of(name):
     photo = photo_called(name)
-    return photo.taken_at and (str(photo.taken_at)[: dating.KNOWN_LENGTH[photo.date_precision]], photo.date_source)
+    return photo.taken_at and (dates.iso(dating.date_of(photo)), photo.date_source)
 
 
 def takeout(path, names=(), timestamp=0):
@@ -121,7 +122,7 @@ def test_a_typed_date_outlasts_scans_and_can_be_undone(library, folder, typed, d
 
 
 @pytest.mark.parametrize(
-    "typed", ["", "2097", "the 70s", "1983-06 10:00", "5/6/1999", "+1 m", "+0 days", "+900 years", "+1h"]
+    "typed", ["", "2097", "the 75s", "1983-06 10:00", "5/6/1999", "+1 m", "+0 days", "+900 years", "+1h"]
 )
 def test_what_is_no_date_is_refused(library, folder, typed):
     draw(folder / "1975/a.png", 0, [])

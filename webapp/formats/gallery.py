@@ -21,7 +21,8 @@ class Item:
     thumbnail: str
     ratio: float  # width to height
     date: str  # in words; empty if unknown
-    year: str
+    year: str  # or a rough date
+    caption: str
     people: list[int]  # by their place in the list of people, from 1
     description: str
     video: str | None = None

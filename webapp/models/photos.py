@@ -58,8 +58,13 @@ class Photo(Table):
     taken_at = DateTimeField(null=True)
     date_precision = TextField(null=True)  # year, month, day or time
     date_source = TextField(null=True)
-    found_date = JsonField(null=True)  # what its files say, as [taken_at, date_precision, date_source]
+    date_words = TextField(null=True)  # of a rough date, such as "1950s". `taken_at` is then the likeliest year
+    first_year = IntegerField(null=True)  # likewise
+    last_year = IntegerField(null=True)
+    found_date = JsonField(null=True)  # what its files say, as a list of those columns
     set_date = decided(JsonField(null=True))  # likewise; when either changes, SQLite copies the one that counts
+    found_caption = TextField(null=True)  # what its files say
+    set_caption = decided(TextField(null=True))  # takes its place, even if empty
     added_at = DateTimeField(null=True)  # when a scan first read it; null if that was version 1.0
     detector = guessed(TextField())
     redetect = guessed(BooleanField())  # waits for the detector now in use
@@ -75,6 +80,10 @@ class Photo(Table):
     availability = derived(TextField())  # online if a file holds its main rendition; else offline or excluded
     shown = derived(BooleanField())  # neither hidden nor excluded
     face_count = derived(IntegerField(), "SELECT count(*) FROM face WHERE photo_id = photo.id AND live")
+
+    @property
+    def caption(self) -> str:
+        return (self.found_caption if self.set_caption is None else self.set_caption) or ""
 
     @property
     def pose(self) -> tuple[int, int, int]:

@@ -26,7 +26,7 @@ SOURCES = {
 
 @blueprint.app_template_filter()
 def exact_date(photo: Photo) -> str:
-    return date_in_words(photo.taken_at, photo.date_precision)
+    return photo.date_words or date_in_words(photo.taken_at, photo.date_precision)
 
 
 @blueprint.app_template_filter()
@@ -35,6 +35,8 @@ def date_origin(photo: Photo) -> str:
     if photo.taken_at is None:
         return "Marked as unknown by hand" if photo.set_date else "Nothing in or around the file gives a date"
     source = SOURCES.get(photo.date_source or "", "Not checked yet; it may be the time when the file was saved")
+    if photo.date_words and photo.taken_at:
+        return f"{source}; sorted as {photo.taken_at.year}"
     return source if photo.date_precision in (None, "time") else f"{source}; known to the {photo.date_precision}"
 
 

@@ -13,6 +13,7 @@ from webapp.views.photo_lists import photo_page, tiles
 
 blueprint = Blueprint("photos", __name__)
 blueprint.add_app_template_filter(timeline.month_in_words)
+blueprint.add_app_template_filter(timeline.heading)
 
 
 @blueprint.get("/photos", endpoint="timeline")

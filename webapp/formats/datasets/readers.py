@@ -184,7 +184,7 @@ class _Reader:
             case "json":
                 return coco.read(data, self._context)
             case "xmp":
-                return self._context.in_worker(xmp_people.read, (data, name))
+                return list(self._context.in_worker(xmp_people.read, (data, name)))
             case "ini":
                 folder, photos = PurePosixPath(name).parent, picasa.read(data, self._context.contacts)
                 return [replace(photo, file_name=str(folder / photo.file_name)) for photo in photos]

@@ -11,7 +11,16 @@ from webapp.formats.filenames import fold, has_twin
 from webapp.formats.labels import FaceLabel
 from webapp.formats.metadata import dates, embedded, xmp, xmp_people
 from webapp.formats.metadata.dates import CaptureDate
-from webapp.formats.metadata.described import CAPTION_KEYS, DATE_KEYS, OUR_DATE, OUR_ORIENTATION, UNDATED, Described
+from webapp.formats.metadata.described import (
+    CAPTION_KEYS,
+    DATE_KEYS,
+    LONGEST_CAPTION,
+    OUR_DATE,
+    OUR_ORIENTATION,
+    UNDATED,
+    Described,
+    tidy,
+)
 from webapp.formats.metadata.redaction import Redaction
 from webapp.formats.metadata.xmp import Xmp
 from webapp.formats.orientation import to_stored
@@ -154,6 +163,8 @@ def _put_people(packet: Xmp, photo: OpenedPhoto | None, frame: int, known: Annot
     # The mark on guesses goes by name, so a guessed namesake would make the confirmed one a guess too.
     faces = [face for face in known.faces if not (face.name_is_guess and fold(face.name or "") in certain)]
     gone = set(map(fold, [*known.former, *known.secret, *xmp_people.guessed_names(packet)]))
+    if not (known.names or gone or known.withdrawn):
+        return set()
     before = {fold(face.name or "") for face in xmp_people.regions(packet) or ()}
     placed, withdrawn = (
         to_stored(list(each), frame, photo.picture.size) if photo else [] for each in (faces, known.withdrawn)
@@ -171,9 +182,10 @@ def _put_people(packet: Xmp, photo: OpenedPhoto | None, frame: int, known: Annot
 
 def _put_caption(packet: Xmp, opened: Described, caption: str | None) -> set[str]:
     """Returns the texts that it replaces."""
-    outdated = {xmp.text(packet, CAPTION_KEYS[0]), xmp.text(opened.embedded.xmp, CAPTION_KEYS[0]), opened.caption()}
-    if caption is None or caption == next(filter(None, (xmp.text(packet, key) for key in CAPTION_KEYS)), ""):
+    held = ["", *(tidy(xmp.text(packet, key))[:LONGEST_CAPTION] for key in CAPTION_KEYS)]
+    if caption is None or (caption == opened.caption() and caption in held):
         return set()
+    outdated = {xmp.text(packet, CAPTION_KEYS[0]), xmp.text(opened.embedded.xmp, CAPTION_KEYS[0]), opened.caption()}
     # Programs repeat a caption in several fields, and each prefers another.
     for key in [key for key in xmp.properties(packet) if xmp.text(packet, key) in outdated - {""}]:
         xmp.put(packet, key, None)

@@ -14,6 +14,7 @@ FIRST_PHOTOGRAPH = datetime(1826, 1, 1)
 RELEASED = datetime(2027, 1, 1)
 LAST_YEAR = 9999
 ABOUT = 5  # years on either side of "c. 1950"
+WIDEST = 20  # years; a rougher date tells nothing about anybody's age
 ROUGH = re.compile(
     r"(?:(?P<about>(?:c|ca|circa|about|around|approx)\.?|~)\s*|(?P<before>before|pre)[- ]+|(?P<after>after|post)[- ]+"
     r"|(?:the|from|between)\s+)?(?P<year>(?:18|19|20)\d\d)"

@@ -1,5 +1,6 @@
 """What is said about a photo or a video: by the file itself, by its sidecar, by Takeout and Picasa, and by its path."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import time
@@ -34,6 +35,11 @@ def date_from_outside(path: Path, folders: Sequence[str]) -> CaptureDate | None:
     by_folder = dates.first_possible(path_dates.from_folder_names(folders), path)
     by_file = dates.first_possible([takeout.record_of(path).date, path_dates.from_file_name(path.name)], path)
     return by_folder if not by_file or (by_folder and dates.narrows(by_folder, by_file)) else by_file
+
+
+def tidy(caption: str) -> str:
+    """With one kind of line end, and no other control characters."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]", "", re.sub(r"\r\n?", "\n", caption)).strip()
 
 
 class Described:
@@ -83,9 +89,9 @@ class Described:
     def caption(self) -> str:
         """A description if there is one, and otherwise a comment or a title."""
         own_name = fold(self.path.stem) if self.path else ""
-        texts = (text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip() for text in self._captions())
+        texts = map(tidy, self._captions())
         found = next((text for text in texts if not BOILERPLATE.fullmatch(text[:500]) and fold(text) != own_name), "")
-        return found[:LONGEST_CAPTION].encode(errors="replace").decode()
+        return found[:LONGEST_CAPTION]
 
     def _captions(self) -> Iterator[str]:
         yield xmp.text(self.sidecar.xmp, CAPTION_KEYS[0])

@@ -21,7 +21,7 @@ class Redaction:
         self._secret = set(map(fold, secret)) - set(map(fold, allowed))
         # Strangers get names such as "x" or "2", which are no names in a sentence.
         names = [name for name in secret if fold(name) in self._secret and sum(map(str.isalpha, name)) > 1]
-        longer = [one for one in allowed if any(fold(name) in fold(one) for name in names)]
+        longer = list(filter(re.compile(_any_of(names), re.IGNORECASE).search, allowed))
         self._pattern = re.compile(f"(?P<allowed>{_any_of(longer)})|{_any_of(names)}", re.IGNORECASE)
 
     def __bool__(self) -> bool:

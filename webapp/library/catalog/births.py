@@ -11,6 +11,7 @@ from peewee import OP, Case, Expression, Value, fn
 from facecore.grouping.faces import spread_over
 from webapp.database import db
 from webapp.errors import UserError
+from webapp.formats.metadata.dates import WIDEST
 from webapp.library.catalog import visible
 from webapp.models import Face, Person, Photo
 
@@ -42,6 +43,10 @@ def age_in(person: Person | None, photo: Photo) -> str | None:
     if not person or not person.born or not photo.taken_at:
         return None
     born, taken = _period(person.born), _period(_known(photo.taken_at, photo.date_precision))
+    if photo.first_year and photo.last_year:
+        if photo.last_year - photo.first_year > WIDEST:
+            return None
+        taken = date(photo.first_year, 1, 1), date(photo.last_year, 12, 31)
     least, most = max(_months(born[1], taken[0]), 0), _months(born[0], taken[1])
     if most < 0:
         return None
@@ -65,8 +70,9 @@ def _earliest_day(text: Any) -> Any:
     return Expression(text, OP.CONCAT, fn.SUBSTR("-01-01", fn.LENGTH(text) - 3))
 
 
-def _taken(photo: Any = Photo) -> Any:
-    return fn.SUBSTR(photo.taken_at, 1, Case(photo.date_precision, [("year", 4), ("month", 7)], 10))
+def _taken(photo: Any, rough_year: Any) -> Any:
+    exact = fn.SUBSTR(photo.taken_at, 1, Case(photo.date_precision, [("year", 4), ("month", 7)], 10))
+    return fn.COALESCE(rough_year.cast("TEXT"), exact)
 
 
 def _years(born: Any, day: Any) -> Any:
@@ -75,7 +81,7 @@ def _years(born: Any, day: Any) -> Any:
 
 def last_day(photo: Any = Photo) -> Any:
     """The latest that a `Photo` may have been taken."""
-    return _latest_day(_taken(photo))
+    return _latest_day(_taken(photo, photo.last_year))
 
 
 def as_year(day: str) -> float:
@@ -97,10 +103,14 @@ def impossible_guesses() -> Any:
 
 def may_be_aged(least: int, most: int) -> Any:
     """The condition on `Photo` and `Person` that the age which `age_in` shows reaches into a range of years."""
-    youngest = _years(_latest_day(Person.born), _earliest_day(_taken()))
+    youngest = _years(_latest_day(Person.born), _earliest_day(_taken(Photo, Photo.first_year)))
     # The years alone rule out most photos, and are much quicker to compare.
     roughly = (fn.SUBSTR(Photo.taken_at, 1, 4) - fn.SUBSTR(Person.born, 1, 4)).between(least, most + 1)
-    return roughly & (youngest <= most) & (_years(_earliest_day(Person.born), last_day()) >= least)
+    return (
+        fn.COALESCE(Photo.last_year - Photo.first_year <= WIDEST, roughly)
+        & (youngest <= most)
+        & (_years(_earliest_day(Person.born), last_day()) >= least)
+    )
 
 
 def stored_form(first: date, last: date) -> str:

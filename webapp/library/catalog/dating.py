@@ -1,6 +1,6 @@
 """When photos were taken: what their files say, and what a person set.
 
-A photo keeps both dates. SQLite copies the one that counts into `taken_at`, `date_precision` and `date_source`.
+A photo keeps both dates. SQLite copies the one that counts into `taken_at` and the columns beside it.
 """
 
 import calendar
@@ -14,39 +14,33 @@ from peewee import fn
 from webapp.database import db, listed
 from webapp.errors import UserError
 from webapp.formats.metadata import dates
-from webapp.formats.metadata.dates import CaptureDate, Precision, Source
+from webapp.formats.metadata.dates import CaptureDate, Precision, Source, Years
 from webapp.library.catalog import visible
 from webapp.library.core.history import decision
 from webapp.models import File, Photo
 from webapp.words import counted, date_in_words
 
-# How many characters of "2019-07-04 10:12:44" each precision knows.
-KNOWN_LENGTH = {Precision.YEAR: 4, Precision.MONTH: 7, Precision.DAY: 10, Precision.TIME: 19}
+_COLUMNS = ("taken_at", "date_precision", "date_source", "date_words", "first_year", "last_year")
 _UNITS = ("year", "month", "day", "hour", "minute", "second")
 _AMOUNT = re.compile(r"[\s,]*(?:and\s+)?([-+−]?)\s*(\d{1,6})\s*([a-z]+)")
 
 
 def columns(found: CaptureDate | None) -> dict[str, Any]:
     """The date's columns for a new photo."""
-    if found is None:
-        return {}
-    return {
-        "taken_at": found.start,
-        "date_precision": found.precision,
-        "date_source": found.source,
-        "found_date": stored(found),
-    }
+    return dict(zip(_COLUMNS, stored(found) or (), strict=False), found_date=stored(found)) if found else {}
 
 
-def stored(value: CaptureDate | None) -> list[str] | None:
-    return [str(value.start), value.precision, value.source] if value else None
+def stored(value: CaptureDate | None) -> list[Any] | None:
+    return [str(value.start), value.precision, value.source, *(value.years or ())] if value else None
 
 
 def found_date(photo: Photo) -> CaptureDate | None:
     """What the photo's files say. An earlier version's date has no source and may be a file's time, so it is none."""
-    start, precision, source = photo.found_date or ("", "", "")
-    return (
-        CaptureDate(datetime.fromisoformat(start), Precision(precision), Source(source)) if start and source else None
+    start, precision, source, *years = photo.found_date or ("", "", "")
+    if not (start and source):
+        return None
+    return CaptureDate(
+        datetime.fromisoformat(start), Precision(precision), Source(source), Years(*years) if years else None
     )
 
 
@@ -73,23 +67,26 @@ def forget_folder_dates(photo_ids: Any) -> None:
 def date_of(photo: Photo) -> CaptureDate | None:
     """The date that counts."""
     precision, source = Precision(photo.date_precision or "time"), Source(photo.date_source or Source.METADATA)
-    return CaptureDate(photo.taken_at, precision, source) if photo.taken_at else None
+    years = Years(photo.date_words, photo.first_year or 0, photo.last_year or 0) if photo.date_words else None
+    return CaptureDate(photo.taken_at, precision, source, years) if photo.taken_at else None
 
 
 def _is_better(new: CaptureDate, old: CaptureDate) -> bool:
     by_names = {new.source, old.source} <= {Source.FILE_NAME, Source.FOLDER_NAME}
     if by_names and (dates.is_before(new, old) or dates.is_before(old, new)):
         return new.start < old.start  # the later name tells when a copy was sent or saved
+    if by_names and (dates.narrows(new, old) or dates.narrows(old, new)):
+        return dates.narrows(new, old)
     return _rank(new) > _rank(old)
 
 
 def _rank(value: CaptureDate) -> tuple[int, int]:
-    return -list(Source).index(value.source), KNOWN_LENGTH[value.precision]
+    return -list(Source).index(value.source), len(dates.iso(value))
 
 
 def _is_vaguer(new: CaptureDate, old: CaptureDate) -> bool:
     """Whether a lesser source says the same with no more detail."""
-    return new.source != old.source and str(old.start).startswith(str(new.start)[: KNOWN_LENGTH[new.precision]])
+    return new.source != old.source and (dates.narrows(old, new) or str(old.start).startswith(dates.iso(new)))
 
 
 def _chosen(where: Any) -> Any:
@@ -101,9 +98,8 @@ def set_date(where: Any, value: CaptureDate | None) -> None:
     date = stored(replace(value, source=Source.USER)) if value else [None, None, Source.USER]
     with decision("") as made:
         count = counted(made.update(Photo, _chosen(where), set_date=date), "photo")
-        made.label = (
-            f"Dated {count} {date_in_words(value.start, value.precision)}" if value else f"Marked {count} as undated"
-        )
+        words = value and (value.years.text if value.years else date_in_words(value.start, value.precision))
+        made.label = f"Dated {count} {words}" if value else f"Marked {count} as undated"
 
 
 def restore(where: Any) -> None:
@@ -152,14 +148,14 @@ class Shift:
 
 
 def shift(where: Any, by: Shift) -> None:
-    """Move the dates of the photos that match, as when a camera's clock was wrong. Undated photos stay so."""
+    """Move the dates of the photos that match, as when a camera's clock was wrong. A rough date comes from no clock."""
     dated = Photo.select(Photo.id, Photo.taken_at, Photo.date_precision).where(
-        _chosen(where), Photo.taken_at.is_null(False)
+        _chosen(where), Photo.taken_at.is_null(False), Photo.date_words.is_null()
     )
     with decision("") as made:
         rows, shifted = db.execute(dated).fetchall(), {}
         if not rows:
-            raise UserError("There is no date to shift. Set one instead.")
+            raise UserError("There is no exact date to shift. Set one instead.")
         for photo_id, start, precision in rows:
             if not (value := by.applied_to(datetime.fromisoformat(start), Precision(precision))):
                 raise UserError("That would move a photo into the future, or to before photography began.")

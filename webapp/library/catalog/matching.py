@@ -179,7 +179,7 @@ def _candidates(new: Look, shot: str, shot_at: str | None) -> list[tuple[int, bo
 
 def _shot_at(found_date: list[str] | None) -> str | None:
     """The time that the camera wrote, if it wrote one."""
-    start, precision, source = found_date or (None, None, None)
+    start, precision, source, *_ = found_date or (None, None, None)
     return start if precision == "time" and source in ("metadata", None) else None
 
 

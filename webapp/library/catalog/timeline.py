@@ -31,6 +31,17 @@ def month_in_words(month: str, *, short: bool = False) -> str:
     return f"{names[int(number)]} {year}" if number else year.capitalize()
 
 
+def heading(month: str, *, short: bool = False) -> str:
+    """`month_in_words`, except where the year is only the middle of a rough date."""
+    if not month.isdigit():
+        return month_in_words(month, short=short)
+    theirs = (
+        Photo.select(Photo.date_words).distinct().where(Photo.taken_at == f"{month}-01-01 00:00:00", _ONLY_THE_YEAR)
+    )
+    words = list(theirs.where(Photo.shown == 1).limit(2).scalars())
+    return f"Around {month}" if len(words) > 1 else words[0] if any(words) else month
+
+
 def months(photos: ModelSelect[Photo]) -> dict[str, int]:
     """How many photos each section has, in the order of the list."""
     counts = dict(db.execute(photos.select(MONTH, fn.COUNT(1)).group_by(MONTH).order_by()))

@@ -16,6 +16,7 @@ from webapp.database import Table, db, listed
 from webapp.errors import NotFoundError
 from webapp.library.core.history import current_actor
 from webapp.models import Face, Person, Photo
+from webapp.models.faces import OtherName
 
 Row = TypeVar("Row", bound=Table)
 LARGEST_ID = 2**63 - 1
@@ -50,6 +51,13 @@ def face_not_withheld() -> Any:
     return ~fn.EXISTS(
         who.select(who.id).where(who.id == fn.COALESCE(Face.person, Face.guess), ~person_not_withheld(who))
     )
+
+
+def hidden_names() -> list[str]:
+    """All that hidden people are called."""
+    own = Person.select(fn.COALESCE(Person.name, Person.suggested_name)).where(Person.hidden == 1)
+    others = OtherName.select(OtherName.name).join(Person).where(Person.hidden == 1)
+    return [name for (name,) in db.execute(own + others) if name]
 
 
 def photos() -> ModelSelect[Photo]:

@@ -22,7 +22,7 @@ from webapp.database import db, listed
 from webapp.errors import UserError
 from webapp.formats import gallery
 from webapp.formats.stills.images import open_photo
-from webapp.library.catalog import highlights, people, photos, previews, rendering, videos
+from webapp.library.catalog import captions, highlights, people, photos, previews, rendering, videos, visible
 from webapp.library.exchange.selection import Export, Files
 from webapp.library.handover import originals
 from webapp.models import Face, Person, Photo
@@ -62,8 +62,9 @@ def files(export: Export) -> Files:
     counts = Counter(person_id for photo in kept for person_id in present[photo.id])
     names = {person.id: person.name or "" for person in people.by_id(counts).values()}
     places = {person_id: place for place, (person_id, _) in enumerate(counts.most_common(), 1)}
+    redaction = captions.redaction_of(visible.hidden_names())
     items = [
-        _item(number, photo, {places[one]: names[one] for one in present[photo.id]})
+        _item(number, photo, {places[one]: names[one] for one in present[photo.id]}, redaction.text(photo.caption))
         for number, photo in enumerate(kept, 1)
     ]
     everyone = [gallery.Person(names[one], counts[one], portraits.get(one)) for one in places]
@@ -79,14 +80,15 @@ def usual_title(person_ids: list[int]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
-def _item(number: int, photo: Photo, names: dict[int, str]) -> gallery.Item:
+def _item(number: int, photo: Photo, names: dict[int, str], caption: str) -> gallery.Item:
     date, is_video = when(photo) if photo.taken_at else "", photo.duration is not None
     return gallery.Item(
         picture=f"photos/{number:04}.jpg",
         thumbnail=f"thumbnails/{number:04}.jpg",
         ratio=round(min(max(photo.width / photo.height, 0.5), WIDEST_THUMBNAIL / THUMBNAIL_HEIGHT), 3),
         date=date,
-        year=str(photo.taken_at.year) if photo.taken_at else "",
+        year=photo.date_words or (str(photo.taken_at.year) if photo.taken_at else ""),
+        caption=caption,
         people=list(names),
         description=", ".join(filter(None, ("Video" if is_video else "Photo", *names.values(), date))),
         video=f"videos/{number:04}.mp4" if is_video else None,

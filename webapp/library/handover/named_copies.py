@@ -8,7 +8,7 @@ from webapp.formats.filenames import Kind, UniqueNames, kind_of
 from webapp.formats.metadata import annotated, dates
 from webapp.formats.metadata.annotated import Annotations, Copy
 from webapp.formats.metadata.dates import CaptureDate, Precision, Source
-from webapp.library.catalog import dating, tags
+from webapp.library.catalog import captions, dating, tags, visible
 from webapp.library.catalog.decoding import in_worker
 from webapp.library.exchange.selection import Export, Files
 from webapp.library.handover import originals, photo_people
@@ -19,7 +19,7 @@ from webapp.words import counted
 
 def files(export: Export) -> Files:
     """The export called "photos"."""
-    stems, with_sidecar, hidden_names = UniqueNames(), 0, photo_people.hidden_names()
+    stems, with_sidecar, hidden_names = UniqueNames(), 0, visible.hidden_names()
     for photo_id, held in originals.files_by_photo(export.where, oldest_first=True):
         try:
             photo = Photo.get_by_id(photo_id)
@@ -45,11 +45,12 @@ def files(export: Export) -> Files:
 
 
 def one_photo(photo: Photo) -> tuple[Path, bytes | None]:
-    """The photo's file for a download. If it was turned or dated here, also its content with those corrections."""
+    """The photo's file for a download. If it was turned, dated or captioned here, also its content with that."""
     file = Posed(originals.main_path(originals.files_of([photo.id])[photo.id]), photo.pose)
-    if photo.duration is not None or not (photo.turn or photo.date_source == Source.USER):
+    if photo.duration is not None or not (photo.turn or photo.date_source == Source.USER or photo.set_caption):
         return file.path, None
-    return file.path, in_worker(_copy, (file, Annotations(date=dating.date_of(photo)))).content
+    known = Annotations(date=dating.date_of(photo), caption=captions.shown(photo) if photo.set_caption else None)
+    return file.path, in_worker(_copy, (file, known)).content
 
 
 def _copy(job: tuple[Posed, Annotations]) -> Copy:

@@ -20,7 +20,6 @@ from webapp.library.catalog.faces import carried_labels
 from webapp.library.exchange.selection import Export
 from webapp.library.importing import absorbing
 from webapp.models import Face, Person, Photo
-from webapp.models.faces import OtherName
 from webapp.words import counted
 
 WHO = Person.id == fn.COALESCE(Face.person, Face.guess)
@@ -72,6 +71,7 @@ def annotations(photo: Photo, found: Found, *, guesses: bool, hidden: bool = Tru
         former=[name for name in absent if was_on_a_face(photo, name) or tags.was_removed(photo.id, name)],
         date=dating.date_of(photo),
         dated_by_hand=photo.date_source == Source.USER,
+        caption=photo.caption if photo.set_caption is not None else photo.found_caption or None,
     )
 
 
@@ -86,13 +86,6 @@ def unplaced(name: str) -> FaceLabel:
 def was_on_a_face(photo: Photo, name: str) -> bool:
     """Whether the library has read this name from a region of the photo, or written it into one."""
     return absorbing.was_seen(photo.id, unplaced(name))
-
-
-def hidden_names() -> list[str]:
-    """All that hidden people are called."""
-    own = Person.select(fn.COALESCE(Person.name, Person.suggested_name)).where(Person.hidden == 1)
-    others = OtherName.select(OtherName.name).join(Person).where(Person.hidden == 1)
-    return [name for (name,) in db.execute(own + others) if name]
 
 
 def carried(known: Annotations, matrix: Floats, size: Size) -> Annotations:

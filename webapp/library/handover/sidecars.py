@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -46,10 +46,9 @@ def candidates(where: Any = True, *, guesses: bool = False) -> ModelSelect[Photo
     exchanged = SeenLabel.select().where(SeenLabel.photo == Photo.id)
     stills = Photo.select().where(Photo.shown == 1, Photo.duration.is_null(), Photo.page == 0, where)
     with_sidecar = File.select().where(File.photo == Photo.id, File.sidecars != "")
-    corrected = (Photo.turn != 0) | Photo.set_date.is_null(False)
-    return stills.where(corrected | fn.EXISTS(named) | fn.EXISTS(exchanged) | fn.EXISTS(with_sidecar)).order_by(
-        Photo.id
-    )
+    corrected = (Photo.turn != 0) | Photo.set_date.is_null(False) | Photo.set_caption.is_null(False)
+    wanted = corrected | fn.EXISTS(named) | fn.EXISTS(exchanged) | fn.EXISTS(with_sidecar)
+    return stills.where(wanted).order_by(Photo.id)
 
 
 def holds_photos(folder: Path) -> bool:
@@ -109,10 +108,11 @@ def _write(photo: Photo, file: File, tally: Tally, lightroom: bool, guesses: boo
     if file.digest == photo.digest:
         with db.atomic():
             absorbing.absorb(photo, found.labels)  # what another program added since the last scan
-    known, up_to_date = (
-        photo_people.annotations(photo, found, guesses=guesses),
-        sidecar_stamp(file.path) == file.sidecars,
-    )
+    known = photo_people.annotations(photo, found, guesses=guesses)
+    up_to_date = sidecar_stamp(file.path) == file.sidecars
+    if photo.set_caption is None:  # an edit that was undone goes again, but nothing that the scan has yet to read
+        is_known = up_to_date and not file.metadata_due and file.digest == photo.digest
+        known = replace(known, caption=photo.caption if is_known and found.sidecar else None)
     if file.digest != photo.digest:
         known = photo_people.carried(known, *renditions.frame_of(photo, rendition, turned(rendition.orientation, turn)))
     if not (content := in_worker(_sidecar, (posed, known))):

@@ -4,7 +4,8 @@ from typing import Any
 
 from webapp.database import db, listed
 from webapp.errors import ConflictError
-from webapp.library.catalog import people, tags
+from webapp.formats.metadata.redaction import Redaction
+from webapp.library.catalog import captions, people, tags
 from webapp.library.core import history
 from webapp.library.core.changes import mentioned
 from webapp.library.core.names import name_key
@@ -29,6 +30,9 @@ def forget(person_id: int, revision: int | None = None) -> None:
         faces = set(Face.select(Face.id).where(theirs).scalars())
         keys = {person.name_key or person.suggested_key, *(other.name_key for other in person.other_names)}
         keys |= _earlier_tags(selves, faces)
+        names = list(filter(None, {*keys, person.name, *(other.name for other in person.other_names)}))
+        with_a_face = Face.select(Face.photo).where(Face.id.in_(listed(faces)))
+        their_photos = listed((with_a_face + Tag.select(Tag.photo).where(Tag.name_key.in_(names))).scalars())
         _purge_history(person, selves, faces, keys)
         Suggestion.delete().where(Suggestion.person.in_(them)).execute()
         Face.update(forgotten=True, person=None, guess=None).where(Face.id.in_(listed(faces))).execute()
@@ -46,6 +50,7 @@ def forget(person_id: int, revision: int | None = None) -> None:
             if key and not people.bearers(key).exists():
                 tags.forget(key)
                 Suggestion.delete().where(Suggestion.name_key == key).execute()
+        captions.forget(names, their_photos)
     index.unload()
     # Old copies of rows linger in the unused parts of pages, and in the write-ahead log.
     db.execute_sql("VACUUM")
@@ -68,6 +73,7 @@ def _purge_history(person: Person, selves: set[int], faces: set[int], keys: set[
     """Delete every entry that touched these people or faces, or that gave their name to someone else by mistake."""
     entries: set[int] = set()
     former_bearers: set[int] = set()
+    in_a_caption = Redaction(list(filter(None, {*keys, person.name})))
     namesakes = set(people.bearers(person.name or "").select(Person.id).scalars())
     for step in Change.select().iterator():
         rows = step.before + step.after if person.name and step.table_name == "person" else []
@@ -75,6 +81,8 @@ def _purge_history(person: Person, selves: set[int], faces: set[int], keys: set[
         former_bearers |= named
         spelt = step.before + step.after if step.table_name in ("tag", "suggestion") else []
         tagged = any((keys - {None}).intersection(row) for row in spelt)
+        captioned = step.before + step.after if "set_caption" in step.columns else []
+        tagged |= any(in_a_caption.finds(str(value)) for row in captioned for value in row)
         if named or tagged or selves & mentioned(step, Person) or faces & mentioned(step, Face):
             entries.add(step.entry_id)
     # What was done to those groups while they had the name says it in its label.

@@ -12,6 +12,7 @@ from facecore.grouping.calibration import FOLDER
 from facecore.grouping.faces import Spans
 from facecore.grouping.space import Photographed
 from webapp.database import db, listed
+from webapp.formats.metadata.dates import WIDEST
 from webapp.library.core import settings
 from webapp.library.engines import methods
 from webapp.models import Face, Photo
@@ -22,11 +23,13 @@ GROWTH, NAMED_GROWTH, FEW_NAMES, REDATED_SHARE = 1.1, 1.25, 10, 0.02
 # A photo's date as a period: its start as a year with a fraction, and its length in years.
 START = "(julianday(taken_at) - julianday('2000-01-01')) / 365.2425 + 2000"
 LENGTH = "CASE date_precision WHEN 'year' THEN 1.0 WHEN 'month' THEN 1 / 12.0 ELSE 0 END"
+ROUGH = "(last_year - first_year + 1.0)"  # the length of a date such as "1950s", whose `taken_at` is its middle year
 
 # A date without a source comes from version 1.0, and may be no more than the time of a file.
 _EMBEDDINGS = f"""
     SELECT embedding.id, face_id, photo_id, coalesce(person_id, -1), spans IS NOT NULL, quality,
-        iif(date_source IS NULL, NULL, {START} + {LENGTH} / 2), {LENGTH}, vector
+        iif(date_source IS NULL OR {ROUGH} > {WIDEST + 1}, NULL, {START} + {LENGTH} / 2), coalesce({ROUGH}, {LENGTH}),
+        vector
     FROM embedding JOIN face ON face.id = face_id JOIN photo ON photo.id = photo_id
     WHERE embedding.id > ? ORDER BY embedding.id"""
 _MEMBER = np.dtype([("id", np.int64), ("group", np.int64), ("photo", np.int64)])

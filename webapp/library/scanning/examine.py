@@ -66,6 +66,7 @@ class Metadata:
     date: CaptureDate | None
     labels: list[FaceLabel]
     names: list[str]  # that have no region
+    caption: str = ""
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def identify(job: FileJob) -> Identity:
 def examine_file(job: FileJob) -> ExaminedFile:
     """Read a file's metadata, compare it with its relatives and, if its picture is new, find and describe its faces."""
     identity, opened = identify(job), open_media(job.path, page=job.page)
-    metadata = Metadata(opened.capture_date(job.folders), opened.labels(), opened.tagged_names())
+    metadata = Metadata(opened.capture_date(job.folders), opened.labels(), opened.tagged_names(), opened.caption())
     examined = ExaminedFile(identity, opened.orientation, opened.pages, opened.withheld, metadata)
     own = job.known.get(identity.digest)
     if opened.withheld or (own and job.relatives.keys() <= (set() if job.held else {own})):

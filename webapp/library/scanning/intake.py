@@ -17,7 +17,7 @@ from webapp.database import db
 from webapp.errors import UserError
 from webapp.formats.filenames import Kind, is_edit
 from webapp.formats.stills.images import UnreadablePhoto
-from webapp.library.catalog import dating, tags, work
+from webapp.library.catalog import captions, dating, tags, work
 from webapp.library.catalog.matching import Look
 from webapp.library.core.processes import CrashError, StalledError
 from webapp.library.core.store import Library
@@ -122,20 +122,21 @@ def store_file(library: Library, job: FileJob, examined: ExaminedFile) -> None:
     photo = Photo.first_where("id = ?", rendition.photo_id)
     assert photo
     labels = joining.in_frame_of(photo, rendition, examined)
-    _store_metadata(file, photo, replace(examined.metadata, labels=labels))
+    _store_metadata(file, photo, replace(examined.metadata, labels=labels), is_main=rendition.digest == photo.digest)
     if file.page == 0 and file.kind == Kind.PHOTO:
         _list_pages(file, examined.pages)
     if file.state != "read" and file.kind != Kind.VIDEO:
         _ask_for_clips(file)
 
 
-def _store_metadata(file: File, photo: Photo, metadata: Metadata) -> None:
+def _store_metadata(file: File, photo: Photo, metadata: Metadata, *, is_main: bool) -> None:
     """A file that is alone in holding the photo also corrects its date, and removes tags. A lesser copy does not."""
     others = """SELECT 1 FROM file WHERE photo_id = :photo AND id != :file AND +reachable AND +kind != 'video' UNION ALL
         SELECT 1 FROM rendition WHERE photo_id = :photo AND width * height > :pixels AND duration IS NULL LIMIT 1"""
     values = {"photo": photo.id, "file": file.id, "pixels": photo.width * photo.height}
     alone = not db.cursor().execute(others, values).fetchone()
     dating.note_found(photo, metadata.date, alone=alone)
+    captions.note_found(photo, metadata.caption, is_main=is_main, alone=alone)
     names = absorbing.new_names(photo.id, metadata.names)
     tags.absorb(photo.id, names, {label.name for label in metadata.labels if label.name}, alone=alone)
     if metadata.labels:

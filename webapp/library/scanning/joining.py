@@ -197,7 +197,7 @@ def hand_over(part: Photo, whole: Photo) -> None:
         if not Face.select().where(Face.id.in_(same), work.on_face()).exists():
             Face.delete().where(Face.id.in_(same)).execute()
             Face.update(photo=whole, shown=whole.shown).where(Face.id == face.id).execute()
-    for field in (Photo.hidden, Photo.favourite, Photo.set_date):
+    for field in (Photo.hidden, Photo.favourite, Photo.set_date, Photo.set_caption):
         if getattr(part, field.name) and not getattr(whole, field.name):
             Photo.update({field: getattr(part, field.name)}).where(Photo.id == whole.id).execute()
             Photo.update({field: None if field.null else False}).where(Photo.id == part.id).execute()

@@ -13,7 +13,7 @@ from typing import Any
 from peewee import fn
 
 from webapp.database import db, listed
-from webapp.library.catalog import additions, births, highlights, people, renditions
+from webapp.library.catalog import additions, births, captions, highlights, people, renditions
 from webapp.library.core.names import search_key
 from webapp.library.search import ranges
 from webapp.library.search.periods import month_number
@@ -30,7 +30,11 @@ def taken_between(first: date, last: date) -> Any:
         within &= (Photo.taken_at < f"{last.year:04}-") | ~(Photo.date_precision >> "year")
     if next_day.day != 1:
         within &= (Photo.taken_at < f"{last.year:04}-{last.month:02}") | ~(Photo.date_precision >> "month")
-    return within
+    # A rough date must lie inside with all its years. But "c. 1950" is found wherever 1950 is.
+    starts_earlier = Photo.first_year < first.year + ((first.month, first.day) != (1, 1))
+    ends_later = Photo.last_year > last.year - ((last.month, last.day) != (12, 31))
+    rough = Photo.select(Photo.id).where(Photo.date_words.is_null(False), ~Photo.date_words.startswith("c."))
+    return within & Photo.id.not_in(rough.where(starts_earlier | ends_later))
 
 
 def _before(term: Term) -> Any:
@@ -67,6 +71,35 @@ def _in_folder(term: Term) -> Any:
             files = File.select(File.photo).where(File.directory.in_(listed(directories)), File.photo.is_null(False))
             return Photo.id.in_(files)
     raise term.error(f"No folder is called “{term.text}”.")
+
+
+def _in_caption(term: Term) -> Any:
+    """What a viewer cannot read in a caption does not find it either."""
+    redaction = captions.for_reader()
+    return _holding(term, Photo.select(Photo.id, captions.TEXT), captions.TEXT, redaction.text if redaction else str)
+
+
+def _in_file_name(term: Term) -> Any:
+    files = File.select(File.photo, File.name).where(File.photo.is_null(False), File.state != "excluded")
+    return _holding(term, files, File.name.cast("TEXT"), lambda name: readable(os.fsdecode(name)))
+
+
+def _holding(term: Term, rows: Any, text: Any, as_text: Callable[[Any], str]) -> Any:
+    """The photos among `rows` whose text holds the term's words, in any case and with any accents. `*` is any text."""
+    parts = [part.strip() for part in search_key(term.text).split("*")]
+    # SQLite ignores case only in ASCII, so it just rules out what it can.
+    longest = max(" ".join(parts).split(), key=len, default="")
+    has_other_letters = fn.LENGTH(text) != fn.LENGTH(text.cast("BLOB"))
+    candidates = db.execute(rows.where(text != "", (fn.INSTR(fn.LOWER(text), longest) > 0) | has_other_letters))
+    return Photo.id.in_(listed({row[0] for row in candidates if _has_in_order(search_key(as_text(row[1])), parts)}))
+
+
+def _has_in_order(text: str, parts: list[str]) -> bool:
+    for part in filter(None, parts):
+        _, found, text = text.partition(part)
+        if not found:
+            return False
+    return True
 
 
 def _is(term: Term) -> Any:
@@ -117,6 +150,8 @@ CONDITIONS: dict[str, Callable[[Term], Any]] = {
     "added": _added,
     "faces": lambda term: Photo.face_count.between(*ranges.counts(term)),
     "folder": _in_folder,
+    "file": _in_file_name,
+    "caption": _in_caption,
     "unnamed": _with_unnamed,
     "is": _is,
 }

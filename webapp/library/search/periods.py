@@ -4,6 +4,8 @@ import calendar
 import re
 from datetime import date, timedelta
 
+from webapp.formats.metadata.dates import ABOUT
+
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 MONTH = "(?:sept|" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + ")"
 
@@ -11,10 +13,11 @@ _DAY = "[0-9]{1,2}(?:st|nd|rd|th)?"
 _IN_WORDS = rf"(?:(?:{_DAY}\.?\s+(?:of\s+)?)?{MONTH}\.?(?:\s+of)?|{MONTH}\.?\s+{_DAY},?)\s+[0-9]{{4}}"
 _DECADES = ["twenties", "thirties", "forties", "fifties", "sixties", "seventies", "eighties", "nineties"]
 _DECADE = rf"(?:the\s+)?(?:(?:[0-9]{{2}}|['’])?[0-9]0['’]?s|{'|'.join(_DECADES)})"
+_ABOUT = r"(?:ca?\.\s*|(?:circa|about|around)\s+)[0-9]{4}"
 _RECENT = r"today|yesterday|(?:this|last)\s+(?:year|month|week)"
 # This also takes in the ambiguous 01/02/2024, so that it is refused as a date and not looked up as a name.
 _IN_FIGURES = r"[0-9]{4}(?:[-/.][0-9.\-/]*)?|(?:[0-9]{1,2}[-/.]){1,2}[0-9]{4}"
-PERIOD = f"(?:{_IN_WORDS}|{_DECADE}|{_RECENT}|{_IN_FIGURES})"
+PERIOD = f"(?:{_IN_WORDS}|{_DECADE}|{_RECENT}|{_ABOUT}|{_IN_FIGURES})"
 
 
 def month_number(word: str) -> int:
@@ -27,6 +30,8 @@ def first_and_last_day(text: str) -> tuple[date, date]:
     if re.fullmatch(_RECENT, text):
         return _recent(text)
     figures = re.findall("[0-9]+", text)
+    if re.fullmatch(_ABOUT, text):
+        return _days(int(figures[0]) - ABOUT)[0], _days(int(figures[0]) + ABOUT)[1]
     if re.fullmatch(_DECADE, text):
         year = int(figures[0]) if figures else 20 + 10 * _DECADES.index(text.split()[-1])
         if year < 100:  # "the 90s" are the latest that have begun

@@ -10,7 +10,7 @@ from webapp.library.search.periods import MONTH, PERIOD
 from webapp.words import readable
 
 DATE_FIELDS = ("date", "after", "before", "since", "until", "added")
-FIELDS = (*DATE_FIELDS, "folder", "faces", "person", "age", "is")
+FIELDS = (*DATE_FIELDS, "folder", "file", "caption", "faces", "person", "age", "is")
 FLAGS = ("unnamed", "undated")
 OPERATORS = ("and", "or", "not", "only", "with", "without", "in")
 WORDS_IN_A_NAME = 8  # a longer name that holds an operator needs quotation marks

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from webapp.database import listed
-from webapp.library.catalog import people, photos, visible
+from webapp.library.catalog import captions, people, photos, visible
 from webapp.library.datasets import proposals
 from webapp.models import Face, Photo
 from webapp.views.api.common import Json
@@ -54,6 +54,7 @@ def face(face_id: int) -> Json:
 def photos_with_faces(rows: Sequence[Photo]) -> list[Json]:
     photo_ids = [photo.id for photo in rows]
     files, faces_of = photos.best_files(photo_ids), defaultdict(list)
+    redaction = captions.for_reader()
     live = visible.faces().where(Face.photo.in_(listed(photo_ids)), Face.live + 0 == 1).order_by(Face.id)
     for described in faces(list(live)):
         faces_of[described["photo"]].append(described)
@@ -65,7 +66,9 @@ def photos_with_faces(rows: Sequence[Photo]) -> list[Json]:
             "height": photo.height,
             "duration": photo.duration,
             "date": photo.taken_at and photo.taken_at.isoformat()[: DATE_LENGTHS.get(photo.date_precision or "", 19)],
+            "rough_date": photo.date_words,
             "date_source": photo.date_source,
+            "caption": redaction.text(photo.caption),
             "turn": photo.turn,
             "damaged": photo.damaged,
             "online": photo.availability == "online",

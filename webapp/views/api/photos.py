@@ -2,7 +2,7 @@ from marshmallow import Schema, fields, validate
 
 from webapp.library import search
 from webapp.library.annotating import marking, redetection
-from webapp.library.catalog import photos, visible
+from webapp.library.catalog import captions, photos, visible
 from webapp.library.engines import methods
 from webapp.views.api import describing, schemas
 from webapp.views.api.common import Blueprint, Json, decided, page_of
@@ -27,6 +27,10 @@ class Count(Schema):
 
 class Hiding(Schema):
     hidden = fields.Boolean(required=True)
+
+
+class Captioning(Schema):
+    caption = fields.String(**about("Null goes back to what the files say.", required=True, allow_none=True))
 
 
 class Completing(Schema):
@@ -68,6 +72,15 @@ def get_photo(photo_id: int) -> Json:
 def hide_photo(photo_id: int, hidden: bool) -> Json:
     """Hide a photo, or show it again"""
     photos.set_hidden([visible.photo(photo_id).id], hidden)
+    return decided(photo=describing.photo(photo_id))
+
+
+@blueprint.put("/photos/<int:photo_id>/caption")
+@blueprint.arguments(Captioning, as_kwargs=True)
+@blueprint.response(200, schemas.DecidedPhoto)
+def caption_photo(photo_id: int, caption: str | None) -> Json:
+    """Edit a photo's caption"""
+    captions.edit(photo_id, caption)
     return decided(photo=describing.photo(photo_id))
 
 

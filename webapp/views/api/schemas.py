@@ -119,6 +119,10 @@ class Photo(Schema):
     height = fields.Integer()
     duration = fields.Float(**about("Of a video, in seconds.", allow_none=True))
     date = fields.String(**about("As much as is known, from 1975 to 1975-06-21T14:05:00.", allow_none=True))
+    rough_date = fields.String(
+        **about("Such as `1950s`. Then `date` is only the year by which it is sorted.", allow_none=True)
+    )
+    caption = fields.String(**about("What a person wrote, or else what its files say."))
     date_source = fields.String(
         **about("`metadata`, `takeout`, `file name`, `folder name` or `user`.", allow_none=True)
     )
