@@ -82,6 +82,13 @@ def is_clutter_folder(name: str, parent_name: str = "") -> bool:
     return name.startswith(".") or name.endswith(".lrdata") or name in _CLUTTER_FOLDERS
 
 
+def made_by_immich(names: Iterable[str]) -> set[str]:
+    """If these are the names in Immich's own folder, those of them that hold no originals."""
+    names = set(names)
+    is_immichs = "thumbs" in names and not names.isdisjoint(("upload", "encoded-video"))
+    return names & {"thumbs", "encoded-video", "profile", "backups"} if is_immichs else set()
+
+
 def is_bundle(folder_name: str) -> bool:
     """Whether a folder is another program's library. Only its originals are read, and nothing is written in it."""
     return folder_name.lower().endswith(_BUNDLES) or folder_name.lower() == "iphoto library"

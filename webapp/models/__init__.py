@@ -7,6 +7,7 @@ that say which is which are explained in `database.py`. An unmarked column is a 
 from webapp.models.datasets import Attribute, CoveredPhoto, LandmarkScheme, Proposal, ProposalSet, Version
 from webapp.models.doubts import Doubt, KeptName
 from webapp.models.faces import Different, Embedding, Face, NotPerson, Person
+from webapp.models.immich import Checksum, ImmichChange, ImmichFace, ImmichPerson
 from webapp.models.photos import Directory, File, Folder, Photo, Rendition, SeenLabel, Tag, VideoScan
 from webapp.models.work import Account, Change, Claim, Entry, Setting, Touch
 
@@ -14,6 +15,7 @@ __all__ = [
     "Account",
     "Attribute",
     "Change",
+    "Checksum",
     "Claim",
     "CoveredPhoto",
     "Different",
@@ -24,6 +26,9 @@ __all__ = [
     "Face",
     "File",
     "Folder",
+    "ImmichChange",
+    "ImmichFace",
+    "ImmichPerson",
     "KeptName",
     "LandmarkScheme",
     "NotPerson",

@@ -44,7 +44,7 @@ def command(
     )
     if not matched.photos and {reason for _, reason in report.problems} == {matching.NO_IMAGE}:
         raise UserError(f"{readable(path.name)}: {matching.NO_IMAGE}.")
-    _say_what_was_left_out(report, list_all)
+    say_what_was_left_out(report, list_all)
     if not matched.photos:
         raise UserError(f"Nothing in {path} could be put on a photo in the library. Have you added the photos?")
     for words, count in report.lines():
@@ -62,7 +62,7 @@ def command(
         common.mention_doubts()
 
 
-def _say_what_was_left_out(report: Report, list_all: bool) -> None:
+def say_what_was_left_out(report: Report, list_all: bool) -> None:
     common.list_problems(listed := report.problems if list_all else report.some_problems(LISTED))
     if more := len(report.problems) - len(listed):
         click.echo(f"{counted(more, 'more entry', 'more entries')} left out. --list-all lists them.", err=True)

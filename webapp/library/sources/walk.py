@@ -11,7 +11,15 @@ from peewee import fn
 from facecore.work import Progress
 from webapp.database import db, listed
 from webapp.formats import gallery
-from webapp.formats.filenames import PICASA_NAMES, Kind, is_clutter_folder, kind_of, shot_of, sidecar_names
+from webapp.formats.filenames import (
+    PICASA_NAMES,
+    Kind,
+    is_clutter_folder,
+    kind_of,
+    made_by_immich,
+    shot_of,
+    sidecar_names,
+)
 from webapp.formats.metadata import takeout
 from webapp.formats.stills.images import starts_like_a_picture
 from webapp.library.catalog import dating, work
@@ -86,7 +94,8 @@ def _list(library_root: Path, root: Path, below: str, heard: Callable[[], None])
         return Listing(problem=error.strerror)
     if below and any(entry.name == gallery.SCRIPT for entry in entries):
         return listing
-    for entry in sorted(entries, key=lambda entry: entry.name):
+    extras = made_by_immich(entry.name for entry in entries)
+    for entry in sorted((entry for entry in entries if entry.name not in extras), key=lambda entry: entry.name):
         heard()
         kind = kind_of(entry.name)
         try:

@@ -1,0 +1,223 @@
+"""Sending corrections to Immich. A plan is stored and shown first; its rows then become the record of what was sent.
+
+A row goes from planned over started to sent or skipped, and from there to taken back. Each step looks at the face in
+Immich first, so a step that is repeated after an interruption does no harm.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from peewee import ModelSelect, fn
+
+from facecore.matching import same_face
+from facecore.work import Progress
+from webapp.database import db
+from webapp.library.catalog import people, visible
+from webapp.library.core.names import name_key
+from webapp.library.core.slices import Steps
+from webapp.library.core.store import Library
+from webapp.library.immich import client, pairing
+from webapp.library.immich.client import Client, GoneError, RemoteFace, RemotePerson
+from webapp.library.immich.pairing import Links
+from webapp.models import Face, ImmichChange, ImmichFace, ImmichPerson, NotPerson, Person
+from webapp.words import counted
+
+Problems = list[tuple[str, str]]
+
+
+def waiting() -> ModelSelect[ImmichChange]:
+    return ImmichChange.select().where(ImmichChange.state.in_(["planned", "started"])).order_by(ImmichChange.id)
+
+
+def last_sent() -> ModelSelect[ImmichChange]:
+    """The latest sending that has not been taken back."""
+    written = ImmichChange.select().where(ImmichChange.state.in_(["started", "sent"]))
+    return written.where(ImmichChange.sending == written.select(fn.MAX(ImmichChange.sending))).order_by(ImmichChange.id)
+
+
+def described(query: ModelSelect[ImmichChange]) -> list[tuple[Face, str]]:
+    """Each change's face here, and what is to happen to it there."""
+    changes, earlier = list(query), dict(db.execute(ImmichPerson.select(ImmichPerson.remote, ImmichPerson.name)))
+    faces = {face.id: face for face in visible.faces_by_id(change.face_id for change in changes)}
+    names = dict(db.execute(Person.select(Person.id, Person.name)))
+
+    def words(change: ImmichChange) -> str:
+        name, was = names.get(change.person_id), earlier.get(change.was) or "another person"
+        if not change.was_named:
+            return f"Name a face {name}" if change.remote else f"Add a face as {name}"
+        return f"Move a face from {was} to {name}" if name else f"Take a face away from {was}"
+
+    still_there = (one for one in changes if one.face_id in faces and (not one.person_id or names.get(one.person_id)))
+    return [(faces[change.face_id], words(change)) for change in still_there]
+
+
+def plan(library: Library) -> Steps[Problems]:
+    """Work out what to change in Immich, and change nothing there. Guesses and hidden people are never sent."""
+    with client.connected(library) as immich:
+        found = yield from pairing.survey(immich)
+    links, rows = Links(), []
+    named = set(people.named().select(Person.id).scalars())
+    refusals = set(db.execute(NotPerson.select(NotPerson.face, NotPerson.person)))
+    had = Counter(ImmichFace.select(ImmichFace.asset).scalars())
+    for done, shared in enumerate(found.shared):
+        yield Progress("Comparing", done, len(found.shared))
+        lost_one = had[shared.asset] > sum(face.id in links.faces for face in shared.faces)
+        for face, ours in shared.pairs():
+            if not ours:
+                continue
+            person_id, theirs = ours.person if ours.person in named else None, face.person if face else None
+            if person_id:
+                link = links.people.get(theirs.id if theirs else "")
+                # The faces of a name that was merged here follow to the one that remains.
+                differs = link.person_id != person_id if link else not (theirs and links.agree(theirs, person_id))
+            else:
+                differs = bool(face and (ours.id, links.here(face.named_as)) in refusals)
+            if differs and (face.named_as != links.faces.get(face.id) if face else lost_one):
+                found.problems.append((shared.place.relative, "has changed in Immich since its names were taken"))
+            elif differs and min((box := shared.box_there(ours.box))[2:]) > 0:
+                there = {
+                    "remote": face and face.id,
+                    "was": theirs and theirs.id,
+                    "was_named": bool(theirs and theirs.name),
+                }
+                rows.append(
+                    {
+                        "asset": shared.asset,
+                        "face_id": ours.id,
+                        "person_id": person_id,
+                        "place": [box, shared.frame],
+                        **there,
+                    }
+                )
+    with library.holding("immich", "another sending to Immich"), db.atomic():
+        ImmichChange.delete().where(ImmichChange.state == "planned").execute()
+        started = {change.face_id for change in waiting()}
+        number = (ImmichChange.select(fn.MAX(ImmichChange.sending)).scalar() or 0) + (not started)
+        for row in (row for row in rows if row["face_id"] not in started):
+            ImmichChange.add_row(sending=number, state="planned", **row)
+    return list(dict.fromkeys(found.problems))
+
+
+class Outcome(NamedTuple):
+    done: int
+    skipped: int  # because the face had changed meanwhile
+
+    def __str__(self) -> str:
+        left = f" Left {self.skipped:,} alone that had changed meanwhile or were refused." if self.skipped else ""
+        return f"Changed {counted(self.done, 'face')} in Immich.{left}"
+
+
+def send(library: Library) -> Steps[Outcome]:
+    """Carry out the plan, or what is left of it."""
+    return _each(library, waiting(), "Sending", taking_back=False)
+
+
+def take_back(library: Library) -> Steps[Outcome]:
+    """Give the faces of the last sending their earlier names. What was added there stays, without a name."""
+    return _each(library, last_sent(), "Taking back", taking_back=True)
+
+
+def _each(library: Library, query: ModelSelect[ImmichChange], step: str, *, taking_back: bool) -> Steps[Outcome]:
+    changes, done = list(query), 0
+    with client.connected(library) as immich:
+        writer = _Writer(immich)
+        for count, change in enumerate(changes):
+            yield Progress(step, count, len(changes))
+            with library.holding("immich", "another sending to Immich"):
+                if ImmichChange.get_or_none(id=change.id, state=change.state):
+                    done += writer.take_back(change) if taking_back else writer.send(change)
+    return Outcome(done, len(changes) - done)
+
+
+class _Writer:
+    def __init__(self, immich: Client) -> None:
+        self._immich, self._people = immich, {person.id: person for person in immich.people()}
+
+    def send(self, change: ImmichChange) -> bool:
+        faces, ours = self._faces(change), Face.get_or_none(Face.id == change.face_id, Face.shown == 1, Face.live == 1)
+        face, person = _among(faces or [], change), ours.person if ours else None
+        now = face.person if face else None
+        if face and now and now.id == change.target:  # it was written just before an interruption
+            return _record(change, "sent", face.id, now)
+        as_planned = (face and face.id, now and now.id, bool(now and now.name)) == (
+            change.remote,
+            change.was,
+            change.was_named,
+        )
+        still_wanted = ours and change.person_id == (
+            person.id if person and person.name and not person.hidden else None
+        )
+        if faces is None or not (as_planned and still_wanted):
+            return _record(change, "skipped")
+        target = self._counterpart(person) if person and change.person_id else self._immich.create_person()
+        ImmichChange.update(state="started", target=target.id).where(ImmichChange.id == change.id).execute()
+        try:
+            if face:
+                self._immich.assign(face.id, target.id)
+            else:
+                self._immich.add_face(change.asset, target.id, *change.place)
+                face = _among(self._faces(change) or [], change)  # Immich does not say which id it gave
+        except GoneError:  # or this one face would hold up the rest for good
+            return _record(change, "skipped")
+        return _record(change, "sent", face and face.id, target)
+
+    def take_back(self, change: ImmichChange) -> bool:
+        face = _among(self._faces(change) or [], change)
+        if face and face.person and face.person.id == change.was:  # just before an interruption, or by hand
+            return _record(change, "taken back", face.id, face.person)
+        if not (face and face.person and face.person.id == change.target):
+            return _record(change, "skipped")
+        if not (before := self._people.get(change.was or "")):
+            # Immich deletes people who have no faces left, and takes a face away only by giving it to another.
+            link = ImmichPerson.get_or_none(ImmichPerson.remote == change.was)
+            before = self._immich.create_person(*(link.name, link.born) if link else ())
+            if link:
+                self._people[link.remote] = before
+                _link(before, link.person_id)
+        self._immich.assign(face.id, before.id)
+        return _record(change, "taken back", face.id, before)
+
+    def _faces(self, change: ImmichChange) -> list[RemoteFace] | None:
+        with suppress(GoneError):
+            return self._immich.faces(change.asset)
+        return None
+
+    def _counterpart(self, person: Person) -> RemotePerson:
+        """The person in Immich: by an earlier link, or else by name, or else a new one."""
+        links = dict(
+            db.execute(ImmichPerson.select(ImmichPerson.remote, ImmichPerson.person).order_by(ImmichPerson.id))
+        )
+        if linked := [remote for remote, here in links.items() if here == person.id and remote in self._people]:
+            return self._people[linked[0]]
+        free = (one for one in self._people.values() if one.id not in links and name_key(one.name) == person.name_key)
+        born = person.born if len(person.born or "") == len("1983-06-04") else None  # Immich knows only whole dates
+        found = next(free, None) or self._immich.create_person(str(person.name), born)
+        self._people[found.id] = found
+        _link(found, person.id)
+        return found
+
+
+def _link(theirs: RemotePerson, person_id: int) -> None:
+    ImmichPerson.add_row(remote=theirs.id, person=person_id, name=theirs.name, born=theirs.born)
+
+
+def _among(faces: list[RemoteFace], change: ImmichChange) -> RemoteFace | None:
+    """The face that a change is about. One that it adds is known by its box."""
+    if change.remote:
+        return next((face for face in faces if face.id == change.remote), None)
+    box, *theirs = (np.divide(box, [*frame] * 2)[None] for box, frame in [change.place, *(one[1:3] for one in faces)])
+    return next((face for face, other in zip(faces, theirs, strict=True) if same_face(box, other).all()), None)
+
+
+def _record(change: ImmichChange, state: str, face: str | None = None, person: RemotePerson | None = None) -> bool:
+    with db.atomic():
+        ImmichChange.update(state=state, remote=face or change.remote).where(ImmichChange.id == change.id).execute()
+        if face and person:
+            ImmichFace.delete().where(ImmichFace.remote == face).execute()
+            if person.name:
+                ImmichFace.add_row(remote=face, asset=change.asset, named_as=person.id)
+    return state != "skipped"
