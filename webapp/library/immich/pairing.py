@@ -127,10 +127,8 @@ def survey(client: Client) -> Steps[Survey]:
 
 
 def _files_by_length() -> dict[int, list[Place]]:
-    stills = (
-        File.select(File.id, File.length).join(Photo).where(Photo.duration.is_null(), Photo.shown == 1, File.page == 0)
-    )
-    lengths, found = dict(db.execute(stills)), defaultdict(list)
+    stills = File.select(File.id, File.length).join(Photo).where(Photo.duration.is_null(), File.page == 0)
+    lengths, found = dict(db.execute(stills.where(Photo.shown == 1))), defaultdict(list)
     for place in files.places():
         if place.file_id in lengths:
             found[lengths[place.file_id]].append(place)
