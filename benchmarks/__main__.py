@@ -31,13 +31,15 @@ from benchmarks.bench import ROOT, Bench
 
 
 def naming(bench):
-    """The work it takes to name the people in `album`."""
+    """The work it takes to name the people in `album` and `relatives`."""
     _, library = indexing.scanned_album(bench)
     scores = bench.score_library("album", library)
     bench.report("album: fixes", scores["fixes"], most=41)
     bench.report("album: faces in a wrong group", scores["faces_in_wrong_group"], most=8)
     reviewer.review(bench, "album", library)
     if not bench.quick:
+        bench.run(bench.work / "relatives-to-name", "add", bench.photos("relatives"))
+        reviewer.review(bench, "relatives", bench.work / "relatives-to-name")
         reviewer.in_batches(bench, scores["fixes"])
 
 

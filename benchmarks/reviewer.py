@@ -18,7 +18,9 @@ from webapp.library.identities import grouping
 from webapp.models import Face, Person, Photo
 
 REGULARS = frozenset(f"p{number:03}" for number in range(40))
-TARGETS = {"album": (0.99, 49), "lifetimes": (0.98, 110)}  # the share of faces to name, and the most decisions
+# The share of faces to name, and the most decisions.
+TARGETS = {"album": (0.99, 49), "lifetimes": (0.98, 110), "relatives": (0.96, 280)}
+REGULAR = 5  # faces, in the other sets
 BATCHES = 10
 
 
@@ -47,14 +49,15 @@ def _numbers(pattern, html):
     return [int(number) for number in re.findall(pattern, html)]
 
 
-def _crops(html):
-    return _numbers(r"/faces/(\d+)\.jpg", html)
+def _seen(html):
+    return _numbers(r'name="seen" value="(\d+)"', html)
 
 
 class Reviewer:
-    """Knows who each face is, but acts only on what the pages show, in their order. Unlabelled faces are strangers.
+    """Knows who each face is, but follows the queue of questions, and sends only what its forms and links offer.
 
-    A name typed, a question answered, a page accepted and a face picked out each count as one decision.
+    A name typed, a question answered, a page saved and a face picked out each count as one decision. Unlabelled faces
+    are strangers. Skipping a group of somebody who is not to be named is counted apart.
     """
 
     def __init__(self, library, people, wanted, goal):
@@ -62,13 +65,14 @@ class Reviewer:
         self.client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {local_token.get(library)}"
         self.people, self.wanted = people, wanted  # `wanted` counts the faces of those to be named
         self.goal, self.named = goal, {}
-        self.decisions = Counter()
+        self.decisions, self.skipped, self.address = Counter(), 0, "/people/questions"
 
     def work(self):
-        self.name_groups()
-        self.check_people()
-        while self.progress()[0] < self.goal and self.answer_question():
-            self.check_people()
+        """Until the goal is reached and the guesses have been looked through, or the questions run out."""
+        while True:
+            is_reached = len(self.named) == len(self.wanted) and self.progress()[0] >= self.goal
+            if not self.answer(self.get("/people/guesses" if is_reached else self.address)):
+                return
 
     def progress(self):
         """The share of the wanted faces that bear the right name, and the number of faces that bear a wrong one."""
@@ -80,68 +84,82 @@ class Reviewer:
         return _text(self.client.get(url, follow_redirects=True), 200)
 
     def post(self, url, **fields):
-        _text(self.client.post(url, data=fields), 204)
+        _text(self.client.post(unescape(url), data=fields), 204)
         list(grouping.group_new_faces(self.library))  # as the open page would
 
     def mostly(self, face_ids):
         return Counter(self.people.get(face) for face in face_ids).most_common(1)[0][0]
 
-    def name_groups(self):
-        skipped = 0
-        while len(self.named) < len(self.wanted) or self.progress()[0] < self.goal:
-            page = self.get(f"/people/who?skip={skipped}")
-            if not (group := _numbers(r'action="/people/(\d+)/name"', page)):
-                return
-            shown = _crops(page)
-            if (name := self.mostly(shown)) not in self.wanted:
-                skipped += 1
-                continue
-            wrong = [face for face in shown if self.people.get(face) != name]
-            answer = {"person": self.named[name]} if name in self.named else {"name": name}
-            self.post(f"/people/{group[0]}/name", seen=shown, face=wrong, **answer)
-            self.named.setdefault(name, group[0])
-            self.decisions.update({"names": 1, "faces picked out": len(wrong)})
+    def others(self, face_ids, name):
+        wrong = [face for face in face_ids if self.people.get(face) != name]
+        self.decisions["faces picked out"] += len(wrong)
+        return wrong
 
-    def check_people(self):
-        """Look over the first screen of each person's page."""
-        for name, person in self.named.items():
-            shown = _crops(self.get(f"/people/{person}/faces"))[:24]
-            if wrong := [face for face in shown if self.people.get(face) != name]:
-                self.post("/faces/remove", face=wrong, person=person)
-                self.decisions["faces picked out"] += len(wrong)
+    def skip(self, page):
+        self.address = unescape(re.search(r'href="([^"]+)" data-next', page)[1])
+        self.skipped += 1
 
-    def answer_question(self):
-        page = self.get("/people/same")
-        if 'id="pair"' in page:
-            first, second = (self.mostly(_crops(side)) for side in page.split('<section class="card')[1:])
-            yes, no, _ = re.findall(r'data-post="([^"]+)"', page)
-            self.post(unescape(yes if first and first == second else no))
-            self.decisions["questions"] += first in self.wanted or second in self.wanted
-        elif 'id="sheet"' in page:
-            shown, suggested = _crops(page), _numbers(r'name="suggested" value="(\d+)"', page)
-            pairs = zip(shown, suggested, strict=True)
-            right = {face for face, person in pairs if self.named.get(self.people.get(face)) == person}
-            ticked = set(_numbers(r'name="face" value="(\d+)"[^>]* checked', page))
-            self.post("/people/suggestions", seen=shown, suggested=suggested, face=sorted(right))
-            self.decisions.update({"pages": 1, "faces picked out": len(right ^ ticked)})
-        else:
-            return False
-        return True
+    def answer(self, page):
+        for kind, answer in (("who", self.name_group), ("pair", self.compare), ("sheet", self.mark_sheet)):
+            if f'id="{kind}"' in page:
+                answer(page)
+                return True
+        return False
+
+    def name_group(self, page):
+        shown, (group,) = _seen(page), _numbers(r'action="/people/(\d+)/name"', page)
+        if (name := self.mostly(shown)) not in self.wanted:
+            return self.skip(page)
+        listed = _numbers(f'data-value="{name}" data-person="(\\d+)"', self.get(f"/people/complete?q={name}"))
+        self.post(f"/people/{group}/name", seen=shown, face=self.others(shown, name), name=name, person=listed)
+        self.named.setdefault(name, group)
+        self.decisions["names"] += 1
+        return None
+
+    def compare(self, page):
+        sides = page.split('<section class="card')[1:]
+        names = [re.search('<h2 dir="auto">(.*?)</h2>', side)[1] for side in sides]
+        first, second = (
+            self.mostly(_seen(side)) if name == "Unnamed" else name for side, name in zip(sides, names, strict=True)
+        )
+        if first not in self.wanted and second not in self.wanted:
+            return self.skip(page)
+        yes, no, _ = re.findall(r'data-post="([^"]+)"', page)
+        self.post(
+            yes if first == second else no,
+            seen=_seen(page),
+            face=self.others(_seen(page), first) if first == second else [],
+        )
+        self.decisions["questions"] += 1
+        return None
+
+    def mark_sheet(self, page):
+        offers = re.findall(r'name="offer" value="([\d,]+)"', page)
+        boxes = re.findall(r'type="(\w+)" name="yes" value="(\d+),(\d+)" ?(checked)?', page)
+        yes, wrong, changed = [], [], set()
+        for kind, face, person, checked in boxes:
+            is_right = self.named.get(self.people.get(int(face))) == int(person)
+            yes += [f"{face},{person}"] * (is_right or kind == "hidden")
+            wrong += [face] * (kind == "hidden" and not is_right)
+            if is_right != bool(checked or kind == "hidden"):
+                changed.add(face)  # ticking one person takes the tick off the other
+        self.post(re.search(r'id="sheet" action="([^"]+)"', page)[1], offer=offers, yes=yes, face=wrong)
+        self.decisions.update({"pages": 1, "faces picked out": len(changed)})
 
 
 def review(bench, name, scanned):
-    """Name the regulars of `album`, or everyone in `lifetimes`, in a copy of the library that it was scanned into."""
+    """Name a set's regulars in a copy of the library that it was scanned into."""
     library = open_library(shutil.copytree(scanned, bench.work / f"reviewed-{name}"), bench.models)
     people, sizes = true_people(bench.truth(name))
     goal, most = TARGETS[name]
-    reviewer = Reviewer(library, people, {one: sizes[one] for one in (REGULARS if name == "album" else sizes)}, goal)
+    regulars = REGULARS if name == "album" else [one for one, size in sizes.items() if one and size >= REGULAR]
+    reviewer = Reviewer(library, people, {one: sizes[one] for one in regulars}, goal)
     reviewer.work()
     share, wrong = reviewer.progress()
     db.close()
     kinds = ", ".join(f"{count} {kind}" for kind, count in reviewer.decisions.items())
-    bench.report(
-        f"{name}: decisions to name {len(reviewer.wanted)} people", reviewer.decisions.total(), most=most, note=kinds
-    )
+    note = f"{kinds}; {reviewer.skipped} questions about others skipped"
+    bench.report(f"{name}: decisions to name {len(regulars)} people", reviewer.decisions.total(), most=most, note=note)
     bench.report(f"{name}: their faces named rightly", 100 * share, "%", least=100 * goal)
     bench.report(f"{name}: faces named wrongly", wrong, most=0)
 

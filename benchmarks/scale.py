@@ -35,6 +35,7 @@ PAGES = [
     "/people/{regular}/history",
     "/people/{regular}/split",
     "/people/{regular}/cover.jpg",
+    "/people/questions",
     "/people/who",
     "/people/same",
     "/people/guesses",

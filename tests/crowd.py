@@ -4,7 +4,7 @@ import numpy as np
 
 from tests.builders import embedding_length, make_face, make_photo
 from webapp.database import db
-from webapp.library.identities import grouping
+from webapp.library.identities import grouping, questions
 from webapp.models import Face
 
 
@@ -34,6 +34,11 @@ def group_of(*face_ids):
     """The one group that these faces are in."""
     (found,) = {Face.get_by_id(face_id).group_id for face_id in face_ids}
     return found
+
+
+def asked(*kinds):
+    """The next question of these kinds; by default, the next "Same person?"."""
+    return questions.next_question(dict.fromkeys(kinds or ("pairs", "matches"), 0))
 
 
 def crowd(library, *sizes):

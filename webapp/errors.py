@@ -15,6 +15,14 @@ class NameInUseError(ConflictError):
     """Someone else has the name that a person was to be given."""
 
 
+class BirthDatesDifferError(ConflictError):
+    """People who were to be merged have different birth dates."""
+
+    def __init__(self, names_by_date: dict[str, str]) -> None:
+        super().__init__(f"Their birth dates differ: {' and '.join(names_by_date)}. Say which one holds.")
+        self.names_by_date = names_by_date
+
+
 class NotFoundError(UserError):
     """An id names nothing that may be seen."""
 

@@ -6,7 +6,9 @@
 //
 // data-decides says what is judged: every subject of the question (the default), those "seen" so far, or the
 // "selected" ones. A question that compares groups wraps each in [data-side], and needs a subject seen in each.
-// If the server asks something back with a 200, that goes into the form's [data-reply].
+// A subject that is marked must have been seen, unless it has data-preset: the page marked it, and it can wait.
+// If the server asks something back with a 200, that goes into the form's [data-reply]. If it is a <dialog name="field">,
+// it is shown, and the decision is sent again with the dialog's answer in that field.
 
 import { restoreDrafts, spendDrafts } from "./drafts.js";
 import { upToDate } from "./page.js";
@@ -23,7 +25,7 @@ export function judgedBy(control) {
   const all = subjectsIn(question).filter((subject) => which === "selected" || questionOf(subject) === question);
   const marked = all.filter(isMarked);
   if (which === "selected") return marked.length ? mayJudge(marked) : null;
-  const judged = mayJudge(all, { needed: which === "seen" ? marked : all });
+  const judged = mayJudge(all, { needed: which === "seen" ? marked.filter((one) => !("preset" in one.dataset)) : all });
   const unseenSide = [...question.querySelectorAll("[data-side]")].find((side) => !judged?.some((one) => side.contains(one)));
   return judged && unseenSide ? mayJudge(subjectsIn(unseenSide)) && null : judged;
 }
@@ -45,6 +47,18 @@ function showReply(form, html, sent) {
   if (html && retyped) toast("Your last answer was not saved, because it needed another look. Please give it again.", { error: true });
 }
 
+async function askBack(html) {
+  document.body.insertAdjacentHTML("beforeend", html);
+  const dialog = document.body.lastElementChild;
+  dialog.showModal();
+  await new Promise((resolve) => dialog.addEventListener("close", resolve));
+  dialog.remove();
+  return dialog.returnValue && { [dialog.getAttribute("name")]: dialog.returnValue };
+}
+
+/** `decide`, with the fields of these subjects alone. */
+export const decideOn = (subjects, url) => decide(subjects, url, fieldsOf(subjects));
+
 /** Save a decision on these subjects. They take no other answer until the page shows what came of it. */
 export function decide(subjects, url, fields, { form = null, selection = false } = {}) {
   const work = async () => {
@@ -55,7 +69,12 @@ export function decide(subjects, url, fields, { form = null, selection = false }
       restoreDrafts();
     }
     const response = await saving;
-    if (form?.querySelector("[data-reply]")) showReply(form, response.status === 200 ? await response.text() : "", fields);
+    const reply = response.status === 200 ? await response.text() : "";
+    if (reply.startsWith("<dialog")) {
+      const answer = await askBack(reply);
+      return answer ? decide(subjects, url, { ...fields, ...answer }, { form, selection }) : response;
+    }
+    if (form?.querySelector("[data-reply]")) showReply(form, reply, fields);
     form?.querySelector("[data-reply] [autofocus]")?.focus();
     if (response.status === 204 && !selection) form?.closest("dialog")?.close();
     await upToDate();

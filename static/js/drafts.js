@@ -25,7 +25,7 @@ const fieldsIn = (element) => [...element.querySelectorAll(FIELDS)];
 const awaitsNextQuestion = (field) => !isMark(field) && !field.closest("dialog") && subjectsIn(questionOf(field)).some(isAnswered);
 
 function keyOf(field) {
-  const name = isMark(field) ? `${field.closest("[data-subject]").dataset.subject} ${field.name}` : field.id;
+  const name = isMark(field) ? `${field.closest("[data-subject]").dataset.subject} ${field.name} ${field.value}` : field.id;
   return `${location.pathname} ${questionOf(field).dataset.question} ${name}`;
 }
 
@@ -49,6 +49,7 @@ export function noteDrafts(fields = fieldsIn(document).filter(isMark)) {
 }
 
 export function restoreDrafts() {
+  for (const id of typedAhead.keys()) if (!document.getElementById(id)) typedAhead.delete(id);
   for (const field of fieldsIn(document)) {
     const [key, ahead] = [keyOf(field), typedAhead.get(field.id)];
     if (ahead && ahead.key !== key) {

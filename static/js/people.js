@@ -4,7 +4,7 @@ import { decide, judgedBy } from "./deciding.js";
 import { onKey } from "./keys.js";
 import "./name-field.js";
 import { mayJudge } from "./seen.js";
-import { boxes, focused, selectAll, selected } from "./selection.js";
+import { boxes, focused, selectAll, selected, selectionChanged } from "./selection.js";
 import { urlFor } from "./urls.js";
 
 const values = (list) => list.map((box) => box.value).join(",");
@@ -19,13 +19,16 @@ function on(type, selector, handler) {
 on("click", "[data-accept]", (button) => {
   const subjects = judgedBy(button);
   const shown = subjects.map((subject) => subject.querySelector("[type=checkbox]"));
-  const suggested = shown.map(() => button.dataset.accept).join(",");
-  const fields = { seen: values(shown), suggested, face: values(shown.filter((box) => !box.checked)) };
-  decide(subjects, urlFor("naming.answer_suggestions"), fields);
+  const offer = shown.map((box) => `${box.value},${button.dataset.accept}`).join(",");
+  decide(subjects, urlFor("questions.answer_offers"), { offer, yes: offer, face: values(shown.filter((box) => box.checked)) });
+});
+on("click", "[data-invert]", () => {
+  for (const box of boxes()) box.checked = !box.checked;
+  selectionChanged();
 });
 on("click", "[data-clear]", () => selectAll(false));
 on("click", "[data-similar]", () => location.assign(urlFor("naming.similar", selected()[0].value)));
-onKey("o Shift+Enter", () => (focused() ?? selected()[0])?.closest(".face-cell, .person-card").querySelector("a").click());
+onKey("o Shift+Enter", () => (focused() ?? selected()[0])?.closest(".face-cell, .person-card, .match").querySelector("a").click());
 
 // Completion puts first whoever looks like the selected faces.
 document.addEventListener("album:selection", () => {

@@ -16,8 +16,8 @@ const doubleEndsAt = () => press.at + DOUBLE_MS;
 export const pressEndsAt = () => Math.max(doubleEndsAt(), stray.until);
 
 /** The present press should have opened a field, and did not. What is typed for that field must not run as shortcuts. */
-export function dropTyping() {
-  stray = { opener: press.what, until: press.at + TYPING_PAUSE_MS };
+export function dropTyping(opener = press.what) {
+  stray = { opener, until: press.at + TYPING_PAUSE_MS };
 }
 
 /** Stray typing ends with Enter, Escape or a pause. Pressing the opening key again at once is a second try. */

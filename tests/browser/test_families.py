@@ -32,11 +32,10 @@ def test_the_summary_of_a_scan_leads_to_its_guesses_which_take_one_key(library, 
     expect(page.locator("#scan-summary")).to_contain_text("Found Ann (3), Bob (2).")
     expect(page.locator("#rail .count")).to_have_text("5")
     page.get_by_role("link", name="Confirm guesses").click()
-    expect(page.get_by_role("heading", name="Are these Ann?")).to_be_visible()
-    decide(page, "Enter")
+    expect(page.get_by_role("heading", name="Ann", exact=True)).to_be_visible()
     page.locator(f"#face-{of_bob[0]} .face-tile").click()
     decide(page, "Enter")
-    expect(page.get_by_text("Nothing to confirm")).to_be_visible()
+    expect(page.get_by_text("No more questions")).to_be_visible()
     assert [Face[one].person_id for one in of_ann + of_bob] == [ann, ann, ann, None, bob]
     assert group_of(of_bob[0]) != bob
     expect(page.locator("#rail .count")).to_have_count(0)
@@ -57,7 +56,7 @@ def test_a_birth_date_gives_ages_and_a_group_is_split_at_a_date(library, page):
     page.goto(f"/people/{ann}")
     expect(page.locator("#growing-up figcaption")).to_have_text(["5 mo", "age 3", "age 9"])
     page.goto(f"/people/{ann}/split")
-    page.get_by_label("From", exact=True).fill("2004")
+    page.get_by_label("At the start of").fill("2004")
     decide(page, "Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("Unnamed")
     assert group_of(faces[0]) == ann != group_of(*faces[1:])

@@ -19,10 +19,12 @@ from tests.builders import (
 from tests.clips import FACE_BOX, SIZE, scene, write_clip
 from tests.crowd import add_faces, crowd, group_of
 from tests.whole.processes import FULL_STRESS
+from webapp.library.catalog import suggestions
+from webapp.library.core.changes import Changes
 from webapp.library.datasets import schemes
 from webapp.library.engines import methods
 from webapp.library.identities import naming
-from webapp.models import Face, File, Person
+from webapp.models import Doubt, Face, File, Person
 
 TILES = "main .face-tile:has([type=checkbox])"
 
@@ -50,6 +52,23 @@ def who_is_this(library):
     return "/people/who", {"keys": ["Enter", "Delete", "ArrowRight"], "marks": TILES, "name_key": ""}
 
 
+def the_queue(library):
+    """Every kind of question, worth about the same, so that a name is often typed ahead into one that takes none."""
+    everyone = crowd(library, *[8] * 6, *range(30, 6, -1))
+    for number, faces in enumerate(everyone[:6]):
+        Face.update(guess=make_person()).where(Face.id.in_(faces[:4])).execute()
+        named(faces[4:], f"Ann {number}")
+    suggestions.add(Changes(), [suggestions.Suggested(faces[0], "Ann Lee") for faces in everyone[-3:]], "Aunt May")
+    return "/people/questions", {"keys": ["Enter", "Delete", "ArrowRight", "y", "n"], "marks": TILES, "name_key": ""}
+
+
+def doubts(library):
+    ann, bea = crowd(library, 190, 4)
+    people = {"person": naming.name_faces(ann, naming.Who(name="Ann")), "suggested": named(bea, "Ann 2")}
+    Doubt.insert_many([{"kind": "someone-else", "chance": 0.8, "face": face, **people} for face in ann[4:]]).execute()
+    return "/people/doubts", {"keys": ["y", "n", "y", "n", "Enter"], "marks": TILES}
+
+
 def same_pairs(library):
     for faces in crowd(library, *[8] * 20):
         Face.update(guess=make_person()).where(Face.id.in_(faces[:4])).execute()
@@ -58,9 +77,9 @@ def same_pairs(library):
 
 def same_lone_faces(library):
     named(crowd(library, 8)[0], "Ann")
-    add_faces(0, 120)
+    add_faces(0, 400)
     Face.update(grouped=True).execute()
-    return "/people/same", {"keys": ["Enter"], "marks": TILES}
+    return "/people/same", {"keys": ["Enter", "y", "n"], "marks": TILES}
 
 
 def a_persons_faces(library):
@@ -74,9 +93,9 @@ def everyone(library):
 
 
 def guesses(library):
-    for number, faces in enumerate(crowd(library, *[6] * 20)):
+    for number, faces in enumerate(crowd(library, *[16] * 30)):
         named(faces, f"Ann {number}")
-    return "/people/guesses", {"keys": ["Enter", "Enter", "c", "s"], "marks": TILES}
+    return "/people/guesses", {"keys": ["Enter", "Enter", "y", "n"], "marks": TILES}
 
 
 def split_map(library):
@@ -113,10 +132,10 @@ def player(library):
     return f"/photos/{video.id}", habits
 
 
-PAGES = [review, marking, who_is_this]
+PAGES = [review, marking, the_queue]
 if FULL_STRESS:
-    PAGES += [same_pairs, same_lone_faces, a_persons_faces, everyone, guesses, split_map, lone_faces]
-    PAGES += [selected_photos, landmarks, player]
+    PAGES += [who_is_this, same_pairs, same_lone_faces, a_persons_faces, everyone, guesses, split_map, lone_faces]
+    PAGES += [doubts, selected_photos, landmarks, player]
 SEEDS = range(int(os.environ.get("FACEALBUM_HURRIED_SEEDS", "1")))
 
 
@@ -144,4 +163,4 @@ def test_nothing_is_decided_unseen(app, library, open_page, arrange, seed):
     assert len(witness.decisions) > before
     assert witness.faults() == []
     names = [person.name for person in Person.select().where(~Person.name.startswith("Ann"))]
-    assert [name for name in names if not re.fullmatch(f"({'|'.join(NAMES)})+", name)] == []
+    assert [name for name in names if not re.fullmatch(f"([yn]*({'|'.join(NAMES)})?)+", name)] == []

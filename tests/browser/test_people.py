@@ -5,10 +5,11 @@ from playwright.sync_api import expect
 
 from tests.browser.waiting import decide, look
 from tests.crowd import add_faces, crowd, group_of
+from webapp.library.catalog.faces import vectors_of
 from webapp.library.engines import methods
 from webapp.library.identities import naming
 from webapp.library.identities.naming import Who
-from webapp.models import Face, Person
+from webapp.models import Doubt, Face, NotPerson, Person
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +55,7 @@ def test_groups_are_named_from_the_keyboard(library, page):
     keys.press("ArrowDown")
     expect(page.get_by_role("option", selected=True)).to_contain_text("12 faces")
     keys.press("Enter")
-    expect(page.get_by_text("That was the last group")).to_be_visible()
+    expect(page.get_by_text("That was the last question")).to_be_visible()
 
     assert Face.select().where(Face.id.in_(ann), Face.group == group_of(*also_ann, *picked)).count() == 6
     found = [Person.get_by_id(group_of(*faces)) for faces in (also_ann, namesake, skipped, stranger)]
@@ -123,7 +124,67 @@ def test_questions_are_answered_by_key(library, page):
     Face.update(grouped=True).execute()
     page.goto("/people/same")
     decide(page, "y")
-    page.locator(f"#face-{wrong} [type=checkbox]").uncheck()
+    page.locator(f"#match-{wrong} [type=checkbox]").uncheck()
     decide(page, "Enter")
     expect(page.get_by_text("No more questions")).to_be_visible()
     assert (group_of(*ann, right), group_of(wrong)) == (person, None)
+
+
+def test_doubts_are_settled_one_by_one_and_by_the_sheet(library, page):
+    ann, bea = crowd(library, 8, 4)
+    first, second = naming.name_faces(ann, Who(name="Ann")).id, named(bea, "Bea")
+    for face, chance in zip(ann, (0.9, 0.8, 0.7, 0.2), strict=False):
+        Doubt.create(kind="someone-else", chance=chance, face=face, person=first, suggested=second)
+    page.goto("/people")
+    page.get_by_role("link", name="Put names to faces").click()
+    expect(page.get_by_text("Filed as Ann, looks like Bea")).to_have_count(4)
+    look(page).keyboard.press("+")
+    expect(page.locator("#setting image")).to_have_attribute("href", re.compile(f"/photos/{Face[ann[0]].photo_id}/"))
+    for key in ("y", "n", "Enter"):
+        decide(page, key)
+    expect(page.get_by_text("Filed as Ann")).to_have_count(0)
+    assert [Face[face].person_id for face in ann[:4]] == [second, first, second, first]
+
+
+def test_ann_or_bea_takes_one_answer(library, page):
+    ann, bea = crowd(library, 8, 8)
+    people = {"Ann": named(ann, "Ann"), "Bea": named(bea, "Bea")}
+    (face,) = add_faces(vectors_of(ann)[1].mean(axis=0) + vectors_of(bea)[1].mean(axis=0), 1, noise=0)
+    Face.update(grouped=True).execute()
+    page.goto("/people/same")
+    expect(page.get_by_text(re.compile("Ann or Bea|Bea or Ann"))).to_be_visible()
+    for name in people:
+        page.get_by_role("checkbox", name=name).check()
+    expect(page.locator(".match :checked")).to_have_count(1)
+    decide(page, "Enter")
+    expect(page.get_by_text("No more questions")).to_be_visible()
+    assert (Face[face].person_id, NotPerson.get().person_id) == (people["Bea"], people["Ann"])
+
+
+def test_a_doubtful_name_waits_as_a_suggestion_until_it_is_accepted(library, page):
+    may, _ = crowd(library, 5, 3)
+    page.goto("/people/who")
+    page.keyboard.type("probably May")
+    decide(page, "Enter")
+    expect(page.get_by_role("link", name="3 faces")).to_be_visible()
+    assert Person[group_of(*may)].name is None
+    page.goto("/people")
+    expect(page.locator(".person-card").first).to_contain_text("May?")
+    page.goto("/people/suggestions")
+    decide(page, "y")
+    expect(page.get_by_text("No more questions")).to_be_visible()
+    assert Person[group_of(*may)].name == "May"
+
+
+def test_a_merge_asks_which_birth_date_holds(library, page):
+    ann, other = crowd(library, 3, 5)
+    first, second = named(ann, "Ann"), group_of(*other)
+    naming.set_born(first, "1983")
+    naming.set_born(second, "1985-06")
+    page.goto("/people")
+    for answer in ("Do not merge", "June 1985"):
+        assert Person[first].born == "1983"
+        look(page).drag_and_drop(f"#person-{first}", f"#person-{second}")
+        page.get_by_role("button", name=answer).click()
+    expect(page.locator(".person-card")).to_have_count(1)
+    assert Person[first].born == "1985-06"

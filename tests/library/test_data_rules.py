@@ -31,7 +31,7 @@ from webapp.library.catalog import births, dating, faces, people, photos, rendit
 from webapp.library.core import history
 from webapp.library.core.store import open_library
 from webapp.library.datasets import attributes, proposals
-from webapp.library.identities import forgetting, guesses, naming
+from webapp.library.identities import forgetting, naming, questions
 from webapp.library.identities.naming import Who
 from webapp.library.sources import folders
 from webapp.library.upkeep import backups
@@ -320,10 +320,10 @@ class Album(RuleBasedStateMachine):
 
     @rule(wrong=st.integers(0, 1))
     def confirm_guesses(self, wrong):
-        if batch := guesses.batch(0):
-            shown = [face.id for face in batch.sure + batch.doubtful]
+        if sheet := questions.next_question({"guesses": 0}):
+            pairs = [(face, next(iter(offer))) for face, offer in sheet.offers.items()]
             with self.decision():
-                naming.answer_suggestions(dict.fromkeys(shown, batch.person.id), right=shown[wrong:])
+                naming.answer_offers(pairs, right=pairs[wrong:])
 
     @rule(steps=st.lists(st.sampled_from([history.undo, history.undo, history.redo]), min_size=1, max_size=4))
     def travel(self, steps):

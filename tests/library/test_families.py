@@ -5,16 +5,15 @@ from datetime import date, datetime
 import numpy as np
 import pytest
 
-from tests.crowd import add_faces, crowd, group, group_of, look
+from tests.crowd import add_faces, asked, crowd, group, group_of, look
 from webapp.database import db
 from webapp.errors import UserError
 from webapp.library.catalog import additions, births, people
 from webapp.library.core import history
 from webapp.library.core.store import open_library
 from webapp.library.engines import methods
-from webapp.library.identities import forgetting, grouping, guesses, index, naming, ranking
+from webapp.library.identities import forgetting, grouping, index, naming, questions, ranking
 from webapp.library.identities.naming import Who
-from webapp.library.identities.questions import next_question
 from webapp.library.scanning import scan
 from webapp.library.search import condition
 from webapp.models import Face, Person, Photo
@@ -46,7 +45,7 @@ def test_nobody_is_guessed_asked_about_or_suggested_before_their_birth(library):
     group(library)
     assert group_of(*later, *vague, *undated) == ann.id
     assert ann.id not in (group_of(*early), group_of(*another))
-    assert next_question() is None
+    assert asked() is None
     assert not ranking.completions("", early)
 
 
@@ -157,10 +156,10 @@ def test_a_scan_is_summed_up_and_its_guesses_come_first(library):
         additions.note_end_of_scan()
     assert additions.latest().lines() == ["Added 6 photos with 6 faces.", "Found Bob (4).", "1 new group to name."]
     assert found("added:today") == {*new, *odd, *strangers} and found("added:2020-01") == {*ann, *bob}
-    first, second = guesses.batch(0), guesses.batch(1)
-    assert (first.person.id, first.new, second.person.id, second.new) == (bob_id, True, ann_id, False)
-    assert ({face.id for face in first.sure}, [face.id for face in first.doubtful]) == (set(new), odd)
-    assert (guesses.waiting(), guesses.batch(2)) == (7, None)
+    offers = asked("guesses").offers
+    assert [next(iter(offer)) for offer in offers.values()] == [bob_id] * 4 + [ann_id] * 3
+    assert [face for face, offer in offers.items() if max(offer.values()) < questions.SURE] == odd
+    assert (questions.guesses_waiting(), questions.next_question({"guesses": 1})) == (7, None)
 
 
 def test_a_cached_index_catches_up_and_goes_when_someone_is_forgotten(library, monkeypatch):
@@ -208,12 +207,11 @@ def test_a_faint_likeness_is_asked_about_among_family_but_not_among_strangers(li
     unrelated = look(1) - look(0) * (look(0) @ look(1)) / (look(0) @ look(0))
     person, (baby,) = named(ann), add_faces(0.18 * look(0) + unrelated, 1, noise=0)
     group(library)
-    question = next_question()
-    assert (question.suggested, question.probable) == ({baby: person.id}, set())
+    assert 0 < asked().offers[baby][person.id] < 0.5
     for stranger in range(10, 70):
         add_faces(stranger, 1)
     group(library)
-    assert baby not in getattr(next_question(), "suggested", {})
+    assert baby not in getattr(asked(), "offers", {})
 
 
 def test_two_groups_are_compared_in_order_of_time(library):

@@ -107,7 +107,7 @@ def test_every_decision_is_undone_and_redone_exactly(library):
         lambda: naming.name_group(a, Who(name="Ann"), seen=ann[:3], wrong=ann[:1]),
         lambda: naming.name_group(a, Who(name="ANN")),
         lambda: naming.tell_apart(b, c, sure=False),
-        lambda: naming.answer_suggestions({lone[0]: a, ann[0]: b}, right=lone),
+        lambda: naming.answer_offers([(lone[0], a), (lone[0], b), (ann[0], b)], right=[(lone[0], a)]),
         lambda: naming.name_faces(bob[:1], Who(name="Di")),
         lambda: naming.set_cover(b, bob[1]),
         lambda: naming.set_hidden([c], True),

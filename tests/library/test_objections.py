@@ -1,10 +1,10 @@
 import pytest
 
 from tests.builders import make_face, make_person, make_photo
-from tests.crowd import add_faces, crowd, group, group_of
+from tests.crowd import add_faces, asked, crowd, group, group_of
 from webapp.library.catalog import objections
 from webapp.library.catalog.people import cover_face
-from webapp.library.identities import naming, questions, ranking
+from webapp.library.identities import naming, ranking
 from webapp.library.identities.naming import Who
 from webapp.models import Embedding, Face, NotPerson, Person
 
@@ -30,7 +30,7 @@ def test_in_a_video_nobody_is_offered_for_a_face_that_is_on_screen_beside_them(l
         Face.update(spans=spans, moment=spans[0][0], grouped=True).where(Face.id == face).execute()
     naming.name_faces([own], Who(naming.name_group(group_of(*ann), Who(name="Ann")).id))
     assert bool(ranking.completions("", [lookalike])) == offered
-    assert bool(questions.next_question()) == offered
+    assert bool(asked()) == offered
 
 
 def test_a_split_that_takes_the_only_confirmed_face_outlasts_new_embeddings(library):

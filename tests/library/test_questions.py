@@ -1,18 +1,15 @@
 import pytest
 
-from tests.crowd import add_faces, crowd, group, group_of, resembling
+from tests.crowd import add_faces, asked, crowd, group, group_of, resembling
 from webapp.library.annotating import review
 from webapp.library.core import history
 from webapp.library.identities import naming, ranking
 from webapp.library.identities.naming import Who
-from webapp.library.identities.questions import Pair, Sheet, next_question
 from webapp.models import Face
 
 
-def asked():
-    question = next_question()
-    assert isinstance(question, Pair)
-    return {question.first, question.second}
+def pair():
+    return set(asked("pairs").groups)
 
 
 def apart(faces, count):
@@ -26,20 +23,20 @@ def apart(faces, count):
 def test_questions_come_largest_first_and_never_twice(library, sure):
     few, many = crowd(library, 5, 16)
     small, large = apart(few, 2), apart(many, 7)
-    assert asked() == large
+    assert pair() == large
     naming.tell_apart(*large, sure=sure)
-    assert asked() == small
+    assert pair() == small
     naming.merge(small)
-    assert next_question() is None
+    assert asked() is None
     history.undo()
-    assert asked() == small
+    assert pair() == small
 
 
 def test_one_named_face_makes_the_rest_of_its_group_the_first_question(library):
     ann, other = crowd(library, 9, 8)
     apart(other, 4)
     person = naming.name_faces(ann[:1], Who(name="Ann"))
-    assert asked() == {person.id, group_of(*ann[1:])}
+    assert pair() == {person.id, group_of(*ann[1:])}
 
 
 def test_people_who_share_photos_or_are_hidden_are_not_asked_about(library):
@@ -47,22 +44,21 @@ def test_people_who_share_photos_or_are_hidden_are_not_asked_about(library):
     apart(twins, 3)
     Face.update(photo=Face.get_by_id(twins[0]).photo).where(Face.id == twins[-1]).execute()
     naming.set_hidden([apart(stranger, 3).pop()], True)
-    assert next_question() is None
+    assert asked() is None
 
 
 def test_naming_a_group_brings_up_the_lone_faces_like_it(library):
     (ann,) = crowd(library, 20)
     right, wrong, no_face = (add_faces(0, 1)[0] for _ in range(3))
     Face.update(grouped=True).execute()
-    assert next_question() is None
+    assert asked() is None
     person = naming.name_group(group_of(*ann), Who(name="Ann"))
     review.reject([no_face])
-    sheet = next_question()
-    assert isinstance(sheet, Sheet)
-    assert sheet.suggested == {right: person.id, wrong: person.id}
-    naming.answer_suggestions(sheet.suggested, [right])
+    offered = {(face, one) for face, offer in asked().offers.items() for one in offer}
+    assert offered == {(right, person.id), (wrong, person.id)}
+    naming.answer_offers(offered, [(right, person.id)])
     group(library)
-    assert (group_of(right), group_of(wrong), next_question()) == (person.id, None, None)
+    assert (group_of(right), group_of(wrong), asked()) == (person.id, None, None)
 
 
 def test_completion_ignores_case_and_accents_and_puts_the_lookalike_first(library):

@@ -1,7 +1,5 @@
 """Names that are only suggested, and a person's other names."""
 
-import pytest
-
 from tests.builders import snapshot
 from tests.crowd import crowd, group, group_of
 from webapp.database import db
@@ -17,18 +15,6 @@ from webapp.models import Face, Person, Photo
 
 def waiting():
     return [(one.face_id, one.name, one.source) for one in suggestions.waiting()]
-
-
-@pytest.mark.parametrize(
-    "text", ["probably May", "Probably: May", "May?", "May (?)", " maybe  May ?", "May (probably)"]
-)
-def test_a_name_can_be_given_with_doubt(text):
-    assert suggestions.hedged(text) == "May"
-
-
-@pytest.mark.parametrize("text", ["May", " May ", "Maybelle Carter", "Probably", "?", "Rosa (Rosie)"])
-def test_other_names_are_no_doubts(text):
-    assert suggestions.hedged(text) is None
 
 
 def test_a_suggestion_names_nobody_and_is_closed_by_a_name(library):
@@ -64,7 +50,7 @@ def test_suggestions_follow_what_is_decided_about_the_person(library):
     for decide in (
         lambda: naming.set_hidden([person.id], True),
         lambda: naming.remove_faces([face], person.id),
-        lambda: naming.answer_suggestions({face: person.id}, [face]),
+        lambda: naming.answer_offers([(face, person.id)], [(face, person.id)]),
     ):
         decide()
         assert waiting() == []

@@ -68,7 +68,10 @@ def decisions(library, chance):
         "cover": lambda: with_members(lambda person, faces: naming.set_cover(person, faces[0])),
         "hide person": lambda: naming.set_hidden([group()], chance.random() < 0.8),
         "remove name": lambda: naming.remove_name(one(Person, Person.name.is_null(False)).id),
-        "suggestions": lambda: naming.answer_suggestions({face: group() for face in some()}, some()),
+        "offers": lambda: naming.answer_offers(pairs := [(face, group()) for face in some()], pairs[1:]),
+        "suggest": lambda: naming.suggest(some(), "May"),
+        "suggestions": lambda: naming.answer_suggestions(range(50), range(0, 50, 2)),
+        "other names": lambda: naming.set_other_names(group(), [f"Rosie {group()}"]),
     }
 
 

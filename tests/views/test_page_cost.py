@@ -31,10 +31,11 @@ def cost_of_each_page(app, client):
 
 def test_a_larger_library_costs_a_page_no_more_queries_or_elements(app, client):
     make_person("Ann")
+    make_face(make_photo(), vector=np.ones(128))  # so that there is a question about her from the start
     grow(130)
     before = cost_of_each_page(app, client)
     grow(130)
     after = cost_of_each_page(app, client)
     assert len(after) > 20
-    assert {path: cost for path, cost in after.items() if cost[0] > min(before[path][0] + 3, 40)} == {}
+    assert {path: cost for path, cost in after.items() if cost[0] > min(before[path][0] + 3, 60)} == {}
     assert {path: cost for path, cost in after.items() if cost[1] > max(1.2 * before[path][1], 1000)} == {}

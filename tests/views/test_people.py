@@ -81,7 +81,7 @@ def test_a_persons_page_says_who_they_appear_with_and_when(library, client):
         ("/people/1/cover", {"face": "99"}),
         ("/people/merge", {"person": "1,1"}),
         ("/people/different", {"person": "1"}),
-        ("/people/suggestions", {"seen": "1,2", "suggested": "1"}),
+        ("/people/offers", {"offer": "1,2,3"}),
     ],
 )
 def test_bad_input_is_refused(library, client, url, fields):

@@ -8,7 +8,7 @@ from werkzeug.wrappers import Response as BaseResponse
 
 from webapp.library.catalog import overview
 from webapp.library.core import history, settings
-from webapp.library.identities import guesses
+from webapp.library.identities import questions
 from webapp.library.scanning import scan, scanner
 from webapp.views.access import may
 from webapp.views.common import library
@@ -58,7 +58,7 @@ def page_frame() -> Frame:
     status = scanner.status()
     return Frame(
         clock=g.clock if "clock" in g else history.clock(),
-        to_confirm=guesses.waiting(at_most=1000) if may("annotator") else 0,
+        to_confirm=questions.guesses_waiting() if may("annotator") else 0,
         other_places=_places(OTHER_PLACES),
         advanced_places=_places(ADVANCED_PLACES),
         scan=status,

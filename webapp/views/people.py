@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 from functools import wraps
 from typing import Generic, TypeVar
 from urllib.parse import urlencode
@@ -9,17 +10,24 @@ from urllib.parse import urlencode
 from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from webapp.library.catalog import births, people, visible
-from webapp.library.identities import forgetting, naming, ranking, splitting
+from webapp.errors import BirthDatesDifferError, UserError
+from webapp.formats.group_captions import doubted
+from webapp.library.catalog import births, people, suggestions, visible
+from webapp.library.identities import forgetting, naming, ranking
 from webapp.library.search import condition, term_for
+from webapp.library.search.periods import first_and_last_day
 from webapp.models import Face, Person
 from webapp.views.access import requires
 from webapp.views.common import as_id, done, ids, wants_fragment
-from webapp.views.families import given_period
 from webapp.views.history import stretch_of_history
 from webapp.views.photo_lists import photo_page, tiles
 
 blueprint = Blueprint("people", __name__, url_prefix="/people")
+blueprint.add_app_template_global(births.age_in)
+blueprint.add_app_template_global(births.age_label)
+blueprint.add_app_template_global(suggestions.of_groups, "suggestions_of_groups")
+blueprint.add_app_template_global(suggestions.own_source)
+blueprint.add_app_template_filter(births.born_in_words)
 
 Item = TypeVar("Item")
 PER_PAGE = 96
@@ -71,11 +79,7 @@ def index() -> str:
     if "start" in request.args and kind and wants_fragment():
         return render_template("people/_cards.html", listing=_listing(kind))
     listings = {name: _listing(name) for name in ([kind] if kind else ["named", "unnamed"])}
-    counts = {
-        "hidden": people.hidden().count(),
-        "background": people.in_the_background().count(),
-        "unnamed": 0 if kind in ("named", "hidden") else people.unnamed().count(),
-    }
+    counts = {"hidden": people.hidden().count(), "background": people.in_the_background().count()}
     return render_template("people/index.html", listings=listings, kind=kind, **counts)
 
 
@@ -154,12 +158,12 @@ def history(person: Person) -> str:
 @requires("annotator")
 @of_person
 def proposed_split(person: Person) -> str:
-    drawn, years = splitting.map_of(person.id), people.photos_by_year(person)
+    drawn, years = ranking.map_of(person.id), people.photos_by_year(person)
     return render_template(
         "people/split.html",
         person=person,
         drawn=drawn,
-        faces={face.id: face for face in visible.faces_by_id(drawn.face_ids if drawn else [])},
+        faces={face.id: face for face in visible.faces_by_id(drawn[0] if drawn else [])},
         years={year: count for year, count in years.items() if year},
         by_year=births.through_the_years(person, YEARS_SHOWN, by_age=False),
     )
@@ -171,9 +175,39 @@ def split(person_id: int) -> Response:
     return done(go=url_for(".faces", person_id=naming.split_off(person_id, ids("face"), staying, ids("seen")).id))
 
 
+def given_period(text: str) -> tuple[date, date]:
+    """The first and last day of a year, month or day as somebody typed it."""
+    try:
+        return first_and_last_day(text[:100])
+    except ValueError as error:
+        raise UserError(str(error)) from error
+
+
+def given_birth(text: str | None) -> str:
+    return births.stored_form(*given_period(text.strip())) if text and text.strip() else ""
+
+
+@blueprint.errorhandler(BirthDatesDifferError)
+def ask_which_birth(error: BirthDatesDifferError) -> str:
+    return render_template("people/_which_birth.html", names_by_date=error.names_by_date)
+
+
+@blueprint.post("/<int:person_id>/other-names")
+def set_other_names(person_id: int) -> Response:
+    naming.set_other_names(person_id, filter(str.strip, request.form.get("names", "").split(";")))
+    return done()
+
+
+@blueprint.post("/<int:person_id>/born")
+def set_born(person_id: int) -> Response:
+    naming.set_born(person_id, given_birth(request.form.get("born")) or None)
+    return done()
+
+
 @blueprint.post("/<int:person_id>/split-at")
 def split_at_date(person_id: int) -> Response:
-    new = naming.split_at(person_id, given_period(request.form.get("since", ""))[0], ids("seen"))
+    day, earlier = given_period(request.form.get("since", ""))[0], request.form.get("leaving") == "earlier"
+    new = naming.split_at(person_id, day, ids("seen"), earlier=earlier)
     return done(go=url_for(".faces", person_id=new.id))
 
 
@@ -185,9 +219,13 @@ def who_was_given() -> naming.Who:
 @blueprint.post("/<int:person_id>/name")
 def name(person_id: int) -> ResponseReturnValue:
     group, who = naming.as_shown(person_id), who_was_given()
-    if (bearers := who.bearers()) and group not in bearers:
+    if (mention := doubted(who.name)).doubtful and not who.person_id and who.name != group.name:
+        shown = [face for face in ids("seen") if face not in ids("face")]
+        naming.suggest(shown[:1] or [face.id for face in ranking.faces_to_name_by(group.id)[:1]], mention.name)
+    elif (bearers := who.bearers()) and group not in bearers:
         return render_template("people/_name_in_use.html", bearers=bearers)
-    naming.name_group(group.id, who, seen=ids("seen"), wrong=ids("face"))
+    else:
+        naming.name_group(group.id, who, ids("seen"), ids("face"), given_birth(request.form.get("born")))
     return done()
 
 
@@ -218,5 +256,7 @@ def set_hidden(action: str) -> Response:
 
 @blueprint.post("/merge")
 def merge() -> Response:
-    naming.merge(ids("person"), next(iter(ids("into")), None), seen=ids("seen"))
+    naming.merge(
+        ids("person"), next(iter(ids("into")), None), ids("seen"), ids("face"), given_birth(request.form.get("born"))
+    )
     return done()

@@ -3,11 +3,13 @@
 from flask import Blueprint, Response, render_template
 
 from webapp.errors import explained
+from webapp.library.catalog import additions
 from webapp.library.scanning import scanner
 from webapp.views.access import requires
 from webapp.views.common import done, library
 
 blueprint = Blueprint("scan", __name__)
+blueprint.add_app_template_global(additions.latest, "latest_additions")
 
 
 @blueprint.post("/scan")
@@ -23,6 +25,12 @@ def advance() -> Response:
     status = scanner.status()
     state = "finished" if status is None else "working" if worked else "waiting"
     return Response(render_template("scan/_status.html", status=status), headers={"X-Scan": state})
+
+
+@blueprint.post("/scan/dismiss")
+def dismiss_summary() -> Response:
+    additions.dismiss()
+    return done()
 
 
 @blueprint.post("/scan/retry")

@@ -5,7 +5,6 @@ A suggestion is shown as doubtful and asked about. It is never exported as a fac
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 
 from peewee import SQL, ModelSelect, fn
 
-from webapp.database import listed
+from webapp.database import db, listed
 from webapp.library.catalog import objections, people
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import current_actor
@@ -21,20 +20,12 @@ from webapp.library.core.names import clean_name, name_columns
 from webapp.models import Account, Face, Person
 from webapp.models.faces import OtherName, Suggestion
 
-_HEDGE = re.compile(r"^\W*(probably|possibly|perhaps|maybe|prob\.)\W+|\s*(\((\?+|probably)\)|\?+)\s*$", re.IGNORECASE)
-
 
 class Suggested(NamedTuple):
     face_id: int
     name: str
     score: float | None = None
     person_id: int | None = None  # to tell namesakes apart
-
-
-def hedged(text: str) -> str | None:
-    """The name in "probably May" or "May?". None for a name that is given without doubt."""
-    name = _HEDGE.sub("", text[:1000]).strip()
-    return name if name and name != text[:1000].strip() else None
 
 
 def own_source() -> str:
@@ -78,13 +69,21 @@ def waiting() -> ModelSelect[Suggestion]:
     hidden = now.select(now.id).where(now.id == Face.group, now.hidden == 1)
     usable = Face.select(Face.id).where(Face.id == Suggestion.face, Face.live + Face.shown - Face.forgotten == 2)
     is_open = fn.EXISTS(usable.where(~fn.EXISTS(moot), ~fn.EXISTS(hidden)))
-    query = Suggestion.select().where(Suggestion.answered == 0, is_open)
+    query = Suggestion.select().where(Suggestion.answered + 0 == 0, is_open)
     return query.order_by(fn.COALESCE(Suggestion.score, SQL("2")).desc(), Suggestion.id)
 
 
 def of_faces(face_ids: Iterable[int]) -> dict[int, list[Suggestion]]:
     """The open suggestions of each face that has any."""
-    found = defaultdict(list)
-    for suggestion in waiting().where(Suggestion.face.in_(listed(face_ids))):
-        found[suggestion.face_id].append(suggestion)
+    return _by(Face.id, face_ids)
+
+
+def of_groups(group_ids: Iterable[int]) -> dict[int, list[Suggestion]]:
+    return _by(Face.group, group_ids)
+
+
+def _by(column: Any, ids: Iterable[int]) -> dict[int, list[Suggestion]]:
+    owners, found = dict(db.execute(Face.select(Face.id, column).where(column.in_(listed(ids))))), defaultdict(list)
+    for suggestion in waiting().where(Suggestion.face.in_(listed(owners))):
+        found[owners[suggestion.face_id]].append(suggestion)
     return dict(found)

@@ -1,11 +1,11 @@
 """Decisions about who is who. Each is one entry in the history."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from webapp.database import db, listed
-from webapp.errors import ConflictError, UserError
+from webapp.errors import BirthDatesDifferError, ConflictError, UserError
 from webapp.library.catalog import objections, people, suggestions, visible
 from webapp.library.catalog.people import called, cover_face, current
 from webapp.library.catalog.suggestions import Suggested
@@ -141,20 +141,40 @@ def remove_faces(face_ids: Iterable[int], person_id: int | None = None) -> None:
         made.label = f"Removed {counted(len(faces), 'face')} from {whose}"
 
 
-def answer_suggestions(suggested: Mapping[int, int], right: Iterable[int]) -> None:
-    """Accept the person suggested for each face that is `right`, and refuse them for the other faces."""
+def answer_offers(offered: Iterable[tuple[int, int]], right: Iterable[tuple[int, int]]) -> None:
+    """Answer "Is this face that person?" for pairs of their ids: yes for those that are `right`, and otherwise no."""
     with decision("") as made:
-        faces = _existing(suggested)
-        refused = set(faces).difference(right)
-        for person_id in sorted({suggested[face] for face in faces}):
-            theirs, person = [face for face in faces if suggested[face] == person_id], current(person_id)
-            refuse(made, [face for face in theirs if face in refused], person.id)
-            place_alone(made, [face for face in theirs if face not in refused], person.id)
-        counts = {"confirmed": len(faces) - len(refused), "turned down": len(refused)}
-        made.label = " and ".join(f"{verb} {counted(n, 'face')}" for verb, n in counts.items() if n).capitalize()
+        pairs = set(offered)
+        faces, chosen = _existing(face for face, _ in pairs), dict(pairs.intersection(right))
+        for person_id in sorted({person for _, person in pairs}):
+            theirs, person = [face for face in faces if (face, person_id) in pairs], current(person_id)
+            refuse(made, [face for face in theirs if chosen.get(face) != person_id], person.id)
+            place_alone(made, [face for face in theirs if chosen.get(face) == person_id], person.id)
+        made.label = _verdicts(len(chosen), len(faces) - len(chosen), "face")
 
 
-def name_group(person_id: int, who: Who, seen: Iterable[int] = (), wrong: Iterable[int] = ()) -> Person:
+def answer_suggestions(offered: Iterable[int], right: Iterable[int]) -> None:
+    """Accept the suggestions that are `right`, and turn down the others."""
+    with decision("") as made:
+        if not (rows := list(suggestions.waiting().where(Suggestion.id.in_(listed(offered))))):
+            raise ConflictError("Not saved. These suggestions have been answered meanwhile.")
+        wanted = set(right)
+        chosen = {row.face_id: row for row in rows if row.id in wanted}
+        made.update(Suggestion, Suggestion.id.in_(listed(row.id for row in rows)), answered=True)
+        for row in rows:
+            if row.face_id not in chosen and row.person_id:
+                refuse(made, [row.face_id], row.person_id)
+        for face_id, row in chosen.items():
+            introduce_within(made, face_id, Who(row.person_id if row.person and row.person.name else None, row.name))
+        made.label = _verdicts(len(chosen), len({row.face_id for row in rows}) - len(chosen), "suggestion")
+
+
+def _verdicts(right: int, wrong: int, noun: str) -> str:
+    counts = {"confirmed": right, "turned down": wrong}
+    return " and ".join(f"{verb} {counted(count, noun)}" for verb, count in counts.items() if count).capitalize()
+
+
+def name_group(person_id: int, who: Who, seen: Iterable[int] = (), wrong: Iterable[int] = (), born: str = "") -> Person:
     """Name or rename a group, or merge it with the person that `who` stands for.
 
     The faces that were `seen` are confirmed, and those that are `wrong` removed; the others remain guesses.
@@ -165,7 +185,7 @@ def name_group(person_id: int, who: Who, seen: Iterable[int] = (), wrong: Iterab
         refuse(made, _members(wrong, person.id), person.id)
         if other and other != person:
             suggestions.close(made, seen := list(seen))
-            made.label = merge_into(made, [other, person], other, seen)
+            made.label = merge_into(made, [other, person], other, seen, born)
             return current(other.id)
         return _name(made, person, who.name or person.name or "", list(seen))
 
@@ -193,18 +213,29 @@ def _anchor_by_one(made: Changes, person: Person, seen: Iterable[int]) -> None:
         _anchor(made, person, _members(seen, person.id)[:1])
 
 
-def merge(person_ids: Iterable[int], into: int | None = None, seen: Iterable[int] = ()) -> Person:
+def merge(
+    person_ids: Iterable[int],
+    into: int | None = None,
+    seen: Iterable[int] = (),
+    wrong: Sequence[int] = (),
+    born: str = "",
+) -> Person:
     """Make one person of several. They take the name of `into`, or if it has none, of the largest that has one."""
     with decision("") as made:
         everyone = list(dict.fromkeys(current(one) for one in ([into] if into else []) + list(person_ids)))
         if len(everyone) < 2:
             raise UserError("Select at least two different people to merge.")
-        made.label = merge_into(made, everyone, everyone[0] if into else None, seen)
+        for person in everyone:
+            refuse(made, _members(wrong, person.id), person.id)
+        made.label = merge_into(made, everyone, everyone[0] if into else None, seen, born)
     return current(everyone[0].id)
 
 
-def merge_into(made: Changes, everyone: list[Person], target: Person | None, seen: Iterable[int]) -> str:
-    seen = list(seen)
+def merge_into(
+    made: Changes, everyone: list[Person], target: Person | None, seen: Iterable[int], born: str = ""
+) -> str:
+    """Where their birth dates disagree, `born` must say which holds."""
+    seen, born = list(seen), born or _common_birth(everyone)
     if not (target and target.name):
         target = max(everyone, key=lambda person: (person.name is not None, person.face_count))
     sources, ids = [person for person in everyone if person != target], [person.id for person in everyone]
@@ -218,7 +249,7 @@ def merge_into(made: Changes, everyone: list[Person], target: Person | None, see
     made.delete(OtherName, OtherName.person.in_(gone))
     _inherit_answers(made, ids, target.id)
     made.update(Person, Person.id.in_(gone), merged_into=target.id, hidden=False, cover=None, born=None, **NO_NAME)
-    if born := next(filter(None, (person.born for person in (target, *sources))), None):
+    if born:
         made.update(Person, Person.id == target.id, born=born)
         _withdraw_impossible_guesses(made, target.id)
     made.update(Person, Person.id == target.id, hidden=all(person.hidden for person in everyone))
@@ -226,6 +257,15 @@ def merge_into(made: Changes, everyone: list[Person], target: Person | None, see
     label = f"Merged {what} into {target.name}" if target.name else f"Merged {len(everyone)} unnamed groups"
     shown_again = len({person.hidden for person in everyone}) > 1
     return f"{label}, now no longer hidden" if shown_again else label
+
+
+def _common_birth(everyone: list[Person]) -> str:
+    """The most exact of their birth dates: 4 June 1983 agrees with 1983."""
+    dates = {person.born: called(person) for person in everyone if person.born}
+    exact = max(dates, key=len, default="")
+    if not all(map(exact.startswith, dates)):
+        raise BirthDatesDifferError(dates)
+    return exact
 
 
 def _inherit_answers(made: Changes, everyone: list[int], target: int) -> None:
@@ -288,18 +328,16 @@ def split_off(
     return current(new)
 
 
-def split_at(person_id: int, day: date, seen: Sequence[int] = ()) -> Person:
-    """Make a new group of a person's faces from this day on. Guesses stay guesses, and undated faces stay behind."""
+def split_at(person_id: int, day: date, seen: Sequence[int] = (), *, earlier: bool = False) -> Person:
+    """Make a new group of a person's faces from this day on, or else the `earlier` ones. Undated faces stay behind."""
     with decision("") as made:
         person = current(person_id)
-        later = _ids(
-            Face.group == person, Face.photo.in_(Photo.select(Photo.id).where(Photo.taken_at >= day.isoformat()))
-        )
-        if not later:
-            raise UserError("No photo of this person is that late.")
-        new = _new_group_beside(made, person, later)
-        made.update(Face, _among(later) & Face.person.is_null(False), person=new)
-        made.update(Face, _among(later) & Face.person.is_null(), guess=new)
+        when = Photo.taken_at < day.isoformat() if earlier else Photo.taken_at >= day.isoformat()
+        if not (leaving := _ids(Face.group == person, Face.photo.in_(Photo.select(Photo.id).where(when)))):
+            raise UserError(f"No photo of this person is that {'early' if earlier else 'late'}.")
+        new = _new_group_beside(made, person, leaving)
+        made.update(Face, _among(leaving) & Face.person.is_null(False), person=new)
+        made.update(Face, _among(leaving) & Face.person.is_null(), guess=new)
         for side in (person, Person.get_by_id(new)):
             _anchor_by_one(made, side, seen)
     return current(new)
@@ -311,6 +349,7 @@ def _new_group_beside(made: Decision, person: Person, leaving: Sequence[int]) ->
     new = made.insert(Person, name=None)
     set_apart(made, person.id, new)
     made.label = f"Split {counted(len(leaving), 'face')} off {called(person)}"
+    made.label += ". Those that stay keep the name" if person.name else ""
     return new
 
 

@@ -1,109 +1,229 @@
-"""The next "Same person?" question: whichever is expected to settle the most faces."""
+"""The one queue of questions about who is who. Next is always the one that settles the most faces for a keystroke."""
 
-import math
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count, islice
+from typing import Any, TypeVar
 
 import numpy as np
+from peewee import fn
 
+from facecore.audit import Kind
 from facecore.grouping.candidates import familiarity
 from facecore.grouping.faces import ALONE, outweighs
 from webapp.database import db, listed
-from webapp.library.catalog import objections, people
+from webapp.library.catalog import additions, doubts, objections, people, suggestions
+from webapp.library.identities import stored
 from webapp.library.identities.index import VectorIndex, vector_index
-from webapp.models import Different, Face, NotPerson, Person
+from webapp.models import Different, Face, Person
+from webapp.models.faces import Suggestion
 
-FACES_PER_SHEET = 12
-MOST_TRIES = 5  # a face that has been refused for so many people is taken for a stranger
-CHECKED_AT_ONCE = 200
-WORTH_ASKING = 0.3  # the faces that an answer must be expected to place
-LEAST_ODDS = -3.0  # the log odds of a yes below which nothing is asked, however large the groups: a chance of 5%
+Item = TypeVar("Item")
+
+CARDS, GUESSES = 24, 60  # on one page
+SHORTLIST = 200  # unplaced faces that are weighed for one page
+FEW = 3  # the faces of an unnamed group that is no larger are asked about one by one
+SURE, PLAUSIBLE = 0.95, 0.1  # chances: a guess needs no closer look from the one, and nothing is asked below the other
+MOST_COUNTED = 1000
+KEYS_FOR_A_NAME = 6
+CONFIRMING, CORRECTING = 0.02, 2.0  # what it settles to confirm a right name and to correct a wrong one, in faces
+LITTLE = 0.4  # faces for a keystroke
+
+_GUESSED = """
+    SELECT face.id FROM (SELECT id FROM person WHERE name_key IS NOT NULL AND NOT hidden ORDER BY face_count DESC, id
+    LIMIT -1) AS named CROSS JOIN face INDEXED BY face_guessed ON group_id = named.id AND person_id IS NULL"""
 
 
 @dataclass(frozen=True)
-class Pair:
-    """Are these two groups one person? The first is the named one, or else the larger."""
+class Question:
+    kind: str  # a key of SOURCES
+    worth: float  # the faces that it is expected to settle, for each key or click
+    groups: Sequence[int] = ()  # one to name, or two to compare: first the named one, or else the larger
+    offers: Mapping[int, Mapping[int, float]] = field(default_factory=dict)  # by face: the chances of one or two people
+    rows: Sequence[Any] = ()  # doubts or suggestions
 
-    first: int
-    second: int
-    settles: float  # the faces that an answer is expected to place
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """Is each of these lone faces the named person that it looks like?"""
-
-    suggested: dict[int, int]  # a person for each face, likeliest first
-    probable: set[int]  # the faces for which the answer is more likely yes than no
-    settles: float
+    @property
+    def settles_little(self) -> bool:
+        return self.worth < LITTLE
 
 
-def next_question() -> Pair | Sheet | None:
-    """None once no question is worth the asking."""
-    askable = Person.select(Person.id, Person.name_key).where(people.is_listed(), Person.hidden == 0)
-    with vector_index() as index:
+class _Library:
+    """What the sources of questions share."""
+
+    def __init__(self, index: VectorIndex) -> None:
+        self.index = index
+        askable = Person.select(Person.id, Person.name_key).where(people.is_listed(), Person.hidden == 0)
         names = dict(db.execute(askable))
-        sizes = {person: len(index.members.get(person, ())) for person in names}
-        named = sum(size for person, size in sizes.items() if names[person])
-        familiar = familiarity(named, sum(sizes.values()) - named + int(np.count_nonzero(index.groups == ALONE)))
-        questions = [next(_pairs(index, names, familiar), None), _sheet(index, names, familiar)]
-    worthwhile = (question for question in questions if question and question.settles >= WORTH_ASKING)
-    return max(worthwhile, key=lambda question: question.settles, default=None)
+        self.sizes = {person: len(index.members.get(person, ())) for person in names}
+        self.named = {person for person, name in names.items() if name}
+        # A person's first face was a stranger's when it came. So a named class photo makes no new face familiar.
+        again = sum(max(self.sizes[person] - 1, 0) for person in self.named)
+        self.familiar = familiarity(again, sum(self.sizes.values()) - again + np.count_nonzero(index.groups == ALONE))
+
+    def candidates(self) -> np.ndarray:
+        """The index's pairs that may be plausible."""
+        pairs = self.index.pairs()
+        return pairs[_chance(pairs["log_odds"] + self.familiar) > PLAUSIBLE]
+
+    def is_few(self, group: int) -> bool:
+        return group not in self.named and self.sizes.get(group, FEW + 1) <= FEW
+
+    def chances(self, face_ids: Sequence[int], familiar: float) -> dict[int, dict[int, float]]:
+        """For each face, the one or two named people whom it may be, likeliest first."""
+        rows = self.index.rows_of(face_ids)
+        faces = self.index.face_ids[rows[rows >= 0]].tolist()
+        found = self.index.choices(rows[rows >= 0], [group for group in self.index.members if not self.is_few(group)])
+        pairs = [[(face, person) for person in row] for face, row in zip(faces, found.people.tolist(), strict=True)]
+        barred = objections.among((pair for row in pairs for pair in row if pair[1] in self.named), confirmed=True)
+        chances = {}
+        for face, row, log_odds in zip(faces, pairs, found.log_odds + familiar, strict=True):
+            odds = np.exp(log_odds, dtype=float) * [pair not in barred for pair in row]
+            shares = zip(row, (odds / (1 + odds.sum())).tolist(), strict=True)
+            likely = [(person, share) for (_, person), share in shares if person in self.named and share > PLAUSIBLE]
+            chances[face] = dict(likely[:2])
+        return chances
 
 
-def _candidates(index: VectorIndex, least: float, *, lone: bool) -> Iterator[tuple[int, int, float]]:
-    """(group, other, the log odds that they are one person), likeliest first; `other` is a lone face or a group."""
-    pairs = index.pairs()
-    pairs = pairs[: np.count_nonzero(pairs["log_odds"] > least)]
-    return (pair.item() for pair in pairs[(pairs["other"] < 0) == lone])
+def next_question(skipped: Mapping[str, int]) -> Question | None:
+    """The best question of the kinds that are keys of `skipped`, leaving out that many of each kind."""
+    with vector_index() as index:
+        library = _Library(index)
+        first = [next(islice(SOURCES[kind](library), skip, None), None) for kind, skip in skipped.items()]
+    return max(filter(None, first), key=lambda question: question.worth, default=None)
 
 
-def _chance(log_odds: float) -> float:
-    return 1 / (1 + math.exp(-log_odds))
+def what_is_left() -> dict[str, float]:
+    """How much waits of each kind that can be counted, and as "named" the share of the faces that have a name."""
+    named, faces = people.named().select(fn.TOTAL(Person.face_count)).scalar(), stored.face_count()
+    return {
+        "who": people.unnamed().count(),
+        "guesses": guesses_waiting(),
+        "doubts": doubts.open_doubts().order_by().limit(MOST_COUNTED).count(),
+        "suggestions": suggestions.waiting().order_by().limit(MOST_COUNTED).count(),
+        "named": min(named / max(faces, 1), 1),
+    }
 
 
-def _pairs(index: VectorIndex, names: dict[int, str | None], familiar: float) -> Iterator[Pair]:
+def guesses_waiting() -> int:
+    """How many guessed faces of named people there are to confirm."""
+    return int(db.execute_sql(f"SELECT count(*) FROM ({_GUESSED} LIMIT ?)", (MOST_COUNTED,)).fetchone()[0])
+
+
+def _pages(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    stream = iter(items)
+    return iter(lambda: list(islice(stream, size)), [])
+
+
+def _chance(log_odds: Any) -> Any:
+    return 1 / (1 + np.exp(-log_odds))
+
+
+def _keys(chances: Iterable[float]) -> float:
+    """For a sheet: Enter, and a click for each face whose likelier answer, which is preselected, is wrong."""
+    return 1 + sum(min(chance, 1 - chance) for chance in chances)
+
+
+def _groups(_: _Library) -> Iterator[Question]:
+    """Who is this? A group of which the user has said "probably" is asked about with the suggestions."""
+    own = suggestions.waiting().where(Suggestion.source == suggestions.own_source()).select(Suggestion.face)
+    put_off = Face.select(Face.group).where(Face.id.in_(own.order_by()), Face.group.is_null(False))
+    query = people.unnamed().where(Person.id.not_in(put_off)).select(Person.id, Person.face_count, Person.suggested_key)
+    for group, size, tagged in db.execute(query).fetchall():
+        yield Question("who", size / (1 if tagged else KEYS_FOR_A_NAME), [group])
+
+
+def _pairs(library: _Library) -> Iterator[Question]:
+    """Same person? Two names are an answer already, which only the audit questions."""
     answered = set(db.execute(Different.select(Different.first, Different.second)))
-    pairs = []
-    for group, other, odds in _candidates(index, LEAST_ODDS - familiar, lone=False):
-        if group not in names or other not in names or (other, group) in answered:
-            continue
-        first, second = sorted((group, other), key=lambda one: (not names[one], -len(index.members[one])))
-        odds += familiar if names[first] and not names[second] else 0
-        if odds > LEAST_ODDS and not names[second]:  # two names are an answer, which only the audit questions
-            pairs.append(Pair(first, second, _chance(odds) * len(index.members[second])))
-    pairs.sort(key=lambda pair: -pair.settles)
-    return (pair for pair in pairs if not _objected_to(index, pair.first, pair.second))
+    found, candidates, sizes, named = [], library.candidates(), library.sizes, library.named
+    for group, other, log_odds in candidates[candidates["other"] > 0].tolist():
+        if group in sizes and other in sizes and (other, group) not in answered:
+            first, second = sorted((group, other), key=lambda one: (one not in named, -sizes[one]))
+            chance = _chance(log_odds + library.familiar * (first in named))
+            if chance > PLAUSIBLE and second not in named and not (first in named and library.is_few(second)):
+                # Joining two unnamed groups names no face. It spares typing a name.
+                worth = chance * sizes[second] / (1 if first in named else KEYS_FOR_A_NAME)
+                found.append(Question("pairs", float(worth), [first, second]))
+    for question in sorted(found, key=lambda question: -question.worth):
+        small, large = sorted(question.groups, key=sizes.__getitem__)
+        against = Face.select().where(Face.group == small, objections.against(large)).count()
+        against += Face.select().where(Face.group == large, objections.ruled_out(small)).count()
+        if not outweighs(against, sizes[small]):
+            yield question
 
 
-def _objected_to(index: VectorIndex, group: int, other: int) -> bool:
-    """Whether shared photos, refused faces or a birth date say that two groups are different people."""
-    small, large = sorted((group, other), key=lambda one: len(index.members[one]))
-    count = Face.select().where(Face.group == small, objections.against(large)).count()
-    count += Face.select().where(Face.group == large, objections.ruled_out(small)).count()
-    return outweighs(count, len(index.members[small]))
+def _unplaced(library: _Library) -> Iterator[int]:
+    """The lone faces, and those of the smallest groups, that look like a named person, likeliest first."""
+    pairs, named = library.candidates(), list(library.named)
+    one, other = np.isin(pairs["group"], named), np.isin(pairs["other"], named)
+    for owner in dict.fromkeys(np.where(one, pairs["other"], pairs["group"])[one != other].tolist()):
+        if owner < 0:
+            yield -owner
+        elif library.is_few(owner):
+            yield from library.index.face_ids[library.index.members[owner]].tolist()
 
 
-def _sheet(index: VectorIndex, names: dict[int, str | None], familiar: float) -> Sheet | None:
-    found = _candidates(index, LEAST_ODDS - familiar, lone=True)
-    candidates = ((-other, person, odds) for person, other, odds in found if names.get(person))
-    suggested: dict[int, int] = {}
-    log_odds: dict[int, float] = {}
-    while len(suggested) < FACES_PER_SHEET and (batch := list(islice(candidates, CHECKED_AT_ONCE))):
-        faces = listed(face for face, _, _ in batch)
-        waiting = people.lone_faces().select(Face.id, Face.photo).where(Face.id.in_(faces), Face.grouped == 1)
-        photo_of = dict(db.execute(waiting.order_by()))
-        tries = Counter(NotPerson.select(NotPerson.face).where(NotPerson.face.in_(faces)).scalars())
-        barred, present = objections.among((face, person) for face, person, _ in batch), set()
-        for face, person, odds in batch:
-            is_open = face in photo_of and face not in suggested and (face, person) not in barred
-            is_open &= tries[face] < MOST_TRIES
-            if is_open and (photo_of[face], person) not in present and len(suggested) < FACES_PER_SHEET:
-                suggested[face], log_odds[face] = person, odds
-                present.add((photo_of[face], person))
-    probable = {face for face, odds in log_odds.items() if odds > 0}
-    return (
-        Sheet(suggested, probable, sum(_chance(odds + familiar) for odds in log_odds.values())) if suggested else None
-    )
+def _matches(library: _Library) -> Iterator[Question]:
+    """Is this Ann? Ann or Bea? Of two faces in a photo that may be one person, the less likely has to wait."""
+    usable = Face.select(Face.id, Face.photo).where(Face.live + Face.shown + Face.grouped - Face.forgotten == 3)
+    for shortlist in _pages(_unplaced(library), SHORTLIST):
+        photo_of = dict(db.execute(usable.where(Face.id.in_(listed(shortlist)))))
+        chances, offers, present = library.chances(list(photo_of), library.familiar), [], set[tuple[int, int]]()
+        for face in sorted(filter(chances.get, chances), key=lambda face: -max(chances[face].values())):
+            if (place := (photo_of[face], next(iter(chances[face])))) not in present:
+                present.add(place)
+                offers.append((face, chances[face]))
+        for page in map(dict, _pages(offers, CARDS)):
+            settled = sum(sum(offer.values()) for offer in page.values())
+            yield Question("matches", settled / _keys(max(offer.values()) for offer in page.values()), offers=page)
+
+
+def _guesses(library: _Library) -> Iterator[Question]:
+    """Are these Ann? Person by person, beginning with the photos that the last scan added."""
+    query = f"{_GUESSED} WHERE photo_id > :old UNION ALL {_GUESSED} WHERE photo_id <= :old LIMIT {GUESSES} OFFSET :skip"
+    for skip in count(0, GUESSES):
+        faces = [row[0] for row in db.execute_sql(query, {"old": additions.last_old_photo(), "skip": skip})]
+        if not faces:
+            return
+        guessed = dict(db.execute(Face.select(Face.id, Face.group).where(Face.id.in_(listed(faces)))))
+        chances, offers = library.chances(faces, 0), {}
+        for face in faces:
+            rivals = chances.get(face, {})
+            offers[face] = {guessed[face]: rivals.pop(guessed[face], 0), **dict(islice(rivals.items(), 1))}
+        right = [offers[face][guessed[face]] for face in faces]
+        settled = sum(CONFIRMING + CORRECTING * (1 - chance) for chance in right)
+        yield Question("guesses", settled / _keys(right), offers=offers)
+
+
+def _doubts(_: _Library) -> Iterator[Question]:
+    """Is this name right? Two names for one person, and two people under one name, each have a page of their own."""
+    by_page = defaultdict(list)
+    for doubt in doubts.open_doubts().limit(SHORTLIST):
+        own_page = {Kind.TWO_NAMES: ("pair", doubt.id), Kind.TWO_PEOPLE: ("split", doubt.person_id)}
+        by_page[own_page.get(Kind(doubt.kind))].append(doubt)
+    for page in (page for same in by_page.values() for page in _pages(same, CARDS)):
+        if (first := page[0]).kind == Kind.TWO_NAMES:
+            yield Question("doubts", first.chance * first.person.face_count, [first.suggested_id, first.person_id])
+        else:
+            chances = [doubt.chance for doubt in page]
+            yield Question("doubts", CORRECTING * sum(chances) / _keys(chances), rows=page)
+
+
+def _suggestions(_: _Library) -> Iterator[Question]:
+    """Is this May, as somebody said? The user's own come last: they have been asked once already."""
+    is_own = Suggestion.source == suggestions.own_source()
+    for among, each in ((~is_own, 1), (is_own, CONFIRMING)):
+        for page in _pages(suggestions.waiting().where(among).limit(SHORTLIST), CARDS):
+            chances = [SURE if one.score is None else min(max(one.score, 0), 1) for one in page]
+            yield Question("suggestions", each * sum(chances) / _keys(chances), rows=page)
+
+
+SOURCES: dict[str, Callable[[_Library], Iterator[Question]]] = {
+    "who": _groups,
+    "pairs": _pairs,
+    "matches": _matches,
+    "guesses": _guesses,
+    "doubts": _doubts,
+    "suggestions": _suggestions,
+}

@@ -1,6 +1,6 @@
 """People and faces in order of likeness: names to offer, look-alikes, companions, and faces to check or compare."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,9 +10,10 @@ from peewee import fn
 from facecore.arrays import Ints
 from facecore.grouping.candidates import likeliest
 from facecore.grouping.faces import spread_over
-from facecore.grouping.prototypes import typicality
+from facecore.grouping.maps import MapLayout, laid_out, spectral_map
+from facecore.grouping.prototypes import telling_sample, typicality
 from webapp.database import db, listed
-from webapp.library.catalog import objections, people, visible
+from webapp.library.catalog import doubts, objections, people, visible
 from webapp.library.core.names import search_key
 from webapp.library.identities.index import REPLACED, vector_index
 from webapp.models import Different, Face, Person
@@ -20,6 +21,8 @@ from webapp.models import Different, Face, Person
 LIKELY = -2.0  # log odds
 TYPICAL, DOUBTFUL = 12, 15  # faces shown of a group
 BRIDGING = 4  # of the typical ones, where two groups are compared
+FACES_ON_A_MAP = 96
+UNDATED = 5  # years by which an undated face counts as further off
 
 
 @dataclass(frozen=True)
@@ -161,3 +164,30 @@ def _bridging_faces(person_id: int, other_id: int) -> list[Face]:
             else spread_over(rest[np.argsort(dates)], TYPICAL - BRIDGING)
         )
         return sorted(visible.faces_by_id(known.face_ids[np.append(nearest, rest)].tolist()), key=_when)
+
+
+def examples(pairs: Iterable[tuple[int, int]]) -> dict[tuple[int, int], Face]:
+    """For a face and a person, a clear face of that person to compare it with, of about its date or else its age."""
+    doubted, nearest = list(doubts.doubted_faces().scalars()), {}
+    with vector_index() as known:
+        for face, person in pairs:
+            own, rows = known.rows_of([face])[0], known.members.get(person, np.empty(0, np.intp))
+            rows = rows[(rows != own) & ~np.isin(known.face_ids[rows], doubted)]
+            years, ages = (np.abs(known.traits[trait][rows] - known.traits[trait][own]) for trait in ("date", "age"))
+            distance = np.where(np.isnan(years), UNDATED + np.nan_to_num(ages), years) - known.traits["quality"][rows]
+            nearest[face, person] = known.face_ids[rows[np.argsort(distance)[:BRIDGING]]].tolist()
+    faces = {face.id: face for face in visible.faces_by_id(one for ids in nearest.values() for one in ids)}
+    choice = {pair: [faces[one] for one in ids if one in faces] for pair, ids in nearest.items()}
+    return {pair: min(found, key=lambda face: not face.person_id) for pair, found in choice.items() if found}
+
+
+def map_of(person_id: int) -> tuple[list[int], MapLayout] | None:
+    """Face ids, and a layout of their indices. A large group is shown by its least typical faces and a sample."""
+    with vector_index() as index:
+        rows = index.members.get(person_id)
+        if rows is None or len(rows) < 2:
+            return None
+        if len(rows) > FACES_ON_A_MAP:
+            rows = rows[telling_sample(typicality(index.summaries(rows), index.scorer), FACES_ON_A_MAP // 2)]
+        rows = rows[np.argsort(index.face_ids[rows])]
+        return index.face_ids[rows].tolist(), laid_out(spectral_map(index.embeddings[rows]))

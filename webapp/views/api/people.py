@@ -3,13 +3,13 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, validates_schema
 
 from webapp.errors import NameInUseError
-from webapp.library.catalog import births, people
+from webapp.library.catalog import people
 from webapp.library.identities import naming
 from webapp.models import Person
 from webapp.views.api import schemas
 from webapp.views.api.common import Blueprint, Json, decided, known_faces, page_of
 from webapp.views.api.schemas import about
-from webapp.views.families import given_period
+from webapp.views.people import given_birth
 
 blueprint = Blueprint("people", __name__, description="People, and the groups that have no name yet.")
 
@@ -47,10 +47,15 @@ class NamingGroup(Schema):
 class Merging(Schema):
     people = schemas.ids("The people and groups that are one person.", at_least=1)
     into = schemas.an_id(**about("Whose name and id to keep. By default the largest that has a name."))
+    born = fields.String(**about("The birth date that holds. It is needed if theirs disagree."))
 
 
 class Splitting(Schema):
     faces = schemas.ids("The faces that make up the new group.", at_least=1)
+
+
+class OtherNames(Schema):
+    names = fields.List(fields.String(), **about("A maiden name, nicknames or other spellings.", required=True))
 
 
 class Birth(Schema):
@@ -100,7 +105,16 @@ def set_birth_date(person_id: int, born: str | None) -> Json:
 
     They are then never guessed in a photo from before it.
     """
-    naming.set_born(person_id, None if born is None else births.stored_form(*given_period(born)))
+    naming.set_born(person_id, given_birth(born) or None)
+    return decided(person=people.current(person_id))
+
+
+@blueprint.post("/people/<int:person_id>/other-names")
+@blueprint.arguments(OtherNames, as_kwargs=True)
+@blueprint.response(200, schemas.DecidedPerson)
+def set_other_names(person_id: int, names: list[str]) -> Json:
+    """Replace a person's other names"""
+    naming.set_other_names(person_id, names)
     return decided(person=people.current(person_id))
 
 
@@ -109,7 +123,7 @@ def set_birth_date(person_id: int, born: str | None) -> Json:
 @blueprint.response(200, schemas.DecidedPerson)
 def merge_people(given: Json) -> Json:
     """Make one person of several"""
-    return decided(person=naming.merge(given["people"], given.get("into")))
+    return decided(person=naming.merge(given["people"], given.get("into"), born=given_birth(given.get("born"))))
 
 
 @blueprint.post("/people/<int:person_id>/split")
