@@ -27,6 +27,7 @@ on("click", "[data-invert]", () => {
   selectionChanged();
 });
 on("click", "[data-clear]", () => selectAll(false));
+on("click", "[data-ask]", () => location.assign(`${urlFor("asking.index")}?${selected()[0].name}=${values(selected())}`));
 on("click", "[data-similar]", () => location.assign(urlFor("naming.similar", selected()[0].value)));
 onKey("o Shift+Enter", () => (focused() ?? selected()[0])?.closest(".face-cell, .person-card, .match").querySelector("a").click());
 

@@ -12,7 +12,7 @@ from tests.crowd import add_faces, look
 from webapp.errors import ConflictError
 from webapp.library.catalog import doubts, people, photos
 from webapp.library.core import history
-from webapp.library.identities import audit, forgetting, naming
+from webapp.library.identities import audit, forgetting, naming, ranking
 from webapp.library.identities.naming import Who
 from webapp.models import Doubt, Embedding, Entry, Face, Person
 
@@ -181,12 +181,11 @@ def test_hidden_and_forgotten_things_stay_out(family):
 
 
 def test_examples_are_undoubted_faces_of_about_that_date(family):
-    (near,) = filed("Ann", 0, 1, taken_at="1991-01-01 00:00:00")
-    wrong = filed("Ann", 1, 2, taken_at="1990-01-01 00:00:00")
+    (near,) = filed("Ann", 0, 1, taken_at="1991-01-01 00:00:00", date_source="exif")
+    wrong = filed("Ann", 1, 2, taken_at="1990-01-01 00:00:00", date_source="exif")
     audited()
-    shown = [face.id for face in doubts.examples(person("Ann").id, Face.get_by_id(wrong[0]), 4)]
-    assert shown[0] == near
-    assert set(shown[1:]) < set(family["Ann"])
+    pair = wrong[0], person("Ann").id
+    assert ranking.examples([pair])[pair].id == near
 
 
 def test_the_command_prints_csv_that_a_spreadsheet_does_not_run(library, family):

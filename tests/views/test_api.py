@@ -127,7 +127,7 @@ def test_a_guess_is_never_shown_as_a_decision(api, album):
         ("POST", "/people/2/name", {"name": "Bob"}, "Named 2 faces Bob"),
         ("POST", "/people/2/name", {"name": "Ann", "namesake": True}, "Named 2 faces Ann"),
         ("POST", "/people/merge", {"people": [1, 2]}, "Merged an unnamed group into Ann"),
-        ("POST", "/people/1/split", {"faces": [2]}, "Split 1 face off Ann"),
+        ("POST", "/people/1/split", {"faces": [2]}, "Split 1 face off Ann. Those that stay keep the name"),
         ("POST", "/photos/2/complete", {"faces": [2]}, "Completed a photo"),
         ("PATCH", "/photos/2", {"hidden": True}, "Hid 1 photo"),
     ],

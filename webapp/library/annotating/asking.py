@@ -15,6 +15,7 @@ from peewee import AutoField, DateTimeField, ForeignKeyField, IntegerField, Mode
 
 from webapp.database import JsonField, Table, db, listed
 from webapp.errors import NotFoundError, UserError
+from webapp.formats.group_captions import doubted
 from webapp.library.accounts.credentials import digest_of
 from webapp.library.catalog import people, photos, rows, suggestions
 from webapp.library.core.changes import Changes
@@ -130,11 +131,11 @@ def answer(secret: str, number: int, text: str) -> None:
         if text.strip(" ?"):
             if invitation.answers >= ANSWERS_PER_FACE * len(invitation.face_ids):
                 raise UserError("This link has taken all the answers that it can. Please ask for a new one.")
-            doubtful = suggestions.hedged(clean_name(text))
+            said = doubted(clean_name(text))
             sources = invitation.relative, f"{invitation.relative} (not sure)"
             earlier = (Suggestion.face == face) & Suggestion.source.in_(sources) & (Suggestion.answered == 0)
             Suggestion.delete().where(earlier).execute()
-            suggestions.add(Changes(), [suggestions.Suggested(face.id, doubtful or text)], sources[bool(doubtful)])
+            suggestions.add(Changes(), [suggestions.Suggested(face.id, said.name)], sources[said.doubtful])
             invitation.answers += 1
         invitation.reached = max(invitation.reached, number)
         invitation.save()

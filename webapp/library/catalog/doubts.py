@@ -7,9 +7,8 @@ from typing import Any
 from peewee import JOIN, ModelSelect, fn
 
 from facecore.audit import Kind
-from webapp.database import db
-from webapp.library.catalog import objections, visible
-from webapp.models import Different, Doubt, Face, KeptName, Person, Photo
+from webapp.library.catalog import objections
+from webapp.models import Different, Doubt, Face, KeptName, Person
 from webapp.words import counted
 
 _WORDS = {
@@ -84,12 +83,3 @@ def remedy(doubt: Doubt) -> str:
     if doubt.suggested:
         return f"{'Merge into' if doubt.kind == Kind.TWO_NAMES else 'Move to'} {doubt.suggested.name}"
     return "Split off" if doubt.kind == Kind.TWO_PEOPLE else "Remove the name"
-
-
-def examples(person_id: int, face: Face, most: int) -> list[Face]:
-    """Faces of a person to compare this one with: confirmed, under no doubt, and of about its date."""
-    days_apart = fn.ABS(fn.JULIANDAY(Photo.taken_at) - fn.JULIANDAY(face.photo.taken_at))
-    doubted = open_doubts().select(Doubt.face).where(Face.person == person_id, Doubt.kind != Kind.TWO_NAMES)
-    theirs = Face.select(Face.id).join(Photo).where(Face.group == person_id, Face.id != face.id)
-    order = Face.id.in_(doubted.order_by()), Face.person.is_null(), days_apart.asc(nulls="last"), Face.height.desc()
-    return visible.faces_by_id(row[0] for row in db.execute(theirs.order_by(*order).limit(most)))

@@ -37,7 +37,7 @@ def understand(query: str) -> Search:
     # Any text at all may be somebody's whole name.
     if len(query) <= LONGEST_QUERY and (bearers := names.known_as(query)):
         return _showing(bearers)
-    is_name = names.name_test()
+    query, is_name = re.sub(r"(?<=[^.\s])[.?!]\s*$", "", query), names.name_test()  # a sentence's end, not a range's
     return replace(_evaluate(parse(query, is_name), Search(True)), remark=_remark(query, is_name))
 
 

@@ -54,10 +54,6 @@ class Splitting(Schema):
     faces = schemas.ids("The faces that make up the new group.", at_least=1)
 
 
-class OtherNames(Schema):
-    names = fields.List(fields.String(), **about("A maiden name, nicknames or other spellings.", required=True))
-
-
 class Birth(Schema):
     born = fields.String(**about("1983, 1983-06 or 1983-06-04. Null removes it.", required=True, allow_none=True))
 
@@ -106,15 +102,6 @@ def set_birth_date(person_id: int, born: str | None) -> Json:
     They are then never guessed in a photo from before it.
     """
     naming.set_born(person_id, given_birth(born) or None)
-    return decided(person=people.current(person_id))
-
-
-@blueprint.post("/people/<int:person_id>/other-names")
-@blueprint.arguments(OtherNames, as_kwargs=True)
-@blueprint.response(200, schemas.DecidedPerson)
-def set_other_names(person_id: int, names: list[str]) -> Json:
-    """Replace a person's other names"""
-    naming.set_other_names(person_id, names)
     return decided(person=people.current(person_id))
 
 
