@@ -10,6 +10,7 @@ import { hideToast, toast } from "./toast.js";
 
 const GLANCE_MS = 250; // nobody reacts to a picture faster
 const LOOK_AGAIN_MS = 80;
+const [CROWD, CROWD_CELL] = [300, 64]; // boxes, and screen pixels
 const shownAt = new Map(); // by key, for as long as the subject stays on the page
 const answered = new Set(); // the keys of subjects whose answer is on its way
 let droppedAt = -Infinity;
@@ -21,23 +22,34 @@ export const subjectsIn = (element) => [...element.querySelectorAll("[data-subje
 const keyOf = (subject) => `${questionOf(subject).dataset.question} ${subject.dataset.subject}`;
 
 /** In the window and uncovered, now. */
-function inView(subject) {
+function inView(subject, topmostAt = (x, y) => document.elementFromPoint(x, y)) {
   const { left, top, width, height } = subject.getBoundingClientRect();
   const bottom = visualViewport.offsetTop + visualViewport.height; // above a phone's keyboard
   const surface = subject.ownerSVGElement?.parentElement ?? subject; // what is drawn on a photo does not cover it
-  const clear = (y) => y >= 0 && y < bottom && surface.contains(document.elementFromPoint(left + width / 2, y));
+  const clear = (y) => y >= 0 && y < bottom && surface.contains(topmostAt(left + width / 2, y));
   return width > 0 && clear(top + height / 4) && clear(top + (3 * height) / 4);
+}
+
+/** Asking what is on top takes a millisecond in a photo of a crowd, so there the boxes of one cell share the answer. */
+function byCell() {
+  const found = new Map();
+  return (x, y) => {
+    const cell = `${Math.floor(x / CROWD_CELL)} ${Math.floor(y / CROWD_CELL)}`;
+    return found.get(cell) ?? found.set(cell, document.elementFromPoint(x, y)).get(cell);
+  };
 }
 
 /** Note what has come into view. <html> has data-settling for as long as a press might come too early. */
 function look() {
   const [now, present] = [performance.now(), new Set()];
   let settling = answered.size > 0 || now < pressEndsAt();
-  for (const subject of subjectsIn(document)) {
+  const subjects = subjectsIn(document);
+  const inCrowd = subjects.length > CROWD ? byCell() : undefined;
+  for (const subject of subjects) {
     const key = keyOf(subject);
     present.add(key);
     subject.toggleAttribute("data-answered", answered.has(key));
-    if (!shownAt.has(key) && inView(subject)) {
+    if (!shownAt.has(key) && inView(subject, subject.ownerSVGElement ? inCrowd : undefined)) {
       const state = pictureState(subject);
       if (state === "loaded") shownAt.set(key, now);
       settling ||= state === "loading";

@@ -142,6 +142,7 @@ class HurriedUser:
     def calmly(self):
         look(self.page)
         self.prepare()
+        self.page.wait_for_selector("#preview[aria-busy=true]", state="detached")
         look(self.page)
         self.press(1, 0)
 
