@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from tests.builders import make_face, make_person, make_photo, snapshot
@@ -184,3 +186,64 @@ def test_a_save_from_an_old_page_reads_no_steps_of_the_history(face):
     (check,) = [text for text in statements if "FROM touch" in text]
     plan = [row[3] for row in db.execute_sql(f"EXPLAIN QUERY PLAN {check}")]
     assert [step for step in plan if step.startswith("SCAN") and "json_each" not in step] == []
+
+
+@pytest.fixture
+def in_parts(library, monkeypatch):
+    """Five photos hidden by one entry in five transactions, as an import writes. Each is replayed by itself."""
+    monkeypatch.setattr(history, "ROWS_AT_A_TIME", 1)
+    photo_ids, entry_id = [make_photo().id for _ in range(5)], None
+    for photo_id in photo_ids:
+        with history.decision("Imported", continues=entry_id) as made:
+            made.update(Photo, Photo.id == photo_id, hidden=True)
+        entry_id = made.entry.id
+
+    def after_two_parts(interruption):
+        holding, calls = history._holding, iter(range(100))
+
+        def interrupted(entry):
+            if next(calls) == 2:
+                assert not db.in_transaction()
+                interruption()
+            return holding(entry)
+
+        monkeypatch.setattr(history, "_holding", interrupted)
+
+    return after_two_parts
+
+
+def hidden():
+    return [photo.hidden for photo in Photo.select().order_by(Photo.id)]
+
+
+def someone_sets(photo_id, **values):
+    with history.decision("Meanwhile") as made:
+        made.update(Photo, Photo.id == photo_id, **values)
+
+
+def test_others_save_while_a_large_entry_is_undone(in_parts):
+    other = make_photo()
+    in_parts(lambda: someone_sets(other.id, favourite=True))
+    assert history.undo().label == "Imported" and not any(hidden()) and Photo.get_by_id(other.id).favourite
+    assert history.redo().label == "Imported" and hidden() == [True] * 5 + [False]
+
+
+def test_a_large_entry_stays_whole_if_someone_builds_on_it_during_its_undo(in_parts):
+    in_parts(lambda: someone_sets(1, complete=True))
+    with pytest.raises(ConflictError, match=r"by “Meanwhile”\.$"):
+        history.undo()
+    assert all(hidden())
+
+
+@pytest.mark.parametrize("way", ["undo", "redo"])
+def test_an_undo_or_redo_that_was_killed_can_be_undone_and_redone(in_parts, way):
+    if way == "redo":
+        history.undo()
+    in_parts(sys.exit)
+    with pytest.raises(SystemExit):
+        getattr(history, way)()
+    assert sum(hidden()) == (3 if way == "undo" else 2)
+    history.undo()
+    assert not any(hidden())
+    history.redo()
+    assert all(hidden())

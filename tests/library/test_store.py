@@ -49,6 +49,23 @@ def test_an_upgrade_keeps_everything_and_is_backed_up_first(library, tmp_path, m
         assert not copy.execute("SELECT * FROM sqlite_master WHERE name = 'more'").fetchall()
 
 
+def test_a_killed_upgrade_leaves_the_good_copy_as_the_newest(library, tmp_path, monkeypatch):
+    later = shutil.copytree(store.MIGRATIONS, tmp_path / "migrations")
+    (later / "9998_more.py").write_text("def up(migrator, db):\n    db.execute_sql('CREATE TABLE more (id)')\n")
+    (later / "9999_last.py").write_text("def up(migrator, db):\n    raise KeyboardInterrupt\n")
+    monkeypatch.setattr(store, "MIGRATIONS", later)
+    with pytest.raises(KeyboardInterrupt):
+        open_library(library.root)
+    (later / "9999_last.py").write_text("def up(migrator, db):\n    pass\n")
+    open_library(library.root)
+    (backup,) = library.backups.glob("*.sqlite")
+    with closing(sqlite3.connect(backup)) as copy:
+        assert not copy.execute("SELECT * FROM sqlite_master WHERE name = 'more'").fetchall()
+    (later / "10000_next_release.py").write_text("def up(migrator, db):\n    pass\n")
+    open_library(library.root)
+    assert len(list(library.backups.glob("*.sqlite"))) == 2
+
+
 def test_a_library_from_a_newer_version_is_refused_untouched(library):
     db.execute_sql("INSERT INTO schema_migration (name, applied) VALUES ('9999_later', '2030-01-01')")
     db.close()

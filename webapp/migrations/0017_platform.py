@@ -1,7 +1,10 @@
-"""A scan's summary finds its photos by their ids, and no longer by the day."""
+"""A large entry of the history is undone a part at a time. A scan's summary finds its photos by their ids."""
 
 from typing import Any
 
 
 def up(migrator: Any, db: Any) -> None:
+    db.execute_sql("ALTER TABLE change ADD COLUMN part INTEGER NOT NULL DEFAULT 0")
+    db.execute_sql("CREATE INDEX change_part ON change (entry_id, part)")
+    db.execute_sql("ALTER TABLE entry ADD COLUMN parts_undone INTEGER NOT NULL DEFAULT 0")
     db.execute_sql("UPDATE setting SET value = json_remove(value, '$.first_day') WHERE key = 'last_additions'")

@@ -50,6 +50,7 @@ class Entry(Table):
     tick = IntegerField()  # the library's clock when it was last done or undone
     page = TextField(null=True)  # the open page it came from
     request = TextField(null=True)  # so that a request sent twice is applied once
+    parts_undone = IntegerField(default=0)  # of an entry that is done: how many of its last parts are not in force
 
 
 class Change(Table):
@@ -58,6 +59,7 @@ class Change(Table):
     id = AutoField()
     entry = ForeignKeyField(Entry)
     entry_id: int
+    part = IntegerField(default=0)  # the same for the steps of one transaction, and higher for a later one
     table_name = TextField()
     columns = JsonField()
     before = JsonField()

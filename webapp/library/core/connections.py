@@ -24,6 +24,7 @@ PRAGMAS = {
     "secure_delete": 1,  # a forgotten person must not linger in free pages
     "cache_size": -32_000,
 }
+READ_ONLY = "attempt to write a readonly database"  # as SQLite says it
 _WRITES = ("INSERT", "UPDATE", "DELETE")
 
 
@@ -51,18 +52,24 @@ class Connections(PooledSqliteDatabase):  # type: ignore[misc]
     A thread has its own until it calls `close`, which passes it on, with its cache, to the next thread that asks.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self.path, self.read_only, log = path, read_only, Path(f"{path}-wal")
+        # A reader needs the log's index, which it cannot make here. Without a log there is no writer to mind, either.
+        options = "" if not read_only else "?mode=ro" if log.exists() and log.stat().st_size else "?immutable=1"
+        pragmas = {"cache_size": PRAGMAS["cache_size"]} if read_only else PRAGMAS
+        address = path.as_uri() + options
         super().__init__(
-            str(path), max_connections=None, pragmas=PRAGMAS, lock_type="IMMEDIATE", check_same_thread=False
+            address, uri=True, max_connections=None, pragmas=pragmas, lock_type="IMMEDIATE", check_same_thread=False
         )
         self.connect()
         self._file, self._turn = path.stat(), FileLock(path.with_name("turn.lock"))
 
     def is_in_place(self) -> bool:
         try:
-            return os.path.samestat(self._file, Path(self.database).stat())
+            now = self.path.stat()
         except FileNotFoundError:
             return False
+        return os.path.samestat(self._file, now) and not (self.read_only and now.st_mtime != self._file.st_mtime)
 
     def execute_sql(self, sql: str, params: Any = None) -> Any:
         is_lone_write = not self.in_transaction() and sql.lstrip().startswith(_WRITES)
@@ -75,6 +82,8 @@ class Connections(PooledSqliteDatabase):  # type: ignore[misc]
         SQLite gives it to whoever asks first once it is free, which is always the long job that has just let go. So a
         writer holds the turn while it waits, and the long job's next transaction queues behind it.
         """
+        if self.read_only:
+            raise OperationalError(READ_ONLY)
         if not self.is_in_place():
             raise ConflictError("Not saved. The library was replaced or deleted meanwhile.")
         with holding(self._turn, "another program to finish writing"):

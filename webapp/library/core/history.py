@@ -16,6 +16,8 @@ from webapp.library.core.changes import Changes, mentioned, replay
 from webapp.library.core.touches import Role
 from webapp.models import Change, Entry, Face, Person
 
+ROWS_AT_A_TIME = 5000  # that undo and redo replay before they let others write
+
 
 @dataclass
 class Actor:
@@ -73,14 +75,14 @@ def decision(label: str, *, continues: int | None = None) -> Iterator[Decision]:
         Entry.update(state="dropped").where(_own(actor), Entry.state == "undone").execute()
         entry = _continue_entry(continues, made.label) if continues else _add_entry(made.label, "done")
         for step in made.steps:
-            step.entry = entry
+            step.entry, step.part = entry, entry.tick
             step.save()
         touches.record(entry, made.steps)
     actor.decided = made.entry = entry
 
 
 def _continue_entry(entry_id: int, label: str) -> Entry:
-    entry = Entry.get_or_none(Entry.id == entry_id, Entry.state == "done")
+    entry = Entry.get_or_none(Entry.id == entry_id, Entry.state == "done", Entry.parts_undone == 0)
     if entry is None:
         raise ConflictError("Stopped, because what had been done so far was undone meanwhile.")
     entry.label, entry.tick, entry.request = label, clock() + 1, current_actor().request
@@ -178,36 +180,69 @@ def can_be_redone(entry: Entry) -> bool:
 
 
 def _travel(entry_id: int | None, *, forwards: bool) -> Entry:
-    verb, actor = "redo" if forwards else "undo", current_actor()
+    verb = "redo" if forwards else "undo"
+    entry = Entry.get_or_none(Entry.id == entry_id) if entry_id else latest("undone" if forwards else "done")
+    if entry is None:
+        raise UserError(f"There is nothing to {verb}.")
+    if not (can_be_redone if forwards else can_be_undone)(entry):
+        raise ConflictError(f"“{entry.label}” cannot be {verb}ne now.")
+    parts = list(Change.select(Change.part).where(Change.entry == entry).distinct().order_by(Change.part).scalars())
+    start = in_force = 0 if forwards else len(parts) - entry.parts_undone
+    goal = len(parts) if forwards else 0
+    # Redoing in order puts an account's earlier entries back first, and those are no obstacle.
+    checked, later = clock(), touches.dependent(entry, only_others=forwards)
+    while not later:
+        with _holding(entry):
+            later, checked = touches.dependent(entry, only_others=forwards, since=checked), clock()
+            if later or (reached := _replay(entry, parts, in_force, goal)) is None:
+                break
+            if (in_force := reached) == goal:
+                entry.state, entry.parts_undone, entry.tick = "done" if forwards else "undone", 0, checked + 1
+                entry.page, entry.request = current_actor().page, current_actor().request
+                return entry
+    # Something stands in the way. Take back what was replayed so far, so that the entry stays whole.
+    while True:
+        with _holding(entry):
+            if in_force == start or (reached := _replay(entry, parts, in_force, start)) is None:
+                if in_force == start and (forwards or not entry_id):  # or it would block every older entry
+                    entry.state, entry.parts_undone = ("dropped", 0) if forwards else ("fixed", entry.parts_undone)
+                break
+            in_force = reached
+    reason = f", by “{later.label}”" if later else ""
+    left = "" if in_force == start else " Only a part of it is now in force."
+    raise ConflictError(f"Cannot {verb} “{entry.label}”: it has been changed again since{reason}.{left}")
+
+
+@contextmanager
+def _holding(entry: Entry) -> Iterator[None]:
+    """A transaction that saves the entry at its end, provided that nobody else has undone or redone it meanwhile."""
     with db.atomic():
-        entry = Entry.get_or_none(Entry.id == entry_id) if entry_id else latest("undone" if forwards else "done")
-        if entry is None:
-            raise UserError(f"There is nothing to {verb}.")
-        if not (can_be_redone if forwards else can_be_undone)(entry):
-            raise ConflictError(f"“{entry.label}” cannot be {verb}ne now.")
-        # Redoing in order puts an account's earlier entries back first, and those are no obstacle.
-        later = touches.dependent(entry, only_others=forwards)
-        if replayed := not later and _replay(entry, forwards=forwards):
-            entry.state, entry.tick = "done" if forwards else "undone", clock() + 1
-            entry.page, entry.request = actor.page, actor.request
-        elif forwards or not entry_id:
-            entry.state = "dropped" if forwards else "fixed"  # or it would stand in the way of every older entry
+        stored = Entry.get_by_id(entry.id)
+        if (stored.state, stored.parts_undone, stored.tick) != (entry.state, entry.parts_undone, entry.tick):
+            raise ConflictError(f"“{entry.label}” has just been changed in another window.")
+        yield
         entry.save()
-    if not replayed:
-        reason = f", by “{later.label}”" if later else ""
-        raise ConflictError(f"Cannot {verb} “{entry.label}”: it has been changed again since{reason}.")
-    return entry
 
 
-def _replay(entry: Entry, *, forwards: bool) -> bool:
-    """False, and nothing changed, if the rows are no longer as the entry left or found them."""
-    steps = list(Change.select().where(Change.entry == entry).order_by(Change.id))
+def _replay(entry: Entry, parts: list[int], in_force: int, goal: int) -> int | None:
+    """Replay a few of the entry's parts towards the goal, and return how many are then in force.
+
+    None, and nothing changed, if the rows are no longer as the entry left or found them.
+    """
+    steps: list[Change] = []
+    forwards, rows = goal > in_force, 0
+    while in_force != goal and rows < ROWS_AT_A_TIME:
+        number = parts[in_force if forwards else in_force - 1]
+        part = Change.select().where(Change.entry == entry, Change.part == number)
+        steps += (more := list(part.order_by(Change.id if forwards else Change.id.desc())))
+        in_force, rows = in_force + (1 if forwards else -1), rows + sum(len(one.before or one.after) for one in more)
     try:
         with db.atomic():
             _refuse_if_turned_since(steps)
-            for step in steps if forwards else reversed(steps):
+            for step in steps:
                 replay(step, *((step.before, step.after) if forwards else (step.after, step.before)))
             _reopen_later_guesses(entry, steps)
     except (ConflictError, IntegrityError, sqlite3.IntegrityError):
-        return False
-    return True
+        return None
+    entry.state, entry.parts_undone = "done", len(parts) - in_force  # so a killed undo goes on with the next one
+    return in_force

@@ -1,6 +1,7 @@
 """An open library: where things are in its folder, its connection, and what is kept in memory for it."""
 
 import os
+import shutil
 import sqlite3
 import tempfile
 import threading
@@ -12,18 +13,19 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from filelock import FileLock
-from peewee import SqliteDatabase
+from peewee import OperationalError, SqliteDatabase
 from playhouse.migrations import Runner
 
 from webapp.database import active_database
 from webapp.errors import UserError
 from webapp.files import replacing
-from webapp.library.core.connections import Connections, holding
+from webapp.library.core.connections import READ_ONLY, Connections, holding
 
 State = TypeVar("State")
 
 MIGRATIONS = Path(__file__).parents[2] / "migrations"
 DATABASE_NAME = "library.sqlite"
+LEAST_ROOM = 2**17  # bytes, without which SQLite cannot start its log
 
 
 class Library:
@@ -41,12 +43,26 @@ class Library:
     def activate(self) -> None:
         """Have the tables mean this library in the present thread. If its database was replaced, open the new one."""
         with self._lock:
-            if self._connections is None or not self._connections.is_in_place():
+            writable_again = self.read_only and self._has_room()
+            if self._connections is None or not self._connections.is_in_place() or writable_again:
                 if self._connections and not self.database.exists():
                     raise UserError("The library's database is gone. Restore a backup, or start Face Album anew.")
                 self._connections, self._state = self._open(), {}
             active_database.set(self._connections)
             active_library.set(self)
+
+    @property
+    def read_only(self) -> bool:
+        """Whether it was opened on a disk that is full or cannot be written to."""
+        return self._connections is not None and self._connections.read_only
+
+    def _has_room(self, length: int = 0) -> bool:
+        try:
+            with tempfile.TemporaryFile(dir=self.root, buffering=0) as trial:
+                has_room = trial.write(bytes(LEAST_ROOM)) == LEAST_ROOM and shutil.disk_usage(self.root).free >= length
+        except OSError:
+            return False
+        return has_room and (os.access(self.database, os.W_OK) or not self.database.exists())
 
     def release(self) -> None:
         """Leave this thread's connection to other threads. The next query takes another."""
@@ -69,6 +85,8 @@ class Library:
 
     def lock(self, name: str) -> FileLock:
         """A lock among processes. The system frees it if its holder dies."""
+        if self.read_only:
+            raise OperationalError(READ_ONLY)
         return FileLock(self.root / f"{name}.lock", thread_local=False)
 
     def holding(self, name: str, waiting_for: str) -> AbstractContextManager[None]:
@@ -76,28 +94,41 @@ class Library:
         return holding(self.lock(name), waiting_for)
 
     @contextmanager
-    def scratch(self) -> Iterator[Path]:
-        """A temporary folder that is as private as the library, and on the same disk."""
+    def scratch(self, length: int = 0, elsewhere: Path | None = None) -> Iterator[Path]:
+        """A private temporary folder: in the library if it has room for this many bytes, and otherwise elsewhere."""
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.cache.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.cache) as name:
+        if has_room := self._has_room(length):
+            self.cache.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.cache if has_room else elsewhere) as name:
             yield Path(name)
 
     def _open(self) -> Connections:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self.holding("open", "another program to finish upgrading the library"):
+        if self.database.exists() and not self._has_room():
+            connections = Connections(self.database, read_only=True)
+            if not all(one.applied for one in migrations_for(connections, f"The library in {self.root}").status()):
+                raise UserError("The library needs upgrading, but its disk is full or read-only. Copy it elsewhere.")
+            return connections
+        with holding(FileLock(self.root / "open.lock"), "another program to finish upgrading the library"):
             connections = Connections(self.database)
-            runner = migrations_for(connections, f"The library in {self.root}")
-            applied = [bool(migration.applied) for migration in runner.status()]
-            if any(applied) and not all(applied):
-                copy_database(self, safety_copy_path(self, "upgrade", ".sqlite"))
-            if not all(applied):
-                runner.up()
+            self._upgrade(connections)
         if self.root.stat().st_mode & 0o077 and os.access(self.root, os.W_OK):
             self.root.chmod(0o700)
         for folder in (self.uploads, self.models, self.cache):
             folder.mkdir(exist_ok=True)
         return connections
+
+    def _upgrade(self, connections: Connections) -> None:
+        """SQLite's `user_version` notes where an upgrade began, so that a killed one is not copied half done."""
+        runner = migrations_for(connections, f"The library in {self.root}")
+        applied = sum(bool(migration.applied) for migration in runner.status())
+        if applied < len(runner.status()):
+            if applied and not 0 < connections.user_version < applied:
+                copy_database(connections, safety_copy_path(self, "upgrade", ".sqlite"))
+                connections.user_version = applied
+            runner.up()
+        if connections.user_version:
+            connections.user_version = 0
 
 
 active_library: ContextVar[Library] = ContextVar("the active library")
@@ -122,11 +153,7 @@ def safety_copy_path(library: Library, occasion: str, suffix: str) -> Path:
     return library.backups / f"before-{occasion}-{datetime.now():%Y%m%d-%H%M%S-%f}{suffix}"
 
 
-def copy_database(library: Library, target: Path) -> None:
+def copy_database(source: SqliteDatabase, target: Path) -> None:
     """A consistent copy, whoever is writing meanwhile."""
-    with (
-        replacing(target) as scratch,
-        closing(sqlite3.connect(library.database)) as source,
-        closing(sqlite3.connect(scratch)) as copy,
-    ):
-        source.backup(copy)
+    with replacing(target) as scratch, closing(sqlite3.connect(scratch)) as copy:
+        source.connection().backup(copy)

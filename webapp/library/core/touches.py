@@ -90,19 +90,24 @@ def unseen_decision(steps: Iterable[Change], seen: int, page: str | None) -> Ent
     return max(found, key=lambda entry: entry.tick, default=None)
 
 
-def dependent(entry: Entry, *, only_others: bool = False, most_rows: int = -1) -> Entry | None:
+def dependent(
+    entry: Entry, *, only_others: bool = False, most_rows: int = -1, since: int | None = None
+) -> Entry | None:
     """The latest entry in force that came after this one and builds on it.
 
     With `only_others`, entries of the same account do not count. With `most_rows`, a large entry is only sampled.
+    With `since`, a reading of the clock, only the entries after that count, which is quick however large this one is.
     """
+    mine = f"(SELECT * FROM touch WHERE entry_id = :id AND role >= {Role.DECIDED.value} LIMIT :most) AS mine"
+    joined = f"{mine} CROSS JOIN touch AS theirs CROSS JOIN entry AS later"
+    if since is not None:
+        joined = "entry AS later CROSS JOIN touch AS theirs CROSS JOIN touch AS mine"
     query = f"""
-        SELECT later.id FROM (
-            SELECT * FROM touch WHERE entry_id = :id AND role >= {Role.DECIDED.value} LIMIT :most
-        ) AS mine
-        CROSS JOIN touch AS theirs ON (theirs.table_name, theirs.row_id) = (mine.table_name, mine.row_id)
+        SELECT later.id FROM {joined}
+        WHERE mine.entry_id = :id AND mine.role >= {Role.DECIDED.value} AND later.id = theirs.entry_id
+            AND (theirs.table_name, theirs.row_id) = (mine.table_name, mine.row_id)
             AND theirs.role >= iif(mine.role = {Role.INTRODUCED.value}, {Role.MENTIONED.value}, {Role.HELD.value})
-        CROSS JOIN entry AS later ON later.id = theirs.entry_id
-        WHERE (later.tick > :tick OR later.id > :id) AND later.state IN {IN_FORCE}
+            AND (later.tick > :tick OR later.id > :id) AND later.tick > :since AND later.state IN {IN_FORCE}
             AND (:all OR later.account_id IS NOT :account)
         ORDER BY later.tick DESC LIMIT 1"""
     values = {
@@ -111,6 +116,7 @@ def dependent(entry: Entry, *, only_others: bool = False, most_rows: int = -1) -
         "account": entry.account_id,
         "all": not only_others,
         "most": most_rows,
+        "since": since or 0,
     }
     row = db.cursor().execute(query, values).fetchone()
     return Entry.get_by_id(row[0]) if row else None
