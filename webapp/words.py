@@ -1,6 +1,7 @@
 """Turning values into words for messages and pages."""
 
 import os
+import re
 from datetime import datetime
 from typing import Any
 
@@ -46,8 +47,9 @@ def clock(seconds: float) -> str:
 
 
 def readable(path: str | os.PathLike[str]) -> str:
-    """A path for display, with any bytes that are not text replaced."""
-    return os.fsencode(path).decode(errors="replace")
+    """A path or a message for display, with any bytes that are not text replaced."""
+    text = re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", os.fspath(path))  # surrogates that stand for no byte
+    return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def photos_and_videos(total: int, videos: int) -> str:

@@ -1,6 +1,6 @@
 // Every change goes to the server through one queue: in order, once, and never dropped unseen.
 
-import { toast } from "./toast.js";
+import { raiseMessages, toast } from "./toast.js";
 
 const token = () => crypto.getRandomValues(new Uint32Array(2)).join("");
 const page = token();
@@ -47,6 +47,7 @@ async function announce(response) {
 }
 
 function askToRetry(reason) {
+  raiseMessages();
   const bar = document.getElementById("unsaved");
   bar.querySelector("span").textContent = `Not saved. ${reason.startsWith("<") ? "" : reason}`;
   bar.hidden = false;

@@ -189,3 +189,11 @@ def test_the_user_command_keeps_an_admin(library):
     assert "one admin" in run(library, "user", "role", "Ann", "viewer").stderr
     assert run(library, "user", "list").stdout == "Ann\tadmin\n"
     assert accounts.verify("ann", PASSWORD).password_hash.startswith("scrypt:")
+
+
+def test_with_an_ended_session_signing_out_works_and_a_download_leads_back_to_its_page(app, team):
+    client = app.test_client()
+    assert client.post("/sign-out", headers={"HX-Request": "true"}).headers["X-Go"] == "/sign-in"
+    asked = client.get("/settings/backup", headers={"Referer": "http://localhost/settings"})
+    assert asked.location == "/sign-in?next=/settings"
+    assert not re.search(r"<a [^>]* download\b", signed_in(app, "admin").get("/settings").text)

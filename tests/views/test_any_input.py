@@ -1,3 +1,4 @@
+import json
 import random
 import re
 from html import escape
@@ -58,3 +59,22 @@ def test_names_stay_text_on_every_page(app, client, filled):
                 assert "<script>alert" not in response.text, path
                 showing |= {path} if escape("<script>alert(1)") in response.text else set()
     assert showing >= {"/people", "/people/1", "/photos/1", "/history", "/search", "/folders"}
+
+
+@pytest.mark.parametrize("text", ["a\0b", "a\ud800b", "a\udce9b"])
+def test_no_half_character_or_nul_gives_a_server_error(app, client, filled, text):
+    description = client.get("/api/v1/openapi.json").json
+    shapes = [shape.get("properties", {}) for shape in description["components"]["schemas"].values()]
+    sound = {"faces": [1], "people": [1]}
+    bodies = [
+        {name: text} | {key: value for key, value in sound.items() if key in shape}
+        for shape in shapes
+        for name in shape.keys() & {"name", "path", "born", "detector", "value", "q", "attribute", "caption", "address"}
+    ]
+    for method, path, _ in every_route(app):
+        if method != "GET" and path.startswith("/api/") and "scan" not in path:
+            for body in {json.dumps(body) for body in bodies}:
+                assert client.open(path, method=method, data=body).status_code < 500, (path, body)
+    for path in ("/folders", "/folders/add"):
+        for method in ("GET", "POST"):
+            assert client.open(path, method=method, query_string={"path": "/a\0b", "token": "%00"}).status_code < 500

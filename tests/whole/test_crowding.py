@@ -1,7 +1,7 @@
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import chain, count
 
 from tests.builders import make_face, make_photo, portrait
 from tests.whole.processes import FULL_STRESS, Visitor, facealbum, serving
@@ -37,7 +37,8 @@ def test_annotators_a_browser_scan_and_a_command_at_once(library, tmp_path):
         return visitor
 
     def until_the_end():
-        return iter(lambda: time.monotonic() < end, False)
+        """At least once, however slow the machine is."""
+        return chain([True], iter(lambda: time.monotonic() < end, False))
 
     def annotate(name):
         visitor, edits = visitors[name], 0
@@ -70,7 +71,8 @@ def test_annotators_a_browser_scan_and_a_command_at_once(library, tmp_path):
         visitors["admin"].post("/folders/rescan")
         visitors["admin"].finish_scan()
 
-    assert (tmp_path / "log").read_text() == ""
+    # On a busy machine a writer waits long enough to say so, which is no fault.
+    assert [line for line in (tmp_path / "log").read_text().splitlines() if "Waiting for another" not in line] == []
     for name, face_id in own_faces.items():
         assert Face.get_by_id(face_id).person.name == f"{name} says {edits[name]}"
         assert Entry.select().join(Account).where(Account.name == name).count() == edits[name]

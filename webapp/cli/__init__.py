@@ -1,7 +1,11 @@
 """The `facealbum` command. The modules in `commands/` are imported only when they are needed."""
 
 import importlib
+import io
 import pkgutil
+import signal
+import sys
+import threading
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -41,6 +45,12 @@ class Commands(click.Group):
         return super().parse_args(ctx, args if shared[-1:] in (["--library"], ["--models"]) else shared + rest)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # the locale may lack a letter of someone's name
+        if threading.current_thread() is threading.main_thread():
+            # A service manager's stop is as tidy as Ctrl+C: workers end, and no half-written file stays.
+            before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

@@ -39,6 +39,7 @@ class Directory(Table):
     excluded = BooleanField()
     problem = TextField(null=True)  # why it could not be listed
     unsupported = IntegerField()  # files that look like pictures, but are not read
+    placeholders = IntegerField()  # photos and videos that are only in the cloud
 
 
 class Photo(Table):

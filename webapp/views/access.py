@@ -1,7 +1,9 @@
 """Who is asking, and whether they may. Unless a view says otherwise, viewers read and annotators change."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, current_app, g, redirect, request, url_for
 from werkzeug.exceptions import Unauthorized
@@ -16,6 +18,7 @@ from webapp.views.security import SAFE_METHODS, offered_secret
 
 View = TypeVar("View", bound=Callable[..., Any])
 ANYONE = "anyone"
+DOWNLOAD = re.compile(r"(\.zip|/backup|/export|[0-9]/download)$")
 
 
 def requires(role: str) -> Callable[[View], View]:
@@ -68,7 +71,9 @@ def _admit() -> BaseResponse | None:
     if wants_json():
         raise Unauthorized("Send a token, in the header “Authorization: Bearer TOKEN”.")
     if request.method in SAFE_METHODS and "HX-Request" not in request.headers:
-        return redirect(url_for("accounts.sign_in", next=request.full_path.removesuffix("?")))
+        # After signing in, a download would leave the form on the screen, so go back to the page that offered it.
+        wanted = urlsplit(request.referrer or "/" if DOWNLOAD.search(request.path) else request.full_path)
+        return redirect(url_for("accounts.sign_in", next=f"{wanted.path}?{wanted.query}".removesuffix("?")))
     raise Unauthorized("You are signed out. Sign in again in another tab, then retry.")
 
 

@@ -57,7 +57,7 @@ def sign_in() -> BaseResponse:
 
 
 @blueprint.post("/sign-out")
-@requires("viewer")
+@requires(ANYONE)  # the session may have ended already
 def sign_out() -> Response:
     credentials.end_session(offered_secret())
     response = keep_secret(done(go=url_for(".sign_in")), "")

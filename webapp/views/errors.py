@@ -1,5 +1,6 @@
 """What the user sees when a request fails: a page, plain text for a page's script to show, or the API's JSON."""
 
+import re
 from typing import Any
 
 from flask import Blueprint, Response, current_app, jsonify, render_template, request
@@ -67,6 +68,9 @@ def http_error(error: HTTPException) -> Response:
 def failed(error: Exception) -> Response:
     if problem := storage_problem(error):
         return _answer(507, "The library cannot be saved", problem)
+    if isinstance(error, ValueError) and re.search("surrogates not allowed|embedded null", str(error)):
+        # Paths, SQLite and hashes each refuse these in their own way, wherever the text turns up.
+        return _answer(422, "That did not work", "The text holds a NUL, or half of a character.", CODES[UserError])
     if current_app.testing:
         raise error
     current_app.logger.exception("%s %s failed", request.method, request.path)

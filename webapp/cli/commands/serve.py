@@ -1,6 +1,6 @@
 import os
-import signal
 import sys
+import time
 import webbrowser
 from pathlib import Path
 
@@ -20,7 +20,10 @@ from webapp.library.sources import folders
 @click.option(
     "--open/--no-open", "open_browser", default=None, help="Open a browser. [default: from a desktop terminal]"
 )
-def command(paths: tuple[Path, ...], host: str, port: int, proxy: str | None, open_browser: bool | None) -> None:
+@click.option("--wait-for-admin", is_flag=True, help="While there is no account, wait for one before listening.")
+def command(
+    paths: tuple[Path, ...], host: str, port: int, proxy: str | None, open_browser: bool | None, wait_for_admin: bool
+) -> None:
     """Run the web app, adding any folders named.
 
     While a page is open, it catches up with new files in all of the library's folders.
@@ -30,22 +33,29 @@ def command(paths: tuple[Path, ...], host: str, port: int, proxy: str | None, op
     from webapp.views.local_access import TOKEN_PARAMETER, is_loopback
 
     library = common.library()
+    if wait_for_admin and not accounts.exist():
+        click.echo("Nothing is served until there is an admin. Make one with: facealbum user add NAME")
+        while not accounts.exist():
+            time.sleep(1)
+            library.activate()  # the accounts may come with a restored backup
     has_accounts = accounts.exist()
     if (proxy or not is_loopback(host)) and not has_accounts:
         raise UserError(
             "This library has no accounts, so it is served only to this machine, on loopback. "
             "To share it, first run: facealbum user add NAME --role admin"
         )
-    for path in paths:
-        folders.add(library, path)
-    folders.queue_rescan()
+    if library.read_only:
+        click.echo("The library's disk is full or read-only, so it can be looked at but not changed.", err=True)
+    else:
+        for path in paths:
+            folders.add(library, path)
+        folders.queue_rescan()
     server = Server(create_app(library, https=bool(proxy)), host, port, proxy)
     greeting = f"Face Album is at {server.address} (library: {click.format_filename(library.root)}). Ctrl+C stops it."
     if not has_accounts:
         server.open_door(library)
         link = f"{server.address}/?{TOKEN_PARAMETER}={local_token.get(library)}"
         greeting += f"\nThrough a tunnel such as ssh -L, use this private link: {link}"
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as on Ctrl+C, workers included
     click.echo(greeting)
     if open_browser or (open_browser is None and _on_a_desktop()):
         webbrowser.open(server.address)

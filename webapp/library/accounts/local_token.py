@@ -10,6 +10,8 @@ def get(library: Library) -> str:
     """The token, which is made on first use."""
     if token := _read(library):
         return token
+    if library.read_only:
+        return library.state(secrets.token_hex)  # lasts as long as this process
     with library.lock("token"):
         return _read(library) or renew(library)
 

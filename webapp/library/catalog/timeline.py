@@ -6,6 +6,7 @@ Every function takes the list as a query that `photos.timeline` made.
 from __future__ import annotations
 
 import calendar
+from datetime import datetime
 from typing import Any
 
 from peewee import Case, ModelSelect, Tuple, fn
@@ -56,6 +57,17 @@ def first_in(photos: ModelSelect[Photo], month: str) -> Photo | None:
 def nearest_to(photos: ModelSelect[Photo], period: str) -> Photo | None:
     """The last photo of a year or a month such as "2019-06", or else the last before it, or else the oldest."""
     return photos.where(Photo.taken_at < f"{period}.").get_or_none() or _dated_from_oldest(photos).get_or_none()
+
+
+def place_of(photo: Photo) -> str:
+    """Where the photo now is in the list. Unlike its id, this stays where it is when the photo gets another date."""
+    return f"{photo.id}@{photo.taken_at.isoformat() if photo.taken_at else ''}"
+
+
+def photo_at(place: str) -> Photo:
+    """A stand-in for the photo that was there, for `following`. Raises `ValueError`."""
+    photo_id, _, moment = place.partition("@")
+    return Photo(id=int(photo_id[:18]), taken_at=datetime.fromisoformat(moment) if moment else None)
 
 
 def following(photo: Photo) -> Any:

@@ -152,6 +152,7 @@ class Summary:
     copies: int  # copies and edits, which are stacked under a photo
     withheld: int
     unsupported: int
+    placeholders: int
 
     @property
     def offline(self) -> bool:
@@ -167,6 +168,7 @@ class Summary:
             f"{self.unreadable:,} unreadable": self.unreadable,
             counted(self.unsupported, "picture in another format", "pictures in other formats")
             + " skipped": self.unsupported,
+            f"{self.placeholders:,} only in the cloud and skipped": self.placeholders,
         }
         return ", ".join([counted(self.photos, "photo"), *(remark for remark, count in remarks.items() if count)])
 
@@ -194,11 +196,10 @@ def summaries() -> list[Summary]:
             .where(included)
             .count()
         )
-        unsupported = Directory.select(fn.SUM(Directory.unsupported)).where(included).scalar() or 0
+        skipped = Directory.select(fn.TOTAL(Directory.unsupported), fn.TOTAL(Directory.placeholders)).where(included)
         photos = files.count() - unreachable - unreadable - videos - paired - copies - withheld
-        found.append(
-            Summary(top.folder, top, photos, unreachable, unreadable, videos, paired, copies, withheld, unsupported)
-        )
+        counts = photos, unreachable, unreadable, videos, paired, copies, withheld
+        found.append(Summary(top.folder, top, *counts, *map(int, db.execute(skipped).fetchone())))
     return found
 
 

@@ -34,6 +34,8 @@ MEDIA = (Kind.PHOTO, Kind.RAW, Kind.VIDEO)
 NO_ANSWER = "The drive does not answer"
 WITHHELD = "It is in Google Photos' bin or locked folder."  # why a file is excluded while its folder is not
 WALKED = "paths_to_check"  # the setting that says that folders were listed since old paths were last dropped
+# What marks a file whose content is only in the cloud, so that reading it would download it: on Windows, and on macOS.
+RECALL_ON_DATA_ACCESS, SF_DATALESS = 0x00400000, 0x40000000
 
 Stamp = tuple[int, int, str]  # a file's length and time, and those of its sidecars
 
@@ -43,6 +45,7 @@ class Listing:
     photos: dict[str, Stamp] = field(default_factory=dict)
     subfolders: dict[str, str] = field(default_factory=dict)  # name to real path
     unsupported: int = 0
+    placeholders: int = 0
     problem: str | None = None
 
 
@@ -105,6 +108,8 @@ def _list(library_root: Path, root: Path, below: str, heard: Callable[[], None])
                 circular = entry.is_symlink() and (real.is_relative_to(root) or root.is_relative_to(real))
                 if not (circular or is_clutter_folder(entry.name, (root / below).name) or real == library_root):
                     listing.subfolders[entry.name] = str(real)
+            elif _is_placeholder(entry, kind):
+                listing.placeholders += kind_of(entry.name.removeprefix(".").removesuffix(".icloud")) in MEDIA
             elif (kind in (*MEDIA, Kind.SIDECAR) or entry.name.lower().endswith(".json")) and entry.is_file():
                 status = entry.stat()
                 stamps[entry.name] = (kind, status.st_size, status.st_mtime_ns)
@@ -122,6 +127,15 @@ def _list(library_root: Path, root: Path, below: str, heard: Callable[[], None])
                 _stamp(_sidecars_of(name, records.candidates(name)), sidecars) if sidecars else "",
             )
     return listing
+
+
+def _is_placeholder(entry: os.DirEntry[str], kind: Kind) -> bool:
+    """Whether OneDrive or iCloud has left only a stand-in for a file that the scan would open."""
+    if entry.name.endswith(".icloud"):  # before macOS 14, a stub called .NAME.icloud takes the file's place
+        return True
+    status = entry.stat() if kind in MEDIA or "." not in entry.name else None
+    on_windows, on_macos = getattr(status, "st_file_attributes", 0), getattr(status, "st_flags", 0)
+    return bool(on_windows & RECALL_ON_DATA_ACCESS or on_macos & SF_DATALESS)
 
 
 def _is_bare_picture(entry: os.DirEntry[str]) -> bool:
@@ -152,7 +166,8 @@ def _store(directory: Directory, listing: Listing) -> None:
     unchanged = (Directory.id == directory.id) & (Directory.excluded == directory.excluded)
     if not Directory.update(due=False).where(unchanged).execute() or directory.excluded:
         return
-    Directory.update(problem=listing.problem, unsupported=listing.unsupported).where(unchanged).execute()
+    skipped = {"unsupported": listing.unsupported, "placeholders": listing.placeholders}
+    Directory.update(problem=listing.problem, **skipped).where(unchanged).execute()
     _store_files(directory, listing.photos)
     known = {child.path for child in Directory.select(Directory.path).where(Directory.parent == directory)}
     for name, real_path in listing.subfolders.items():

@@ -15,7 +15,7 @@ from playhouse.shortcuts import model_to_dict
 
 from webapp.database import db
 from webapp.errors import UserError, storage_problem
-from webapp.files import atomically, replacing
+from webapp.files import atomically
 from webapp.formats.output import zipped
 from webapp.library.accounts import credentials
 from webapp.library.accounts.credentials import Credential
@@ -33,9 +33,10 @@ def suggested_name() -> str:
     return f"facealbum-{datetime.now():%Y-%m-%d-%H%M%S}.zip"
 
 
-def stream(library: Library, *, with_uploads: bool = True) -> Iterator[bytes]:
-    with library.scratch() as scratch:
-        store.copy_database(library, scratch / DATABASE_NAME)
+def stream(library: Library, *, with_uploads: bool = True, beside: Path | None = None) -> Iterator[bytes]:
+    """If the library's disk has no room for a copy of the database, that is made in the folder `beside`."""
+    with library.scratch(library.database.stat().st_size, beside) as scratch:
+        store.copy_database(db, scratch / DATABASE_NAME)
         kept = [*library.models.glob("*.npz"), *(library.uploads.rglob("*") if with_uploads else ())]
         files = [(path.relative_to(library.root).as_posix(), path) for path in kept if path.is_file()]
         yield from zipped([(DATABASE_NAME, scratch / DATABASE_NAME), *files])
@@ -43,10 +44,8 @@ def stream(library: Library, *, with_uploads: bool = True) -> Iterator[bytes]:
 
 def write(library: Library, target: Path, *, with_uploads: bool = True) -> None:
     """The file is private to its owner, like the library."""
-    with replacing(target) as scratch:
-        scratch.touch(mode=0o600)
-        with atomically(scratch) as file:
-            file.writelines(stream(library, with_uploads=with_uploads))
+    with atomically(target, mode=0o600) as file:
+        file.writelines(stream(library, with_uploads=with_uploads, beside=target.parent))
 
 
 def is_backup(path: Path) -> bool:

@@ -63,10 +63,15 @@ def takes_files(most_bytes: int) -> Callable[[Callable[..., Any]], Callable[...,
     return decorate
 
 
-def page_of(found: Iterable[Any], limit: int, describe: Callable[[list[Any]], list[Any]] = list) -> Json:
+def page_of(
+    found: Iterable[Any],
+    limit: int,
+    describe: Callable[[list[Any]], list[Any]] = list,
+    place_of: Callable[[Any], Any] = lambda row: row.id,
+) -> Json:
     """`found` starts behind the request's `after`, and has one row more than `limit` if there is another page."""
     rows = list(found)
-    return {"items": describe(rows[:limit]), "next": rows[limit - 1].id if len(rows) > limit else None}
+    return {"items": describe(rows[:limit]), "next": place_of(rows[limit - 1]) if len(rows) > limit else None}
 
 
 def known_faces(face_ids: Iterable[int]) -> list[int]:

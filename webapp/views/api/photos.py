@@ -1,8 +1,11 @@
+from typing import Any
+
 from marshmallow import Schema, fields, validate
 
+from webapp.errors import UserError
 from webapp.library import search
 from webapp.library.annotating import marking, redetection
-from webapp.library.catalog import captions, photos, visible
+from webapp.library.catalog import captions, photos, timeline, visible
 from webapp.library.engines import methods
 from webapp.views.api import describing, schemas
 from webapp.views.api.common import Blueprint, Json, decided, page_of
@@ -18,7 +21,12 @@ class PhotoFilter(Schema):
 
 
 class PhotoQuery(PhotoFilter, schemas.Paging):
-    pass
+    after: Any = fields.String(**about("The `next` of the page before, or the id of a photo."))
+
+
+class PhotoPage(Schema):
+    items = fields.List(fields.Nested(schemas.Photo))
+    next = fields.String(**about("Pass it as `after` for the next page. Null on the last.", allow_none=True))
 
 
 class Count(Schema):
@@ -44,11 +52,15 @@ class Redetecting(Schema):
 
 @blueprint.get("/photos")
 @blueprint.arguments(PhotoQuery, location="query", as_kwargs=True)
-@blueprint.response(200, schemas.page_schema(schemas.Photo))
-def list_photos(q: str, hidden: bool, limit: int, after: int | None = None) -> Json:
+@blueprint.response(200, PhotoPage)
+def list_photos(q: str, hidden: bool, limit: int, after: str = "") -> Json:
     """List or search photos, newest first"""
-    query = photos.timeline(search.condition(q), visible.photo(after) if after else None, hidden=hidden)
-    return page_of(query.limit(limit + 1), limit, describing.photos_with_faces)
+    try:
+        last = None if not after else timeline.photo_at(after) if "@" in after else visible.photo(int(after))
+    except ValueError as error:
+        raise UserError("“after” must be the “next” of the page before.") from error
+    query = photos.timeline(search.condition(q), last, hidden=hidden)
+    return page_of(query.limit(limit + 1), limit, describing.photos_with_faces, timeline.place_of)
 
 
 @blueprint.get("/photos/count")
