@@ -46,7 +46,7 @@ def test_nobody_gets_nothing(app, client, team):
     before = snapshot()
     for method, path, _ in every_route(app):
         response = client.open(path, method=method)
-        if path != "/sign-in" and not path.startswith("/who/"):  # see test_asking.py
+        if path not in ("/sign-in", "/sign-out") and not path.startswith("/who/"):  # see test_asking.py
             assert response.status_code == 401 or response.location.startswith("/sign-in"), path
         assert "Ann" not in response.text
     assert snapshot() == before

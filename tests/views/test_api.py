@@ -100,7 +100,7 @@ def test_paging_gives_each_row_once_and_filters_select(api, album):
         [2],
     ]
     first = api("GET", "/photos?limit=2")
-    api("PATCH", f"/photos/{first['next']}", {"hidden": True})
+    api("PATCH", f"/photos/{first['items'][-1]['id']}", {"hidden": True})
     assert ids(api("GET", f"/photos?after={first['next']}")["items"]) == [3, 2, 1]
     assert ids(api.everything("/photos?hidden=true")) == [4]
     assert ids(api.everything("/faces?limit=9")) == [1, 2, 3]
