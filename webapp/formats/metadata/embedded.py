@@ -237,11 +237,13 @@ def _update_exif(exif: Any, update: Update) -> None:
         new = ";".join(filter(update.keeps, old.split(";"))) if key == "Image.XPKeywords" else update.text(old)
         if new != old:  # the XMP holds what is left of it
             exif.erase(exif.findKey(exiv2.ExifKey(f"Exif.{key}")))
+    # Each value has its type. A plain one would be given that of the old value, which crashes if that is damaged.
     if update.orientation != 1 or _exif_text(exif, "Image.Orientation"):
-        exif["Exif.Image.Orientation"] = update.orientation
+        exif["Exif.Image.Orientation"] = exiv2.UShortValue(update.orientation)
     if update.taken_at:
-        exif["Exif.Photo.ExifVersion"] = _exif_text(exif, "Photo.ExifVersion") or "48 50 51 50"
-        exif["Exif.Photo.DateTimeOriginal"] = f"{update.taken_at:%Y:%m:%d %H:%M:%S}"
+        if not _exif_text(exif, "Photo.ExifVersion"):
+            exif["Exif.Photo.ExifVersion"] = "48 50 51 50"  # 2.32
+        exif["Exif.Photo.DateTimeOriginal"] = exiv2.AsciiValue(f"{update.taken_at:%Y:%m:%d %H:%M:%S}")
 
 
 def _kept_datasets(iptc: Any, update: Update) -> Iterator[tuple[str, str, Any]]:

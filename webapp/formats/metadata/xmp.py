@@ -104,8 +104,8 @@ def _to_exiv2(value: Value) -> Any:
         return exiv2.LangAltValue({language: xmltext.legal(text) for language, text in value.items()})
     if isinstance(value, Array):
         return exiv2.XmpArrayValue(list(map(xmltext.legal, value)), exiv2.TypeId[f"xmp{value.kind}"])
-    # exiv2 reads a leading type="…" as the kind of value, so a text that begins so must not come first.
-    return exiv2.XmpTextValue('type="Struct"' if value is None else f'type="" {xmltext.legal(value)}')
+    # exiv2 reads a leading type="…" as the kind of value, also when it parses a packet.
+    return exiv2.XmpTextValue('type="Struct"' if value is None else re.sub("^type=", "type =", xmltext.legal(value)))
 
 
 def text(xmp: Xmp, key: str) -> str:
