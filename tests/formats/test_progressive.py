@@ -5,7 +5,7 @@ import pytest
 
 from tests.builders import astronaut
 from webapp.formats.stills.images import open_photo
-from webapp.formats.stills.progressive import coarse_part
+from webapp.formats.stills.partial_jpeg import coarse_part
 
 
 def jpeg(mode="RGB", **options):

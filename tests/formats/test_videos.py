@@ -16,8 +16,7 @@ from tests.clips import SIZE, scene, write_clip
 from tests.support import DATA
 from webapp.formats.digests import digest_of
 from webapp.formats.stills.images import UnreadablePhoto
-from webapp.formats.video import video_dates
-from webapp.formats.video.opened_video import OpenedVideo
+from webapp.formats.video.opened_video import OpenedVideo, stated_dates
 from webapp.formats.video.video_segments import converted
 from webapp.formats.video.videos import open_video
 
@@ -181,7 +180,7 @@ def test_the_date_is_the_local_one(container, tags, expected):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TZ", "JST-9")
         time.tzset()
-        fields = video_dates.stated(container, tags | {"creation_time": "2019-12-31T23:30:00.000000Z"}, b"")
+        fields = stated_dates(container, tags | {"creation_time": "2019-12-31T23:30:00.000000Z"}, b"")
     time.tzset()
     assert next(filter(None, fields)).startswith(expected)
 
@@ -198,8 +197,8 @@ def test_the_date_is_the_local_one(container, tags, expected):
     ],
 )
 def test_real_cameras_clips(name, size, date):
-    with open_video(CONTAINERS / name) as video:
-        assert video.size == size and next(filter(None, video.dates())).startswith(date)
+    video = OpenedVideo(CONTAINERS / name)
+    assert video.picture.size == size and video.embedded.taken.startswith(date)
 
 
 def test_no_frame_is_lost_where_avi_stamps_them_out_of_order(tmp_path):

@@ -211,3 +211,14 @@ def test_only_workers_run_exiv2(library, tmp_path, monkeypatch):
         assert "Exported" in run(library, "export", kind, tmp_path / "out" / kind).output
     assert "Wrote 1 sidecar" in run(library, "export", "xmp").stdout
     assert run(library, "import", tmp_path / "out/xmp").exit_code == 0
+
+
+def test_a_hidden_page_does_not_leave_with_the_other_pages_of_its_file(library, client, tmp_path):
+    (tmp_path / "photos").mkdir()
+    scene(0).save(tmp_path / "photos/album.tif", save_all=True, append_images=[scene(100).rotate(180)])
+    scan(library, tmp_path / "photos", detector="none")
+    assert list(unzipped(client.get("/download/originals.zip?all=1"))) == ["album.tif"]
+    Photo.update(hidden=True).where(Photo.page == 1).execute()
+    assert list(unzipped(client.get("/download/originals.zip?all=1"))) == ["README-left-out.txt"]
+    alone = client.get("/photos/1/download").data, unzipped(client.get("/download/photos.zip?all=1"))["album.tif"]
+    assert all(open_photo(content).pages == 1 and len(content) < 1.1 * 320 * 240 * 3 for content in alone)

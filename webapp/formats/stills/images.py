@@ -21,7 +21,7 @@ from webapp.formats.metadata import dates, embedded, heif, path_dates, picasa, x
 from webapp.formats.metadata.described import OUR_ORIENTATION, Described
 from webapp.formats.metadata.embedded import Content, Embedded
 from webapp.formats.orientation import as_orientation, chain, inverse, orient_image, orient_size, to_upright, turned
-from webapp.formats.stills import damaged_jpeg, jpeg_xl, memory, progressive
+from webapp.formats.stills import jpeg_xl, memory, partial_jpeg
 from webapp.formats.stills.colour import to_srgb
 from webapp.formats.stills.raw import RawImage
 
@@ -183,14 +183,14 @@ class _Decoder:
             return self._largest
         with opened(self._source, scale, self._frame) as whole:
             image = whole
-            if whole.info.get("progressive") and scale <= progressive.COARSE_SCALE:
+            if whole.info.get("progressive") and scale <= partial_jpeg.COARSE_SCALE:
                 content = self._source.read_bytes() if isinstance(self._source, Path) else self._source
-                image = Image.open(BytesIO(progressive.coarse_part(content)), formats=["JPEG"])
+                image = Image.open(BytesIO(partial_jpeg.coarse_part(content)), formats=["JPEG"])
             capped = _shrink(image) > 1 and scale > 0.25
             scale = 0.5 if capped else scale
             image.draft(None, (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
             if isinstance(image, JpegImagePlugin.JpegImageFile):
-                self.damaged |= damaged_jpeg.load(image)
+                self.damaged |= partial_jpeg.load(image)
             image.load()
             decoded = self._finish(to_srgb(image, _shrink(image)))
             if capped or _shrink(image) > 1:

@@ -1,12 +1,12 @@
 """JPEG XL. Pillow's plugin decodes a file before it tells its size, so only its decoder is used."""
 
-from collections.abc import Iterator
 from io import BytesIO
 from typing import NamedTuple
 
 from PIL import Image
 
 from webapp.formats.labels import Size
+from webapp.formats.metadata.heif import boxes
 
 _CODESTREAM, _CONTAINER = b"\xff\x0a", b"\0\0\0\x0cJXL \r\n\x87\n"
 SIGNATURES = (_CODESTREAM, _CONTAINER)
@@ -20,8 +20,11 @@ class Header(NamedTuple):
 
 def header(content: bytes) -> Header:
     """The first fields of the codestream (ISO/IEC 18181-1: SizeHeader, then ImageMetadata)."""
-    parts = [body[4:] if kind == b"jxlp" else body for kind, body in _boxes(content) if kind in (b"jxlc", b"jxlp")]
-    bits = int.from_bytes(b"".join(part[:16] for part in parts)[2:16], "little")
+    stream = content
+    if content.startswith(_CONTAINER):  # which holds it whole, or in parts that each begin with their number
+        parts = [box for box in boxes(BytesIO(content)) if box.kind in (b"jxlc", b"jxlp")]
+        stream = b"".join(content[box.body + 4 * (box.kind == b"jxlp") : min(box.end, box.body + 20)] for box in parts)
+    bits = int.from_bytes(stream[2:16], "little")
 
     def take(count: int) -> int:
         nonlocal bits
@@ -51,17 +54,3 @@ def decode(content: bytes) -> Image.Image:
     image.format = "JXL"
     image.info = {"icc_profile": profile or None, "original_orientation": header(content).orientation}  # as applied
     return image
-
-
-def _boxes(content: bytes) -> Iterator[tuple[bytes, memoryview]]:
-    view, at = memoryview(content), 0
-    if content.startswith(_CODESTREAM):
-        yield b"jxlc", view
-        return
-    while at + 8 <= len(content):
-        length, start = int.from_bytes(content[at : at + 4]), 8
-        if length == 1:
-            length, start = int.from_bytes(content[at + 8 : at + 16]), 16
-        end = at + length if length >= start else len(content)  # a length of 0 means "to the end"
-        yield content[at + 4 : at + 8], view[at + start : end]
-        at = end

@@ -21,7 +21,6 @@ from facecore.picture import Picture
 from webapp.formats.orientation import orient_size
 from webapp.formats.stills import memory
 from webapp.formats.stills.images import UnreadablePhoto
-from webapp.formats.video import video_dates
 from webapp.formats.video.video_frames import Stills, orientation_of
 
 MAX_HOURS = 24
@@ -100,7 +99,7 @@ class Video:
         room.enter_context(memory.room_for(self._bytes_to_decode()))
         self._origin = (self.container.start_time or 0) / av.time_base
         self._read_ahead(0)
-        self._stream_start = bytes(self._ahead[0].data)[:4096] if self._ahead else b""
+        self.stream_start = bytes(self._ahead[0].data)[:4096] if self._ahead else b""
         first = self._decode_until(0)
         if first is None:
             raise UnreadablePhoto("The video has no frame that can be decoded.")
@@ -165,18 +164,6 @@ class Video:
     @property
     def frame_seconds(self) -> float:
         return 1 / float(self.stream.guessed_rate or 25)
-
-    @property
-    def tags(self) -> dict[str, str]:
-        return {name.lower(): value for name, value in (self.stream.metadata | self.container.metadata).items()}
-
-    def dates(self) -> video_dates.Dates:
-        return video_dates.stated(self.container.format.name, self.tags, self._stream_start)
-
-    @property
-    def live_photo_id(self) -> str | None:
-        """What an iPhone writes into both halves of a Live Photo."""
-        return self.container.metadata.get("com.apple.quicktime.content.identifier")
 
     def time_of(self, frame: av.VideoFrame | av.AudioFrame) -> float:
         return max(0.0, (frame.time or 0) - self._origin)

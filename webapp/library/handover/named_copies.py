@@ -8,12 +8,13 @@ from webapp.formats.filenames import Kind, UniqueNames, kind_of
 from webapp.formats.metadata import annotated, dates
 from webapp.formats.metadata.annotated import Annotations, Copy
 from webapp.formats.metadata.dates import CaptureDate, Precision, Source
+from webapp.formats.video.opened_video import open_media
 from webapp.library.catalog import captions, dating, tags, visible
 from webapp.library.catalog.decoding import in_worker
 from webapp.library.exchange.selection import Export, Files
 from webapp.library.handover import originals, photo_people
 from webapp.library.handover.photo_people import Posed
-from webapp.models import Face, Person, Photo
+from webapp.models import Face, File, Person, Photo
 from webapp.words import counted
 
 
@@ -23,7 +24,7 @@ def files(export: Export) -> Files:
     for photo_id, held in originals.files_by_photo(export.where, oldest_first=True):
         try:
             photo = Photo.get_by_id(photo_id)
-            file = Posed(originals.main_path(held), photo.pose)
+            file = Posed(originals.main_path(held), *photo.pose)
             known = _for_others(photo, file, export.options.guesses, hidden_names)
             made = in_worker(_copy, (file, known))
         except (UserError, OSError, Photo.DoesNotExist) as error:
@@ -45,23 +46,27 @@ def files(export: Export) -> Files:
 
 
 def one_photo(photo: Photo) -> tuple[Path, bytes | None]:
-    """The photo's file for a download. If it was turned, dated or captioned here, also its content with that."""
-    file = Posed(originals.main_path(originals.files_of([photo.id])[photo.id]), photo.pose)
-    if photo.duration is not None or not (photo.turn or photo.date_source == Source.USER or photo.set_caption):
+    """The photo's file for a download. If it was turned, dated or captioned here, also its content with that.
+
+    Of a file with several pages, the content is this page alone.
+    """
+    file = Posed(originals.main_path(originals.files_of([photo.id])[photo.id]), *photo.pose)
+    is_corrected = photo.turn or photo.date_source == Source.USER or photo.set_caption
+    if photo.duration is not None or not (is_corrected or originals.pages().where(File.photo == photo).exists()):
         return file.path, None
     known = Annotations(date=dating.date_of(photo), caption=captions.shown(photo) if photo.set_caption else None)
     return file.path, in_worker(_copy, (file, known)).content
 
 
 def _copy(job: tuple[Posed, Annotations]) -> Copy:
-    return annotated.copy(job[0].open(), job[1])
+    return annotated.copy(open_media(*job[0]), job[1])
 
 
 def _for_others(photo: Photo, file: Posed, guesses: bool, hidden_names: list[str]) -> Annotations:
     """Without hidden and forgotten people, and with the names that other programs gave without a face."""
     known = photo_people.annotations(photo, in_worker(photo_people.found_in, file), guesses=guesses, hidden=False)
     is_private = (Face.forgotten == 1) | Face.group.in_(Person.select(Person.id).where(Person.hidden == 1))
-    private = [photo_people.label(face) for face in Face.select().where(Face.photo == photo, is_private)]
+    private = photo_people.boxes_in(photo, is_private)
     # The library no longer knows what the files call such a face, except that it is a name that it has dropped.
     known = replace(known, secret=[*hidden_names, *(known.former if private else ())])
     redaction = known.redaction()

@@ -1,11 +1,15 @@
 """The original files of some photos, for a download. A file whose content has changed since the scan is left out."""
 
+from __future__ import annotations
+
 import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from peewee import ModelSelect, fn
 
 from webapp.database import db, listed
 from webapp.formats.digests import digest_of
@@ -68,7 +72,12 @@ def census(where: Any) -> Census:
 def files(export: Export) -> Files:
     """Each photo's files, with its RAW file or its Live Photo's clip, under names that are safe to unpack."""
     names, written, lesser, stand_ins = UniqueNames(), set(), set(renditions.without_their_best().scalars()), []
+    hidden_pages = pages().where(File.photo.in_(Photo.select(Photo.id).where(Photo.hidden == 1)))
+    withheld = {file.path for file in hidden_pages}
     for photo_id, known in files_by_photo(export.where):
+        if withheld and withheld.intersection(file.path for file in known):
+            export.problems.append((name_of(photo_id, known), "Another page of this file is hidden."))
+            continue
         if not (intact := _distinct(known, quickly=False)):
             export.problems.append((name_of(photo_id, known), OFFLINE))
             continue
@@ -84,6 +93,13 @@ def files(export: Export) -> Files:
             f"A smaller copy or an edit stands in for {counted(len(stand_ins), 'original')} that cannot be reached: "
             f"{', '.join(map(readable, stand_ins))}."
         )
+
+
+def pages() -> ModelSelect[File]:
+    """The rows of the files that have several pages."""
+    second = File.alias()
+    is_second = (second.directory == File.directory) & (second.name == File.name) & (second.page == 1)
+    return File.select().where(fn.EXISTS(second.select(second.id).where(is_second)))
 
 
 def main_path(known: list[Original]) -> Path:

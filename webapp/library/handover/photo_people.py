@@ -8,13 +8,12 @@ from peewee import fn
 
 from facecore.arrays import Floats
 from webapp.database import db
-from webapp.formats.filenames import Kind, fold, kind_of
+from webapp.formats.filenames import fold
 from webapp.formats.labels import FaceLabel, Size
 from webapp.formats.metadata import xmp_people
 from webapp.formats.metadata.annotated import Annotations
 from webapp.formats.metadata.dates import Source
-from webapp.formats.stills.images import OpenedPhoto, open_photo
-from webapp.formats.video.opened_video import OpenedVideo
+from webapp.formats.video.opened_video import open_media
 from webapp.library.catalog import dating, photos, tags
 from webapp.library.catalog.faces import carried_labels
 from webapp.library.exchange.selection import Export
@@ -27,13 +26,12 @@ INCLUDING_GUESSES = "--guesses writes them too, marked so that Face Album reads 
 
 
 class Posed(NamedTuple):
-    """A file, for a worker to open."""
+    """The arguments of `open_media`, for a worker."""
 
     path: Path
-    pose: tuple[Any, ...]
-
-    def open(self) -> OpenedPhoto | OpenedVideo:
-        return OpenedVideo(self.path) if kind_of(self.path.name) is Kind.VIDEO else open_photo(self.path, *self.pose)
+    turn: int
+    orientation: int
+    page: int = 0
 
 
 class Found(NamedTuple):
@@ -47,7 +45,7 @@ class Found(NamedTuple):
 
 def found_in(file: Posed) -> Found:
     """For a worker process."""
-    opened = file.open()
+    opened = open_media(*file)
     names = [*xmp_people.all_names(opened.sidecar.xmp), *xmp_people.all_names(opened.embedded.xmp)]
     return Found(opened.picture.size, opened.labels(), [*names, *opened.tagged_names()], opened.sidecar.path)
 
@@ -67,7 +65,7 @@ def annotations(photo: Photo, found: Found, *, guesses: bool, hidden: bool = Tru
     return Annotations(
         placed,
         others,
-        withdrawn=list(map(label, Face.select().where(Face.photo == photo, Face.status == "rejected"))),
+        withdrawn=boxes_in(photo, Face.status == "rejected"),
         former=[name for name in absent if was_on_a_face(photo, name) or tags.was_removed(photo.id, name)],
         date=dating.date_of(photo),
         dated_by_hand=photo.date_source == Source.USER,
@@ -75,8 +73,8 @@ def annotations(photo: Photo, found: Found, *, guesses: bool, hidden: bool = Tru
     )
 
 
-def label(face: Face) -> FaceLabel:
-    return FaceLabel(face.box)
+def boxes_in(photo: Photo, where: Any) -> list[FaceLabel]:
+    return [FaceLabel(face.box) for face in Face.select().where(Face.photo == photo, where)]
 
 
 def unplaced(name: str) -> FaceLabel:

@@ -63,7 +63,7 @@ def files(export: Export) -> Files:
     for photo_id in filter(wanted.__contains__, export.ids()):
         try:
             photo = visible.photo(photo_id)
-            posed = Posed(main_file(photo).path, photo.pose)
+            posed = Posed(main_file(photo).path, *photo.pose)
             known = photo_people.annotations(photo, in_worker(photo_people.found_in, posed), guesses=guesses)
             if sidecar := in_worker(_sidecar, (posed, known)):
                 export.photos += 1
@@ -103,7 +103,7 @@ def _write(photo: Photo, file: File, tally: Tally, lightroom: bool, guesses: boo
     if Face.select().where(Face.photo == photo, Face.flagged == 1).exists():
         raise UserError("Its picture has changed since it was labelled. Review its faces first.")
     rendition = Rendition.get(Rendition.digest == file.digest)
-    posed = Posed(file.path, (turn := renditions.turn_of(photo, rendition), rendition.orientation))
+    posed = Posed(file.path, turn := renditions.turn_of(photo, rendition), rendition.orientation)
     found = in_worker(photo_people.found_in, posed)
     if file.digest == photo.digest:
         with db.atomic():
@@ -131,7 +131,7 @@ def _write(photo: Photo, file: File, tally: Tally, lightroom: bool, guesses: boo
 
 
 def _sidecar(job: tuple[Posed, Annotations]) -> bytes | None:
-    return annotated.sidecar(open_photo(job[0].path, *job[0].pose), job[1])
+    return annotated.sidecar(open_photo(*job[0]), job[1])
 
 
 def _targets(path: Path, present: Path | None, lightroom: bool) -> list[Path]:

@@ -17,7 +17,7 @@ from webapp.formats.filenames import Kind, kind_of
 from webapp.formats.labels import Box, FaceLabel, Points, Size
 from webapp.formats.metadata.dates import CaptureDate
 from webapp.formats.stills.images import MAX_BYTES, OpenedPhoto, open_photo
-from webapp.formats.video.opened_video import OpenedVideo
+from webapp.formats.video.opened_video import OpenedVideo, open_media
 from webapp.library.catalog import matching, rendering
 from webapp.library.catalog.matching import Look
 from webapp.library.engines.engine import Engine, Method, load_detector, load_embedder
@@ -102,12 +102,6 @@ class PhotoJob:
     stamp: tuple[int, int]  # bytes and time of the file that was read
     faces: dict[int, tuple[Box, Points | None]]  # to describe, by id
     moment: float | None = None  # in a video: the frame that those faces are in
-
-
-def open_media(
-    path: Path, turn: int = 0, orientation: int | None = None, page: int = 0, moment: float | None = None
-) -> Opened:
-    return OpenedVideo(path, moment) if kind_of(path.name) is Kind.VIDEO else open_photo(path, turn, orientation, page)
 
 
 def identify(job: FileJob) -> Identity:
