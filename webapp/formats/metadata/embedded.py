@@ -197,8 +197,9 @@ def rewritten(content: Content, image_format: str, update: Update) -> bytes:
             packet, extension = jpeg.split(update.xmp)
             return jpeg.finished(_written(content, update, packet), extension, content)
         if image_format in ("TIFF", "DNG"):
-            # Two passes make exiv2 lay the file out afresh, which leaves nothing of other pages or old values behind.
-            return _written(bytearray(_written(content, update, b"")), update, xmp.serialise(update.xmp))
+            # Removing the XMP and adding some makes exiv2 lay the file out afresh, with nothing left of other pages.
+            packet = xmp.serialise(update.xmp or {"tiff.Orientation": str(update.orientation)})
+            return _written(bytearray(_written(content, update, b"")), update, packet)
         if image_format in ("PNG", "WEBP"):
             return _written(content, update, xmp.serialise(update.xmp))
     except (exiv2.Exiv2Error, *heif.DAMAGE) as error:
