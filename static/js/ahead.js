@@ -30,6 +30,7 @@ export function copyContent(doc, ...ids) {
     if (!here || !there || (copied.get(id) ?? here.innerHTML) === there.innerHTML) continue;
     copied.set(id, there.innerHTML);
     here.replaceChildren(...there.cloneNode(true).childNodes);
+    htmx.process(here);
   }
   if (document.activeElement === document.body) document.getElementById(focused)?.focus({ preventScroll: true });
 }

@@ -58,4 +58,4 @@ for (const type of ["pointerover", "focusin"]) {
 }
 
 if (text.value === text.defaultValue) text.value = draft(location.pathname) ?? text.value;
-if (text.value !== text.defaultValue) laySoon();
+if (text.value) laySoon();

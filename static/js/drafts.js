@@ -3,7 +3,7 @@
 
 import { isAnswered, questionOf, subjectsIn } from "./seen.js";
 
-const FIELDS = "[data-subject] input[type=checkbox], form[data-decides] input[id]:not([type=checkbox], [type=radio], [type=hidden])";
+const FIELDS = "[data-subject] input[type=checkbox], form[data-decides] :is(input, textarea)[id]:not([type=checkbox], [type=radio], [type=hidden])";
 const UNDOABLE_KEPT = 20;
 
 // `spent` holds [history entry, the marks that it saved], so that undoing the entry brings them back.

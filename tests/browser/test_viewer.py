@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.waiting import PHONE, decide
+from tests.browser.waiting import PHONE, decide, look
 from tests.builders import ASTRONAUT_BOX, make_face, make_person, make_photo, photo_on_disk, portrait
 
 pytestmark = pytest.mark.usefixtures("library", "no_scan")
@@ -47,3 +47,16 @@ def test_escape_leads_back_to_the_list_across_photos_and_videos(page, steps):
         page.wait_for_url(f"**/photos/{photo.id}")
     decide(page, "Escape")
     page.wait_for_url("**/photos?year=2020")
+
+
+def test_a_caption_is_shown_edited_and_restored(page, tmp_path):
+    photo = photo_on_disk(portrait(tmp_path / "a.jpg"), found_caption="At <b>home</b>")
+    page.goto(f"/photos/{photo.id}")
+    expect(page.locator(".caption-line")).to_have_text("At <b>home</b>")
+    decide(page, "Shift+C")
+    page.get_by_role("textbox", name="Caption").fill("At school\n1952")
+    look(page).get_by_role("button", name="Save").click()
+    expect(page.locator(".caption-line")).to_have_text("At school 1952")
+    decide(page, "Shift+C")
+    look(page).get_by_role("button", name="Use the file’s caption").click()
+    expect(page.locator(".caption-line")).to_have_text("At <b>home</b>")

@@ -11,7 +11,7 @@ from webapp.errors import ConflictError, UserError
 from webapp.formats.labels import as_box, as_points
 from webapp.library import search
 from webapp.library.annotating import claims, marking, redetection
-from webapp.library.catalog import photos, previews, rows, suggestions, visible
+from webapp.library.catalog import captions, photos, previews, rows, suggestions, visible
 from webapp.library.engines import methods
 from webapp.library.sources import folders
 from webapp.models import Photo
@@ -49,6 +49,7 @@ def show(photo_id: int) -> str:
         faces=[face for row in found for face in row] + [face for face in faces if not (found and face.live)],
         row_titles={row[0].id: rows.title(at, len(found)) for at, row in enumerate(found) if len(found) > 1},
         suggested=suggestions.of_faces(face.id for face in faces) if may("annotator") else {},
+        caption=captions.shown(photo),
         files=files,
         neighbours=photos.neighbours(photo, _within_search(), hidden="hidden" in request.args),
         in_list={"q": _query(), "hidden": request.args.get("hidden")},
@@ -127,6 +128,12 @@ def propose_points(photo_id: int) -> Response:
 @blueprint.post("/photos/<int:photo_id>/complete")
 def complete(photo_id: int) -> Response:
     marking.complete(visible.photo(photo_id), ids("face"))
+    return done()
+
+
+@blueprint.post("/photos/<int:photo_id>/caption")
+def set_caption(photo_id: int) -> Response:
+    captions.edit(photo_id, None if "restore" in request.form else request.form.get("caption", ""))
     return done()
 
 

@@ -22,7 +22,7 @@ MOST_KEYS = 50  # on one page
 @requires("annotator")
 def caption(photo_id: int) -> str:
     photo = visible.photo(photo_id)
-    return render_template("rows/caption.html", photo=photo, preview=_preview(photo, ""))
+    return render_template("rows/caption.html", photo=photo, text=photo.caption, preview=_preview(photo, ""))
 
 
 @blueprint.post("/photos/<int:photo_id>/caption/preview")

@@ -1,6 +1,7 @@
 // Keeping the page as the library has it, and going to another photo without loading a page.
 
 import { copyClock, copyContent, fetchPage } from "../ahead.js";
+import { restoreDrafts } from "../drafts.js";
 import { nextStep, stepTo } from "../leaving.js";
 import { withdrawOffer } from "../lookalikes.js";
 import { preload } from "../pictures.js";
@@ -46,6 +47,7 @@ function show(doc, selectedId) {
   if (!same) document.getElementById("picture").replaceWith(picture.cloneNode(true));
   copyContent(doc, "rail", "photo-bar", "steps", "names", "details");
   stage.dispatchEvent(new Event("editor:drawn", { bubbles: true }));
+  restoreDrafts();
   copyClock(doc);
   document.title = doc.title;
   replaceFaces(doc, selectedId);

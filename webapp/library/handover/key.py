@@ -13,7 +13,7 @@ from facecore.geometry import intersections
 from webapp.assets import ASSETS
 from webapp.database import listed
 from webapp.errors import UserError
-from webapp.library.catalog import previews, rows, suggestions
+from webapp.library.catalog import captions, previews, rows, suggestions, visible
 from webapp.library.catalog.faces import boxes_of
 from webapp.library.exchange.selection import Export, Files
 from webapp.models import Face, Photo
@@ -41,6 +41,12 @@ class Key:
     photo: Photo
     rows: list[tuple[str, list[Entry]]]  # each with its title
     type_size: float  # in pixels of the photo
+
+    @property
+    def about(self) -> str:
+        """Its date and its own caption, without the names of hidden people."""
+        caption = self.photo.caption and captions.redaction_of(visible.hidden_names()).text(self.photo.caption)
+        return " · ".join(filter(None, (when(self.photo) if self.photo.taken_at else "", caption)))
 
     @property
     def text(self) -> str:
@@ -97,7 +103,7 @@ def page(export: Export, ids: list[int] | None = None) -> Iterator[bytes]:
     """A web page with a sheet for each photo. The pictures are inside it, so that no scan takes them for photos."""
     from jinja2 import Environment, FileSystemLoader
 
-    def sheets() -> Iterator[tuple[Key, str, str]]:
+    def sheets() -> Iterator[tuple[Key, str]]:
         for photo in Photo.select().where(Photo.id.in_(listed(ids or chosen(export)))).order_by(*OLDEST_FIRST):
             try:
                 picture = b64encode(previews.view(photo, previews.SCREEN_SIDE)).decode()
@@ -107,7 +113,7 @@ def page(export: Export, ids: list[int] | None = None) -> Iterator[bytes]:
             export.photos += 1
             export.faces += photo.face_count
             key = of(photo, confirmed=export.options.confirmed)
-            yield key, f"data:image/jpeg;base64,{picture}", when(photo) if photo.taken_at else ""
+            yield key, f"data:image/jpeg;base64,{picture}"
 
     style = (ASSETS / "static/css/key.css").read_text("utf-8")
     template = Environment(loader=FileSystemLoader(ASSETS / "templates"), autoescape=True).get_template(
