@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.whole.processes import serving_in_a_thread
+from webapp.library.core import settings
 from webapp.library.scanning.scanner import Readiness
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -26,6 +27,7 @@ def address(app, library):
     """The app on a real server in this process, so a test can also read the library directly."""
     app.testing = False
     library.state(Readiness).ready = True  # or the first page would start a scan of its own
+    settings.put("purpose", "archive")  # or the timeline would begin with that question
     with serving_in_a_thread(app, library) as address:
         yield address
 

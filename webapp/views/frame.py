@@ -17,33 +17,42 @@ from webapp.views.security import SAFE_METHODS
 blueprint = Blueprint("frame", __name__)
 blueprint.add_app_template_global(settings.purpose)
 
-# section, endpoint, icon, title, and the least role
-OTHER_PLACES = (
-    ("history", "history.index", "history", "History", "annotator"),
-    ("folders", "folders.index", "folder", "Folders", "admin"),
-    ("labels", "labels.index", "arrow-left-right", "Import & export", "annotator"),
-    ("settings", "settings.index", "settings", "Settings", "viewer"),
-)
-# One step further down, since naming a family's photos needs none of them.
-ADVANCED_PLACES = (
-    ("dataset", "datasets.index", "square-dashed", "Data set", "annotator"),
-    ("train", "train.index", "graduation-cap", "Train", "admin"),
-    ("lab", "lab.photo", "flask-conical", "Lab", "annotator"),
-)
+# By section: the endpoint, the icon, the title, and the least role.
+PLACES = {
+    "photos": ("photos.timeline", "images", "Photos", "viewer"),
+    "people": ("people.index", "users", "People", "viewer"),
+    "review": ("review.index", "scan-face", "Review", "annotator"),
+    "dataset": ("datasets.index", "square-dashed", "Data set", "annotator"),
+    "train": ("train.index", "graduation-cap", "Train", "admin"),
+    "lab": ("lab.photo", "flask-conical", "Lab", "annotator"),
+    "history": ("history.index", "history", "History", "annotator"),
+    "folders": ("folders.index", "folder", "Folders", "admin"),
+    "labels": ("labels.index", "arrow-left-right", "Import & export", "annotator"),
+    "settings": ("settings.index", "settings", "Settings", "viewer"),
+}
+FOR_DATA_SETS = ("review", "dataset", "train", "lab")  # naming a family's photos needs none of these
+UPKEEP = ("history", "folders", "labels", "settings")
+PHONE_TABS = 4  # the rest are under "More"
 
 
 @dataclass(frozen=True)
 class Frame:
     clock: int
     to_confirm: int
-    other_places: list[tuple[str, ...]]
-    advanced_places: list[tuple[str, ...]]
     scan: scanner.Status | None
     scan_due: bool
 
 
-def _places(table: tuple[tuple[str, ...], ...]) -> list[tuple[str, ...]]:
-    return [(name, url_for(page), icon, title) for name, page, icon, title, role in table if may(role)]
+@blueprint.app_template_global()
+def places() -> dict[str, list[tuple[str, ...]]]:
+    """The sections that this user may open, in the rail's groups. The library's purpose decides what is in front."""
+    forward, advanced = (FOR_DATA_SETS, ()) if settings.purpose() == "dataset" else ((), FOR_DATA_SETS)
+    front = ("photos", "people", *forward)
+    groups = {"tabs": front[:PHONE_TABS], "front": front[PHONE_TABS:], "upkeep": UPKEEP, "advanced": advanced}
+    links = {
+        name: (name, url_for(page), icon, title) for name, (page, icon, title, role) in PLACES.items() if may(role)
+    }
+    return {group: [links[name] for name in names if name in links] for group, names in groups.items()}
 
 
 @blueprint.before_app_request
@@ -59,8 +68,6 @@ def page_frame() -> Frame:
     return Frame(
         clock=g.clock if "clock" in g else history.clock(),
         to_confirm=questions.guesses_waiting() if may("annotator") else 0,
-        other_places=_places(OTHER_PLACES),
-        advanced_places=_places(ADVANCED_PLACES),
         scan=status,
         scan_due=status is not None or scanner.should_rescan(library()),
     )
@@ -87,4 +94,4 @@ def home() -> BaseResponse:
 
 @blueprint.get("/more")
 def more() -> str:
-    return render_template("more.html", places=_places(OTHER_PLACES), advanced=_places(ADVANCED_PLACES))
+    return render_template("more.html")

@@ -40,6 +40,15 @@ def index() -> str:
     )
 
 
+@blueprint.post("/purpose")
+@requires("admin")
+def set_purpose() -> Response:
+    if request.values.get("purpose") not in settings.PURPOSES:
+        raise UserError(f"The purpose is one of: {', '.join(settings.PURPOSES)}.")
+    settings.put("purpose", request.values["purpose"])
+    return done("Saved. You can change this in Settings.")
+
+
 @blueprint.post("/methods")
 @requires("admin")
 def choose_methods() -> Response:

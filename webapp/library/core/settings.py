@@ -9,9 +9,10 @@ REDATED = "redated"  # how many faces have had their photo's date changed so far
 PURPOSES = ("archive", "dataset")
 
 
-def purpose() -> str:
-    """Which job the library is for. It only decides what the pages put forward."""
-    return str(get("purpose", PURPOSES[0]))
+def purpose() -> str | None:
+    """Which job the library is for. It only decides what is put forward, and until someone says, that is an archive."""
+    answer: str | None = get("purpose")
+    return answer
 
 
 def get(key: str, default: Any = None) -> Any:

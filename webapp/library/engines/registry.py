@@ -97,7 +97,7 @@ def _arcface(method: Method) -> Embedder:
 
 
 _BUFFALO_TERMS = (
-    "This is the network that Immich uses. It is a download of 174 MB, and much slower than SFace. "
+    "This is the network that Immich uses. It is a download of 174 MB, and scans will take longer. "
     "InsightFace, who trained it, licenses it for non-commercial research only."
 )
 # The first of each role is the default.
