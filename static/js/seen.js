@@ -125,7 +125,7 @@ export function mayJudge(subjects, { needed = subjects, here = false, again = fa
   const seen = shown.filter(wasSeen);
   const missing = (seen.length ? needed : shown).filter((one) => !failed.has(one) && (!wasSeen(one) || (here && !inView(one))));
   if (!missing.length) return seen;
-  if (!missing.some(inView)) reveal(missing[0]);
+  if (!missing.some((one) => inView(one))) reveal(missing[0]);
   return dropPress();
 }
 

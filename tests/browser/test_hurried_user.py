@@ -47,6 +47,13 @@ def marking(library):
     return f"/photos/{photo.id - 1}?edit=1", {"keys": ["Enter", "Enter", "Enter", "u"], "name_key": "n"}
 
 
+def pasted_caption(library):
+    photo = make_photo()
+    for place in range(12):
+        make_face(photo, (20 + 100 * (place % 6), 100 + 200 * (place // 6), 60, 80))
+    return f"/photos/{photo.id}/caption", {"keys": ["Control+Enter"], "caption": "textarea"}
+
+
 def who_is_this(library):
     crowd(library, *[4] * 30)
     return "/people/who", {"keys": ["Enter", "Delete", "ArrowRight"], "marks": TILES, "name_key": ""}
@@ -135,7 +142,7 @@ def player(library):
 PAGES = [review, marking, the_queue]
 if FULL_STRESS:
     PAGES += [who_is_this, same_pairs, same_lone_faces, a_persons_faces, everyone, guesses, split_map, lone_faces]
-    PAGES += [doubts, selected_photos, landmarks, player]
+    PAGES += [doubts, selected_photos, landmarks, player, pasted_caption]
 SEEDS = range(int(os.environ.get("FACEALBUM_HURRIED_SEEDS", "1")))
 
 

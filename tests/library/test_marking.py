@@ -20,6 +20,7 @@ from tests.builders import (
 from tests.support import DATA, needs_photos
 from webapp.errors import ConflictError, UserError
 from webapp.library.annotating import marking, redetection, review
+from webapp.library.catalog import rows
 from webapp.library.catalog.photos import OfflineError
 from webapp.library.core import history
 from webapp.library.engines import methods
@@ -125,8 +126,8 @@ def test_completing_settles_the_boxes_that_were_shown_but_none_that_was_left_out
     photo = make_photo()
     face, doubtful = make_face(photo), make_face(photo, doubtful=True)
     left_out = make_face(photo, doubtful=True, left_out=True)
-    shown = [one.id for one in marking.faces_shown(photo, marking=True)]
-    assert (shown, marking.faces_shown(photo)) == ([face.id, doubtful.id, left_out.id], [face])
+    shown = [one.id for one in rows.faces_in(photo, marking=True)]
+    assert (shown, rows.faces_in(photo)) == ([face.id, doubtful.id, left_out.id], [face])
     make_face(photo, doubtful=True)  # found after the page was drawn
     with pytest.raises(ConflictError):
         marking.complete(photo, [])

@@ -137,6 +137,20 @@ def test_deleted_photos_can_be_hidden_together(library, client, photos):
     assert shown() == ["trip/b.jpg", "trip/day/c.jpg"]
 
 
+def test_hiding_the_deleted_photos_spares_an_unplugged_subfolder(library, client, photos, tmp_path):
+    scan(library, photos)
+    (photos / "trip/day").rename(tmp_path / "unplugged")
+    scan(library)
+    assert "hide-offline" not in client.get("/folders").text
+    (photos / "a.jpg").unlink()
+    scan(library)
+    assert "hide-offline" in client.get("/folders").text
+    client.post("/folders/1/hide-offline")
+    (tmp_path / "unplugged").rename(photos / "trip/day")
+    scan(library)
+    assert shown() == ["trip/b.jpg", "trip/day/c.jpg"]
+
+
 def frames_agree():
     """Whether the main file of every photo decodes to the size that the library has for it."""
     sizes = [

@@ -41,7 +41,7 @@ def show(photo_id: int) -> str:
     files = photos.files_of(photo, MOST_PATHS)
     folders.notice_changes(files)
     render = partial(render_template, "editor/photo.html") if photo.duration is None else videos.player
-    faces = marking.faces_shown(photo, also=chosen if may("annotator") else None, marking=editing)
+    faces = rows.faces_in(photo, also=chosen if may("annotator") else None, marking=editing)
     found = rows.in_rows([face for face in faces if face.live]) if photo.duration is None else []
     return render(
         photo=photo,

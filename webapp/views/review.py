@@ -41,7 +41,9 @@ def _filters() -> Filters:
 
 
 def _can_be_seen(face: Face) -> bool:
-    return face.photo.availability == "online" or previews.crop_path(library(), face.photo, face.box).exists()
+    return (
+        face.photo.availability == "online" or previews.crop_path(library(), face.photo, face.box, face.moment).exists()
+    )
 
 
 def _said(face: Face) -> dict[str, Any]:

@@ -18,17 +18,23 @@ blueprint = Blueprint("rows", __name__)
 MOST_KEYS = 50  # on one page
 
 
+def _still(photo_id: int) -> Photo:
+    if (photo := visible.photo(photo_id)).duration is not None:
+        raise UserError("A video has no rows. This works on photos only.")
+    return photo
+
+
 @blueprint.get("/photos/<int:photo_id>/caption")
 @requires("annotator")
 def caption(photo_id: int) -> str:
-    photo = visible.photo(photo_id)
+    photo = _still(photo_id)
     return render_template("rows/caption.html", photo=photo, text=photo.caption, preview=_preview(photo, ""))
 
 
 @blueprint.post("/photos/<int:photo_id>/caption/preview")
 def preview(photo_id: int) -> str:
     """It changes nothing, but a caption is too long for an address."""
-    return _preview(visible.photo(photo_id), request.form.get("caption", ""))
+    return _preview(_still(photo_id), request.form.get("caption", ""))
 
 
 def _preview(photo: Photo, text: str) -> str:
@@ -51,7 +57,7 @@ def save(photo_id: int) -> Response:
         except ValueError as error:
             raise UserError(f"“{field}” must be a face, a person and a name.") from error
 
-    captioning.save(visible.photo(photo_id), given("sure"), given("doubtful"), request.form.get("count", type=as_id))
+    captioning.save(_still(photo_id), given("sure"), given("doubtful"), request.form.get("count", type=as_id))
     return done("There was nothing new to save.")
 
 
@@ -63,7 +69,7 @@ def move(face_id: int, way: str) -> Response:
 
 @blueprint.post("/photos/<int:photo_id>/rows")
 def divide(photo_id: int) -> Response:
-    rows.divide(visible.photo(photo_id), request.values.get("count", 1, type=as_id))
+    rows.divide(_still(photo_id), request.values.get("count", 1, type=as_id))
     return done()
 
 

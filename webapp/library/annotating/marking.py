@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
-from peewee import JOIN, fn
+from peewee import fn
 
 from facecore.alignment import boxes_from_points, eye_frames
 from facecore.arrays import Floats
@@ -13,7 +13,7 @@ from facecore.matching import pair_faces
 from webapp.errors import ConflictError, UserError
 from webapp.formats.labels import Box, clip
 from webapp.library.annotating import claims, review
-from webapp.library.catalog import photos, visible
+from webapp.library.catalog import photos
 from webapp.library.catalog.faces import boxes_of, geometry_columns, reject_within
 from webapp.library.core import history
 from webapp.library.core.history import Decision, decision
@@ -21,7 +21,7 @@ from webapp.library.core.store import Library
 from webapp.library.datasets import proposals, schemes
 from webapp.library.engines import methods
 from webapp.library.engines.engine import load_detector
-from webapp.models import Face, Person, Photo
+from webapp.models import Face, Photo
 from webapp.words import counted
 
 SMALLEST_BOX, CLOSEST_EYES = 4, 3  # pixels
@@ -30,18 +30,6 @@ NOSE_NEAREST, NOSE_FURTHEST = 0.03, 2.0
 SMALL_MOVE = 0.8  # overlap down to which a moved box keeps its proposed points
 SAME_FRAME = 0.02  # seconds
 DECIDED = {"verdict": "confirmed", "flagged": False}
-
-
-def faces_shown(photo: Photo, also: int | None = None, *, marking: bool = False) -> list[Face]:
-    """The photo's live faces from left to right, each with its person or group as `who`, and `also` one that is not.
-
-    For `marking`, the doubtful boxes follow them, since completing the photo judges those too.
-    """
-    theirs = Person.id == fn.COALESCE(Face.person, Face.group)
-    query = Face.select(Face, Person).join(Person, JOIN.LEFT_OUTER, on=theirs, attr="who")
-    statuses = ["proposed", "confirmed", "doubtful"] if marking else ["proposed", "confirmed"]
-    faces = query.where(Face.photo == photo, visible.face_not_withheld()).order_by(Face.live.desc(), Face.x)
-    return [face for face in faces if face.status in statuses or face.id == also]
 
 
 def upright(points: Any, photo: Photo) -> Floats:

@@ -13,6 +13,7 @@ from webapp.database import db, listed
 from webapp.library.annotating import claims
 from webapp.library.catalog import visible
 from webapp.library.datasets import attributes, proposals
+from webapp.library.sources.subtrees import subtree
 from webapp.models import Directory, Face, File, Folder, Photo
 
 PAGE_SIZE = 60
@@ -62,9 +63,8 @@ class Filters:
         top = Directory.get_or_none(Directory.id == self.folder)
         if top is None:
             return None if self.folder is None else []
-        everywhere: list[Any] = list(Directory.select(Directory.id, Directory.folder, Directory.path).tuples())
-        inside = [row[0] for row in everywhere if row[1] == top.folder_id and row[2].startswith(top.path)]
-        return inside if len(inside) < len(everywhere) else None
+        inside = list(Directory.select(Directory.id).where(subtree(top)).scalars())
+        return inside if len(inside) < Directory.select().count() else None
 
     def conditions(self) -> list[Any]:
         found = [Face.shown == 1, *self._data_set_conditions]

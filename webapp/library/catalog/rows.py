@@ -6,7 +6,6 @@ import numpy as np
 from peewee import JOIN, fn
 
 from facecore.rows import extend_rows, find_rows
-from webapp.errors import UserError
 from webapp.library.catalog import visible
 from webapp.library.catalog.faces import boxes_of
 from webapp.library.core.changes import Changes
@@ -18,13 +17,16 @@ FEWEST_IN_ROWS = 5  # fewer faces are simply told from left to right
 Rows = list[list[Face]]
 
 
-def faces_in(photo: Photo) -> list[Face]:
-    """The live faces, each with its person or group as `who`."""
-    if photo.duration is not None:
-        raise UserError("A video has no rows. This works on photos only.")
+def faces_in(photo: Photo, also: int | None = None, *, marking: bool = False) -> list[Face]:
+    """The photo's live faces from left to right, each with its person or group as `who`, and `also` one that is not.
+
+    For `marking`, the doubtful boxes follow them, since completing the photo judges those too.
+    """
     theirs = Person.id == fn.COALESCE(Face.person, Face.group)
-    query = visible.faces().select(Face, Person).join(Person, JOIN.LEFT_OUTER, on=theirs, attr="who")
-    return list(query.where(Face.photo == photo, Face.live + 0 == 1))
+    query = Face.select(Face, Person).join(Person, JOIN.LEFT_OUTER, on=theirs, attr="who")
+    statuses = ["proposed", "confirmed", "doubtful"] if marking else ["proposed", "confirmed"]
+    faces = query.where(Face.photo == photo, visible.face_not_withheld()).order_by(Face.live.desc(), Face.x)
+    return [face for face in faces if face.status in statuses or face.id == also]
 
 
 def are_settled(faces: Sequence[Face]) -> bool:

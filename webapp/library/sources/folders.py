@@ -8,7 +8,7 @@ from pathlib import Path
 
 from peewee import ModelSelect, fn
 
-from webapp.database import db
+from webapp.database import db, listed
 from webapp.errors import UserError
 from webapp.formats.digests import digest_of
 from webapp.formats.filenames import Kind, is_clutter_folder, kind_of
@@ -19,7 +19,7 @@ from webapp.library.catalog.matching import Look
 from webapp.library.catalog.photos import files_with_paths, is_as_read, set_hidden
 from webapp.library.core import settings
 from webapp.library.core.store import Library
-from webapp.library.sources import subtrees, walk
+from webapp.library.sources import subtrees, tree, walk
 from webapp.models import Directory, File, Folder, Photo, Rendition
 from webapp.words import counted, readable
 
@@ -135,9 +135,16 @@ def _holds(library: Library, path: Path, file: File) -> bool:
 
 
 def hide_offline(folder: Folder) -> None:
-    """Put away the photos whose files have been deleted from a folder."""
-    gone = File.select(File.photo).join(Directory).where(Directory.folder == folder, File.reachable == 0)
-    set_hidden(Photo.select(Photo.id).where(Photo.id.in_(gone), Photo.availability == "offline").scalars(), True)
+    """Put away the photos whose files have been deleted from a folder.
+
+    Where no photo of a directory can be reached, its drive may only be unplugged, so whatever has a file there stays.
+    """
+    tops = Directory.select().where(Directory.parent.is_null())
+    unplugged = [one for top in tops for one, inside in tree.contents_beneath(top).items() if inside.offline]
+    gone = File.select(File.photo).join(Directory).where(File.reachable == 0, File.photo.is_null(False))
+    deleted = Photo.id.in_(gone.where(Directory.folder == folder)) & (Photo.availability == "offline")
+    may_return = Photo.id.in_(gone.where(Directory.id.in_(listed(unplugged))))
+    set_hidden(Photo.select(Photo.id).where(deleted, ~may_return).scalars(), True)
 
 
 @dataclass(frozen=True)
