@@ -267,3 +267,13 @@ def test_a_sidecar_carries_a_date_that_was_set_by_hand_and_gives_it_up_again(tmp
         assert open_photo(path).capture_date() == (date and replace(date, source=dates.Source.METADATA))
     write_sidecar(path, Annotations())
     assert open_photo(path).capture_date().start.year == 2018
+
+
+@needs_exiftool
+def test_structs_and_the_usual_prefixes_survive_in_a_copy(tmp_path):
+    path = tag(
+        save_turned(tmp_path / "a.jpg", 1), "-CreatorCity=Oslo", "-LocationShownCity=Rome", "-IPTC:Sub-location=Pier"
+    )
+    tags = exiftool(copy := write_copy(path, ADA))
+    assert (tags["CreatorContactInfo"], tags["LocationShown"]) == ({"CiAdrCity": "Oslo"}, [{"City": "Rome"}])
+    assert tags["Location"] == "Pier" and b"<Iptc4xmpExt:PersonInImage>" in copy.read_bytes()

@@ -119,7 +119,7 @@ def test_a_download_says_what_is_offline_and_packs_no_changed_file(album, client
 def test_sidecars_say_what_they_leave_out_and_guesses_come_back_as_guesses(library, album, client, tmp_path):
     assert "2 names are left out" in client.post("/labels/sidecars").text
     assert "Wrote 2 sidecars; 1 already" in run(library, "export", "xmp", "--guesses").stdout
-    assert xmp.texts(xmp.parse((tmp_path / "photos/b.jpg.xmp").read_bytes()), "iptcExt.PersonInImage") == [NAME]
+    assert xmp.texts(xmp.parse((tmp_path / "photos/b.jpg.xmp").read_bytes()), "Iptc4xmpExt.PersonInImage") == [NAME]
     other = open_library(tmp_path / "other", library.given_models)
     scan(other, album[0].parent)
     theirs = Face.select().join(Person, on=Face.group).where(Person.name == NAME)
@@ -162,7 +162,9 @@ def test_copies_do_not_name_hidden_or_forgotten_people(library, tmp_path, fate):
 
 def test_the_copy_of_a_video_leaves_out_hidden_people_and_says_so_of_guesses(library, tmp_path):
     write_clip(tmp_path / "photos/clip.mp4", [scene()] * 5)
-    (tmp_path / "photos/clip.mp4.xmp").write_bytes(xmp.serialise({"iptcExt.PersonInImage": xmp.Array(["Nick", "Bo"])}))
+    (tmp_path / "photos/clip.mp4.xmp").write_bytes(
+        xmp.serialise({"Iptc4xmpExt.PersonInImage": xmp.Array(["Nick", "Bo"])})
+    )
     scan(library, tmp_path / "photos", detector="none")
     hidden = make_person("Nicholas")
     Person.update(hidden=True).where(Person.id == hidden.id).execute()
@@ -172,7 +174,7 @@ def test_the_copy_of_a_video_leaves_out_hidden_people_and_says_so_of_guesses(lib
     run(library, "export", "photos", tmp_path / "all", "--guesses")
     for folder, names in (("plain", ["Bo"]), ("all", ["Bo", "Maybe"])):
         packet = xmp.parse((tmp_path / folder / "clip.mp4.xmp").read_bytes())
-        assert (xmp.texts(packet, "iptcExt.PersonInImage"), xmp_people.tagged_names(packet)) == (names, ["Bo"])
+        assert (xmp.texts(packet, "Iptc4xmpExt.PersonInImage"), xmp_people.tagged_names(packet)) == (names, ["Bo"])
         assert b"Nick" not in everything_in(tmp_path / folder)
 
 

@@ -42,7 +42,7 @@ def test_digikam_reads_our_sidecars_and_copies(library, tmp_path):
     tag(save_turned(folder / "../as it was.jpg", 1, quality=50), *OWN, "-Subject=garden")
     zoe = make_person("Zoë")
     for path in paths:
-        make_face(photo := photo_on_disk(path), RED_BOX, person=zoe, verdict="confirmed", digest=digest_of(path))
+        make_face(photo := photo_on_disk(path, digest=digest_of(path)), RED_BOX, person=zoe, verdict="confirmed")
     run(library, "export", "xmp")
     dating.set_date(Photo.id > 0, from_parts([1975, 6, 21], Source.USER))
     run(library, "export", "photos", folder.with_name("copies"), "--by-date")

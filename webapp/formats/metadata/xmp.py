@@ -22,6 +22,12 @@ _PREFIXES = {
     "MPRI": ("http://ns.microsoft.com/photo/1.2/t/RegionInfo#", r"^MP\.RegionInfo/([\w.-]+):Regions$"),
     "MPReg": ("http://ns.microsoft.com/photo/1.2/t/Region#", r"^MP\..*/([\w.-]+):(?:Rectangle|PersonDisplayName)$"),
 }
+_OTHER_PREFIXES = {  # which exiv2 lacks, or spells in a way of its own
+    "facealbum": "urn:facealbum:xmp:1.0/",
+    "xmpNote": "http://ns.adobe.com/xmp/note/",
+    "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
+    "Iptc4xmpExt": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/",
+}
 _ARRAY_KINDS = (None, "Alt", "Bag", "Seq")  # in the order of exiv2's XmpArrayType
 
 
@@ -47,9 +53,7 @@ def library() -> Any:
 
 def _claim_prefixes() -> None:
     """exiv2 keeps one table of prefixes for the process, which each file that it reads may change."""
-    library().XmpProperties.registerNs("urn:facealbum:xmp:1.0/", "facealbum")
-    library().XmpProperties.registerNs("http://ns.adobe.com/xmp/note/", "xmpNote")
-    for prefix, (namespace, _) in _PREFIXES.items():
+    for prefix, namespace in (_OTHER_PREFIXES | {prefix: _PREFIXES[prefix][0] for prefix in _PREFIXES}).items():
         library().XmpProperties.registerNs(namespace, prefix)
 
 

@@ -15,7 +15,7 @@ from webapp.formats.metadata.xmp import Array, Xmp
 REGION_PROPERTIES = ("mwg-rs.Regions", "MP.RegionInfo")
 _MWG, _MWG_NAME = "mwg-rs.Regions/mwg-rs:RegionList", "/mwg-rs:Name"
 _MICROSOFT, _MICROSOFT_NAME = "MP.RegionInfo/MPRI:Regions", "/MPReg:PersonDisplayName"
-_IN_IMAGE, _GUESSED = "iptcExt.PersonInImage", "facealbum.GuessedNames"
+_IN_IMAGE, _GUESSED = "Iptc4xmpExt.PersonInImage", "facealbum.GuessedNames"
 # Keyword trees, each with its separator and its kind of array, in the order in which digiKam prefers them.
 _TREES = {
     "digiKam.TagsList": ("/", "Seq"),
