@@ -231,6 +231,7 @@ def test_a_file_that_would_keep_a_secret_name_is_refused(tmp_path):
         ("zoe\u0308_marsh_01", "…_01"),
         ("和李伟在家", "和…在家"),
         ("Class 2", "Class 2"),
+        ("QUJD" * 20 + "/Ann+QUJD", "QUJD" * 20 + "/Ann+QUJD"),
     ],
 )
 def test_names_are_redacted_as_whole_words(text, redacted):

@@ -9,6 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 
 PICASA_NAMES = (".picasa.ini", "Picasa.ini", "picasa.ini")
+GALLERY_SCRIPT = "face-album-gallery.js"  # by which a scan knows a gallery, and leaves its small copies alone
 
 
 class Kind(StrEnum):

@@ -83,6 +83,11 @@ class Photo(Table):
     face_count = derived(IntegerField(), "SELECT count(*) FROM face WHERE photo_id = photo.id AND live")
 
     @property
+    def year(self) -> str:
+        """The year or the rough date, for a small label. Empty if the photo is undated."""
+        return self.date_words or (str(self.taken_at.year) if self.taken_at else "")
+
+    @property
     def caption(self) -> str:
         return (self.found_caption if self.set_caption is None else self.set_caption) or ""
 

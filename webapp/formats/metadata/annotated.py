@@ -62,7 +62,7 @@ def sidecar(opened: OpenedPhoto, known: Annotations) -> bytes | None:
     """What the photo's sidecar should hold. None if it has none and needs none, or has nothing to do with us."""
     old = _existing_sidecar(opened)
     start = old or _for_new_sidecar(opened, opened.embedded.xmp)
-    packet, frame = known.redaction().xmp(start), opened.sidecar_orientation if old else opened.file_orientation
+    packet, frame = dict(start), opened.sidecar_orientation if old else opened.file_orientation
     if opened.is_turned_here or opened.sidecar.is_from_first_release:
         frame = opened.file_orientation
         _drop_misplaced_regions(packet, opened)
@@ -108,23 +108,26 @@ def copy(opened: Described, known: Annotations) -> Copy:
         )
         with suppress(embedded.CannotEmbed):
             kind = "DNG" if photo.format == "RAW" and opened.path.suffix.lower() == ".dng" else photo.format
-            made = bytearray(embedded.rewritten(photo.content(), kind, update))
+            made = embedded.rewritten(photo.content(), kind, update)
     if photo and photo.pages > 1 and not made:
         raise UserError("This page cannot be taken out of its file.")
-    content = made or embedded.content_of(opened.path)
-    is_changed = redaction.blank_packets(content) or made is not None
-    if redaction and (_names_remain(opened, made, redaction) or (is_changed and len(content) > 2 * MAX_BYTES)):
-        raise UserError(NAME_STAYS)
+    content = _without_secrets(opened, made, redaction) if redaction else made
     if made or not (photo or packet):
-        return Copy(bytes(content) if is_changed else None)
+        return Copy(content)
     turn = dict.fromkeys(("tiff.Orientation", OUR_ORIENTATION), str(photo.file_orientation)) if photo else {}
-    return Copy(bytes(content) if is_changed else None, xmp.serialise(_for_new_sidecar(opened, packet) | turn))
+    return Copy(content, xmp.serialise(_for_new_sidecar(opened, packet) | turn))
 
 
-def _names_remain(opened: Described, made: bytearray | None, redaction: Redaction) -> bool:
-    """In the free text that exiv2 could not change, or does not know."""
-    left = (embedded.read(made) or embedded.Embedded()) if made else opened.embedded
-    return any(map(redaction.finds, [*left.texts, *(opened.comments if isinstance(opened, OpenedPhoto) else ())]))
+def _without_secrets(opened: Described, made: bytes | None, redaction: Redaction) -> bytes | None:
+    """The last check on a copy that was `made`, or else on the file, for what exiv2 cannot change or does not know."""
+    assert opened.path
+    content = embedded.content_of(made or opened.path)
+    left = (embedded.read(content) or embedded.Embedded()) if made else opened.embedded
+    texts = [*left.texts, *(opened.comments if isinstance(opened, OpenedPhoto) else ())]
+    is_huge = len(content) > MAX_BYTES  # a long video is neither searched nor held in memory
+    if any(map(redaction.finds, texts)) or (is_huge and redaction.xmp(left.xmp) != left.xmp):
+        raise UserError(NAME_STAYS)
+    return bytes(content) if not is_huge and redaction.blank_packets(content) else made
 
 
 def _existing_sidecar(opened: Described) -> Xmp:

@@ -11,6 +11,7 @@ from webapp.formats.metadata.xmp import Array, Value, Xmp
 
 MARK = "…"  # stands where a name stood
 _GAP = r"[\s_/|\\-]+"  # between the words of a name, also in a file name or an escaped keyword
+_BASE64 = "[a-z0-9+/]{72,}"  # a depth map or a thumbnail, which spells a short name by chance
 _MARKUP = re.compile(r"</?[\w:.-]+|xmlns:\S+|[\w:.-]+=")
 
 
@@ -22,7 +23,7 @@ class Redaction:
         # Strangers get names such as "x" or "2", which are no names in a sentence.
         names = [name for name in secret if fold(name) in self._secret and sum(map(str.isalpha, name)) > 1]
         longer = list(filter(re.compile(_any_of(names), re.IGNORECASE).search, allowed))
-        self._pattern = re.compile(f"(?P<allowed>{_any_of(longer)})|{_any_of(names)}", re.IGNORECASE)
+        self._pattern = re.compile(f"(?P<allowed>{_BASE64}|{_any_of(longer)})|{_any_of(names)}", re.IGNORECASE)
 
     def __bool__(self) -> bool:
         return bool(self._secret)

@@ -31,6 +31,8 @@ def name_key(text: str) -> str:
 
 def search_key(text: str) -> str:
     """`name_key` without accents too, for completion and search."""
+    if text.isascii():  # a search may ask this of 100,000 file names
+        return " ".join(text.lower().split())
     letters = unicodedata.normalize("NFD", name_key(text))
     # Only these marks are accents; in Indic scripts and kana a mark makes another letter.
     plain = "".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f")

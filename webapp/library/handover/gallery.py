@@ -14,13 +14,15 @@ from functools import partial
 from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from peewee import ModelSelect
 
 from facecore.picture import Picture
+from webapp.assets import ASSETS
 from webapp.database import db, listed
 from webapp.errors import UserError
-from webapp.formats import gallery
+from webapp.formats.filenames import GALLERY_SCRIPT
 from webapp.formats.stills.images import open_photo
 from webapp.library.catalog import captions, highlights, people, photos, previews, rendering, videos, visible
 from webapp.library.exchange.selection import Export, Files
@@ -67,8 +69,8 @@ def files(export: Export) -> Files:
         _item(number, photo, {places[one]: names[one] for one in present[photo.id]}, redaction.text(photo.caption))
         for number, photo in enumerate(kept, 1)
     ]
-    everyone = [gallery.Person(names[one], counts[one], portraits.get(one)) for one in places]
-    yield from gallery.page_files(export.options.title or usual_title(export.search.people), items, everyone)
+    everyone = [{"name": names[one], "count": counts[one], "portrait": portraits.get(one)} for one in places]
+    yield from _page(export.options.title or usual_title(export.search.people), items, everyone)
 
 
 def usual_title(person_ids: list[int]) -> str:
@@ -80,19 +82,33 @@ def usual_title(person_ids: list[int]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
-def _item(number: int, photo: Photo, names: dict[int, str], caption: str) -> gallery.Item:
-    date, is_video = when(photo) if photo.taken_at else "", photo.duration is not None
-    return gallery.Item(
-        picture=f"photos/{number:04}.jpg",
-        thumbnail=f"thumbnails/{number:04}.jpg",
-        ratio=round(min(max(photo.width / photo.height, 0.5), WIDEST_THUMBNAIL / THUMBNAIL_HEIGHT), 3),
-        date=date,
-        year=photo.date_words or (str(photo.taken_at.year) if photo.taken_at else ""),
-        caption=caption,
-        people=list(names),
-        description=", ".join(filter(None, ("Video" if is_video else "Photo", *names.values(), date))),
-        video=f"videos/{number:04}.mp4" if is_video else None,
+def _page(title: str, items: list[dict[str, Any]], people: list[dict[str, Any]]) -> Files:
+    from jinja2 import Environment, FileSystemLoader
+
+    yield "gallery.css", (ASSETS / "static/gallery/gallery.css").read_bytes()
+    yield GALLERY_SCRIPT, (ASSETS / "static/gallery/gallery.js").read_bytes()
+    loader = FileSystemLoader(ASSETS / "templates")
+    templates = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    page = templates.get_template("gallery/index.html").render(
+        title=title, items=items, people=people, script=GALLERY_SCRIPT
     )
+    yield "index.html", page.encode(errors="replace")
+
+
+def _item(number: int, photo: Photo, names: dict[int, str], caption: str) -> dict[str, Any]:
+    """`names` are by each person's place in the list of people, from 1."""
+    date, is_video = when(photo) if photo.taken_at else "", photo.duration is not None
+    return {
+        "picture": f"photos/{number:04}.jpg",
+        "thumbnail": f"thumbnails/{number:04}.jpg",
+        "video": f"videos/{number:04}.mp4" if is_video else None,
+        "ratio": round(min(max(photo.width / photo.height, 0.5), WIDEST_THUMBNAIL / THUMBNAIL_HEIGHT), 3),
+        "date": date,
+        "year": photo.year,
+        "caption": caption,
+        "people": list(names),
+        "description": ", ".join(filter(None, ("Video" if is_video else "Photo", *names.values(), date))),
+    }
 
 
 def _named_faces(export: Export) -> ModelSelect[Face]:

@@ -10,8 +10,8 @@ from peewee import fn
 
 from facecore.work import Progress
 from webapp.database import db, listed
-from webapp.formats import gallery
 from webapp.formats.filenames import (
+    GALLERY_SCRIPT,
     PICASA_NAMES,
     Kind,
     is_clutter_folder,
@@ -95,7 +95,7 @@ def _list(library_root: Path, root: Path, below: str, heard: Callable[[], None])
             entries.append(entry)
     except OSError as error:
         return Listing(problem=error.strerror)
-    if below and any(entry.name == gallery.SCRIPT for entry in entries):
+    if below and any(entry.name == GALLERY_SCRIPT for entry in entries):
         return listing
     extras = made_by_immich(entry.name for entry in entries)
     for entry in sorted((entry for entry in entries if entry.name not in extras), key=lambda entry: entry.name):
