@@ -143,6 +143,8 @@ def test_everything_survives_a_trip_to_another_library(library, tmp_path):
     def exported(source):
         succeed(source, "export", "coco", tmp_path / "all.json", "--everything")
         document = json.loads((tmp_path / "all.json").read_text())
+        for record in document["images"] + document["annotations"] + document["other_boxes"]:
+            record.pop("decisions", None)
         groups = {None: None}  # their ids are each library's own
         for annotation in document["annotations"]:
             cluster = annotation["attributes"]["cluster"]
@@ -364,3 +366,42 @@ def test_crops_of_the_searched_person_and_pairs_of_the_named(library, tmp_path):
 def test_impossible_exports_are_refused_before_anything_is_written(library, tmp_path, arguments, message):
     assert message in run(library, "export", arguments[0], tmp_path / "out", *arguments[1:]).stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_results_on_our_export_also_cover_the_photos_without_a_box(library, client, tmp_path):
+    for number in range(10):
+        make_face(make_photo(complete=True, favourite=number < 6), BOX, verdict="confirmed")
+    for out, query in (("some.json", "is:favourite"), ("all.json", "")):
+        succeed(library, "export", "coco", tmp_path / out, "--search", query)
+    for source, found, recall in (("all.json", slice(3, 10), 0.7), ("some.json", slice(3), 0.5)):
+        images = json.loads((tmp_path / source).read_text())["images"]
+        images = sorted(images, key=lambda image: int(image["file_name"][:-4]))[found]
+        results = json.dumps([{"image_id": one["id"], "category_id": 1, "bbox": BOX, "score": 0.9} for one in images])
+        address = client.post("/labels", data={"files": (BytesIO(results.encode()), source)}).location
+        assert f"scored on {round(len(images) / recall)} photos" in client.get(address).text
+        client.post(address)
+        assert f"recall {recall:.3f}" in succeed(library, "set", "score", source[:-5]).stdout
+
+
+@pytest.mark.parametrize("options", [(), ("--everything",)])
+def test_a_box_that_was_left_out_does_not_come_back_as_a_rejection(library, tmp_path, options):
+    face = make_face(photo := make_photo(complete=True), BOX, verdict="confirmed", points=THREE, clicked=True)
+    make_face(photo, CORNER, doubtful=True, left_out=True)
+    make_face(photo, ELSEWHERE, verdict="rejected", attributes={"statue": True})
+    succeed(library, "export", "coco", tmp_path / "a.json", *options)
+    Face.update(verdict=None, left_out=False, clicked=False, attributes=None).execute()
+    Photo.update(complete=False).execute()
+    make_face(photo, (300, 300, 40, 40), doubtful=True)
+    succeed(library, "import", tmp_path / "a.json")
+    assert statuses() == ["confirmed", "doubtful", "rejected", "doubtful"]
+    assert Face.get_by_id(face.id).clicked and Face.get_by_id(2).left_out
+    assert Face.get_by_id(3).attributes == {"statue": True}
+
+
+def test_photos_of_one_picture_stay_on_one_side(library, tmp_path):
+    for number in range(20):
+        make_photo(f"{number}-a.jpg", picture_digest=f"{number}")
+        make_photo(f"{number}-b.jpg", picture_digest=f"{number}", unstacked=True)
+    succeed(library, "export", "coco", tmp_path / "out", "--split", "50/25/25")
+    sides = [json.loads(path.read_text())["images"] for path in (tmp_path / "out/annotations").iterdir()]
+    assert sorted(len({image["file_name"].partition("-")[0] for image in side}) for side in sides) == [5, 5, 10]

@@ -16,7 +16,8 @@ from tests.builders import (
     scan,
     snapshot,
 )
-from webapp.errors import UserError
+from tests.drawn_faces import draw, stand_in_for_the_models
+from webapp.errors import ConflictError, UserError
 from webapp.formats.labels import FaceLabel
 from webapp.formats.orientation import orientation_matrix
 from webapp.library.annotating import landmarks, marking, redetection, review
@@ -215,3 +216,74 @@ def test_placed_landmarks_teach_the_proposals(library, tmp_path):
     for bad in ([1, 2, 3], [[1, 2, 5], [0, 0, 0]], [[np.nan, 2, 2], [0, 0, 0]]):
         with pytest.raises(UserError):
             landmarks.place(made[5], scheme, bad)
+
+
+ON_ANN, ON_NOTHING = (10, 9, 24, 24), (60, 40, 24, 24)
+
+
+@pytest.fixture
+def portrait_of_ann(library, tmp_path, monkeypatch):
+    """A photo that is in the library, in which the detector will find one face once it is asked to."""
+    stand_in_for_the_models(monkeypatch)
+    draw(tmp_path / "photos/a.png", 0, [1])
+    scan(library, tmp_path / "photos", detector="none")
+    Face.delete().execute()  # the stand-in finds faces under any name
+    return Photo.get()
+
+
+@pytest.mark.parametrize("detected_first", [True, False])
+def test_a_higher_threshold_leaves_the_faces_that_the_detector_found(library, portrait_of_ann, detected_first):
+    if detected_first:
+        scan(library, detector="yunet")
+    propose("mine", portrait_of_ann, (ON_ANN, 0.6), (ON_NOTHING, 0.6))
+    scan(library, detector="yunet")
+    proposals.set_threshold(proposals.named("mine"), 0.7)
+    assert (states(), Face.get(Face.live == 1).x) == ([("proposed", "yunet", 0.9), ("doubtful", "mine", 0.6)], 9)
+    proposals.set_threshold(proposals.named("mine"), 0.5)
+    faces.turn_photo(history.Changes(), portrait_of_ann, 2)
+    proposals.remove(proposals.named("mine"))
+    assert [(face.source, face.box) for face in Face.select()] == [("yunet", (87, 40, 24, 24))]
+
+
+@pytest.mark.parametrize("change", ["remove", "import again", "undo and redo"])
+def test_going_back_after_a_scan_doubles_no_face(library, portrait_of_ann, change):
+    propose("mine", portrait_of_ann, (ON_ANN, 0.6))
+    {
+        "remove": lambda: proposals.remove(proposals.named("mine")),
+        "import again": lambda: propose("mine", portrait_of_ann),
+        "undo and redo": history.undo,
+    }[change]()
+    scan(library, detector="yunet")
+    assert states() == [("proposed", "yunet", 0.9)]
+    history.redo() if change == "undo and redo" else history.undo()
+    assert states() == [("proposed", "mine", 0.6)]
+    scan(library)
+    history.undo()  # the first import, beneath which the detector has now found the face
+    scan(library)
+    assert states() == [("proposed", "yunet", 0.9)]
+
+
+def test_going_back_is_refused_where_someone_has_used_the_face_that_a_scan_found(library, portrait_of_ann):
+    propose("mine", portrait_of_ann, (ON_ANN, 0.6))
+    proposals.remove(proposals.named("mine"))
+    removal = history.latest("done")
+    scan(library, detector="yunet")
+    review.confirm([Face.get().id])
+    with pytest.raises(ConflictError):
+        history.undo(removal.id)
+    assert states() == [("confirmed", "yunet", 0.9)]
+
+
+def test_a_definition_cannot_be_undone_while_faces_use_it(library):
+    face = make_face(make_photo(), ASTRONAUT_BOX, points=ASTRONAUT_POINTS)
+    for define, use in [
+        (lambda: attributes.define("hat"), lambda: attributes.assign([face.id], attributes.named("hat"), True)),
+        (lambda: schemes.define("own", ["chin"]), lambda: landmarks.place(face, schemes.current(), [[222, 175, 2]])),
+    ]:
+        define()
+        definition = history.latest("done")
+        use()
+        with pytest.raises(ConflictError):
+            history.undo(definition.id)
+        history.undo()
+        assert history.undo() == definition

@@ -35,6 +35,7 @@ def test_the_report_counts_what_an_export_would_hold(library, client):
     assert (rows["people"], rows["attributes"]) == ([("<Ada>", 1, 1)], [("pose", "left", 2), ("pose", "right", 0)])
     assert [row[:4] for row in rows["accounts"]] == [("(no account)", 4, 3, 1)]
     assert re.search(r"<Ada> +1 +1", run(library, "report").stdout)
+    assert client.get("/api/v1/report").json == report
     assert "&lt;Ada&gt;" in client.get("/dataset/report").text
 
 

@@ -13,6 +13,7 @@ PASSWORD = "correct horse"
 # Spelled out apart from the views, so that a slip in either shows.
 ADMIN_PATHS = ("/folders", "/accounts", "/settings/", "/train", "/api/v1/folders", "/api/v1/dataset/")
 ADMIN_PATHS += ("/dataset/sets/remove", "/dataset/schemes", "/dataset/landmarks", "/dataset/attributes")
+ADMIN_PATHS += ("/labels/folders", "/api/v1/import/folders")
 VIEWER_POSTS = (
     "/scan",
     "/scan/retry",

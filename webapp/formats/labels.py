@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import NamedTuple
 
 from webapp.errors import UserError
 
@@ -14,9 +15,11 @@ Point = tuple[float, float]
 Points = tuple[Point, Point, Point]  # outer corner of the eye on the picture's left, of the other eye, nose tip
 Landmark = tuple[float, float, int]  # x, y and ABSENT, HIDDEN or VISIBLE
 Value = bool | int | float | str  # of an attribute: a flag, or one of several choices
+Decisions = tuple[dict[str, str | None], ...]  # from the history, each with "who", "what" and "when"
 
 ABSENT, HIDDEN, VISIBLE = 0, 1, 2  # as in COCO; an absent point's coordinates are 0
 POINT_NAMES = ("left_eye_outer", "right_eye_outer", "nose_tip")
+MAIN_FACE: Box = (0, 0, -1e-9, -1e-9)  # in place of a box, where a label says only who the photo is of
 MAX_COORDINATE = 1e7
 NOT_UTF8 = "The file is not UTF-8 text. Save it as UTF-8 and try again."
 
@@ -46,6 +49,12 @@ class Landmarks:
     points: tuple[Landmark, ...]  # one for each name
 
 
+class SuggestedName(NamedTuple):
+    name: str
+    score: float | None = None
+    file_name: str = ""  # of the photo's copy that is filed under this name, if that is the reason
+
+
 @dataclass(frozen=True, slots=True)
 class FaceLabel:
     """One face; in pixels of the upright, full-size photo unless said otherwise."""
@@ -72,10 +81,12 @@ class FaceLabel:
     group_is_decided: bool = False  # a person put the face into `cluster`, which has no name
     attributes: Mapping[str, Value] = field(default_factory=dict)  # the user's own, such as "occluded"
     not_people: tuple[str, ...] = ()  # names to which a person answered "not this person"
-    possible_names: tuple[str, ...] = ()  # names between which its sources disagree
+    name_score: float | None = None  # a recogniser's, so the name is only a suggestion
+    suggested: tuple[SuggestedName, ...] = ()
+    decisions: Decisions = ()
 
     @property
-    def is_live(self) -> bool:
+    def live(self) -> bool:
         return not (self.rejected or self.doubtful)
 
     @property
@@ -109,6 +120,8 @@ class PhotoLabels:
     turn_is_guess: bool = False
     hidden: bool = False
     proposal_sets: Mapping[str, list[FaceLabel]] = field(default_factory=dict)  # each set's own boxes, by its name
+    decisions: Decisions = ()
+    is_crop: bool = False  # the labels were made on a part of the photo, and say nothing of the rest
     origin: str = field(default="", compare=False)  # the label file's path, within the folder or ZIP that was read
 
 

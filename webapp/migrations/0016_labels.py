@@ -7,6 +7,12 @@ _UNMEASURED = [
 ]
 
 STATEMENTS = [
+    "CREATE TABLE exported (id INTEGER PRIMARY KEY, sides TEXT NOT NULL)",
+    "ALTER TABLE face ADD COLUMN detection TEXT",
+    # Sets used to take the detector's faces over for good. The scan finds out which those were.
+    """UPDATE photo SET redetect = 1 WHERE NOT complete AND detector != 'none' AND id IN (
+        SELECT photo_id FROM face WHERE verdict IS NULL AND source IN (SELECT name FROM proposal_set))""",
+    "ALTER TABLE entry ADD COLUMN last_face INTEGER NOT NULL DEFAULT 0",
     """CREATE TRIGGER attribute_in_use BEFORE DELETE ON attribute WHEN EXISTS (
         SELECT 1 FROM face, json_each(attributes) WHERE attributes IS NOT NULL AND key = OLD.name)
     BEGIN SELECT RAISE(ABORT, 'faces have this attribute'); END""",

@@ -59,6 +59,7 @@ class Face(Table):
     clicked = decided(BooleanField())  # a person placed the points
     source = guessed(TextField())  # the name of a detector or a proposal set, "drawn" or "imported"
     score = guessed(FloatField(null=True))
+    detection = guessed(JsonField(null=True))  # what the detector found here, if the box is a set's or a file's
     doubtful = guessed(BooleanField())
     tiny = guessed(BooleanField())  # so small a part of a large photo that it is likely someone in the background
     verdict = decided(TextField(null=True))  # confirmed or rejected

@@ -48,6 +48,7 @@ class Entry(Table):
     at = DateTimeField(default=datetime.now)
     state = TextField()  # done, undone, dropped (undone, past redoing) or fixed (done, past undoing)
     tick = IntegerField()  # the library's clock when it was last done or undone
+    last_face = IntegerField()  # the id of the newest face then
     page = TextField(null=True)  # the open page it came from
     request = TextField(null=True)  # so that a request sent twice is applied once
     parts_undone = IntegerField(default=0)  # of an entry that is done: how many of its last parts are not in force

@@ -9,6 +9,7 @@ from werkzeug.wrappers import Response as BaseResponse
 from facecore.work import Finished, finish
 from webapp.errors import UserError
 from webapp.formats.datasets import readers
+from webapp.formats.datasets.fields import ReadContext
 from webapp.library.core.slices import resume
 from webapp.library.datasets import schemes
 from webapp.library.exchange.selection import Export, ExportOptions
@@ -16,7 +17,9 @@ from webapp.library.exporting import exporting
 from webapp.library.handover import photo_people, sidecars
 from webapp.library.importing import importing, matching, uploads
 from webapp.library.importing.merging import ImportOptions
+from webapp.library.scanning import scan
 from webapp.library.search import condition
+from webapp.library.sources import folders
 from webapp.views.access import requires
 from webapp.views.common import as_number, done, download, library
 
@@ -75,6 +78,20 @@ def upload() -> BaseResponse | tuple[str, int]:
         return index(str(error)), 422
 
 
+@blueprint.post("/folders")
+@requires("admin")
+def choose_person_folders() -> BaseResponse | tuple[str, int]:
+    """The folder joins the library, since names go onto the faces that a scan finds."""
+    try:
+        if not (typed := request.form.get("path", "").strip()):
+            raise UserError("Type the folder's path.")
+        readers.read_person_folders(folder := folders.checked_folder(typed), ReadContext())
+        folders.add(library(), folder)
+    except UserError as error:
+        return index(str(error)), 422
+    return redirect(url_for(".preview", token=uploads.keep_folder(library(), folder)), 303)
+
+
 @blueprint.post("/import/<token>/images")
 def upload_images(token: str) -> BaseResponse:
     request.max_content_length = readers.MAX_BYTES
@@ -89,6 +106,9 @@ def upload_images(token: str) -> BaseResponse:
 def preview(token: str) -> str:
     """A file that cannot be read still gets its page, because another choice there may mend it."""
     title, report, problem = uploads.title(library(), token), None, None
+    from_folders = bool(uploads.person_folders(library(), token))
+    if from_folders and scan.has_work():
+        return render_template("labels/waiting.html", title=title)
     try:
         report = finish(importing.import_labels(_matched(token), title, _import_options(), preview=True))
     except UserError as error:
@@ -99,6 +119,7 @@ def preview(token: str) -> str:
         title=title,
         report=report,
         problem=problem,
+        from_folders=from_folders,
         needs_images=report and any(reason == matching.NO_IMAGE for _, reason in report.problems),
         listed=LISTED,
     )

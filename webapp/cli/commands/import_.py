@@ -7,10 +7,13 @@ from tqdm import tqdm
 
 from webapp.cli import common
 from webapp.errors import UserError
+from webapp.library.core.store import Library
+from webapp.library.engines import methods
 from webapp.library.importing import importing, matching
 from webapp.library.importing.importing import Report
 from webapp.library.importing.merging import ImportOptions
 from webapp.library.scanning import scanner
+from webapp.library.sources import folders
 from webapp.words import counted, readable
 
 LISTED = 20
@@ -18,6 +21,7 @@ LISTED = 20
 
 @click.command("import")
 @click.argument("path", metavar="FILE", type=click.Path(path_type=Path))
+@click.option("--names-from-folders", "by_folder", is_flag=True, help="FILE has a folder of photos for each person.")
 @click.option("--complete", is_flag=True, help="The labels list every face: reject other proposals on their photos.")
 @click.option("--overwrite", is_flag=True, help="Let the labels replace names, boxes and rejections decided here.")
 @click.option("--confirm", is_flag=True, help="A person has checked the boxes: confirm those with scores too.")
@@ -28,16 +32,30 @@ LISTED = 20
 @click.option("--preview", is_flag=True, help="Say what would change, and change nothing.")
 @click.option("--list-all", is_flag=True, help=f"List every entry that was left out, and not just {LISTED}.")
 def command(
-    path: Path, images: Path | None, categories: tuple[str, ...], preview: bool, list_all: bool, **choices: Any
+    path: Path,
+    images: Path | None,
+    by_folder: bool,
+    categories: tuple[str, ...],
+    preview: bool,
+    list_all: bool,
+    **choices: Any,
 ) -> None:
     """Read labels for photos in the library.
 
     FILE is COCO, a COCO results list, XMP, .picasa.ini, facialpoints.txt, CSV, dlib XML, Pascal VOC or YOLO, or a
     folder or ZIP of such files. Boxes with scores become a proposal set. One Undo in the app takes the import back.
+
+    A CSV of just file,person names the main face of each photo. So does --names-from-folders, which first adds the
+    folder to the library.
     """
     library, options = common.library(), ImportOptions(**choices)
-    with tqdm(desc="Reading labels", unit=" faces", leave=False, disable=None, delay=1) as bar:
-        matched = matching.read([path], images=[images] if images else [], categories=categories, on_faces=bar.update)
+    if by_folder:
+        matched = _read_person_folders(library, path, preview)
+    else:
+        with tqdm(desc="Reading labels", unit=" faces", leave=False, disable=None, delay=1) as bar:
+            matched = matching.read(
+                [path], images=[images] if images else [], categories=categories, on_faces=bar.update
+            )
     gc.freeze()  # or the collector goes through all these labels again and again, while others wait to save
     report = common.show_progress(
         importing.import_labels(matched, readable(path.absolute().name), options, preview=preview)
@@ -60,6 +78,19 @@ def command(
     else:
         common.show_progress(scanner.run(library))
         common.mention_doubts()
+
+
+def _read_person_folders(library: Library, path: Path, preview: bool) -> matching.Matched:
+    matched = matching.read_person_folders(path)  # which refuses a folder of another layout before it is added
+    if preview:
+        if not matched.photos:
+            raise UserError("These photos are not in the library yet. Add them, or run this without --preview.")
+        return matched
+    folders.add(library, path)
+    methods.get_ready(library)
+    common.mention_fallback()
+    common.show_progress(scanner.run(library))
+    return matching.read_person_folders(path)
 
 
 def say_what_was_left_out(report: Report, list_all: bool) -> None:

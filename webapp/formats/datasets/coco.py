@@ -35,7 +35,7 @@ from webapp.formats.labels import (
 
 _IMAGE_KEYS = {"id", "file_name", "width", "height", "complete", "turn", "turn_is_guess", "hidden", "proposal_sets"}
 _ANNOTATION_KEYS = {"id", "image_id", "file_name", "category_id", "bbox", "area", "keypoints", "num_keypoints"}
-_ANNOTATION_KEYS |= {"attributes", "segmentation", "alignment_points", "not_people", "other_landmarks"}
+_ANNOTATION_KEYS |= {"attributes", "segmentation", "alignment_points", "not_people", "other_landmarks", "decisions"}
 _DOCUMENT_KEYS = {"info", "licenses", "type", "images", "categories", "annotations", "other_boxes", "proposal_sets"}
 _TITLE = "Faces from Face Album"
 _BODY_POINTS = 17  # the keypoints of COCO's own class "person"
@@ -84,6 +84,7 @@ def _image(photo: PhotoLabels) -> dict[str, Any]:
         turn_is_guess=photo.turn and photo.turn_is_guess,
         hidden=photo.hidden,
         proposal_sets=sets,
+        decisions=photo.decisions,
     )
     return {"file_name": photo.file_name, "width": width, "height": height} | extras
 
@@ -112,6 +113,7 @@ def _annotation(face: FaceLabel, point_names: tuple[str, ...]) -> dict[str, Any]
         landmarks_are_guess=face.landmarks_are_guess,
         other_landmarks=[{"names": each.names, "keypoints": _flat(each.points)} for each in face.other_landmarks],
         not_people=face.not_people,
+        decisions=face.decisions,
     )
 
 
@@ -204,7 +206,7 @@ def _category_of(annotation: dict[str, Any], categories: Mapping[str, _Category]
 
 
 def _photo(image: dict[str, Any], context: ReadContext) -> PhotoLabels:
-    for key in image.keys() - _IMAGE_KEYS:
+    for key in image.keys() - _IMAGE_KEYS - {"decisions"}:
         context.leave_out_field(key, image[key], "an image")
     sets = {
         name: [FaceLabel(as_box(row[:4]), score=number(row[4]), confirmed=False, predicted=True) for row in rows]

@@ -91,7 +91,7 @@ STATUSES = ("confirmed", "proposed", "doubtful", "rejected")
 FLAGS = {"person_is_guess": "name_is_guess"} | {
     name: name for name in ("points_are_guess", "landmarks_are_guess", "group_is_decided", "left_out")
 }
-OURS = frozenset({"status", "person", "cluster", "score", "found_by", "iscrowd", "ignore", *FLAGS})
+OURS = frozenset({"status", "person", "cluster", "score", "person_score", "found_by", "iscrowd", "ignore", *FLAGS})
 SCORES = frozenset({"confidence", "conf", "scores", "det_score", "detection_score", "prob", "probability"})
 # Goes in front of an attribute whose name a format uses for something else.
 PREFIX = "attribute:"
@@ -149,6 +149,7 @@ def read(fields: Mapping[str, Any], context: ReadContext) -> dict[str, Any]:
         "rejected": status == "rejected",
         "predicted": predicted,
         "cluster": None if cluster is None else int(float(cluster)),
+        "name_score": None if fields.get("person_score") is None else number(fields["person_score"]),
         "source": str(fields.get("found_by") or "") or None,
         **{flag: is_set(fields[key]) for key, flag in FLAGS.items() if key in fields},
         "ignore": any(is_set(fields[key]) for key in ("iscrowd", "ignore") if key in fields),

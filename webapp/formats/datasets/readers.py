@@ -13,7 +13,8 @@ from pathlib import Path, PurePosixPath
 from webapp.formats import xmltext
 from webapp.formats.datasets import coco, dlib, facialpoints, table, voc, yolo
 from webapp.formats.datasets.fields import ReadContext
-from webapp.formats.labels import BadLabels, NotLabels, PhotoLabels
+from webapp.formats.filenames import Kind, is_clutter_folder, kind_of
+from webapp.formats.labels import MAIN_FACE, BadLabels, FaceLabel, NotLabels, PhotoLabels
 from webapp.formats.metadata import picasa, xmp_people
 
 EXTENSIONS = (".json", ".xmp", ".ini", ".txt", ".xml", ".csv", ".tsv")
@@ -64,6 +65,33 @@ def root_of(path: Path) -> Path:
 
 def read_all(paths: Iterable[Path], context: ReadContext) -> list[PhotoLabels]:
     return [photo for path in paths for photo in read_path(path, context)]
+
+
+def read_person_folders(root: Path, context: ReadContext) -> list[PhotoLabels]:
+    """A folder for each person, which may lie in the folders of a split. As in our crops, "Ann (2)" is another Ann."""
+    if not root.is_dir():
+        raise BadLabels(f"{root} is not a folder. Give the one that holds a folder for each person.")
+    tops = [root, *(side for side in sorted(root.iterdir()) if _SIDE.fullmatch(side.name.lower()) and side.is_dir())]
+    children = [child for top in tops for child in sorted(top.iterdir()) if child not in tops]
+    numbers, photos = {child.name: number for number, child in enumerate(children, 1)}, []
+    for child in children:
+        name = re.sub(r" \(\d+\)\Z", "", child.name)
+        has_namesake = name in numbers and f"{name} (2)" in numbers
+        face = (
+            FaceLabel(MAIN_FACE, name, cluster=numbers[child.name])
+            if has_namesake
+            else FaceLabel(MAIN_FACE, child.name)
+        )
+        for path in (each.relative_to(root) for each in (child, *sorted(child.rglob("*")))):
+            if kind_of(path.name) not in (Kind.PHOTO, Kind.RAW) or any(map(is_clutter_folder, path.parts[:-1])):
+                continue
+            if not child.is_dir() or re.fullmatch(r"Unnamed \d+", child.name):
+                context.leave_out("a photo that is in no person's folder")
+            else:
+                photos.append(PhotoLabels(path.as_posix(), faces=[face]))
+    if not photos:
+        raise BadLabels(f"{root} has no subfolder with photos. Give the one that holds a folder for each person.")
+    return photos
 
 
 def _load(path: Path) -> bytes:

@@ -14,6 +14,7 @@ from facecore.schemes import FIVE
 from webapp.formats.datasets import fields, keypoints
 from webapp.formats.datasets.fields import MOST_FACES, MOST_IN_A_PHOTO, TOO_MANY_FACES, ReadContext
 from webapp.formats.labels import (
+    MAIN_FACE,
     NOT_UTF8,
     PLAIN,
     POINT_NAMES,
@@ -52,6 +53,8 @@ _OTHER_NAMES = {
     "label": (),
     "score": tuple(fields.SCORES),
 }
+_WITHOUT_BOX = {"name": "person", "identity": "person", "score": "person_score"}
+_WITHOUT_BOX |= {"width": "photo_width", "height": "photo_height"}
 _MEANINGS = {name: column for column, others in _OTHER_NAMES.items() for name in (column, *others)}
 _NAMED_POINT = re.compile(r"(?P<point>.+)[ _-](?P<axis>x|y|visibility)", re.IGNORECASE)
 _NUMBERED_POINT = re.compile(r"(?P<axis>[xy])[ _-]?(?P<point>\d{1,4})", re.IGNORECASE)
@@ -117,7 +120,8 @@ def _photos(
 ) -> list[PhotoLabels]:
     photos: dict[str, PhotoLabels] = {}
     landmarks, file_column = _point_names(header), header.index("file")
-    numeric = {*PHOTO[1:], *BOX, *CORNERS, *POINTS, "score", "cluster"}
+    has_box = "x" in header or "xmax" in header
+    numeric = {*PHOTO[1:], *BOX, *CORNERS, *POINTS, "score", "person_score", "cluster"}
     numeric |= {name for name in header if name.startswith(LANDMARK)}
     for position, cells in rows:
         if any(cell.strip() for cell in cells[len(header) :]):
@@ -138,8 +142,8 @@ def _photos(
             _, width, height, complete = (row.pop(key, None) for key in (*PHOTO, "photo_complete"))
             if name not in photos:
                 photos[name] = PhotoLabels(name, as_size(width, height), complete=fields.is_set(complete))
-            if (of_class := _class_of(row, context)) is not None:
-                photos[name].faces.append(_face(row | of_class, landmarks, context))
+            if (has_box or "person" in row) and (of_class := _class_of(row, context)) is not None:
+                photos[name].faces.append(_face(row | of_class, has_box, landmarks, context))
     return fields.settle_scores(list(photos.values()))
 
 
@@ -157,9 +161,11 @@ def _class_of(row: dict[str, str], context: ReadContext) -> dict[str, Any] | Non
     return {} if name is None else context.face_class(name, alone=name == "0")
 
 
-def _face(row: dict[str, str], point_names: tuple[str, ...], context: ReadContext) -> FaceLabel:
-    has_corners = "x" not in row and "xmax" in row
-    box = box_around(list(map(row.pop, CORNERS))) if has_corners else as_box(list(map(row.pop, BOX)))
+def _face(row: dict[str, str], has_box: bool, point_names: tuple[str, ...], context: ReadContext) -> FaceLabel:
+    if "x" not in row and "xmax" in row:
+        box = box_around(list(map(row.pop, CORNERS)))
+    else:
+        box = as_box(list(map(row.pop, BOX))) if has_box else MAIN_FACE
     points = []
     for name in point_names:
         x, y, visibility = (f"{LANDMARK}{name}_{axis}" for axis in AXES)
@@ -189,11 +195,15 @@ def _read_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
             names = []
             with suppress(csv.Error):  # another separator may split this line
                 names = _names(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-            if {"file", *BOX} <= set(names) or {"file", *CORNERS} <= set(names):
+            only_names = "person" in names and {*BOX[:2], *CORNERS}.isdisjoint(names)
+            if "file" in names and (only_names or set(BOX) <= set(names) or set(CORNERS) <= set(names)):
                 if twice := [name for name, uses in Counter(names).items() if name and uses > 1]:
                     raise BadLabels(f"Line {position}: two columns are called “{twice[0][:40]}”.")
                 return position, separator, names
-    raise NotLabels("The CSV needs a header with the columns file, x, y, width and height (or xmin, ymin, xmax, ymax).")
+    raise NotLabels(
+        "The CSV needs a header with the columns file, x, y, width and height (or xmin, ymin, xmax, ymax), "
+        "or with just file and person."
+    )
 
 
 def _names(cells: list[str]) -> list[str]:
@@ -205,6 +215,10 @@ def _names(cells: list[str]) -> list[str]:
         if name in _MEANINGS and _MEANINGS[name] not in ours.values() and not (numbers_points and name[-1].isdigit()):
             ours[name] = _MEANINGS[name]
     meant = set(ours.values())
+    if meant.isdisjoint({*BOX[:2], *CORNERS}):  # with no box, a size is the photo's, and a score is the name's
+        for name in plain:
+            if (column := _WITHOUT_BOX.get(ours.get(name, name))) and column not in ours.values():
+                ours[name] = column
     if meant >= set(BOX) or not meant >= set(CORNERS[:2]):
         ours = {name: column for name, column in ours.items() if column not in CORNERS}
     else:

@@ -70,6 +70,8 @@ def carried(face: Face | FaceLabel, matrix: Floats) -> dict[str, Any]:
     columns = geometry_columns(
         carried_box(face.box, matrix), move(THREE, np.array(face.points)) if face.points else None
     )
+    if isinstance(face, Face) and face.detection:
+        columns["detection"] = face.detection | {"box": carried_box(face.detection["box"], matrix).tolist()}
     return columns | (moved_landmarks(face, move) if isinstance(face, Face) else {})
 
 

@@ -1,20 +1,23 @@
 """The one way to make a decision, and undo and redo for all of them."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from peewee import IntegrityError, fn
 
+from facecore.matching import same_face
 from webapp.database import db, listed
 from webapp.errors import ConflictError, UserError
 from webapp.library.core import settings, touches
 from webapp.library.core.changes import Changes, mentioned, replay
 from webapp.library.core.touches import Role
-from webapp.models import Change, Entry, Face, Person
+from webapp.models import Change, Entry, Face, Person, Photo
 
 ROWS_AT_A_TIME = 5000  # that undo and redo replay before they let others write
 
@@ -107,7 +110,11 @@ def note_final(label: str) -> None:
 def _add_entry(label: str, state: str) -> Entry:
     actor = current_actor()
     source = {"account": actor.account_id, "page": actor.page, "request": actor.request}
-    return Entry.create(label=label, state=state, tick=clock() + 1, **source)
+    return Entry.create(label=label, state=state, tick=clock() + 1, last_face=_last_face(), **source)
+
+
+def _last_face() -> int:
+    return int(db.execute_sql("SELECT total(seq) FROM sqlite_sequence WHERE name = 'face'").fetchone()[0])
 
 
 def clock() -> int:
@@ -135,6 +142,31 @@ def _refuse_if_turned_since(steps: list[Change]) -> None:
     covered = (row[0] for step in steps if step.table_name == "face" for row in step.before or step.after)
     if turned and Face.select().where(Face.photo.in_(turned), Face.id.not_in(listed(covered))).exists():
         raise ConflictError
+
+
+def _faces_made(steps: list[Change], *, forwards: bool) -> list[int]:
+    """The ids of the faces that playing these steps adds."""
+    adding = (step for step in steps if step.table_name == "face" and not (step.before if forwards else step.after))
+    return [row[0] for step in adding for row in step.before or step.after]
+
+
+def _detect_again(faces: Any) -> None:
+    Photo.update(redetect=True).where(Photo.id.in_(Face.select(Face.photo).where(faces)), Photo.complete == 0).execute()
+
+
+def _drop_doubles(entry: Entry, restored: list[int]) -> None:
+    """A scan may have found these faces again meanwhile. Its boxes give way, unless someone has used them."""
+    is_back, is_newer = Face.id.in_(listed(restored)), Face.id + 0 > max([entry.last_face, *restored])
+    newer = Face.select().where(is_newer, Face.photo.in_(Face.select(Face.photo).where(is_back)), Face.moment.is_null())
+    back = defaultdict(list)
+    for face in Face.select().where(is_back, Face.photo.in_(newer.select(Face.photo))):
+        back[face.photo_id].append(face.box)
+    doubles = [face.id for face in newer if same_face(np.array([face.box]), np.array(back[face.photo_id])).any()]
+    used = Entry.select().where(Entry.id.in_(touches.entries_about(Face, doubles)), Entry.state.in_(touches.IN_FORCE))
+    if used.exists() or Face.select().where(Face.id.in_(listed(doubles)), Face.has_decisions()).exists():
+        raise ConflictError
+    _detect_again(Face.id.in_(listed(doubles)))
+    Face.delete().where(Face.id.in_(listed(doubles))).execute()
 
 
 def _reopen_later_guesses(entry: Entry, steps: list[Change]) -> None:
@@ -198,7 +230,7 @@ def _travel(entry_id: int | None, *, forwards: bool) -> Entry:
                 break
             if (in_force := reached) == goal:
                 entry.state, entry.parts_undone, entry.tick = "done" if forwards else "undone", 0, checked + 1
-                entry.page, entry.request = current_actor().page, current_actor().request
+                entry.page, entry.request, entry.last_face = current_actor().page, current_actor().request, _last_face()
                 return entry
     # Something stands in the way. Take back what was replayed so far, so that the entry stays whole.
     while True:
@@ -239,8 +271,11 @@ def _replay(entry: Entry, parts: list[int], in_force: int, goal: int) -> int | N
     try:
         with db.atomic():
             _refuse_if_turned_since(steps)
+            going = _faces_made(steps, forwards=not forwards)
+            _detect_again(Face.id.in_(listed(going)) & Face.detection.is_null(False))
             for step in steps:
                 replay(step, *((step.before, step.after) if forwards else (step.after, step.before)))
+            _drop_doubles(entry, _faces_made(steps, forwards=forwards))
             _reopen_later_guesses(entry, steps)
     except (ConflictError, IntegrityError, sqlite3.IntegrityError):
         return None

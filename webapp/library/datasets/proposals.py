@@ -163,10 +163,16 @@ def _guess_columns(proposal_set: ProposalSet, score: float, in_complete_photo: b
     }
 
 
+def detection(source: str, score: float | None, doubtful: bool, box: Iterable[float]) -> dict[str, Any]:
+    """What a face keeps of the detector's own finding while it shows another box."""
+    return {"source": source, "score": score, "doubtful": doubtful, "box": list(box)}
+
+
 def _settle(made: Changes, face_ids: Iterable[int]) -> None:
     """Let each face that nobody has judged show its best proposal, and drop a set's faces that have none left.
 
-    A detector's face gives way to a proposal, unless that would take it out of the album.
+    A detector's face gives way to a proposal, unless that would take it out of the album. It comes back when the
+    proposal falls below its threshold, or goes.
     """
     sets, ids = {one.id: one for one in listing()}, listed(face_ids)
     names = {one.name for one in sets.values()}
@@ -176,12 +182,16 @@ def _settle(made: Changes, face_ids: Iterable[int]) -> None:
     open_to_guesses = Face.verdict.is_null() & Face.person.is_null() & (Face.source != "imported")
     orphans, changed = [], {}
     for face in Face.select(Face, Photo.id, Photo.complete).join(Photo).where(Face.id.in_(ids), open_to_guesses):
-        if own := proposals.get(face.id):
-            best = max(own, key=lambda one: (one.score >= sets[one.proposal_set_id].threshold, one.score))
-            columns = _guess_columns(sets[best.proposal_set_id], best.score, face.photo.complete)
-            if face.source in names or face.doubtful or not columns["doubtful"]:
-                changed[face.id] = columns | box_columns(best.box)
-        elif face.source in names:
+        found = face.detection if face.source in names else detection(face.source, face.score, face.doubtful, face.box)
+        own = proposals[face.id]
+        best = max(own, key=lambda one: (one.score >= sets[one.proposal_set_id].threshold, one.score), default=None)
+        columns = _guess_columns(sets[best.proposal_set_id], best.score, face.photo.complete) if best else {}
+        if best and not (columns["doubtful"] and found and not found["doubtful"]):
+            changed[face.id] = columns | box_columns(best.box) | {"detection": found}
+        elif found:
+            shown = {name: found[name] for name in ("source", "score", "doubtful")}
+            changed[face.id] = shown | box_columns(found["box"]) | {"detection": None}
+        else:
             orphans.append(face.id)
     made.update_each(Face, changed)
     gone = Face.id.in_(listed(orphans))

@@ -7,7 +7,7 @@ import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -22,12 +22,12 @@ from facecore.registration import in_pixels, inverted
 from webapp.database import db, listed
 from webapp.errors import UserError
 from webapp.formats.datasets import keypoints
-from webapp.formats.filenames import without_extension
+from webapp.formats.filenames import Kind, without_extension
 from webapp.formats.labels import FaceLabel, Frame, Landmarks, PhotoLabels, Point, Size
 from webapp.formats.orientation import chain, inverse, orient_size, orientation_matrix, turned
 from webapp.formats.stills.images import own_orientation
 from webapp.library.catalog import renditions
-from webapp.library.catalog.faces import carried_box
+from webapp.library.catalog.faces import carried_box, lies_within
 from webapp.library.catalog.photos import BEST_FILE_LAST, open_original
 from webapp.models import Directory, File, Folder, Photo, Rendition
 
@@ -35,6 +35,7 @@ from webapp.models import Directory, File, Folder, Photo, Rendition
 # id is mistaken for it. It has 48 bits, which a float holds exactly. One more marks an upright copy.
 UPRIGHT_COPY = 2**48
 COPY_NAME = re.compile(r"-([0-9a-f]{12})(\.jpg|\.png)?\Z")
+LATER_PAGE = re.compile(r"(?<=\w)#\d+\Z")
 SHAPE_TOLERANCE = 0.02
 
 
@@ -55,7 +56,9 @@ class Place(NamedTuple):
     photo_id: int
     file_id: int = 0  # 0 stands for the upright photo itself, as an export copies it
     folder: str = ""
-    relative: str = ""
+    relative: str = ""  # a TIFF's later pages end in #2, #3 and so on
+    digest: str = ""
+    kind: str = Kind.PHOTO
 
     @property
     def path(self) -> str:
@@ -65,18 +68,28 @@ class Place(NamedTuple):
 def places() -> list[Place]:
     """Every file that holds a photo. Of a photo's files, the one that stands for it comes last."""
     folders = {folder.id: Path(folder.path).as_posix() for folder in Folder.select()}
-    files = File.select(File.photo, File.id, Directory.folder, Directory.path, File.name).join(Directory)
-    files = files.where(File.photo.is_null(False), File.state != "excluded")
-    rows = db.execute(files.order_by(*BEST_FILE_LAST))
-    return [Place(photo, file, folders[folder], os.fsdecode(path + name)) for photo, file, folder, path, name in rows]
+    columns = File.photo, File.id, Directory.folder, Directory.path, File.name, File.page, File.digest, File.kind
+    files = File.select(*columns).join(Directory).where(File.photo.is_null(False), File.state != "excluded")
+    return [
+        Place(photo, file, folders[folder], os.fsdecode(path + name) + f"#{page + 1}" * bool(page), digest or "", kind)
+        for photo, file, folder, path, name, page, digest, kind in db.execute(files.order_by(*BEST_FILE_LAST))
+    ]
 
 
-def export_names(files: Iterable[Place]) -> dict[Place, str]:
-    """For the file that stands for each photo, its path from its folder.
+def stem_of(name: str) -> str:
+    """A name without its extension, unless a page's number follows that."""
+    return name if LATER_PAGE.search(name) else without_extension(name)
+
+
+def export_names(files: Sequence[Place]) -> dict[Place, str]:
+    """The file that stands for each photo and then one for each of its copies, with their paths from their folders.
 
     Where two would collide, folders are put in front. No name is an absolute path, which would lead to the original.
     """
-    names = {file: file.relative for file in {file.photo_id: file for file in files}.values()}
+    first = {file.photo_id: file for file in files}
+    stills = {file.digest: file for file in files if file.kind == Kind.PHOTO}
+    copies = (file for digest, file in stills.items() if digest not in ("", first[file.photo_id].digest))
+    names = {file: file.relative for file in (*first.values(), *copies)}
     while True:
         uses = Counter(names.values())
         longer = {
@@ -158,9 +171,23 @@ def _matrix(orientation: int, old_size: Size, new_size: Size) -> Floats:
 
 
 def out_of_photo(labels: PhotoLabels, pose: Pose, frame: Frame) -> PhotoLabels:
-    """A photo's labels in the frame of one of its files."""
+    """A photo's labels in the frame of one of its files, without the boxes that a crop cuts off."""
     size, matrix = into_photo(pose, frame)
-    return labels if _stays(matrix) else moved(labels, inverted(matrix), size)
+    if _stays(matrix):
+        return labels
+    back = inverted(matrix)
+    if pose.lesser:
+        labels = with_each(labels, lambda face: face if lies_within(face.box, back, size) else None)
+    return moved(labels, back, size)
+
+
+def is_crop(pose: Pose) -> bool:
+    """Whether a file shows only part of its photo."""
+    if not pose.lesser:
+        return False
+    matrix, size = pose.lesser
+    corners = np.array([(x, y, 1) for x in (0, pose.size[0]) for y in (0, pose.size[1])]) @ matrix.T / size
+    return bool((np.abs(corners - 0.5) > 0.5 + SHAPE_TOLERANCE).any())
 
 
 def _stays(matrix: Floats) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from peewee import JOIN, fn
 
 from facecore.arrays import Floats
+from facecore.matching import pair_faces
 from webapp.database import listed
 from webapp.formats.labels import Box, FaceLabel
 from webapp.models import Face, NotPerson, Person
@@ -44,8 +45,21 @@ class FaceRow(NamedTuple):
         return self.x, self.y, self.width, self.height
 
 
-def boxes_of(faces: Sequence[FaceRow] | Sequence[FaceLabel]) -> Floats:
+def boxes_of(faces: Iterable[FaceRow | FaceLabel]) -> Floats:
     return np.array([face.box for face in faces], dtype=float).reshape(-1, 4)
+
+
+def partners(labels: Sequence[FaceLabel], faces: Sequence[FaceRow | FaceLabel]) -> dict[int, int]:
+    """The index of the face that each label marks. Like goes with like first: a face may have a rejected box too."""
+    found: dict[int, int] = {}
+    for live_label, live_face in ((True, True), (False, False), (True, False), (False, True)):
+        taken = set(found.values())
+        left = [index for index, label in enumerate(labels) if label.live == live_label and index not in found]
+        free = [index for index, face in enumerate(faces) if face.live == live_face and index not in taken]
+        if left and free:
+            pairs = pair_faces(boxes_of(labels[index] for index in left), boxes_of(faces[index] for index in free))
+            found |= {left[one]: free[other] for one, other in pairs}
+    return found
 
 
 def rows_by_photo(photo_ids: Iterable[int]) -> dict[int, list[FaceRow]]:

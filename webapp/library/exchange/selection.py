@@ -124,7 +124,7 @@ class Export:
     notes: list[str] = field(default_factory=list)  # whatever else the user should know, in sentences
     proposed: int = 0  # of the faces
     selected: Any = None  # a condition on Photo, where the user has picked among the search's results
-    with_rejections: bool = False  # the format has a place for them
+    is_coco: bool = False  # which has a place for rejected boxes, and gives the photos ids
 
     @cached_property
     def search(self) -> search.Search:
@@ -138,16 +138,19 @@ class Export:
         return self.search.where if self.selected is None else self.selected
 
     @cached_property
-    def _files(self) -> dict[int, tuple[Place, str]]:
-        return {file.photo_id: (file, name) for file, name in export_names(places()).items()}
+    def files(self) -> dict[int, dict[Place, str]]:
+        """For each photo, the file that stands for it and then its copies, with their names."""
+        files: dict[int, dict[Place, str]] = {}
+        for file, name in export_names(places()).items():
+            files.setdefault(file.photo_id, {})[file] = name
+        return files
 
     @cached_property
     def names(self) -> dict[int, str]:
-        return {photo_id: name for photo_id, (_, name) in self._files.items()}
+        return {photo_id: next(iter(own.values())) for photo_id, own in self.files.items()}
 
-    def file_of(self, photo_id: int) -> Place:
-        """The file that a photo's labels are to fit."""
-        return self._files[photo_id][0] if photo_id in self._files else Place(photo_id)
+    def files_of(self, photo_id: int) -> dict[Place, str]:
+        return self.files.get(photo_id) or {Place(photo_id): self.names[photo_id]}
 
     @cached_property
     def scheme(self) -> Scheme:
@@ -166,5 +169,5 @@ class Export:
 
     def count(self, photo: PhotoLabels) -> None:
         self.photos += 1
-        self.faces += sum(face.is_live for face in photo.faces)
+        self.faces += sum(face.live for face in photo.faces)
         self.proposed += sum(face.status == "proposed" for face in photo.faces)

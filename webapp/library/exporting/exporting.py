@@ -23,7 +23,7 @@ from webapp.library.exchange.selection import Export, ExportOptions, Files
 from webapp.library.exporting import layouts, pictures
 from webapp.library.exporting.layouts import OneFile
 from webapp.library.handover import gallery, key, named_copies, originals, sidecars
-from webapp.models import Face
+from webapp.models import Face, Photo
 from webapp.words import counted, readable
 
 # The options that formats share, as fields of `ExportOptions`.
@@ -65,13 +65,17 @@ def prepare(name: str, query: str, options: ExportOptions) -> tuple[Format, Expo
         raise UserError(f"Choose a format: {', '.join(FORMATS)}.")
     if unfit := sorted(options.chosen() - kind.options):
         raise UserError(f"The format {name} has no option “{unfit[0].replace('_', '-')}”.")
-    export = Export(query, options, with_rejections="everything" in kind.options)
+    export = Export(query, options, is_coco=name == "coco")
     export.scheme, export.search  # noqa: B018
     pictures.kept_people(export)
     if "scheme" in kind.options and not (options.scheme or options.everything):
         _note_other_schemes(export)
     if name == "key":
         key.chosen(export)
+    if "pictures" in kind.options and not options.pictures and export.chosen().where(Photo.page > 0).exists():
+        export.notes.append(
+            "A TIFF's later pages are called like scan.tif#2. Other programs need the pictures for them."
+        )
     if not kind.videos and (videos := export.chosen(videos=True).count()):
         export.notes.append(f"{counted(videos, 'video was', 'videos were')} left out: this export holds photos only.")
     return kind, export

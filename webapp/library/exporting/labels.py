@@ -1,17 +1,21 @@
 """The library's faces as the labels that an export's options ask for."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from peewee import JOIN, chunked
+
 from facecore.schemes import THREE, Scheme
-from webapp.database import listed
-from webapp.formats.labels import FaceLabel, Frame, Landmarks, PhotoLabels, Vocabulary, as_box
+from webapp.database import Table, db, listed
+from webapp.formats.labels import Decisions, FaceLabel, Frame, Landmarks, PhotoLabels, Vocabulary, as_box
+from webapp.library.core import touches
 from webapp.library.datasets import attributes, proposals, schemes
 from webapp.library.exchange import files
 from webapp.library.exchange.rows import FaceRow, refusals_by_face, rows_by_photo
 from webapp.library.exchange.selection import Export
-from webapp.models import Photo
+from webapp.models import Account, Entry, Face, Photo, Touch
 
 PAGE = 500  # photos read from the database at a time; no cursor is left open between them
 
@@ -24,41 +28,58 @@ def vocabulary(export: Export) -> Vocabulary:
 
 
 def for_files(export: Export, photo_ids: list[int], frame: Frame = Frame.PIXELS) -> Iterator[PhotoLabels]:
-    """Labels that fit the original files, counted as they are taken."""
-    for start in range(0, len(photo_ids), PAGE):
-        page = photo_ids[start : start + PAGE]
-        poses = files.poses([export.file_of(photo_id) for photo_id in page])
+    """Labels that fit the original files, counted as they are taken. A copy has an entry of its own."""
+    for page in chunked(photo_ids, PAGE):
+        poses = files.poses([file for photo_id in page for file in export.files_of(photo_id)])
         for photo_id, photo in upright(export, page):
-            export.count(photo)
-            yield files.out_of_photo(photo, poses[export.file_of(photo_id)], frame)
+            for rank, (file, name) in enumerate(export.files_of(photo_id).items()):
+                if rank:
+                    photo = PhotoLabels(
+                        name, photo.size, photo.faces, complete=photo.complete, id=files.image_id(file.digest)
+                    )
+                export.count(fitted := files.out_of_photo(photo, poses[file], frame))
+                yield fitted
 
 
 def upright(export: Export, photo_ids: list[int], *, doubtful: bool = False) -> Labelled:
     """Labels in the library's own frame, not yet counted."""
     everything, known = export.options.everything, schemes.by_name()
-    for start in range(0, len(photo_ids), PAGE):
-        page = photo_ids[start : start + PAGE]
+    for page in chunked(photo_ids, PAGE):
         photos = {photo.id: photo for photo in Photo.select().where(Photo.id.in_(listed(page))).namedtuples()}
         rows, refusals = rows_by_photo(page), refusals_by_face(page if everything else ())
         sets = {one.name: proposals.on_photos(one, page) for one in proposals.listing() if everything}
+        on_faces = _decisions(Face, (row.id for own in rows.values() for row in own if everything))
+        on_photos = _decisions(Photo, page if everything else ())
         for photo in filter(None, map(photos.get, page)):
             taken = [row for row in rows[photo.id] if _takes(export, row, doubtful)]
             # A photo whose labels lack one of its faces must not say that every face is marked.
             whole = all(not row.flagged and _takes(export, row, doubtful) for row in rows[photo.id] if row.live)
-            faces = [_label(export, row, known, refusals[row.id]) for row in taken]
+            faces = [_label(export, row, known, refusals[row.id], on_faces[row.id]) for row in taken]
             name, size = export.names[photo.id], (photo.width, photo.height)
             labels = PhotoLabels(name, size, faces, complete=photo.complete and whole, id=files.image_id(photo.digest))
             if everything:
                 own = {name: _predictions(*found[photo.id]) for name, found in sets.items() if photo.id in found}
                 labels = replace(labels, turn=photo.turn, turn_is_guess=photo.turn_source == "faces")
-                labels = replace(labels, hidden=photo.hidden, proposal_sets=own)
+                labels = replace(labels, hidden=photo.hidden, proposal_sets=own, decisions=on_photos[photo.id])
             yield photo.id, labels
+
+
+def _decisions(model: type[Table], ids: Iterable[int]) -> dict[int, Decisions]:
+    """The entries of the history that changed each of these rows and still stand, oldest first."""
+    query = touches.entries_about(model, ids, touches.Role.DECIDED).select(
+        Touch.row_id, Account.name, Entry.label, Entry.at
+    )
+    query = query.join(Entry).join(Account, JOIN.LEFT_OUTER).where(Entry.state.in_(touches.IN_FORCE))
+    found: dict[int, Decisions] = defaultdict(tuple)
+    for row_id, who, what, when in db.execute(query.order_by(Entry.id)):
+        found[row_id] += ({"who": who, "what": what, "when": when[:19].replace(" ", "T")},)
+    return found
 
 
 def _takes(export: Export, row: FaceRow, doubtful: bool) -> bool:
     options = export.options
     if not row.live:
-        judged = (row.verdict or row.left_out) and export.with_rejections and not options.only_searched
+        judged = (row.verdict or row.left_out) and export.is_coco and not options.only_searched
         return bool(judged or (row.status == "doubtful" and (doubtful or options.everything)))
     if options.only_searched and (row.person or (not options.confirmed and row.guess)) not in export.search.people:
         return False
@@ -70,7 +91,9 @@ def _is_confirmed(row: FaceRow) -> bool:
     return row.status == "confirmed" and not row.flagged
 
 
-def _label(export: Export, row: FaceRow, known: dict[str, Scheme], refusals: list[Any]) -> FaceLabel:
+def _label(
+    export: Export, row: FaceRow, known: dict[str, Scheme], refusals: list[Any], decisions: Decisions
+) -> FaceLabel:
     def by_scheme(stored: dict[str, Any] | None) -> dict[str, Landmarks]:
         usable = ((name, points) for name, points in (stored or {}).items() if name in known)
         return {name: Landmarks(known[name].point_names, tuple(map(tuple, points))) for name, points in usable}
@@ -101,6 +124,7 @@ def _label(export: Export, row: FaceRow, known: dict[str, Scheme], refusals: lis
         group_is_decided=bool(row.person and not name),
         attributes=row.attributes or {},
         not_people=tuple(one.name for one in refusals if one.name),
+        decisions=decisions,
     )
 
 

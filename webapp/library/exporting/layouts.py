@@ -12,8 +12,9 @@ from dataclasses import dataclass, replace
 from webapp.formats import output
 from webapp.formats.datasets import dlib, voc, yolo
 from webapp.formats.datasets.pictures import mask
-from webapp.formats.filenames import UniqueNames, fold, without_extension
+from webapp.formats.filenames import UniqueNames, fold
 from webapp.formats.labels import Frame, PhotoLabels, Vocabulary
+from webapp.library.exchange.files import stem_of
 from webapp.library.exchange.selection import Export, Files
 from webapp.library.exporting import labels, pictures
 from webapp.library.exporting.splits import sides_of
@@ -43,7 +44,7 @@ class OneFile:
     frame: Frame = Frame.PIXELS
 
     def text(self, export: Export, photos: Iterable[PhotoLabels] | None = None) -> Iterator[bytes]:
-        photos = labels.for_files(export, export.ids(), self.frame) if photos is None else photos
+        photos = labels.for_files(export, sides_of(export)["all"], self.frame) if photos is None else photos
         readable = (photo for photo in photos if self.write is not dlib.write or _dlib_can_name(export, photo))
         return output.encoded(self.write(readable, labels.vocabulary(export)))
 
@@ -64,10 +65,10 @@ def _dlib_can_name(export: Export, photo: PhotoLabels) -> bool:
 
 def _namer(export: Export) -> Callable[[PhotoLabels, str], str]:
     """Names a file after its photo. The photo's extension stays only where IMG.jpg and IMG.png would meet."""
-    names, stems = UniqueNames(), Counter(fold(without_extension(name)) for name in export.names.values())
+    names, stems = UniqueNames(), Counter(fold(stem_of(name)) for own in export.files.values() for name in own.values())
 
     def name(photo: PhotoLabels, extension: str) -> str:
-        stem = without_extension(photo.file_name)
+        stem = stem_of(photo.file_name)
         return names.take(photo.file_name if stems[fold(stem)] > 1 else stem, extension)
 
     return name
@@ -108,7 +109,8 @@ def yolo_folder(export: Export, *, pose: bool = False) -> Files:
     if unreviewed:
         yield yolo.UNREVIEWED, json.dumps(unreviewed).encode()
     if not copied:
-        yield from ((f"{side}.txt", _lines(map(export.names.__getitem__, ids))) for side, ids in sides.items())
+        for side, photo_ids in sides.items():
+            yield f"{side}.txt", _lines(name for photo_id in photo_ids for name in export.files_of(photo_id).values())
         export.notes.append("To train on these labels, export them with the pictures. A trainer may rewrite its files.")
 
 

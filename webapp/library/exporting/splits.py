@@ -6,25 +6,38 @@ from peewee import chunked, fn
 
 from facecore import splitting
 from webapp.database import db
+from webapp.library.exchange import exported
 from webapp.library.exchange.selection import Export
 from webapp.models import Face, Photo
 from webapp.words import counted
 
 SIDES = ("train", "val", "test")
 BATCH = 20_000  # rows a transaction, so that nobody's save waits long
+_ALIKE = """SELECT id, first FROM photo JOIN (
+    SELECT picture_digest, min(id) AS first FROM photo WHERE picture_digest != '' GROUP BY 1 HAVING count(*) > 1
+) USING (picture_digest)"""
 _STORE = "INSERT OR IGNORE INTO split_side (shares, side, photo_id) SELECT ?, ?, id FROM photo WHERE id = ?"
 
 
 def sides_of(export: Export, usual: tuple[int, ...] = (), unsplit: str = "all") -> dict[str, list[int]]:
-    """The export's photos on each side, by name. Each choice of shares is a split of its own."""
-    if not (shares := export.options.split or usual):
-        return {unsplit: export.ids()}
+    """The export's photos on each side, by name."""
+    shares = export.options.split or usual
+    sides = _split(export, shares) if shares else {unsplit: export.ids()}
+    if export.is_coco or export.options.pictures:
+        exported.remember(list(sides.values()))
+    return sides
+
+
+def _split(export: Export, shares: tuple[int, ...]) -> dict[str, list[int]]:
+    """Each choice of shares is a split of its own."""
     called, chosen = "/".join(map(str, shares)), export.ids()
     earlier = dict(db.execute_sql("SELECT photo_id, side FROM split_side WHERE shares = ?", [called]))
     # Guesses count too, since a wrong tie costs a photo where a missing one spoils the test.
     people, whose = defaultdict(set), fn.COALESCE(Face.person, Face.guess)
     for photo_id, person_id in db.execute(Face.select(Face.photo, whose).where(Face.live == 1, whose.is_null(False))):
         people[photo_id].add(person_id)
+    for photo_id, first in db.execute_sql(_ALIKE):
+        people[photo_id].add(-first)  # photos of one picture stay together, as those of one person do
     digests = dict(db.execute(Photo.select(Photo.id, Photo.digest)))  # a random order, the same in every library
     sides = splitting.split(sorted(chosen, key=lambda photo: digests.get(photo, "")), people, shares, earlier)
     for rows in chunked(((called, side, photo) for photo, side in sides.items() if photo not in earlier), BATCH):

@@ -28,7 +28,7 @@ def absorb(photo: Photo, labels: list[FaceLabel]) -> None:
         # A name that came from the other program, or went to it, may be corrected there.
         named = (face for face in rows_by_photo([photo.id])[photo.id] if face.person and face.name)
         shared = {face.id for face in named if _digest(key_of(face.name), 1) in seen}
-        photos = {photo.id: PhotoLabels("", faces=listed_once(fresh, disputes=[]))}
+        photos = {photo.id: PhotoLabels("", faces=listed_once(fresh, [], ""))}
         Merge(photos, People(photos, {}), ImportOptions(), shared).write(Changes())
     mark_seen(photo.id, labels)
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from webapp.database import db
 from webapp.formats.datasets import readers
-from webapp.formats.filenames import fold, without_extension
+from webapp.formats.filenames import fold
 from webapp.formats.labels import Frame, PhotoLabels
 from webapp.library.exchange import files
-from webapp.library.exchange.files import COPY_NAME, UPRIGHT_COPY, Place
-from webapp.models import Photo
+from webapp.library.exchange.files import COPY_NAME, UPRIGHT_COPY, Place, stem_of
+from webapp.models import Rendition
 
 
 def may_find(places: list[Place]) -> Callable[[str], bool]:
@@ -28,10 +28,8 @@ class Finder:
         self._beside = beside.resolve().as_posix().rstrip("/") + "/" if beside else ""
         self._places = places
         self._exported = {name: place for place, name in files.export_names(places).items()}
-        stems = Counter(map(without_extension, self._exported))
-        self._stems = {
-            stem: place for name, place in self._exported.items() if stems[stem := without_extension(name)] == 1
-        }
+        stems = Counter(map(stem_of, self._exported))
+        self._stems = {stem: place for name, place in self._exported.items() if stems[stem := stem_of(name)] == 1}
         self._by_path: dict[str, list[Place]] = defaultdict(list)
         self._by_relative: dict[str, list[Place]] = defaultdict(list)
         self._by_ending: dict[str, list[Place]] = defaultdict(list)
@@ -47,8 +45,12 @@ class Finder:
 
     @cached_property
     def _by_image_id(self) -> dict[int, Place]:
-        digests = dict(db.execute(Photo.select(Photo.id, Photo.digest)))
-        originals = {files.image_id(digests.get(place.photo_id, "")): place for place in self._places}
+        """An id outlives a change to its file, since the library remembers what the file held."""
+        standing = {place.photo_id: place for place in self._places}
+        renditions = db.execute(Rendition.select(Rendition.digest, Rendition.photo))
+        by_digest = {digest: standing[photo_id] for digest, photo_id in renditions if photo_id in standing}
+        by_digest |= {place.digest: place for place in self._places}
+        originals = {files.image_id(digest): place for digest, place in by_digest.items()}
         return originals | {number + UPRIGHT_COPY: Place(place.photo_id) for number, place in originals.items()}
 
     def find_all(self, entries: list[PhotoLabels]) -> list[list[Place]]:
@@ -92,7 +94,7 @@ def _one_each(places: list[Place]) -> list[Place]:
 
 def _spellings(path: str) -> tuple[str, str]:
     """Sidecars and YOLO files may name a photo without its extension."""
-    return path, without_extension(path)
+    return path, stem_of(path)
 
 
 def _own_name(entry: PhotoLabels) -> str:

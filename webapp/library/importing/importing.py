@@ -4,7 +4,7 @@ An import is written in batches, so that nobody's save waits long behind it. All
 history, so one undo takes it back. An import that is cut short keeps its batches, and running it again completes it.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -14,17 +14,22 @@ from pathlib import PurePath
 from facecore.work import Progress
 from webapp.database import db, listed
 from webapp.errors import ConflictError, UserError
-from webapp.formats.labels import FaceLabel, PhotoLabels
+from webapp.formats.labels import FaceLabel, PhotoLabels, SuggestedName
+from webapp.library.catalog import suggestions, visible
 from webapp.library.catalog.faces import turn_photo
+from webapp.library.catalog.suggestions import Suggested
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.library.core.names import LONGEST_NAME, clean_name, name_key
 from webapp.library.core.slices import Steps
 from webapp.library.datasets import attributes, proposals
+from webapp.library.exchange.rows import FaceRow, partners, rows_by_photo
+from webapp.library.identities import audit
 from webapp.library.importing.matching import Matched
 from webapp.library.importing.merging import ImportOptions, Merge
-from webapp.library.importing.names import People
+from webapp.library.importing.names import People, key_of
 from webapp.models import Photo
+from webapp.models.faces import Suggestion
 from webapp.words import counted
 
 Photos = dict[int, PhotoLabels]  # by id
@@ -45,6 +50,8 @@ _MEANINGS = {
     "attributes": "Faces given attributes",
     "defined": "Attributes defined or extended",
     "proposals": "Boxes in the proposal set, none of them confirmed",
+    "without_boxes": "Other photos of your export, in which the model found nothing",
+    "suggested": "Names that are only suggested",
     "rejections": "Rejected and doubtful boxes taken over",
     "refusals": "“Not this person” answers",
     "rejected": "Other proposals rejected",
@@ -56,19 +63,7 @@ _MEANINGS = {
     "guessed": "Names that were only guesses, and stay so",
     "kept": "Faces where the library's own decision is kept",
 }
-_CHANGES = (
-    "added",
-    "joined",
-    "rejections",
-    "rejected",
-    "completed",
-    "turned",
-    "hidden",
-    "covered",
-    "defined",
-    "renamed",
-    "born",
-)
+_NO_CHANGES = {"photos", "unclear", "proposals", "unchanged", "echoed", "guessed", "kept"}
 
 
 @dataclass
@@ -84,7 +79,7 @@ class Report:
 
     @property
     def changes_anything(self) -> bool:
-        return any(self.counts[key] for key in _CHANGES)
+        return any(self.counts[key] for key in self.counts.keys() - _NO_CHANGES)
 
     def lines(self) -> list[tuple[str, int]]:
         """The counts that are not zero, each with its meaning."""
@@ -131,6 +126,7 @@ class _Import:
                     merge.write(made)
                 for name in sets:
                     self._add_proposals(made, name, batch, from_library=name in matched.context.thresholds)
+                self._suggest(made, batch)
                 self._hide_and_turn(made, {} if options.proposals else batch)
             report.counts += merge.counts
             report.left_out += merge.left_out
@@ -161,8 +157,11 @@ class _Import:
             return is_box and bool(options.proposals or (label.predicted and not options.confirm))
 
         def sorted_out(photo: PhotoLabels) -> PhotoLabels:
-            boxes, rest = list(filter(is_models, photo.faces)), [face for face in photo.faces if not is_models(face)]
-            left_out["the name on a predicted box"] += sum(bool(label.name) for label in boxes)
+            rest = [face for face in photo.faces if not is_models(face)]
+            boxes = [
+                replace(box, suggested=(SuggestedName(box.name),)) if box.name else box
+                for box in filter(is_models, photo.faces)
+            ]
             left_out["the attributes of a predicted box"] += sum(bool(label.attributes) for label in boxes)
             if options.proposals:
                 left_out["a rejected box or an area to ignore, which a proposal set cannot hold"] += len(rest)
@@ -178,7 +177,13 @@ class _Import:
                 "These boxes have scores, so they are a model's predictions and cannot list every face. "
                 "If a person has checked them, confirm them as well (--confirm)."
             )
-        return {photo_id: sorted_out(photo) for photo_id, photo in photos.items()}
+        # Results may come in several files, so the boxes that an earlier one brought stay.
+        covered = proposals.on_photos(existing, self.matched.ran_on) if (existing := proposals.find(name)) else {}
+        unseen = visible.photos().select(Photo.id, Photo.width, Photo.height)
+        rows = db.execute(unseen.where(Photo.id.in_(listed(self.matched.ran_on - covered.keys()))))
+        empty = {photo_id: PhotoLabels("", (width, height)) for photo_id, width, height in rows}
+        self.report.counts["without_boxes"] = len(empty)
+        return {photo_id: sorted_out(photo) for photo_id, photo in (photos | empty).items()}
 
     def _make_set(self, name: str, threshold: float | None) -> None:
         """A threshold that comes with the file does not replace the library's own."""
@@ -199,6 +204,30 @@ class _Import:
         self.report.counts.update(covered=len(changed), proposals=sum(map(len, boxes.values())))
         if made and changed:
             proposals.add(made, proposals.named(clean_name(name)), changed, faces_are_given=from_library)
+
+    def _suggest(self, made: Changes | None, batch: Photos) -> None:
+        """Names that nobody vouches for are asked about. The name on any box of a proposal set is one."""
+        wanted: dict[str, list[Suggested]] = defaultdict(list)  # by source
+        lists = [(key, own) for key, photo in batch.items() for own in (photo.faces, *photo.proposal_sets.values())]
+        lists = [(photo_id, labels) for photo_id, labels in lists if any(label.suggested for label in labels)]
+        stored = rows_by_photo(photo_id for photo_id, _ in lists)
+        face_ids = listed(face.id for own in stored.values() for face in own)
+        known = set(
+            db.execute(Suggestion.select(Suggestion.face, Suggestion.name_key).where(Suggestion.face.in_(face_ids)))
+        )
+        for photo_id, labels in lists:
+            marked = {label: stored[photo_id][face] for label, face in partners(labels, stored[photo_id]).items()}
+            for index, label in enumerate(labels):
+                face = marked.get(index) or FaceRow(0, photo_id)  # in a preview, it may not be there yet
+                for name, score, file_name in label.suggested:
+                    if key_of(name) and not face.forgotten and (face.id, key_of(name)) not in known:
+                        source = f"the file {file_name[-150:]}" if file_name else self.options.proposals or self.source
+                        wanted[source[:LONGEST_NAME]].append(Suggested(face.id, name[:LONGEST_NAME], score))
+        for source, suggested in wanted.items():
+            self.report.counts["suggested"] += len(suggested)
+            if made:
+                suggestions.add(made, (one for one in suggested if one.face_id), source)
+                audit.request()
 
     def _hide_and_turn(self, made: Changes | None, batch: Mapping[int, PhotoLabels]) -> None:
         """Turning comes last, because the labels are in the frame that each photo had when they were matched."""

@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from facecore.geometry import areas, intersections
-from facecore.matching import pair_faces
 from webapp.database import db, listed
 from webapp.formats.labels import FaceLabel, Landmarks, PhotoLabels, points_fit
 from webapp.library.catalog import faces, objections
 from webapp.library.core.changes import Changes
 from webapp.library.core.names import LONGEST_NAME
 from webapp.library.datasets import attributes, schemes
-from webapp.library.exchange.rows import FaceRow, boxes_of, refusals_by_face, rows_by_photo
+from webapp.library.exchange.rows import FaceRow, boxes_of, partners, refusals_by_face, rows_by_photo
 from webapp.library.identities import audit
 from webapp.library.importing.names import People, Who, key_of, who_is
 from webapp.models import Embedding, Face, NotPerson, Person, Photo
@@ -67,22 +66,22 @@ class Merge:
         for photo_id, photo in photos.items():
             labels, ignored = ([one for one in photo.faces if one.ignore == ignore] for ignore in (False, True))
             self.left_out["an area to ignore, such as a crowd"] += len(ignored)
-            partners = partners_of(labels, stored[photo_id])
+            marked = {label: stored[photo_id][face] for label, face in partners(labels, stored[photo_id]).items()}
             for index, label in enumerate(labels):
-                self._merge(label, partners.get(index) or FaceRow(0, photo_id))
-            if options.complete or (photo.complete and photo_id not in finished):
-                self._reject([face for face in stored[photo_id] if face not in partners.values()], ignored)
+                self._merge(label, marked.get(index) or FaceRow(0, photo_id))
+            if not photo.is_crop and (options.complete or (photo.complete and photo_id not in finished)):
+                self._reject([face for face in stored[photo_id] if face not in marked.values()], ignored)
                 self._to_complete += [] if ignored or photo_id in finished else [photo_id]
         self.counts["completed"] = len(self._to_complete)
 
     def _merge(self, label: FaceLabel, face: FaceRow) -> None:
         vouched = self._options.complete or self._options.confirm
-        verdict = "confirmed" if label.confirmed or (vouched and label.is_live) else label.rejected and "rejected"
+        verdict = "confirmed" if label.confirmed or (vouched and label.live) else label.rejected and "rejected"
         if face.id and label.status_is_assumed and not vouched and _is_echo(label, face):
             self.counts.update(unchanged=1, echoed=face.status != "confirmed")
             return
         # A proposal says nothing against a verdict, except against a rejection.
-        disputed = face.verdict and face.verdict != verdict and (verdict or (label.is_live and not face.live))
+        disputed = face.verdict and face.verdict != verdict and (verdict or (label.live and not face.live))
         if disputed and not (self._options.overwrite and verdict):
             self.counts["kept"] += 1
             return
@@ -92,7 +91,7 @@ class Merge:
             self._to_reject += [face.id] if face.id and label.rejected else []
         if not face.id:
             edit.columns |= {"score": min(max(label.score, 0), 1), "doubtful": label.doubtful}
-        if not face.id or (face.status == "doubtful" and label.is_live):
+        if not face.id or (face.status == "doubtful" and label.live):
             edit.columns |= {"source": (label.source or "imported")[:LONGEST_NAME], "doubtful": label.doubtful}
         if label.left_out and not (face.left_out or face.verdict):
             edit.columns |= {"left_out": True, "doubtful": True}
@@ -102,9 +101,9 @@ class Merge:
         self._merge_attributes(edit, label)
         if edit.columns or edit.who or edit.not_people or edit.landmarks:
             self._edits.append(edit)
-            self.counts["rejections" if not label.is_live else "joined" if face.id else "added"] += 1
+            self.counts["rejections" if not label.live else "joined" if face.id else "added"] += 1
         elif not edit.kept:
-            self.counts["unchanged"] += label.is_live
+            self.counts["unchanged"] += label.live
         self.counts["kept"] += edit.kept
 
     def _geometry(self, label: FaceLabel, face: FaceRow, verdict: object) -> dict[str, Any]:
@@ -132,14 +131,13 @@ class Merge:
             return
         against = [one.id for one in self._answers[face.id] if self._people.means(who, one.person, one.name)]
         has_name = face.person and face.name
+        may_replace = self._options.overwrite and who.key and not label.suggested  # or its own files disagree
         if label.name_is_guess or not label.confirmed:
             self.counts["guessed"] += bool(who.key) and not has_name
             self._guesses |= {face.id: who} if face.id and not face.person else {}
         elif face.person and self._people.means(who, face.person, face.name):
             return
-        elif face.forgotten or (
-            (against or (has_name and face.id not in self._renamable)) and not (self._options.overwrite and who.key)
-        ):
+        elif face.forgotten or ((against or (has_name and face.id not in self._renamable)) and not may_replace):
             edit.kept = True
         elif self._people.is_unclear(who):
             self.counts["unclear"] += 1
@@ -226,18 +224,6 @@ class Merge:
             }
             barred = {face for face, _ in objections.among((face, new["guess_id"]) for face, new in guesses.items())}
             made.update_each(Face, {face: columns for face, columns in guesses.items() if face not in barred})
-
-
-def partners_of(labels: list[FaceLabel], stored: list[FaceRow]) -> dict[int, FaceRow]:
-    """The face that each label marks, by its index. Like goes with like first: a face may have a rejected box too."""
-    partners: dict[int, FaceRow] = {}
-    for live_label, live_face in ((True, True), (False, False), (True, False), (False, True)):
-        free = [index for index, label in enumerate(labels) if label.is_live == live_label and index not in partners]
-        taken = {face.id for face in partners.values()}
-        if free and (candidates := [face for face in stored if face.live == live_face and face.id not in taken]):
-            pairs = pair_faces(boxes_of([labels[index] for index in free]), boxes_of(candidates))
-            partners |= {free[one]: candidates[other] for one, other in pairs}
-    return partners
 
 
 def _is_echo(label: FaceLabel, face: FaceRow) -> bool:

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from facecore.matching import pair_faces
 from webapp.errors import UserError
 from webapp.formats.labels import FaceLabel, PhotoLabels
 from webapp.library.catalog.people import bearers
 from webapp.library.core.changes import Changes
 from webapp.library.core.names import LONGEST_NAME, clean_name, name_columns, name_key
-from webapp.library.exchange.rows import boxes_of, rows_by_photo
+from webapp.library.exchange.rows import partners, rows_by_photo
 from webapp.models import Person
 
 
@@ -61,7 +60,7 @@ class People:
         shown = [photo_id for photo_id, photo in photos.items() if not unclear.isdisjoint(map(who_is, photo.faces))]
         for photo_id, faces in rows_by_photo(shown).items():
             labels = photos[photo_id].faces
-            for one, other in pair_faces(boxes_of(labels), boxes_of(faces)):
+            for one, other in partners(labels, faces).items():
                 who, face = who_is(labels[one]), faces[other]
                 if who and who in unclear and face.person and self.means(who, face.person, face.name):
                     votes[who, face.person] += 1

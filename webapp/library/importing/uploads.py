@@ -1,11 +1,13 @@
 """Label files sent from the browser, kept between their preview and the import."""
 
+import os
 import re
 import secrets
 import shutil
 import time
 from collections import Counter
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import IO
 
@@ -15,6 +17,7 @@ from webapp.library.core.store import Library
 from webapp.library.importing import matching
 
 KEPT_SECONDS = 3600
+_FOLDER = "0-folder"
 _IMAGES = "images"  # the folder for the COCO file that a results list was made for
 
 
@@ -22,7 +25,7 @@ def _root(library: Library) -> Path:
     return library.cache / "imports"
 
 
-def keep(library: Library, files: list[tuple[str, IO[bytes]]]) -> str:
+def keep(library: Library, files: list[tuple[str, IO[bytes]]], into: str = "0") -> str:
     """Store named files. Returns the token that finds them again."""
     if not files:
         raise UserError("Choose a label file first.")
@@ -32,8 +35,22 @@ def keep(library: Library, files: list[tuple[str, IO[bytes]]]) -> str:
     token = secrets.token_hex(12)
     for position, (name, content) in enumerate(files):
         # Each ZIP is a data set of its own, and the loose files are one together.
-        _store(_root(library) / token / (f"{position + 1}" if name.lower().endswith(".zip") else "0"), name, content)
+        _store(
+            _root(library) / token / (f"{position + 1}" if name.lower().endswith(".zip") and into == "0" else into),
+            name,
+            content,
+        )
     return token
+
+
+def keep_folder(library: Library, folder: Path) -> str:
+    """Note a folder that has a subfolder for each person, in place of an upload."""
+    return keep(library, [(folder.name, BytesIO(bytes(folder)))], into=_FOLDER)
+
+
+def person_folders(library: Library, token: str) -> Path | None:
+    note = _paths(library, token)[0]
+    return Path(os.fsdecode(note.read_bytes())) if note.parent.name == _FOLDER else None
 
 
 def keep_images(library: Library, token: str, name: str, content: IO[bytes]) -> None:
@@ -64,6 +81,8 @@ def title(library: Library, token: str) -> str:
 
 
 def match(library: Library, token: str, categories: Sequence[str] = ()) -> matching.Matched:
+    if folder := person_folders(library, token):
+        return matching.read_person_folders(folder)
     paths, images = _paths(library, token), list(_root(library).glob(f"{token}/{_IMAGES}/*"))
     uses = Counter(path.parent for path in paths)
     paths = list(dict.fromkeys(path if uses[path.parent] == 1 else path.parent for path in paths))

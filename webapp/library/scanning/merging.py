@@ -12,6 +12,7 @@ from webapp.library.catalog import previews, work
 from webapp.library.catalog.faces import boxes_of, geometry_columns, store_embedding
 from webapp.library.core.changes import Changes
 from webapp.library.core.store import Library
+from webapp.library.datasets.proposals import detection
 from webapp.library.engines import methods
 from webapp.library.engines.registry import NO_DETECTOR
 from webapp.library.scanning.examine import DescribedFaces, PhotoJob
@@ -37,8 +38,11 @@ def merge_found(photo: Photo, found: DescribedFaces, changes: Changes | None = N
     dismissed = boxes_of([face for face in decided if not face.live])
     taken = np.asarray(same_face(detections.boxes, dismissed).any(axis=1))
     kept = [face for face in decided if face.live]
-    for index, _ in pair_faces(detections.boxes, boxes_of(kept)):
+    for index, old in pair_faces(detections.boxes, boxes_of(kept)):
         taken[index] = True
+        if not kept[old].verdict or kept[old].source == "imported":  # a threshold or an undo may take that box away
+            own = found.engine.detector.name, round(float(detections.scores[index]), 4), index >= sure
+            changes.update(Face, Face.id == kept[old].id, detection=detection(*own, detections.boxes[index].tolist()))
     free = np.flatnonzero(~taken & (not photo.complete))
     heirs = {int(free[index]): guessed[old] for index, old in pair_faces(detections.boxes[free], boxes_of(guessed))}
     superseded = listed(face.id for face in guessed if face not in heirs.values())

@@ -35,6 +35,10 @@ class Dataset(Schema):
     proposal_sets = fields.List(fields.Nested(ProposalSet))
 
 
+class Report(Schema):
+    totals, states, sizes, people, attributes, accounts = (fields.List(fields.Dict()) for _ in range(6))
+
+
 class Placing(Schema):
     scheme = fields.String(**about("By default the library's."))
     points = schemas.landmark_points(required=True, validate=validate.Length(1, schemes.MOST_POINTS))
@@ -46,14 +50,11 @@ class Assigning(Schema):
     value = fields.Raw(**about("True or false, or a choice. Null clears it.", required=True, allow_none=True))
 
 
-@blueprint.get("/dataset/report")
+@blueprint.get("/report")
 @requires("annotator")
-@blueprint.response(200, {"type": "object", "additionalProperties": {"type": "array", "items": {"type": "object"}}})
+@blueprint.response(200, Report)
 def show_report() -> Json:
-    """The data set in numbers
-
-    The tables `totals`, `states`, `sizes`, `people`, `attributes` and `accounts`, each as a list of records.
-    """
+    """The data set in numbers, as tables of records"""
     return report.as_json()
 
 

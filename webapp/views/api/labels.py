@@ -7,11 +7,14 @@ from marshmallow import Schema, fields, validate
 from werkzeug.datastructures import FileStorage
 
 from facecore.work import finish
+from webapp.errors import ConflictError
 from webapp.formats.datasets import readers
 from webapp.library.exchange.selection import ExportOptions
 from webapp.library.exporting import exporting
-from webapp.library.importing import importing, uploads
+from webapp.library.importing import importing, matching, uploads
 from webapp.library.importing.merging import ImportOptions
+from webapp.library.scanning import scan
+from webapp.library.sources import folders
 from webapp.views.access import requires
 from webapp.views.api import schemas
 from webapp.views.api.common import Blueprint, Json, decided, takes_files
@@ -37,6 +40,12 @@ class Importing(Schema):
     proposals = fields.String(**about("Put all the boxes into this proposal set, and confirm none."))
     threshold = fields.Float(**about("The score below which the set's boxes are doubtful."))
     category = fields.List(fields.String(), **about("The classes whose boxes are faces.", load_default=list))
+
+
+class PersonFolders(Schema):
+    path = fields.String(**about("The folder that has a subfolder for each person.", required=True))
+    preview = fields.Boolean(**about("Say what would change, and change nothing.", load_default=False))
+    overwrite = fields.Boolean(**about("Replace the names that were given here.", load_default=False))
 
 
 class Problem(Schema):
@@ -93,7 +102,28 @@ def import_labels(
         matched, title = uploads.match(library(), token, category), uploads.title(library(), token)
     finally:
         uploads.discard(library(), token)
-    report = finish(importing.import_labels(matched, title, ImportOptions(**options), preview=preview))
+    return _imported(matched, title, ImportOptions(**options), preview)
+
+
+@blueprint.post("/import/folders")
+@requires("admin")
+@blueprint.arguments(PersonFolders, as_kwargs=True)
+@blueprint.response(200, Imported)
+def import_person_folders(path: str, preview: bool, overwrite: bool) -> Json:
+    """Take names from a folder for each person
+
+    Add the folder and finish the scan first, because each name goes to the main face that was found in its photo.
+    """
+    folder = folders.checked_folder(path)
+    if scan.has_work(quick=True):
+        raise ConflictError("The scan has not finished, so some faces may be missing. Finish it first.")
+    return _imported(
+        matching.read_person_folders(folder), readable(folder.name), ImportOptions(overwrite=overwrite), preview
+    )
+
+
+def _imported(matched: matching.Matched, title: str, options: ImportOptions, preview: bool) -> Json:
+    report = finish(importing.import_labels(matched, title, options, preview=preview))
     problems = [{"name": readable(name), "reason": reason} for name, reason in report.some_problems(MOST_PROBLEMS)]
     return decided(**vars(report) | {"problems": problems, "problem_count": len(report.problems)})
 
