@@ -33,7 +33,7 @@ TWO_NAMES = -5.0  # the prior log odds that two names are one person's
 TWO_PEOPLE = -1.0  # and that a look is a second person's
 MIXED = 0.25  # a name with this share of others' faces is not merged with any
 LISTED = 0.03  # the least chance that is worth a look
-SAME_PICTURE = 0.8  # of the way from the cosine of two faces that are alike to 1
+SAME_PICTURE = 0.15  # of the cosine distance between two faces that are just alike
 RIVALS, ROUNDS, SAMPLE = 6, 4, 200
 SOMEONE = 3  # so many faces that are alike are a person, and no chance likeness
 
@@ -283,7 +283,10 @@ def _same_pictures(faces: Summaries, names: Names, verdict: _Verdict, same: Ints
     """Of two faces that are nearly identical and have different names, the one that fits its name less."""
     people, chances, suspects = names.people, verdict.chances + 1e-12, np.flatnonzero(verdict.resembles)
     first, second, cosines = finish(nearest(faces.centres[suspects], faces.centres, 4))
-    identical, found = cosines > alike + SAME_PICTURE * (1 - alike), []
+    # Photos from one sitting are very alike too, but then several are, and a copy stands out from the rest.
+    furthest = np.zeros(len(suspects))
+    np.maximum.at(furthest, first, 1 - cosines)
+    identical, found = 1 - cosines < np.minimum(SAME_PICTURE * (1 - alike), furthest[first] / 3), []
     for pair in zip(suspects[first[identical]].tolist(), second[identical].tolist(), strict=True):
         other, face = sorted(pair, key=lambda row: (chances[row], row))
         if same[people[face]] != same[people[other]] and (face, people[other]) not in names.refusals:

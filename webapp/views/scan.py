@@ -3,13 +3,14 @@
 from flask import Blueprint, Response, render_template
 
 from webapp.errors import explained
-from webapp.library.catalog import additions
+from webapp.library.catalog import additions, doubts
 from webapp.library.scanning import scanner
 from webapp.views.access import requires
 from webapp.views.common import done, library
 
 blueprint = Blueprint("scan", __name__)
 blueprint.add_app_template_global(additions.latest, "latest_additions")
+blueprint.add_app_template_global(doubts.summary, "doubts_summary")
 
 
 @blueprint.post("/scan")
