@@ -5,7 +5,7 @@ exiv2 is always given bytes: it would fetch a path that looks like an address.
 
 import mmap
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -214,14 +214,8 @@ def _exif_block(old: bytes, update: Update) -> bytes:
 
 def _written(content: Content, update: Update, packet: bytes) -> bytes:
     image = _opened(content)
-    exif, iptc = image.exifData(), image.iptcData()
-    _update_exif(exif, update)
-    kept = list(_kept_datasets(iptc, update))
-    if [(key, text) for key, text, _ in kept] != [(datum.key(), _decoded(datum.toString())) for datum in iptc]:
-        iptc.clear()
-        for key, _, value in kept:
-            iptc.add(xmp.library().IptcKey(key), value)
-        iptc["Iptc.Envelope.CharacterSet"] = "\x1b%G"  # UTF-8
+    _update_exif(image.exifData(), update)
+    _update_iptc(image.iptcData(), update)
     if (comment := _decoded(image.comment() or "")) != update.text(comment):
         image.setComment(update.text(comment))
     image.clearXmpData()
@@ -247,13 +241,14 @@ def _update_exif(exif: Any, update: Update) -> None:
         exif["Exif.Photo.DateTimeOriginal"] = exiv2.AsciiValue(f"{update.taken_at:%Y:%m:%d %H:%M:%S}")
 
 
-def _kept_datasets(iptc: Any, update: Update) -> Iterator[tuple[str, str, Any]]:
-    """Each one's key, text and value. A corrected date goes, since it would contradict the XMP."""
-    exiv2 = xmp.library()
-    for datum in iptc:
+def _update_iptc(iptc: Any, update: Update) -> None:
+    """Take out what would contradict the XMP."""
+    datum = iptc.begin()
+    while datum != iptc.end():
         key, text = datum.key(), _decoded(datum.toString())
-        if datum.typeId() != exiv2.TypeId.string:
-            if not (update.taken_at and key.endswith(("DateCreated", "TimeCreated"))):
-                yield key, text, datum.getValue()
-        elif update.keeps(text) if key.endswith("Keywords") else update.text(text) == text:
-            yield key, text, exiv2.StringValue(text)
+        is_old_date = update.taken_at and key.endswith(("DateCreated", "TimeCreated"))
+        stays = update.keeps(text) if key.endswith("Keywords") else update.text(text) == text
+        if is_old_date or not stays:
+            datum = iptc.erase(datum)
+        else:
+            next(datum)
