@@ -96,7 +96,7 @@ def test_a_crop_that_cuts_off_a_named_face_leaves_the_old_photo_offline(library,
     astronaut().crop((0, 220, 400, 512)).save(card / "DCIM/IMG_0001.jpg")
     scan(library)
     assert [face.photo.availability for face in eileen()] == ["offline"]
-    assert Photo.select().count() == 2
+    assert (Photo.select().count(), removal.loss_from_removing(Folder.get()).named) == (2, 1)
 
 
 def test_a_new_path_with_other_pictures_is_questioned_and_can_be_corrected(library, client, card, tmp_path):

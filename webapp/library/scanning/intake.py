@@ -119,6 +119,8 @@ def store_file(library: Library, job: FileJob, examined: ExaminedFile) -> None:
         return
     _settle(file, photo, examined.identity)
     rendition = joining.follow(library, file, photo, examined)
+    if rendition.photo_id != photo.id:  # a crop that cut off work has become a photo of its own
+        _keep_trace(file)
     photo = Photo.first_where("id = ?", rendition.photo_id)
     assert photo
     labels = joining.in_frame_of(photo, rendition, examined)
