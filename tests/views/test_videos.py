@@ -22,7 +22,7 @@ def clip(library, tmp_path):
 
 
 def in_video(video, spans, **columns):
-    return make_face(video, moment=spans[0][0] + 1, spans=spans, since=spans[0][0], until=spans[-1][1], **columns)
+    return make_face(video, moment=spans[0][0] + 1, spans=spans, **columns)
 
 
 def test_a_result_shows_its_length_and_opens_where_the_person_appears(client):

@@ -16,7 +16,7 @@ from webapp.library.catalog.matching import fingerprint
 
 IN_PLACE = "[[1.0,0.0,0.0],[0.0,1.0,0.0],[0.0,0.0,1.0]]"
 WITHHELD = "It is in Google Photos' bin or locked folder."
-DROPPED = {"twin_id", "copy_of_id", "stack_due", "metadata_due"}
+DROPPED = {"twin_id", "copy_of_id", "stack_due", "metadata_due", "since", "until"}
 # What history may say about a copy, because it holds for the photo on top just as well.
 SHARED = {
     "face": {
@@ -130,7 +130,7 @@ AFTER = [
     *(f"DROP INDEX {name}" for name in ("photo_copy", "face_twin", "photo_metadata_due", "photo_stack_due")),
     "DROP INDEX photo_length",
     *(f"ALTER TABLE photo DROP COLUMN {name}" for name in ("copy_of_id", "metadata_due", "stack_due")),
-    "ALTER TABLE face DROP COLUMN twin_id",
+    *(f"ALTER TABLE face DROP COLUMN {name}" for name in ("twin_id", "since", "until")),
     "CREATE INDEX photo_main_due ON photo (main_due) WHERE main_due = 1",
 ]
 

@@ -50,8 +50,6 @@ class Face(Table):
     height = FloatField()
     moment = FloatField(null=True)  # in a video: the second of the frame that the box is in
     spans = guessed(JsonField(null=True))  # [[since, until], ...]: the seconds between which the face is in view
-    since = guessed(FloatField(null=True))  # the first of those, and the last
-    until = guessed(FloatField(null=True))
     points = guessed(JsonField(null=True))  # [[x, y]] * 3: outer eye corners, nose tip; null until proposed
     landmarks = decided(JsonField(null=True))  # further points by scheme: {name: [[x, y, visibility], ...]}
     landmark_guesses = guessed(JsonField(null=True))  # the same, as a model placed them in an imported file
@@ -85,6 +83,11 @@ class Face(Table):
     @property
     def box(self) -> tuple[float, float, float, float]:
         return self.x, self.y, self.width, self.height
+
+    @property
+    def since(self) -> float:
+        """The second at which it comes into view. A still is a video of one frame."""
+        return float(self.spans[0][0]) if self.spans else 0
 
     @classmethod
     def belongs_to(cls, person: Any) -> Any:

@@ -18,7 +18,7 @@ BROWSER_TYPES = {".mp4": "video/mp4", ".m4v": "video/mp4", ".mov": "video/mp4", 
 
 def player(photo: Photo, faces: list[Face], search_text: str, **context: Any) -> str:
     """It opens at `t`, at the best frame of `face`, or where the people who were searched for first appear."""
-    faces.sort(key=lambda face: (face.since or 0, face.x))
+    faces.sort(key=lambda face: (face.since, face.x))
     wanted, asked_for = request.args.get("face", type=as_id), search.understand(search_text).people
     chosen = next((face for face in faces if face.id == wanted), None)
     found = next((face for face in faces if face.group_id in asked_for), None)

@@ -82,7 +82,7 @@ def _times(photo: Photo, moment: float | None) -> dict[str, Any]:
         return {}
     if moment is None or not 0 <= moment <= photo.duration + 1:
         raise UserError(f"A face in a video needs its moment, from 0 to {photo.duration:.1f} seconds.")
-    return {"moment": moment, "since": moment, "until": moment, "spans": [[moment, moment]]}
+    return {"moment": moment, "spans": [[moment, moment]]}
 
 
 def _add(photo: Photo, columns: dict[str, Any], moment: float | None) -> int:

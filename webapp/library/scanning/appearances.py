@@ -100,12 +100,11 @@ def _store_faces(library: Library, video: Photo, tracks: list[Track], engine: En
     Face.delete().where(Face.photo == video, Face.id.not_in(listed(decided))).execute()
     for track in tracks:
         spans = np.round(track.spans, 3).tolist()
-        times = {"spans": spans, "since": spans[0][0], "until": spans[-1][1]}
         if known := decided.get(track.anchor or 0) or _decided_meanwhile(track, list(decided.values())):
-            Face.update(**times).where(Face.id == known.id).execute()
+            Face.update(spans=spans).where(Face.id == known.id).execute()
             continue
         view = track.best
-        columns = faces.geometry_columns(view.box, view.points) | times | {"moment": round(view.time, 3)}
+        columns = faces.geometry_columns(view.box, view.points) | {"spans": spans, "moment": round(view.time, 3)}
         found = {"score": round(view.score, 4), "source": engine.detector.name, "doubtful": track.doubtful}
         face = Face.get_by_id(Face.add_row(photo=video, **columns, **found))
         if not track.doubtful:
