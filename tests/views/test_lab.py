@@ -1,7 +1,10 @@
 import html
 import re
+from base64 import b64decode
+from io import BytesIO
 
 import pytest
+from PIL import Image
 
 from facecore.work import finish, run_slice
 from tests.annotated import annotate
@@ -43,12 +46,16 @@ def test_an_empty_library_is_told_what_to_do(client):
 
 def test_every_picture_of_every_page_loads_and_nothing_changes(client, library, tmp_path):
     with_faceness_and_groups(library, tmp_path / "photos")
-    before, pictures = snapshot(), set()
+    before, pictures, drawn = snapshot(), set(), set()
     for page in [*PAGES, "/grouping?space=pixels", "/evaluation?threshold=1", "/sweeps?setting=levels&detector=1"]:
         text = exhibit(client, f"/lab{page}")
         assert 'class="empty"' not in text, page
         pictures |= {html.unescape(address) for address in re.findall(r'src="(/lab/[^"]*)"', text)}
-    for kind in ("mask.png", "components", "eigenfaces/0", "colour/smooth", "corrected", "cut.jpg", "spectral/centres"):
+        for data, described in re.findall(r'src="data:image/png;base64,([^"]*)"[^>]* alt="([^"]*)"', text):
+            if Image.open(BytesIO(b64decode(data))).getbbox():
+                drawn.add(html.unescape(described))
+    assert drawn >= {"Face mask", "Combined map", "Eigenface", "Level 4", "A corrected window", "The group's mean face"}
+    for kind in ("components", "cut.jpg"):
         assert any(kind in address for address in pictures), kind
     for address in pictures:
         assert client.get(address).mimetype.startswith("image/"), address
@@ -126,7 +133,7 @@ def test_no_picture_breaks_when_the_drive_is_unplugged(client, library, tmp_path
         return {html.unescape(found) for text in texts for found in re.findall(r'src="(/lab/[^"]*)"', text)}
 
     before = pictures()
-    assert any("/levels/3.png" in address for address in before)
+    assert any("components.png" in address for address in before)
     (tmp_path / "photos").rename(tmp_path / "unplugged")
     assert "is offline" in exhibit(client, "/lab/window/photos/1")
     for address in before | pictures():

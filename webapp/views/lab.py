@@ -1,18 +1,20 @@
 """The Lab's pages. Each answers at once with its frame, and htmx then asks the same address for the exhibit."""
 
+import math
+from base64 import b64encode
 from collections.abc import Callable
 from typing import Any
 
-from flask import Blueprint, Response, make_response, render_template, request
+from flask import Blueprint, Response, abort, current_app, make_response, render_template, request
 
+from facecore.arrays import Pixels
+from facecore.detectors.window.detector import inspect
 from facecore.work import Finished, run_slice
 from webapp.errors import UserError
 from webapp.formats.stills.images import UnreadablePhoto
-from webapp.library.catalog import photos, visible
+from webapp.library.catalog import photos, rendering, visible
 from webapp.library.core.slices import Steps
-from webapp.library.lab import contenders, evaluation, groups, models, sweeps
-from webapp.library.lab import photo as one_photo
-from webapp.library.lab import window as window_stages
+from webapp.library.lab import contenders, evaluation, groups, pictures, sweeps
 from webapp.library.lab.contenders import Contender
 from webapp.library.lab.memory import Experiment
 from webapp.library.learning import training
@@ -29,6 +31,21 @@ MOST_COMPARED = 5
 GROUP_COUNTS = (2, 4, 6, 8, 12)
 
 
+@blueprint.app_template_filter()
+def png(pixels: Pixels, height: int | None = None) -> str:
+    """The address of an image that is part of the page, so that all of an exhibit comes from one run."""
+    return f"data:image/png;base64,{b64encode(pictures.png(pixels, height)).decode()}"
+
+
+@blueprint.errorhandler(photos.OfflineError)
+@blueprint.errorhandler(UnreadablePhoto)
+def offline(error: Exception) -> Response:
+    """A drive may be unplugged between a page and its pictures."""
+    response = current_app.send_static_file("offline.svg")
+    response.headers["Cache-Control"] = "no-store"
+    return response
+
+
 def _page(name: str, exhibit: Callable[[Experiment], Context | Steps[Context]], **context: Any) -> Response:
     if not wants_fragment():
         html = render_template(f"lab/{name}.html", **context)
@@ -38,7 +55,7 @@ def _page(name: str, exhibit: Callable[[Experiment], Context | Steps[Context]], 
             steps = exhibit(Experiment(library()))
             outcome = Finished(steps) if isinstance(steps, dict) else run_slice(steps)
             if isinstance(outcome, Finished):
-                html = render_template(f"lab/_{name}.html", **context, **outcome.result)
+                html = render_template(f"lab/_{name}.html", draw=pictures, **context, **outcome.result)
             else:
                 html = render_template("lab/_waiting.html", done=outcome.done)
         except UserError as error:
@@ -83,15 +100,37 @@ def photo(photo_id: int | None = None) -> Response:
     faceness = next((contender for contender in compared if contender.family == "faceness"), None)
 
     def exhibit(experiment: Experiment) -> Context:
+        picture, detector = photos.open_original(shown).picture, faceness and faceness.load(library())
         return {
-            "findings": one_photo.findings(experiment.library, shown, compared),
-            "maps": faceness and one_photo.maps_of(experiment.library, shown, faceness),
+            "findings": {one: one.findings(library(), shown, picture) for one in compared},
+            "detector": detector,
+            "maps": detector and detector.maps(picture),
             "highest_score": contenders.highest_score,
             "thresholds": {c.key: request.args.get(f"threshold-{c.key}", type=as_number) for c in compared},
         }
 
     context = {"choices": choices, "compared": compared, "faceness": faceness, "keys": keys}
     return _page("photo", exhibit, **_picker(shown), **context)
+
+
+@blueprint.get("/photos/<int:photo_id>/<key>/components.png")
+@requires("annotator")
+def components(photo_id: int, key: str) -> Response:
+    detector = contenders.pick(contenders.available(library(), "faceness"), key).load(library())
+    maps = detector.maps(photos.open_original(visible.photo(photo_id)).picture)
+    threshold = request.args.get("threshold", detector.threshold, type=as_number)
+    return Response(pictures.png(pictures.components(detector, maps, threshold)), mimetype="image/png")
+
+
+@blueprint.get("/photos/<int:photo_id>/cut.jpg")
+@requires("annotator")
+def cut(photo_id: int) -> Response:
+    photo = visible.photo(photo_id)
+    x, y, width, height = (request.args.get(name, math.inf, type=as_number) for name in "xywh")
+    if min(width, height) < 1 or max(abs(x), abs(y), width, height) > 2 * max(photo.width, photo.height):
+        abort(404, "That box is not in the photo.")
+    picture = photos.open_original(photo).picture
+    return Response(rendering.face_crop(picture, (x, y, width, height)), mimetype="image/jpeg")
 
 
 @blueprint.get("/faceness")
@@ -102,11 +141,11 @@ def faceness() -> Response:
     def exhibit(experiment: Experiment) -> Context:
         if not choice["chosen"]:
             raise UserError("faceness has not been trained yet.")
-        detector = models.faceness_of(experiment.library, choice["chosen"])
+        detector = choice["chosen"].load(library())
         held = detector.fit.basis.shares.cumsum()
         used = min(detector.settings.components, len(held))
         chart = lab_charts.variance(held, used)
-        return {"detector": detector, "held": held, "used": used, "chart": chart, "faces": models.sample_faces(3)}
+        return {"detector": detector, "held": held, "used": used, "chart": chart, "faces": pictures.sample_faces(3)}
 
     return _page("faceness", exhibit, **choice)
 
@@ -118,9 +157,9 @@ def window(photo_id: int | None = None) -> Response:
     choice, shown = _choice("window"), _chosen_photo(photo_id)
 
     def exhibit(experiment: Experiment) -> Context:
-        found: Context = {"detector": models.window_of(library(), choice["chosen"]), "faces": models.sample_faces(10)}
+        found: Context = {"detector": choice["chosen"].load(library()), "faces": pictures.sample_faces(10)}
         try:
-            found["stages"] = shown and window_stages.stages(library(), shown, choice["chosen"])
+            found["stages"] = shown and inspect(found["detector"], photos.open_original(shown).picture)
         except (photos.OfflineError, UnreadablePhoto) as error:
             found["problem"] = str(error)
         return found | {"threshold": request.args.get(f"threshold-{choice['chosen'].key}", type=as_number)}
@@ -176,16 +215,12 @@ def compare() -> Response:
     return _page("versions", exhibit, choices=choices, compared=compared, most=MOST_COMPARED, held_out=held_out)
 
 
-def grouping_choice() -> tuple[int, bool]:
-    """How many groups to take, and whether to compare their faces' pixels rather than their embeddings."""
-    count = request.args.get("groups", type=int)
-    return count if count in GROUP_COUNTS else 6, request.args.get("space") == "pixels"
-
-
 @blueprint.get("/grouping")
 @requires("annotator")
 def grouping() -> Response:
-    count, pixels = grouping_choice()
+    """Of the largest groups, by their embeddings or else by their faces' pixels."""
+    count, pixels = request.args.get("groups", type=int), request.args.get("space") == "pixels"
+    count = count if count in GROUP_COUNTS else 6
 
     def exhibit(experiment: Experiment) -> Steps[Context]:
         sample = yield from groups.sample(experiment, count, pixels)

@@ -14,6 +14,7 @@ Answer = TypeVar("Answer", bound=BaseResponse)
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; object-src 'none'; form-action 'self'; "
+    "img-src 'self' data:; "
     "frame-ancestors 'none'; media-src 'self' blob:",  # the video player feeds itself through Media Source
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",

@@ -1,6 +1,5 @@
 """The detectors that a library can try: YuNet, the starter, every trained version, and the proposal sets."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,7 +16,7 @@ from webapp.library.datasets import proposals
 from webapp.library.engines import networks
 from webapp.library.engines.registry import DETECTORS, TRAINABLE
 from webapp.library.learning import versions
-from webapp.models import ProposalSet, Version
+from webapp.models import Photo, ProposalSet, Version
 
 MOST_VERSIONS = 50
 LOW_THRESHOLD = 0.2
@@ -40,8 +39,15 @@ class Contender:
     def family(self) -> str:
         return self.kind if self.proposal_set else TRAINABLE[self.kind].name
 
-    def load(self, library: Library) -> Detector:
+    def load(self, library: Library) -> Any:
+        """A detector of this family."""
         return versions.load(library, self.kind, self.version)
+
+    def findings(self, library: Library, photo: Photo, picture: Picture) -> tuple[float, Floats, Floats]:
+        """Its threshold, and its `candidates` in a photo."""
+        if not (stored := self.proposal_set):
+            return (detector := self.load(library)).threshold, *candidates(detector, picture)
+        return stored.threshold, *proposals.on_photos(stored, [photo.id]).get(photo.id, (np.empty((0, 4)), np.empty(0)))
 
 
 def available(library: Library, *families: str) -> list[Contender]:
@@ -67,14 +73,6 @@ def pick(choices: list[Contender], key: str | None) -> Contender:
         if not key or contender.key == key:
             return contender
     raise UserError("This library has no such detector. Choose another.")
-
-
-def scanning(detector: Detector, changes: Mapping[str, Any]) -> Detector:
-    """A built-in detector with other settings of its scan."""
-    if isinstance(detector, FacenessDetector):
-        return detector.with_settings(**changes)
-    assert isinstance(detector, WindowDetector)
-    return replace(detector, settings=replace(detector.settings, **changes))
 
 
 def candidates(detector: Detector, picture: Picture) -> tuple[Floats, Floats]:

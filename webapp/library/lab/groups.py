@@ -14,9 +14,8 @@ from webapp.formats.stills.images import UnreadablePhoto
 from webapp.library.catalog import faces, photos, previews
 from webapp.library.core.slices import Steps
 from webapp.library.identities.index import vector_index
-from webapp.library.lab import drawing
+from webapp.library.lab import pictures
 from webapp.library.lab.memory import Experiment
-from webapp.library.lab.models import points_of
 from webapp.models import Face, Person, Photo
 
 FACES_PER_GROUP = 16
@@ -69,11 +68,11 @@ class Attempt:
         order = np.concatenate([np.flatnonzero(self.labels == cluster.number) for cluster in self.clusters()])
         similarity = baselines.gaussian_similarity(self.sample.coordinates[order])
         low, high = np.quantile(similarity[np.triu_indices(len(order), 1)], [0.02, 0.99])
-        return drawing.heat((similarity - low) / max(high - low, 1e-9))
+        return pictures.heat((similarity - low) / max(high - low, 1e-9))
 
     def centre(self, number: int) -> Pixels:
         """A cluster's mean face."""
-        return drawing.stretched(self.sample.crops[self.labels == number].mean(axis=0))
+        return pictures.stretched(self.sample.crops[self.labels == number].mean(axis=0))
 
 
 def sample(experiment: Experiment, count: int, pixels: bool) -> Steps[Sample | None]:
@@ -94,13 +93,13 @@ def sample(experiment: Experiment, count: int, pixels: bool) -> Steps[Sample | N
     if len(people) < 2:
         return None
     groups = np.array([[person.id for person in people].index(face.group_id or 0) for face in members])
-    pictures, vectors = np.array([crops[face.id] for face in members]), vectors[[rows[face.id] for face in members]]
+    levelled, vectors = np.array([crops[face.id] for face in members]), vectors[[rows[face.id] for face in members]]
     if pixels:
-        vectors = baselines.pixel_coordinates(pictures)
+        vectors = baselines.pixel_coordinates(levelled)
     else:
         with vector_index() as index:
             vectors = index.embeddings[index.rows_of(face.id for face in members)]
-    return Sample(people, members, groups, pictures, vectors)
+    return Sample(people, members, groups, levelled, vectors)
 
 
 def attempt(sample: Sample, method: str) -> Attempt:
@@ -115,6 +114,6 @@ def attempt(sample: Sample, method: str) -> Attempt:
 
 def _crop(face: Face) -> Pixels | None:
     try:
-        return levelled_crop(previews.picture_of(face.photo, face.moment), points_of(face), CROP_SIZE)
+        return levelled_crop(previews.picture_of(face.photo, face.moment), pictures.points_of(face), CROP_SIZE)
     except (photos.OfflineError, UnreadablePhoto):
         return None

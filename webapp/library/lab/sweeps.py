@@ -11,7 +11,7 @@ from facecore.work import finish
 from webapp.errors import UserError
 from webapp.library.catalog import previews
 from webapp.library.core.slices import Steps
-from webapp.library.lab.contenders import Contender, highest_score, scanning
+from webapp.library.lab.contenders import Contender, highest_score
 from webapp.library.lab.evaluation import Case, Evaluation, cases, completed, evaluate
 from webapp.library.lab.memory import Experiment
 from webapp.library.learning import examples
@@ -85,7 +85,10 @@ def run(experiment: Experiment, setting: str, contender: Contender) -> Steps[dic
     experiment.steps = len(values) * len(photos)
     results = {}
     for value in values:
-        changed = scanning(detector, {setting: value})
+        if isinstance(detector, WindowDetector):
+            changed = replace(detector, settings=replace(detector.settings, **{setting: value}))
+        else:
+            changed = detector.with_settings(**{setting: value})
         results[value] = yield from evaluate(experiment, (contender, setting, value), changed, photos)
     return results
 
