@@ -1,14 +1,18 @@
 """The audit of names, on made-up people."""
 
 import csv
+import json
+import shutil
+from collections import Counter, defaultdict
 from io import StringIO
 
 import numpy as np
 import pytest
 
 from facecore.work import finish
-from tests.builders import make_face, make_photo, run, snapshot
+from tests.builders import make_face, make_photo, run, scan, snapshot
 from tests.crowd import add_faces, look
+from tests.support import DATA, needs_photos
 from webapp.errors import ConflictError
 from webapp.library.catalog import doubts, people, photos
 from webapp.library.core import history
@@ -89,8 +93,8 @@ def test_two_people_under_one_name_are_split(family):
     second = filed("Ann", 9, 6)
     assert audited() == dict.fromkeys(second, ("two-people", "Ann", None))
     audit.settle(accept=all_ids())
-    (group,) = {Face.get_by_id(face).group for face in second}
-    assert (group.name, group.face_count, person("Ann").face_count) == (None, 6, 12)
+    (new,) = {Face.get_by_id(face).group for face in second}
+    assert (new.name, new.face_count, person("Ann").face_count) == (None, 6, 12)
 
 
 @pytest.mark.parametrize("answer", ["accept", "keep"])
@@ -215,3 +219,56 @@ def test_the_api_pages_through_the_doubts_while_they_are_settled(client, family)
         page = client.get(f"/api/v1/doubts?limit=2&after={page['next']}").json
     assert sorted(seen) == [(face, "Ann", "Bea") for face in wrong]
     assert Person.get(Person.name == "Bea").face_count == 15
+
+
+@needs_photos
+@pytest.mark.networks
+@pytest.mark.slow
+@pytest.mark.parametrize("right_folder", ["id1", "id9"], ids=["the right name comes first", "the wrong one does"])
+def test_the_misfiled_faces_of_a_folder_for_each_person_head_the_audit(library, tmp_path, right_folder):
+    folder = shutil.copytree(DATA / "prints/identities", tmp_path / "identities")
+    expected = json.loads((folder / "expected.json").read_text().replace("id1", right_folder))
+    (folder / "id1").rename(folder / right_folder)
+    assert "3 names look doubtful" in run(library, "import", folder, "--names-from-folders").stdout
+    rows = csv.DictReader(StringIO(run(library, "audit").stdout))
+    assert {row["file"]: row["suggested"] for row in rows} == expected
+
+
+def _imported(library, tmp_path, name, relabel):
+    """Scan one of the labelled sets, and import its labels after `relabel` has changed some of their names."""
+    scan(library, DATA / name / "photos")
+    truth = json.loads((DATA / name / "truth.json").read_text())
+    by_person = defaultdict(list)
+    for label in truth["annotations"]:
+        by_person[label["attributes"]["person"]].append(label["attributes"])
+    relabel(sorted(by_person.values(), key=len, reverse=True))
+    (tmp_path / "labels.json").write_text(json.dumps(truth))
+    return run(library, "import", tmp_path / "labels.json").stdout
+
+
+@needs_photos
+@pytest.mark.networks
+@pytest.mark.slow
+def test_seven_of_beas_photos_under_ann_are_asked_about_before_anything_else(library, client, tmp_path):
+    def relabel(everyone):
+        for label in everyone[0] + everyone[1]:
+            label["person"] = "Ann" if any(label is one for one in everyone[0] + everyone[1][:7]) else "Bea"
+
+    assert "7 names look doubtful" in _imported(library, tmp_path, "posed", relabel)
+    assert client.get("/people/questions").text.count("Filed as Ann, looks like Bea") == 7
+    assert "Ann" not in client.get("/people/same").text
+
+
+@needs_photos
+@pytest.mark.networks
+@pytest.mark.slow
+def test_eight_wrong_labels_and_a_split_identity_head_the_audit_of_a_data_set(library, tmp_path):
+    def relabel(everyone):
+        for own, other in zip(everyone[:8], everyone[1:9], strict=True):
+            own[0]["person"] = other[-1]["person"]
+        for label in everyone[9][:6]:
+            label["person"] = "The same again"
+
+    _imported(library, tmp_path, "posed", relabel)
+    kinds = Counter(row["kind"] for row in csv.DictReader(StringIO(run(library, "audit").stdout)))
+    assert kinds == {"someone-else": 8, "two-names": 1}

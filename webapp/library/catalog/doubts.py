@@ -7,9 +7,12 @@ from typing import Any
 from peewee import JOIN, ModelSelect, fn
 
 from facecore.audit import Kind
-from webapp.library.catalog import objections
+from webapp.library.catalog import objections, suggestions
 from webapp.models import Different, Doubt, Face, KeptName, Person
+from webapp.models.faces import Suggestion
 from webapp.words import counted
+
+FROM_FILE = "the file "  # how the source of a suggestion begins that a copy of the picture brought in
 
 _WORDS = {
     Kind.SOMEONE_ELSE: "Filed as {name}, looks like {suggested}",
@@ -60,8 +63,16 @@ def open_doubts() -> ModelSelect[Doubt]:
     )
 
 
+def disputes() -> ModelSelect[Suggestion]:
+    """Copies are one photo, so where two were given different names, the face has one and the other is a suggestion."""
+    named = Face.select().join(Person, on=Face.person == Person.id).where(Person.name.is_null(False))
+    is_named = fn.EXISTS(named.where(Face.id == Suggestion.face))
+    return suggestions.waiting().where(Suggestion.source.startswith(FROM_FILE), is_named)
+
+
 def count() -> int:
-    return int(open_doubts().order_by().count())
+    """Of the faces whose name is doubted or disputed."""
+    return int((open_doubts().select(Doubt.face).order_by() | disputes().select(Suggestion.face).order_by()).count())
 
 
 def summary() -> str:

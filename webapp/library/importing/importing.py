@@ -16,6 +16,7 @@ from webapp.database import db, listed
 from webapp.errors import ConflictError, UserError
 from webapp.formats.labels import FaceLabel, PhotoLabels, SuggestedName
 from webapp.library.catalog import suggestions, visible
+from webapp.library.catalog.doubts import FROM_FILE
 from webapp.library.catalog.faces import turn_photo
 from webapp.library.catalog.suggestions import Suggested
 from webapp.library.core.changes import Changes
@@ -221,7 +222,7 @@ class _Import:
                 face = marked.get(index) or FaceRow(0, photo_id)  # in a preview, it may not be there yet
                 for name, score, file_name in label.suggested:
                     if key_of(name) and not face.forgotten and (face.id, key_of(name)) not in known:
-                        source = f"the file {file_name[-150:]}" if file_name else self.options.proposals or self.source
+                        source = FROM_FILE + file_name[-150:] if file_name else self.options.proposals or self.source
                         wanted[source[:LONGEST_NAME]].append(Suggested(face.id, name[:LONGEST_NAME], score))
         for source, suggested in wanted.items():
             self.report.counts["suggested"] += len(suggested)
