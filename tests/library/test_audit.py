@@ -5,6 +5,7 @@ import json
 import shutil
 from collections import Counter, defaultdict
 from io import StringIO
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -264,7 +265,7 @@ def test_seven_of_beas_photos_under_ann_are_asked_about_before_anything_else(lib
 @pytest.mark.slow
 def test_eight_wrong_labels_and_a_split_identity_head_the_audit_of_a_data_set(library, tmp_path):
     def relabel(everyone):
-        for own, other in zip(everyone[:8], everyone[1:9], strict=True):
+        for own, other in pairwise(everyone[:9]):
             own[0]["person"] = other[-1]["person"]
         for label in everyone[9][:6]:
             label["person"] = "The same again"

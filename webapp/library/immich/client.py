@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -105,9 +105,11 @@ class Client:
                     page = int(answer["assets"]["nextPage"] or 0)
                 yield from found
 
-    def faces(self, asset: str) -> list[RemoteFace]:
-        with self._answer("GET", "/faces", params={"id": asset}) as answer:
+    def faces(self, asset: str) -> list[RemoteFace] | None:
+        """None if the photo has gone."""
+        with suppress(GoneError), self._answer("GET", "/faces", params={"id": asset}) as answer:
             return [_face(item) for item in answer]
+        return None
 
     def people(self) -> list[RemotePerson]:
         found, page = [], 1

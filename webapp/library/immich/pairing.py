@@ -24,7 +24,7 @@ from webapp.library.core.slices import Steps
 from webapp.library.exchange import files
 from webapp.library.exchange.files import Place
 from webapp.library.exchange.rows import FaceRow, boxes_of, rows_by_photo
-from webapp.library.immich.client import Asset, Client, GoneError, RemoteFace, RemotePerson
+from webapp.library.immich.client import Asset, Client, RemoteFace, RemotePerson
 from webapp.models import Checksum, Face, File, ImmichFace, ImmichPerson, Photo
 
 AT_ONCE, PER_STEP = 4, 64  # requests
@@ -65,7 +65,7 @@ class Shared(NamedTuple):
 
 @dataclass
 class Survey:
-    shared: list[Shared] = field(default_factory=list)  # only those that have a name in either program
+    shared: list[Shared] = field(default_factory=list)
     problems: list[tuple[str, str]] = field(default_factory=list)  # a photo, and why it was left out
     lacking: int = 0  # Immich's photos with names that the library does not have
 
@@ -88,9 +88,30 @@ class Links:
 
 
 def survey(client: Client) -> Steps[Survey]:
-    found, by_length, wanted = Survey(), _files_by_length(), {}
+    found = Survey()
+    wanted = yield from _places(client, found)
+    for start in range(0, len(wanted), PER_STEP):
+        yield Progress("Reading Immich's faces", start, len(wanted))
+        some = dict(wanted[start : start + PER_STEP])
+        poses = files.poses(some.values())
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            answers = list(pool.map(client.faces, some))
+        for (asset, place), faces in zip(some.items(), answers, strict=True):
+            if faces is None or not (pose := poses.get(place)):
+                continue
+            matrix = files.into_photo(pose, Frame.FRACTIONS)[1]
+            width, height = np.hypot(*matrix[:, :2]).round().astype(int).tolist()
+            if all(abs(w * height - h * width) < SHAPE_TOLERANCE * h * width for w, h in (one.frame for one in faces)):
+                found.shared.append(Shared(asset, place, pose.size, (width, height), matrix, faces))
+            else:
+                found.problems.append((place.relative, "has another shape in Immich, so its boxes would not fit"))
+    return found
+
+
+def _places(client: Client, found: Survey) -> Steps[list[tuple[str, Place]]]:
+    """Immich's assets that have a name in either program, or had one there, each with its file here."""
     named = set(Face.select(Face.photo).where(Face.person.is_null(False)).scalars())
-    seen = set(ImmichFace.select(ImmichFace.asset).scalars())
+    seen, by_length, wanted = set(ImmichFace.select(ImmichFace.asset).scalars()), _files_by_length(), {}
     for count, asset in enumerate(client.assets()):
         yield Progress("Finding Immich's photos here", count, 0)
         candidates = by_length.get(asset.length or 0, [])
@@ -101,29 +122,7 @@ def survey(client: Client) -> Steps[Survey]:
                 found.problems.append((place.relative, "was edited in Immich, which moves its boxes"))
             elif place:
                 wanted[asset.id] = place
-
-    def faces_of(asset: str) -> list[RemoteFace] | None:
-        with suppress(GoneError):
-            return client.faces(asset)
-        return None
-
-    assets = list(wanted)
-    for start in range(0, len(assets), PER_STEP):
-        yield Progress("Reading Immich's faces", start, len(assets))
-        some = assets[start : start + PER_STEP]
-        poses = files.poses([wanted[asset] for asset in some])
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            answers = list(pool.map(faces_of, some))
-        for asset, faces in zip(some, answers, strict=True):
-            if faces is None or not (pose := poses.get(place := wanted[asset])):
-                continue
-            matrix = files.into_photo(pose, Frame.FRACTIONS)[1]
-            width, height = np.hypot(*matrix[:, :2]).round().astype(int).tolist()
-            if all(abs(w * height - h * width) < SHAPE_TOLERANCE * h * width for w, h in (one.frame for one in faces)):
-                found.shared.append(Shared(asset, place, pose.size, (width, height), matrix, faces))
-            else:
-                found.problems.append((place.relative, "has another shape in Immich, so its boxes would not fit"))
-    return found
+    return list(wanted.items())
 
 
 def _files_by_length() -> dict[int, list[Place]]:
@@ -145,7 +144,7 @@ def _checksum(file_id: int) -> str | None:
     if not known and (file := File.get_or_none(File.id == file_id)) and photos.is_as_read(file):
         with suppress(OSError), file.path.open("rb") as content:
             sha1 = base64.b64encode(hashlib.file_digest(content, "sha1").digest()).decode()
-            Checksum.replace(digest=file.digest, sha1=sha1).execute()
+            Checksum.insert(digest=file.digest, sha1=sha1).on_conflict_ignore().execute()
             return sha1
     return known.sha1 if known else None
 

@@ -7,7 +7,6 @@ Immich first, so a step that is repeated after an interruption does no harm.
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -138,7 +137,10 @@ class _Writer:
         self._immich, self._people = immich, {person.id: person for person in immich.people()}
 
     def send(self, change: ImmichChange) -> bool:
-        faces, ours = self._faces(change), Face.get_or_none(Face.id == change.face_id, Face.shown == 1, Face.live == 1)
+        faces, ours = (
+            self._immich.faces(change.asset),
+            Face.get_or_none(Face.id == change.face_id, Face.shown == 1, Face.live == 1),
+        )
         face, person = _among(faces or [], change), ours.person if ours else None
         now = face.person if face else None
         if face and now and now.id == change.target:  # it was written just before an interruption
@@ -160,13 +162,13 @@ class _Writer:
                 self._immich.assign(face.id, target.id)
             else:
                 self._immich.add_face(change.asset, target.id, *change.place)
-                face = _among(self._faces(change) or [], change)  # Immich does not say which id it gave
+                face = _among(self._immich.faces(change.asset) or [], change)  # Immich does not say which id it gave
         except GoneError:  # or this one face would hold up the rest for good
             return _record(change, "skipped")
         return _record(change, "sent", face and face.id, target)
 
     def take_back(self, change: ImmichChange) -> bool:
-        face = _among(self._faces(change) or [], change)
+        face = _among(self._immich.faces(change.asset) or [], change)
         if face and face.person and face.person.id == change.was:  # just before an interruption, or by hand
             return _record(change, "taken back", face.id, face.person)
         if not (face and face.person and face.person.id == change.target):
@@ -180,11 +182,6 @@ class _Writer:
                 _link(before, link.person_id)
         self._immich.assign(face.id, before.id)
         return _record(change, "taken back", face.id, before)
-
-    def _faces(self, change: ImmichChange) -> list[RemoteFace] | None:
-        with suppress(GoneError):
-            return self._immich.faces(change.asset)
-        return None
 
     def _counterpart(self, person: Person) -> RemotePerson:
         """The person in Immich: by an earlier link, or else by name, or else a new one."""

@@ -39,8 +39,8 @@ def take(library: Library) -> Steps[Report]:
         labels = []
         for face, ours in shared.pairs():
             if face and face.person and face.named_as not in (None, before := links.faces.get(face.id)):
-                who = {"name": face.person.name, "cluster": clusters[face.person.id]}
-                labels.append(FaceLabel(shared.box_here(face), **who, box_is_estimate=True))
+                name, cluster = face.person.name, clusters[face.person.id]
+                labels.append(FaceLabel(shared.box_here(face), name, cluster=cluster, box_is_estimate=True))
                 matched.renamable |= {ours.id} if ours and before and ours.person == links.here(before) else set()
         matched.add(shared.place.photo_id, PhotoLabels(shared.place.relative, shared.size, labels))
     if found.lacking:
