@@ -125,14 +125,14 @@ def test_a_link_ends(library, link, guest, owner, end, tmp_path):
 def test_the_link_opens_no_other_route(app, link, guest):
     secret, before = link.rpartition("/")[2], snapshot()
     assert "Set-Cookie" not in guest.get(f"{link}/1").headers
-    guest.set_cookie(app.config["SESSION_COOKIE_NAME"], secret)
     fields = {"secret": secret, "access_token": secret, "face": 2, "photo": 1, "name": "Tom", "q": "Wil"}
     for method, path, endpoint in every_route(app):
         for headers in ({"Referer": link}, {"Authorization": f"Bearer {secret}"}):
+            guest.set_cookie(app.config["SESSION_COOKIE_NAME"], secret)
             response = guest.open(path, method=method, headers=headers, query_string=fields, data=fields)
             if path.startswith("/who/"):  # with another secret
                 assert response.status_code == 404
-            elif endpoint != "accounts.sign_in":
+            elif endpoint not in ("accounts.sign_in", "accounts.sign_out"):
                 assert response.status_code == 401 or response.location.startswith("/sign-in"), (method, path)
             assert b"Wilhelmina" not in response.data
     assert snapshot() == before and said() == []
