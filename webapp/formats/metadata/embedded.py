@@ -139,7 +139,7 @@ def _decoded(text: str) -> str:
 
 def _exif_text(exif: Any, key: str) -> str:
     exiv2 = xmp.library()
-    if (datum := exif.findKey(exiv2.ExifKey(f"Exif.{key}"))) == exif.end():
+    if exif.empty() or (datum := exif.findKey(exiv2.ExifKey(f"Exif.{key}"))) == exif.end():
         return ""
     if not key.startswith(("Image.XP", "Photo.UserComment")):
         return _decoded(datum.toString())

@@ -25,10 +25,11 @@ from webapp.formats.datasets import keypoints
 from webapp.formats.filenames import Kind, without_extension
 from webapp.formats.labels import FaceLabel, Frame, Landmarks, PhotoLabels, Point, Size
 from webapp.formats.orientation import chain, inverse, orient_size, orientation_matrix, turned
-from webapp.formats.stills.images import own_orientation
+from webapp.formats.stills.images import open_photo, own_orientation
 from webapp.library.catalog import renditions
+from webapp.library.catalog.decoding import in_worker
 from webapp.library.catalog.faces import carried_box, lies_within
-from webapp.library.catalog.photos import BEST_FILE_LAST, open_original
+from webapp.library.catalog.photos import BEST_FILE_LAST, main_file
 from webapp.models import Directory, File, Folder, Photo, Rendition
 
 # An image id comes from the photo's content, so it is the same in every export and library, and no other data set's
@@ -141,6 +142,10 @@ def poses(files: Collection[Place]) -> dict[Place, Pose]:
     return {file: pose(file) for file in files if file.photo_id in photos}
 
 
+def _sidecar_orientation(job: tuple[Path, tuple[int, int, int]]) -> int:
+    return open_photo(job[0], *job[1]).sidecar_orientation
+
+
 def into_photo(pose: Pose, frame: Frame, stated: Size | None = None) -> tuple[Size, Floats]:
     """The size of the frame that a file's labels are in, and the matrix (2, 3) that takes them into the photo's.
 
@@ -153,7 +158,8 @@ def into_photo(pose: Pose, frame: Frame, stated: Size | None = None) -> tuple[Si
         size, matrix = into_photo(own, frame, stated)
         return size, inverted(pose.lesser[0]) @ np.vstack([matrix, (0, 0, 1)])
     if frame is Frame.STORED_FRACTIONS:
-        return (1, 1), _matrix(open_original(Photo.get_by_id(pose.photo_id)).sidecar_orientation, (1, 1), pose.size)
+        photo = Photo.get_by_id(pose.photo_id)
+        return (1, 1), _matrix(in_worker(_sidecar_orientation, (main_file(photo).path, photo.pose)), (1, 1), pose.size)
     if frame is Frame.FRACTIONS:
         return (1, 1), _matrix(pose.from_file, (1, 1), pose.size)
     likeliest = pose.from_stored if frame is Frame.STORED_PIXELS else pose.from_file
