@@ -7,7 +7,7 @@ Immich first, so a step that is repeated after an interruption does no harm.
 from __future__ import annotations
 
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from peewee import ModelSelect, fn
@@ -78,20 +78,8 @@ def plan(library: Library) -> Steps[Problems]:
             if differs and (face.named_as != links.faces.get(face.id) if face else lost_one):
                 found.problems.append((shared.place.relative, "has changed in Immich since its names were taken"))
             elif differs and min((box := shared.box_there(ours.box))[2:]) > 0:
-                there = {
-                    "remote": face and face.id,
-                    "was": theirs and theirs.id,
-                    "was_named": bool(theirs and theirs.name),
-                }
-                rows.append(
-                    {
-                        "asset": shared.asset,
-                        "face_id": ours.id,
-                        "person_id": person_id,
-                        "place": [box, shared.frame],
-                        **there,
-                    }
-                )
+                here = {"face_id": ours.id, "person_id": person_id, "place": [box, shared.frame]}
+                rows.append({"asset": shared.asset, **here, **_standing(face)})
     with library.holding("immich", "another sending to Immich"), db.atomic():
         ImmichChange.delete().where(ImmichChange.state == "planned").execute()
         started = {change.face_id for change in waiting()}
@@ -99,6 +87,12 @@ def plan(library: Library) -> Steps[Problems]:
         for row in (row for row in rows if row["face_id"] not in started):
             ImmichChange.add_row(sending=number, state="planned", **row)
     return list(dict.fromkeys(found.problems))
+
+
+def _standing(face: RemoteFace | None) -> dict[str, Any]:
+    """How a face stands in Immich, in the columns of `ImmichChange`."""
+    was = face.person.id if face and face.person else None
+    return {"remote": face and face.id, "was": was, "was_named": bool(face and face.named_as)}
 
 
 class Outcome(NamedTuple):
@@ -137,25 +131,17 @@ class _Writer:
         self._immich, self._people = immich, {person.id: person for person in immich.people()}
 
     def send(self, change: ImmichChange) -> bool:
-        faces, ours = (
-            self._immich.faces(change.asset),
-            Face.get_or_none(Face.id == change.face_id, Face.shown == 1, Face.live == 1),
-        )
-        face, person = _among(faces or [], change), ours.person if ours else None
-        now = face.person if face else None
-        if face and now and now.id == change.target:  # it was written just before an interruption
-            return _record(change, "sent", face.id, now)
-        as_planned = (face and face.id, now and now.id, bool(now and now.name)) == (
-            change.remote,
-            change.was,
-            change.was_named,
-        )
-        still_wanted = ours and change.person_id == (
-            person.id if person and person.name and not person.hidden else None
-        )
-        if faces is None or not (as_planned and still_wanted):
+        faces = self._immich.faces(change.asset)
+        face = _among(faces or [], change)
+        if face and face.person and face.person.id == change.target:  # it was written just before an interruption
+            return _record(change, "sent", face.id, face.person)
+        ours = Face.get_or_none(Face.id == change.face_id, Face.shown == 1, Face.live == 1)
+        person = people.named().where(Person.id == ours.person_id).first() if ours else None
+        has_changed_here = not ours or change.person_id != (person and person.id)
+        has_changed_there = any(getattr(change, column) != now for column, now in _standing(face).items())
+        if faces is None or has_changed_here or has_changed_there:
             return _record(change, "skipped")
-        target = self._counterpart(person) if person and change.person_id else self._immich.create_person()
+        target = self._counterpart(person) if person else self._immich.create_person()
         ImmichChange.update(state="started", target=target.id).where(ImmichChange.id == change.id).execute()
         try:
             if face:

@@ -100,4 +100,4 @@ def _follow(made: Changes, theirs: RemotePerson, link: ImmichPerson, report: Rep
         naming._withdraw_impossible_guesses(made, person.id)
     if is_new and theirs.hidden and person.name in report.new_people:
         made.update(Person, Person.id == person.id, hidden=True)
-    made.update(ImmichPerson, ImmichPerson.id == link.id, name=theirs.name, born=theirs.born)
+    made.update(ImmichPerson, ImmichPerson.id == link.id, name=theirs.name or link.name, born=theirs.born)
