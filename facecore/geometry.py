@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facecore.arrays import Floats, Ints
+from facecore.arrays import Bools, Floats, Ints
 
 BLOCK = 32
 PAIRING_BLOCK = 128
@@ -57,9 +57,9 @@ def suppress_overlaps(boxes: Floats, scores: Floats, limit: float = 0.3) -> Ints
     return np.array(kept, dtype=np.intp)
 
 
-def pair_up(first: Floats, second: Floats, least: float = 0.3) -> list[tuple[int, int]]:
-    """One-to-one pairs of indices of boxes that mark the same face, taking the largest overlaps first."""
-    overlaps = iou(first, second)
+def pair_up(first: Floats, second: Floats, least: float = 0.3, allowed: Bools | bool = True) -> list[tuple[int, int]]:
+    """One-to-one pairs of indices of boxes that overlap, the largest overlaps first, among those `allowed` (n, m)."""
+    overlaps = np.where(allowed, iou(first, second), -1)
     pairs = []
     while overlaps.size and overlaps.max() >= least:
         row, column = np.unravel_index(overlaps.argmax(), overlaps.shape)

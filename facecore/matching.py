@@ -3,7 +3,7 @@
 import numpy as np
 
 from facecore.arrays import Bools, Floats
-from facecore.geometry import areas, iou
+from facecore.geometry import areas, pair_up
 
 # Detectors disagree about a face's size far more than about its place, and two faces never share a centre.
 FURTHEST_CENTRES = 0.4  # in widths and heights of the larger box
@@ -20,10 +20,4 @@ def same_face(first: Floats, second: Floats) -> Bools:
 
 def pair_faces(first: Floats, second: Floats) -> list[tuple[int, int]]:
     """One-to-one pairs of indices of boxes that mark the same face, taking the largest overlaps first."""
-    overlaps = np.where(same_face(first, second), iou(first, second), -1)
-    pairs = []
-    while overlaps.size and overlaps.max() >= 0:
-        row, column = np.unravel_index(overlaps.argmax(), overlaps.shape)
-        pairs.append((int(row), int(column)))
-        overlaps[row], overlaps[:, column] = -1, -1
-    return pairs
+    return pair_up(first, second, 0, same_face(first, second))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from facecore.masks import face_mask
+from facecore.alignment import face_mask
 from facecore.metrics import average_precision, detection_curve, grouping_scores, match
 
 FACES = np.array([[0, 0, 10, 10], [50, 0, 10, 10.0]])

@@ -19,6 +19,7 @@ from webapp.words import readable
 
 # These commands share a module. Any other module holds the one command that it is named after.
 SHARED = {"backup": "upkeep", "restore": "upkeep", "check": "upkeep", "user": "accounts", "token": "accounts"}
+SHARED |= dict.fromkeys(("set", "scheme", "attribute"), "datasets")
 
 
 class Commands(click.Group):
@@ -30,8 +31,10 @@ class Commands(click.Group):
         return sorted(self._modules())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module, name = self._modules().get(cmd_name), cmd_name if cmd_name in SHARED else "command"
-        return getattr(importlib.import_module(f"{commands.__name__}.{module}"), name) if module else None
+        if not (module := self._modules().get(cmd_name)):
+            return None
+        found = vars(importlib.import_module(f"{commands.__name__}.{module}")).values()
+        return next(one for one in found if isinstance(one, click.Command) and one.name == cmd_name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Take --library and --models after the command too, where people tend to put them."""

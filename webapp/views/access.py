@@ -1,8 +1,8 @@
-"""Who is asking, and whether they may. Unless a view says otherwise, viewers read and annotators change."""
+"""Who is asking, and whether they may. Unless `requires` says otherwise, viewers read and annotators change."""
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, current_app, g, redirect, request, url_for
@@ -16,23 +16,24 @@ from webapp.views import local_access
 from webapp.views.common import as_id, wants_json
 from webapp.views.security import SAFE_METHODS, offered_secret
 
-View = TypeVar("View", bound=Callable[..., Any])
+Guarded = TypeVar("Guarded")
 ANYONE = "anyone"
 DOWNLOAD = re.compile(r"(\.zip|/backup|/export|[0-9]/download)$")
 
 
-def requires(role: str) -> Callable[[View], View]:
-    """Set the least role for a view. Goes below the route decorator."""
+def requires(role: str) -> Callable[[Guarded], Guarded]:
+    """Set the least role for a view, below its route decorator, or for all the views of a blueprint."""
 
-    def mark(view: View) -> View:
-        view.__dict__["role"] = role
-        return view
+    def mark(guarded: Guarded) -> Guarded:
+        vars(guarded)["role"] = role
+        return guarded
 
     return mark
 
 
-def role_for(view: Callable[..., Any], method: str) -> str:
-    return str(getattr(view, "role", "viewer" if method in SAFE_METHODS else "annotator"))
+def role_for(view: object, method: str, blueprint: object = None) -> str:
+    usual = getattr(blueprint, "role", "viewer" if method in SAFE_METHODS else "annotator")
+    return str(getattr(view, "role", usual))
 
 
 def account() -> Account | None:
@@ -57,7 +58,8 @@ def _admit() -> BaseResponse | None:
         g.account = credentials.account_for(offered_secret())
     elif detour := local_access.admit():
         return detour
-    role = role_for(current_app.view_functions[request.endpoint], request.method)
+    blueprint = current_app.blueprints.get(request.blueprint or "")
+    role = role_for(current_app.view_functions[request.endpoint], request.method, blueprint)
     signed_in = account()
     if may(role):
         header = request.headers.get

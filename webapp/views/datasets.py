@@ -10,7 +10,7 @@ from webapp.library.learning import landmarks as learning
 from webapp.views.access import requires
 from webapp.views.common import as_number, done, ids, library
 
-blueprint = Blueprint("datasets", __name__)
+blueprint = requires("annotator")(Blueprint("datasets", __name__))
 
 FEW_ROWS, MOST_ROWS = 10, 1_000_000
 
@@ -20,7 +20,6 @@ def _field(name: str) -> str:
 
 
 @blueprint.get("/dataset")
-@requires("annotator")
 def index() -> str:
     scheme = schemes.current()
     return render_template(
@@ -36,7 +35,6 @@ def index() -> str:
 
 
 @blueprint.get("/dataset/report", endpoint="report")
-@requires("annotator")
 def show_report() -> str:
     most = MOST_ROWS if "all" in request.args else FEW_ROWS
     return render_template("datasets/_report.html", tables=report.tables(), most=most)

@@ -16,7 +16,7 @@ from webapp.models import Directory, File, Folder
 from webapp.views.access import requires
 from webapp.views.common import as_id, as_number, done, fetch, library, wants_fragment
 
-blueprint = Blueprint("folders", __name__, url_prefix="/folders")
+blueprint = requires("admin")(Blueprint("folders", __name__, url_prefix="/folders"))
 blueprint.add_app_template_global(tree.offline_subfolders)
 
 ROWS_PER_PAGE = 200
@@ -49,7 +49,6 @@ def _required_path() -> Path:
 
 
 @blueprint.get("")
-@requires("admin")
 def index() -> str:
     after = request.args.get("after", 0, type=as_id)
     unreadable = list(folders.unreadable_files().where(File.id > after).limit(ROWS_PER_PAGE))
@@ -66,7 +65,6 @@ def index() -> str:
 
 
 @blueprint.get("/add")
-@requires("admin")
 def picker() -> str:
     pictures = user_pictures_path()
     place = folders.checked_folder(_chosen_path() or (pictures if pictures.is_dir() else Path.home()))
@@ -82,14 +80,12 @@ def picker() -> str:
 
 
 @blueprint.post("")
-@requires("admin")
 def add() -> Response:
     folders.add(library(), _required_path())
     return done(go=url_for("photos.timeline"))
 
 
 @blueprint.post("/uploads")
-@requires("admin")
 def upload() -> Response:
     request.max_content_length = MAX_BYTES
     modified = request.args.get("modified", type=as_number)
@@ -98,14 +94,12 @@ def upload() -> Response:
 
 
 @blueprint.post("/rescan")
-@requires("admin")
 def rescan() -> Response:
     folders.queue_rescan()
     return done("Looking for new and changed photos.", refresh=False)
 
 
 @blueprint.get("/subfolders/<int:directory_id>")
-@requires("admin")
 def subfolders(directory_id: int) -> str:
     directory, after = fetch(Directory, directory_id), request.args.get("after", type=as_id)
     children = list(folders.subfolders(directory, fetch(Directory, after) if after else None).limit(ROWS_PER_PAGE))
@@ -120,14 +114,12 @@ def subfolders(directory_id: int) -> str:
 
 
 @blueprint.post("/subfolders/<int:directory_id>/<any(exclude, include):action>")
-@requires("admin")
 def set_excluded(directory_id: int, action: str) -> Response:
     folders.set_excluded(fetch(Directory, directory_id), action == "exclude")
     return done("Excluded. Its faces and names are kept for when you include it." if action == "exclude" else "")
 
 
 @blueprint.post("/<int:folder_id>/relocate")
-@requires("admin")
 def relocate(folder_id: int) -> Response:
     folder, path = fetch(Folder, folder_id), _required_path()
     if "anyway" not in request.form:
@@ -137,14 +129,12 @@ def relocate(folder_id: int) -> Response:
 
 
 @blueprint.post("/<int:folder_id>/hide-offline")
-@requires("admin")
 def hide_offline(folder_id: int) -> Response:
     folders.hide_offline(fetch(Folder, folder_id))
     return done("They are hidden already.")
 
 
 @blueprint.get("/<int:folder_id>/remove")
-@requires("admin")
 def ask_to_remove(folder_id: int) -> str:
     folder = fetch(Folder, folder_id)
     return render_template(
@@ -157,7 +147,6 @@ def ask_to_remove(folder_id: int) -> str:
 
 
 @blueprint.post("/<int:folder_id>/remove")
-@requires("admin")
 def remove(folder_id: int) -> Response:
     removal.remove(library(), fetch(Folder, folder_id))
     return done("The folder is removed. No file was changed or deleted.", go=url_for(".index"))

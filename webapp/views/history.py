@@ -11,7 +11,7 @@ from webapp.models import Entry, Face, Person, Photo
 from webapp.views.access import may, requires
 from webapp.views.common import as_id, done, fetch, wants_fragment
 
-blueprint = Blueprint("history", __name__, url_prefix="/history")
+blueprint = requires("annotator")(Blueprint("history", __name__, url_prefix="/history"))
 
 ENTRIES_PER_PAGE = 25
 
@@ -55,7 +55,6 @@ def recent_entries(photo: Photo, limit: int) -> list[Entry]:
 
 @blueprint.get("")
 @blueprint.get("/photos/<int:photo_id>")
-@requires("annotator")
 def index(photo_id: int | None = None) -> str:
     photo = None if photo_id is None else visible.photo(photo_id)
     return render_template(

@@ -13,7 +13,7 @@ from webapp.library.immich import client, sending, taking
 from webapp.views.access import requires
 from webapp.views.common import done, library
 
-blueprint = Blueprint("immich", __name__, url_prefix="/settings/immich")
+blueprint = requires("admin")(Blueprint("immich", __name__, url_prefix="/settings/immich"))
 
 LISTED = 100
 WORK: dict[str, Callable[[Library], Steps[Any]]] = {
@@ -31,27 +31,23 @@ def _standing() -> dict[str, Any]:
 
 
 @blueprint.get("")
-@requires("admin")
 def index() -> str:
     return render_template("immich/index.html", address=client.address_of(library()), **_standing())
 
 
 @blueprint.post("/connect")
-@requires("admin")
 def connect() -> Response:
     version = client.connect(library(), request.form.get("address", ""), request.form.get("key", ""))
     return done(f"Connected to Immich {version}.")
 
 
 @blueprint.post("/disconnect")
-@requires("admin")
 def disconnect() -> Response:
     client.disconnect(library())
     return done("The address and the key are forgotten.")
 
 
 @blueprint.post("/<any(take, plan, send, take_back):work>")
-@requires("admin")
 def advance(work: str) -> str:
     """One slice of the work. The fragment asks for the next."""
     try:

@@ -23,7 +23,7 @@ from webapp.views import lab_charts
 from webapp.views.access import requires
 from webapp.views.common import as_number, library, wants_fragment
 
-blueprint = Blueprint("lab", __name__, url_prefix="/lab")
+blueprint = requires("annotator")(Blueprint("lab", __name__, url_prefix="/lab"))
 
 Context = dict[str, Any]
 PHOTOS_TO_CHOOSE_FROM = 24
@@ -88,7 +88,6 @@ def _picker(shown: Photo) -> Context:
 
 @blueprint.get("")
 @blueprint.get("/photos/<int:photo_id>")
-@requires("annotator")
 def photo(photo_id: int | None = None) -> Response:
     shown = _chosen_photo(photo_id)
     if not shown:
@@ -114,7 +113,6 @@ def photo(photo_id: int | None = None) -> Response:
 
 
 @blueprint.get("/photos/<int:photo_id>/<key>/components.png")
-@requires("annotator")
 def components(photo_id: int, key: str) -> Response:
     detector = contenders.pick(contenders.available(library(), "faceness"), key).load(library())
     maps = detector.maps(photos.open_original(visible.photo(photo_id)).picture)
@@ -123,7 +121,6 @@ def components(photo_id: int, key: str) -> Response:
 
 
 @blueprint.get("/photos/<int:photo_id>/cut.jpg")
-@requires("annotator")
 def cut(photo_id: int) -> Response:
     photo = visible.photo(photo_id)
     x, y, width, height = (request.args.get(name, math.inf, type=as_number) for name in "xywh")
@@ -134,7 +131,6 @@ def cut(photo_id: int) -> Response:
 
 
 @blueprint.get("/faceness")
-@requires("annotator")
 def faceness() -> Response:
     choice = _choice("faceness")
 
@@ -152,7 +148,6 @@ def faceness() -> Response:
 
 @blueprint.get("/window")
 @blueprint.get("/window/photos/<int:photo_id>")
-@requires("annotator")
 def window(photo_id: int | None = None) -> Response:
     choice, shown = _choice("window"), _chosen_photo(photo_id)
 
@@ -168,7 +163,6 @@ def window(photo_id: int | None = None) -> Response:
 
 
 @blueprint.get("/evaluation")
-@requires("annotator")
 def evaluate() -> Response:
     choice = _choice()
     chosen: Contender = choice["chosen"]
@@ -185,7 +179,6 @@ def evaluate() -> Response:
 
 
 @blueprint.get("/sweeps")
-@requires("annotator")
 def sweep() -> Response:
     choice, setting = _choice("window", "faceness"), request.args.get("setting", "threshold")
     if setting not in sweeps.SWEEPS:
@@ -199,7 +192,6 @@ def sweep() -> Response:
 
 
 @blueprint.get("/versions")
-@requires("annotator")
 def compare() -> Response:
     choices = contenders.available(library())
     wanted = [contenders.pick(choices, key) for key in dict.fromkeys(request.args.getlist("detector"))]
@@ -216,7 +208,6 @@ def compare() -> Response:
 
 
 @blueprint.get("/grouping")
-@requires("annotator")
 def grouping() -> Response:
     """Of the largest groups, by their embeddings or else by their faces' pixels."""
     count, pixels = request.args.get("groups", type=int), request.args.get("space") == "pixels"

@@ -15,11 +15,10 @@ from webapp.views.access import requires
 from webapp.views.common import done, library
 from webapp.views.editor import check_frame
 
-blueprint = Blueprint("landmarks", __name__)
+blueprint = requires("annotator")(Blueprint("landmarks", __name__))
 
 
 @blueprint.get("/faces/<int:face_id>/landmarks")
-@requires("annotator")
 def show(face_id: int) -> str:
     face, scheme = visible.face(face_id), schemes.current()
     if face.live and not face.points:
@@ -43,7 +42,6 @@ def show(face_id: int) -> str:
 
 
 @blueprint.get("/faces/landmarks")
-@requires("annotator")
 def first() -> BaseResponse | str:
     scheme = schemes.current()
     if face := landmarks.next_face(None, scheme):

@@ -1,17 +1,31 @@
-"""The timeline, and what can be done to a selection of photos."""
+"""The timeline, and what can be done to a selection of photos or to one of them."""
+
+from typing import Any
 
 from flask import Blueprint, Response, render_template, request
 
 from webapp.library import search
-from webapp.library.annotating import redetection
-from webapp.library.catalog import people, photos, timeline
+from webapp.library.annotating import redetection, typed_dates
+from webapp.library.catalog import dating, people, photos, renditions, tags, timeline
 from webapp.library.engines import methods
 from webapp.library.scanning import scan
+from webapp.library.sources import subtrees
+from webapp.models import Directory, Photo
 from webapp.views import selection
-from webapp.views.common import as_id, done, library, wants_fragment
+from webapp.views.common import as_id, done, fetch, library, wants_fragment
 from webapp.views.photo_lists import photo_page, tiles
+from webapp.words import date_in_words
 
 blueprint = Blueprint("photos", __name__)
+DATE_SOURCES = {
+    "metadata": "From the file’s metadata",
+    "takeout": "From Google Takeout",
+    "file name": "From the file’s name",
+    "folder name": "From the folder’s name",
+    "user": "Set by hand",
+}
+
+
 blueprint.add_app_template_filter(timeline.month_in_words)
 blueprint.add_app_template_filter(timeline.heading)
 
@@ -57,4 +71,55 @@ def toggle_favourite() -> Response:
 @blueprint.post("/photos/turn")
 def turn() -> Response:
     redetection.turn_all(library(), selection.chosen_ids(), request.values.get("quarters", 0, type=as_id))
+    return done()
+
+
+@blueprint.app_template_filter()
+def exact_date(photo: Photo) -> str:
+    return photo.date_words or date_in_words(photo.taken_at, photo.date_precision)
+
+
+@blueprint.app_template_filter()
+def date_origin(photo: Photo) -> str:
+    """Where a photo's date comes from, and how exact it is."""
+    if photo.taken_at is None:
+        return "Marked as unknown by hand" if photo.set_date else "Nothing in or around the file gives a date"
+    source = DATE_SOURCES.get(photo.date_source or "", "Not checked yet; it may be the time when the file was saved")
+    if photo.date_words and photo.taken_at:
+        return f"{source}; sorted as {photo.taken_at.year}"
+    return source if photo.date_precision in (None, "time") else f"{source}; known to the {photo.date_precision}"
+
+
+def _chosen() -> Any:
+    if "directory" in request.values:
+        return subtrees.has_file_in(fetch(Directory, request.values.get("directory", 0, type=as_id)))
+    return selection.chosen()
+
+
+@blueprint.post("/dates")
+def change_date() -> Response:
+    """The photos are a `directory` with all beneath it, or the fields of `selection.chosen`."""
+    match request.form.get("instead"):
+        case "unknown":
+            dating.set_date(_chosen(), None)
+        case "restore":
+            dating.restore(_chosen())
+        case _:
+            typed_dates.apply(_chosen(), request.form.get("date", ""))
+    return done("The date was like that already.")
+
+
+blueprint.add_app_template_global(tags.without_a_face, "tags_without_a_face")
+blueprint.add_app_template_global(renditions.others_of, "stacked_with")
+
+
+@blueprint.post("/photos/<int:photo_id>/renditions/<int:rendition_id>/unstack")
+def unstack(photo_id: int, rendition_id: int) -> Response:
+    renditions.unstack(photo_id, rendition_id)
+    return done()
+
+
+@blueprint.post("/tags/<int:tag_id>/remove")
+def remove_tag(tag_id: int) -> Response:
+    tags.remove(tag_id)
     return done()

@@ -14,7 +14,7 @@ from webapp.models import Face
 from webapp.views.access import requires
 from webapp.views.common import as_id, as_number, done, ids, library
 
-blueprint = Blueprint("review", __name__)
+blueprint = requires("annotator")(Blueprint("review", __name__))
 blueprint.add_app_template_global(review_queue.tiny_left_out)
 
 
@@ -59,7 +59,6 @@ def _render(template: str, sections: list[Section], **context: Any) -> str:
 
 
 @blueprint.get("/review")
-@requires("annotator")
 def index() -> str:
     state, filters, next_url = request.args.get("state") or None, _filters(), None
     chosen = {name: value for name, value in asdict(filters).items() if value is not None}
@@ -99,7 +98,6 @@ def index() -> str:
 
 
 @blueprint.get("/review/offer")
-@requires("annotator")
 def offer() -> str:
     """What to show once the boxes in `face` have been rejected; empty if nothing looks like them."""
     found = lookalikes.find(library(), ids("face"))
@@ -108,7 +106,6 @@ def offer() -> str:
 
 
 @blueprint.get("/review/alike")
-@requires("annotator")
 def alike() -> str:
     sections = [
         Section("same", lookalikes.still_undecided(ids("same")), "reject", ""),

@@ -12,13 +12,14 @@ from webapp.library.upkeep import backups
 from webapp.views.access import requires
 from webapp.views.common import done, download, library
 
-blueprint = Blueprint("settings", __name__, url_prefix="/settings")
+blueprint = requires("admin")(Blueprint("settings", __name__, url_prefix="/settings"))
 
 LARGEST_NETWORKS = 50_000_000
 LARGEST_BACKUP = 4_000_000_000
 
 
 @blueprint.get("")
+@requires("viewer")
 def index() -> str:
     missing = networks.missing(library())
     choices = {role: methods.usable(library(), role) for role in ROLES}
@@ -41,7 +42,6 @@ def index() -> str:
 
 
 @blueprint.post("/purpose")
-@requires("admin")
 def set_purpose() -> Response:
     if request.values.get("purpose") not in settings.PURPOSES:
         raise UserError(f"The purpose is one of: {', '.join(settings.PURPOSES)}.")
@@ -50,14 +50,12 @@ def set_purpose() -> Response:
 
 
 @blueprint.post("/methods")
-@requires("admin")
 def choose_methods() -> Response:
     methods.get_ready(library(), request.form.get("detector"), request.form.get("embedder"))
     return done("Saved. Your decisions stay as they are.")
 
 
 @blueprint.post("/networks/fetch")
-@requires("admin")
 def fetch_networks() -> Response:
     networks.fetch(library())
     if problem := networks.problem():
@@ -67,7 +65,6 @@ def fetch_networks() -> Response:
 
 
 @blueprint.post("/networks")
-@requires("admin")
 def take_networks() -> Response:
     request.max_content_length = LARGEST_NETWORKS
     if not (files := [file for file in request.files.getlist("network") if file.filename]):
@@ -89,7 +86,6 @@ def take_networks() -> Response:
 
 
 @blueprint.post("/own-networks")
-@requires("admin")
 def add_own_network() -> Response:
     request.max_content_length = networks.LARGEST_FILE
     form, file = request.form, request.files.get("network")
@@ -105,27 +101,23 @@ def add_own_network() -> Response:
 
 
 @blueprint.post("/own-networks/remove")
-@requires("admin")
 def remove_own_network() -> Response:
     networks.remove(library(), request.form.get("name", ""))
     return done("Removed.")
 
 
 @blueprint.post("/networks/dismiss")
-@requires("admin")
 def dismiss_notice() -> Response:
     methods.acknowledge_fallback("browser")
     return done()
 
 
 @blueprint.get("/backup")
-@requires("admin")
 def backup() -> Response:
     return download(backups.stream(library()), backups.suggested_name())
 
 
 @blueprint.post("/restore")
-@requires("admin")
 def restore() -> Response:
     request.max_content_length = LARGEST_BACKUP
     if not (file := request.files.get("backup")):

@@ -16,7 +16,7 @@ from webapp.views.access import requires
 from webapp.views.common import as_id, done, fetch, library
 from webapp.words import readable
 
-blueprint = Blueprint("train", __name__, url_prefix="/train")
+blueprint = requires("admin")(Blueprint("train", __name__, url_prefix="/train"))
 
 KIND = f"/<any({', '.join(TRAINABLE)}):kind>"
 VERSIONS_SHOWN = 50
@@ -25,7 +25,6 @@ SECONDS_BETWEEN_REPORTS = 0.2
 
 @blueprint.get("")
 @blueprint.get(KIND)
-@requires("admin")
 def index(kind: str = "window") -> str:
     listed = versions.listed(kind)
     wanted = request.args.get("version", type=as_id)
@@ -46,7 +45,6 @@ def index(kind: str = "window") -> str:
 
 
 @blueprint.get(f"{KIND}/settings")
-@requires("admin")
 def options(kind: str) -> str:
     """The form's fields, fetched when it is opened, since the recipes load the detectors' libraries."""
     published = request.args.get("recipe") == "published"
@@ -56,7 +54,6 @@ def options(kind: str) -> str:
 
 
 @blueprint.post(KIND)
-@requires("admin")
 def start(kind: str) -> Response:
     """Train within this request, and report in lines of JSON. Dropping the connection cancels."""
     changes = {name: value for name in recipes.OPTIONS[kind] if (value := request.form.get(name))}
@@ -86,7 +83,6 @@ def _reports(first: Progress, steps: Training[Version]) -> Iterator[dict[str, st
 
 
 @blueprint.post("/versions/<int:version_id>/use")
-@requires("admin")
 def use_version(version_id: int) -> Response:
     version = fetch(Version, version_id)
     versions.use(library(), version.kind, version)
@@ -94,14 +90,12 @@ def use_version(version_id: int) -> Response:
 
 
 @blueprint.post("/<any(window, rescoring):kind>/untrained")
-@requires("admin")
 def use_untrained(kind: str) -> Response:
     versions.use(library(), kind, None)
     return done(versions.now_chosen(kind, str(TRAINABLE[kind].untrained_title)))
 
 
 @blueprint.post(f"{KIND}/scan-with")
-@requires("admin")
 def scan_with(kind: str) -> Response:
     methods.get_ready(library(), detector=TRAINABLE[kind].name)
     return done("Your photos will be looked at again. Your decisions stay.")

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
-from facecore.alignment import boxes_from_points, points_from_boxes
+from facecore.alignment import box_mask, boxes_from_points, face_mask, face_rectangles, points_from_boxes
 from facecore.arrays import Floats
 from facecore.detectors.faceness.colour import AB_RANGES, SHRINK, ColourModel, Histograms, chroma, has_colour
 from facecore.detectors.faceness.detector import FacenessDetector, Maps, working_image
@@ -15,7 +15,6 @@ from facecore.detectors.faceness.fit import FITS, Basis, Fit, face_windows, poin
 from facecore.detectors.faceness.settings import Settings
 from facecore.geometry import iou
 from facecore.landmarks import LandmarkRegressor
-from facecore.masks import box_mask, face_mask, face_rectangles
 from facecore.metrics import detection_curve, match
 from facecore.training import Example, TooLittleDataError, Training, on_every_core, within
 from facecore.work import Progress

@@ -10,10 +10,9 @@ from pathlib import PurePosixPath
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from facecore.alignment import CROP_SIZE, eye_frames, points_from_boxes, similarities
+from facecore.alignment import CROP_SIZE, eye_frames, face_mask, points_from_boxes, similarities
 from facecore.arrays import Floats
 from facecore.embedders import arcface
-from facecore.masks import face_mask
 from facecore.picture import Picture
 from facecore.schemes import FIVE_SHAPE
 from webapp.formats.filenames import UniqueNames, safe_name

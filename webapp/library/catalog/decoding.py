@@ -1,4 +1,4 @@
-"""Running FFmpeg and exiv2 for a page or an export. A file that crashes or stalls them takes only a worker along."""
+"""Running a decoder for a page or an export. A file that crashes or stalls it takes only a worker along."""
 
 import threading
 from collections.abc import Callable

@@ -19,7 +19,7 @@ from webapp.library.core.changes import Changes, mentioned, replay
 from webapp.library.core.touches import Role
 from webapp.models import Change, Entry, Face, Person, Photo
 
-ROWS_AT_A_TIME = 5000  # that undo and redo replay before they let others write
+ROWS_AT_A_TIME = 1500  # that undo and redo replay before they let others write
 
 
 @dataclass

@@ -5,7 +5,7 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
-from facecore.alignment import points_from_boxes
+from facecore.alignment import face_mask, points_from_boxes
 from facecore.arrays import Floats, Pixels
 from facecore.detectors.faceness import FacenessDetector
 from facecore.detectors.faceness.detector import Maps
@@ -13,7 +13,6 @@ from facecore.detectors.faceness.fit import face_windows, scaled
 from facecore.detectors.window import WindowDetector, corrected, oval_mask
 from facecore.detectors.window.detector import Level
 from facecore.detectors.window.pyramid import Pyramid
-from facecore.masks import face_mask
 from facecore.patches import spots_of
 from webapp.library.catalog import faces, photos
 from webapp.library.engines.registry import DETECTORS

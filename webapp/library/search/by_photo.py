@@ -13,9 +13,9 @@ from facecore.grouping.space import Photographed
 from facecore.grouping.summaries import Summaries
 from webapp.database import db, listed
 from webapp.errors import UserError
-from webapp.formats.stills.images import UnreadablePhoto, open_photo
+from webapp.formats.stills.images import open_photo
 from webapp.library.catalog import people, rendering, visible
-from webapp.library.core.processes import CrashError, Pool, StalledError
+from webapp.library.catalog.decoding import in_worker
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.engines.engine import Engine, load_detector, load_embedder
@@ -27,8 +27,6 @@ MOST_FACES = 100  # of one photo, to choose from
 NEAR_MISSES, WORTH_NAMING = 18, 0.1  # faces; a chance
 
 CLOSE = 3.0  # log odds by which an unnamed group or a lone face may fit worse than the best group, and still match
-
-_DECODER = Pool(1)  # apart from the scan's workers, so that a search does not wait behind a scan
 
 
 @dataclass(frozen=True)
@@ -54,11 +52,7 @@ def examples_in(library: Library, photo: Path | bytes) -> list[Example]:
     engine = methods.current(library)
     if engine.detector.name == NO_DETECTOR:
         engine = Engine(methods.method(library, methods.usable(library)[0]), engine.embedder)
-    try:
-        found = _DECODER.call(_examine, (photo, engine))
-    except (CrashError, StalledError) as error:
-        raise UnreadablePhoto(error.reason) from error
-    if not found:
+    if not (found := in_worker(_examine, (photo, engine))):
         raise UserError("No face was found in that photo.")
     return found
 
