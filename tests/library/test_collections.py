@@ -64,8 +64,8 @@ def detections(monkeypatch):
     def start():
         done, original = [], workers.Workers.run
 
-        def spy(self, function, jobs):
-            for batch in original(self, function, jobs):
+        def spy(self, function, jobs, *rest):
+            for batch in original(self, function, jobs, *rest):
                 done.extend(job for job, result in batch if getattr(result, "found", function.__name__ == "redetect"))
                 yield batch
 
