@@ -86,3 +86,15 @@ def test_a_downloaded_gallery_works_from_the_disk_on_a_phone(open_page, tmp_path
     page.go_back()
     expect(page.locator("#viewer")).to_be_hidden()
     expect(page.locator("main a:visible")).to_have_count(2)
+
+
+def test_download_or_share_takes_the_selection_or_else_all_results(months, page):
+    page.goto("/search?q=date:2019-08")
+    for photo in (400, 399):
+        page.locator(f"#photo-{photo} .pick").click()
+    page.get_by_role("link", name="Download or share").click()
+    expect(page.locator(".page-head").first).to_contain_text("2 photos")
+    page.go_back()
+    page.get_by_role("button", name="Select none").click()
+    page.get_by_role("link", name="Download or share").click()
+    expect(page.locator(".page-head").first).to_contain_text("50 photos")

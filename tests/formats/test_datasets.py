@@ -164,7 +164,7 @@ def test_the_rows_of_an_overfull_photo_are_not_all_kept():
 def test_csv_numbers_with_thousands_are_read_or_refused_but_never_misread():
     text = "file;x;y;width;height\na.jpg;1.300,5;1\xa0020;1,200.25;12,125"
     assert table.read(text.encode())[0].faces[0].box == (1300.5, 1020, 1200.25, 12.125)
-    with pytest.raises(BadLabels, match="Line 2: the comma in '1,300'"):
+    with pytest.raises(BadLabels, match="Line 2: the “,” in '1,300'"):
         table.read(b'file,x,y,width,height\na.jpg,"1,300",1,5,5')
 
 
@@ -327,3 +327,9 @@ def test_an_interrupted_folder_leaves_nothing_in_the_way(tmp_path, exists):
     with output.filling(folder) as scratch:
         (scratch / "c.txt").touch()
     assert [path.name for path in tmp_path.rglob("*")] == ["out", "c.txt"]
+
+
+def test_a_full_stop_among_decimal_commas_is_not_taken_for_one():
+    assert table.read(b"file;x;y;width;height\na.jpg;1.300;2.5;5;5\n")[0].faces[0].box[0] == 1.3
+    with pytest.raises(BadLabels, match=r"Line 2.*thousands"):
+        table.read(b"file;x;y;width;height\na.jpg;1.300;2,5;5;5\n")

@@ -36,7 +36,11 @@ function draw() {
   bar().querySelector("[data-photo-count]").textContent = Number.isNaN(count) ? "…" : count.toLocaleString("en");
   for (const [name, value] of Object.entries(choice.fields())) bar().querySelector(`input[name=${name}]`).value = value;
   const fields = [...bar().querySelectorAll("[data-subject] input")].filter(({ value }) => value);
-  for (const link of bar().querySelectorAll("a[data-with-selection]")) link.search = new URLSearchParams(fields.map(({ name, value }) => [name, value]));
+  for (const link of document.querySelectorAll("a[data-with-selection]")) {
+    // With nothing selected, a link goes back to the address in this attribute, if there is one.
+    if (count === 0 && link.dataset.withSelection) link.href = link.dataset.withSelection;
+    else link.search = new URLSearchParams(fields.map(({ name, value }) => [name, value]));
+  }
 }
 
 function changed() {

@@ -60,6 +60,8 @@ _NAMED_POINT = re.compile(r"(?P<point>.+)[ _-](?P<axis>x|y|visibility)", re.IGNO
 _NUMBERED_POINT = re.compile(r"(?P<axis>[xy])[ _-]?(?P<point>\d{1,4})", re.IGNORECASE)
 # A spreadsheet runs such a cell as a formula unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_DECIMAL_COMMA = re.compile(rb"[;\t|]\d+,\d+[;\t|\r\n]")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
 _THOUSANDS = re.compile(r"[ \xa0\u202f](?=\d{3})|,(?=\d{3}\.)|\.(?=\d{3},)")
 
 
@@ -108,7 +110,9 @@ def read(data: bytes, context: ReadContext | None = None) -> list[PhotoLabels]:
         start, separator, header = _read_header(lines)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         rows = ((start + reader.line_num, cells) for cells in reader)
-        return _photos(rows, list(map(_from_text, header)), partial(_as_number, separator), context)
+        # Where cells have decimal commas, a full stop before three digits may mark thousands.
+        unclear = "," if separator == "," else "." if _DECIMAL_COMMA.search(data) else ""
+        return _photos(rows, list(map(_from_text, header)), partial(_as_number, unclear), context)
     except UnicodeDecodeError as error:
         raise BadLabels(NOT_UTF8) from error
     except csv.Error as error:
@@ -136,9 +140,7 @@ def _photos(
             continue
         with reading(f"Line {position}"):
             row = {key: text for key, cell in zip(header, cells, strict=False) if (text := cell.strip())}
-            row |= {
-                key: as_number(row[key]) for key in row if key in numeric and not row[key].replace(".", "").isdigit()
-            }
+            row |= {key: as_number(row[key]) for key in row if key in numeric and not row[key].isdigit()}
             _, width, height, complete = (row.pop(key, None) for key in (*PHOTO, "photo_complete"))
             if name not in photos:
                 photos[name] = PhotoLabels(name, as_size(width, height), complete=fields.is_set(complete))
@@ -147,10 +149,10 @@ def _photos(
     return fields.settle_scores(list(photos.values()))
 
 
-def _as_number(separator: str, cell: str) -> str:
+def _as_number(unclear: str, cell: str) -> str:
     """A number as a spreadsheet shows it, such as 12,5 or 1 300.5, as Python reads it."""
-    if separator == "," and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
-        raise ValueError(f"the comma in {cell!r} may mark thousands or decimals. Save the numbers without separators")
+    if (found := _GROUPED.fullmatch(cell)) and found[1] == unclear:
+        raise ValueError(f"the “{unclear}” in {cell!r} may mark thousands or decimals. Save the numbers without it")
     return _THOUSANDS.sub("", cell).replace(",", ".")
 
 
