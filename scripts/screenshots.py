@@ -99,7 +99,7 @@ def name_everyone(page: Page) -> None:
         look(page)
         page.locator("#who-name").press_sequentially(name)
         if name == NAMES[0]:
-            keep("who-is-this", look(page, clip={"x": 0, "y": 0, "width": 1180, "height": 420}))
+            keep("who-is-this", look(page, clip={"x": 0, "y": 0, "width": 1180, "height": 470}))
         page.keyboard.press("Enter")
         expect(page.locator("#toast")).to_contain_text(name, timeout=30_000)
 

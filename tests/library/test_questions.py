@@ -1,9 +1,12 @@
 import pytest
 
+from facecore.work import finish
+from tests.builders import make_photo
 from tests.crowd import add_faces, asked, crowd, group, group_of, resembling
+from webapp.errors import BirthDatesDifferError
 from webapp.library.annotating import review
 from webapp.library.core import history
-from webapp.library.identities import naming, ranking
+from webapp.library.identities import audit, naming, questions, ranking
 from webapp.library.identities.naming import Who
 from webapp.models import Face
 
@@ -92,3 +95,47 @@ def test_similar_faces_leave_out_the_face_itself_and_rejected_boxes(library):
     ann, _ = crowd(library, 5, 5)
     review.reject(ann[1:2])
     assert {face.id for face in ranking.similar_faces(Face.get_by_id(ann[0]), 3)} == set(ann[2:])
+
+
+def test_the_queue_takes_what_settles_most_and_says_when_little_is_left(library, client):
+    ann, large, small = crowd(library, 30, 18, 2)
+    apart(ann, 8)
+    naming.name_group(group_of(ann[0]), Who(name="Ann"), seen=ann[:22])
+    kinds = list(questions.SOURCES)
+    assert asked(*kinds).kind == "pairs"
+    naming.merge(asked(*kinds).groups, seen=ann)
+    assert asked(*kinds).groups == [group_of(*large)]
+    assert "good place to stop" not in client.get("/people/questions").text
+    naming.name_group(group_of(*large), Who(name="Bea"), seen=large)
+    assert asked(*kinds).groups == [group_of(*small)]
+    assert "good place to stop" in client.get("/people/questions").text
+    assert "That was the last question" in client.get("/people/questions?who=1").text
+
+
+def test_a_named_class_photo_raises_no_question_about_a_stranger(library):
+    photo = make_photo()
+    for number in range(57):
+        naming.name_faces(add_faces(number, 1, photo=photo), Who(name=f"Pupil {number}"))
+    add_faces(resembling(0, 99, 0.15), 1)
+    group(library)
+    assert asked() is None
+
+
+def test_a_few_misfiled_faces_are_no_reason_to_merge_two_names(library):
+    ann, bea = crowd(library, 20, 20)
+    naming.name_faces(ann + bea[:7], Who(name="Ann"))
+    naming.name_faces(bea[7:], Who(name="Bea"))
+    finish(audit.check_names())
+    assert {doubt.face_id for doubt in asked(*questions.SOURCES).rows} == set(bea[:7])
+    assert asked() is None
+
+
+def test_birth_dates_that_agree_need_no_question_and_no_year_is_too_early(library, client):
+    one, other = (group_of(*faces) for faces in crowd(library, 2, 2))
+    assert client.post(f"/people/{one}/born", data={"born": "0083"}).status_code == 422
+    naming.set_born(one, "1983")
+    naming.set_born(other, "1984-06-04")
+    with pytest.raises(BirthDatesDifferError):
+        naming.merge([one, other])
+    naming.set_born(other, "1983-06-04")
+    assert naming.merge([one, other]).born == "1983-06-04"

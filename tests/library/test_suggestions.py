@@ -1,10 +1,10 @@
 """Names that are only suggested, and a person's other names."""
 
-from tests.builders import snapshot
-from tests.crowd import crowd, group, group_of
+from tests.builders import run, snapshot
+from tests.crowd import asked, crowd, group, group_of
 from webapp.database import db
 from webapp.library import search
-from webapp.library.catalog import suggestions
+from webapp.library.catalog import objections, suggestions
 from webapp.library.catalog.suggestions import Suggested
 from webapp.library.core import history
 from webapp.library.core.changes import Changes
@@ -97,3 +97,25 @@ def test_forgetting_leaves_no_other_name_and_no_suggestion(library):
     forgetting.forget(person.id)
     dump = "".join(db.connection().iterdump()).casefold()
     assert [word for word in ("rosa", "rosie", "kowalski") if word in dump] == []
+
+
+def test_a_suggestion_is_found_only_on_request_and_leaves_in_no_export(library, tmp_path):
+    rosa, _ = crowd(library, 3, 3)
+    naming.suggest(rosa[:1], "Rosa Marsh")
+    assert found_by("probably rosa") == found_by('probably:"Rosa Marsh"') == found_by("probably:anyone.") == rosa
+    assert found_by("probably Ros") == []
+    with pytest.raises(search.QueryError):
+        found_by("Rosa")
+    for kind, name in (("coco", "out.json"), ("csv", "out.csv")):
+        assert run(library, "export", kind, tmp_path / name).exit_code == 0
+        assert "Rosa" not in (tmp_path / name).read_text(encoding="utf-8")
+
+
+def test_an_accepted_name_goes_to_the_group_and_a_declined_one_is_not_guessed(library):
+    ann, may, (lone,) = crowd(library, 3, 3, 1)
+    person = naming.name_group(group_of(*ann), Who(name="Ann"))
+    suggestions.add(Changes(), [Suggested(may[0], "May"), Suggested(lone, "Ann")], "Aunt")
+    right, wrong = (row.id for row in asked("suggestions").rows)
+    naming.answer_suggestions([right, wrong], [right])
+    assert (Person[group_of(*may)].name, waiting()) == ("May", [])
+    assert objections.among([(lone, person.id)])

@@ -190,7 +190,16 @@ def test_an_export_is_the_commands_and_comes_back_in_as_one_decision(api, client
 
 def test_a_merged_persons_id_still_works(api, album):
     api("POST", "/people/merge", {"people": [1, 2]})
-    assert api("GET", "/people/2") == {"id": 1, "name": "Ann", "face_count": 4, "hidden": False, "born": None}
+    assert api("GET", "/people/2") == {
+        "id": 1,
+        "name": "Ann",
+        "face_count": 4,
+        "hidden": False,
+        "born": None,
+        "other_names": [],
+    }
+    api("POST", "/people/1/other-names", {"names": ["Annie"]})
+    assert [one["other_names"] for one in api("GET", "/people?name=annie")["items"]] == [["Annie"]]
 
 
 def test_a_birth_date_is_set_to_any_precision_and_removed(api, album):

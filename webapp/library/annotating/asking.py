@@ -20,8 +20,7 @@ from webapp.library.accounts.credentials import digest_of
 from webapp.library.catalog import people, photos, rows, suggestions
 from webapp.library.core.changes import Changes
 from webapp.library.core.names import clean_name
-from webapp.models import Account, Face, Person, Photo
-from webapp.models.faces import Suggestion
+from webapp.models import Account, Face, Person, Photo, Suggestion
 
 MOST_FACES = 300
 ANSWERS_PER_FACE = 3  # on average, so that a slip can be corrected

@@ -16,6 +16,7 @@ from webapp.library.catalog import visible
 from webapp.models import Face, Person, Photo
 
 CLEAR_HEIGHT = 150.0  # pixels
+EARLIEST_BIRTH = 1700
 
 
 def _period(text: str) -> tuple[date, date]:
@@ -117,6 +118,8 @@ def stored_form(first: date, last: date) -> str:
     """A birth date as it is kept, from the first and last day that it may be."""
     if first > date.today():
         raise UserError("That birth date is in the future.")
+    if first.year < EARLIEST_BIRTH:
+        raise UserError(f"Nobody who was photographed was born before {EARLIEST_BIRTH}. Give the whole year.")
     for length in (10, 7, 4):
         if _period(text := first.isoformat()[:length]) == (first, last):
             return text

@@ -15,8 +15,7 @@ from peewee import SQL, ModelSelect, fn
 from webapp.database import db, listed
 from webapp.library.catalog import highlights, visible
 from webapp.library.core.names import name_key, search_key
-from webapp.models import Face, Person, Photo
-from webapp.models.faces import OtherName
+from webapp.models import Face, OtherName, Person, Photo
 
 COVER_CHOICE = 3  # faces
 ORDERS = {"name": (Person.search_key, Person.face_count.desc(), Person.id), "newest": (Person.id.desc(),)}

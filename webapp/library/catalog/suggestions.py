@@ -16,9 +16,8 @@ from webapp.database import db, listed
 from webapp.library.catalog import objections, people
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import current_actor
-from webapp.library.core.names import clean_name, name_columns
-from webapp.models import Account, Face, Person
-from webapp.models.faces import OtherName, Suggestion
+from webapp.library.core.names import clean_name, name_columns, search_key
+from webapp.models import Account, Face, OtherName, Person, Suggestion
 
 
 class Suggested(NamedTuple):
@@ -87,3 +86,12 @@ def _by(column: Any, ids: Iterable[int]) -> dict[int, list[Suggestion]]:
     for suggestion in waiting().where(Suggestion.face.in_(listed(owners))):
         found[owners[suggestion.face_id]].append(suggestion)
     return dict(found)
+
+
+def photos_of(name: str) -> Any:
+    """A query for the ids of the photos in which this name is suggested, for a face or for its unnamed group."""
+    meant = Person.select(Person.id).where(people.holding(name, " {} "))
+    spelt = fn.INSTR(fn.PRINTF(" %s ", Suggestion.search_key), f" {search_key(name)} " if name else " ") > 0
+    faces = listed(waiting().where(spelt | Suggestion.person.in_(meant)).select(Suggestion.face).scalars())
+    groups = Face.select(Face.group).join(Person, on=Face.group).where(Face.id.in_(faces), Person.name.is_null())
+    return Face.select(Face.photo).where(Face.id.in_(faces) | Face.group.in_(groups))

@@ -15,8 +15,7 @@ from peewee import SQL, ModelSelect, fn
 from webapp.database import Table, db, listed
 from webapp.errors import NotFoundError
 from webapp.library.core.history import current_actor
-from webapp.models import Face, Person, Photo
-from webapp.models.faces import OtherName
+from webapp.models import Face, OtherName, Person, Photo
 
 Row = TypeVar("Row", bound=Table)
 LARGEST_ID = 2**63 - 1

@@ -10,8 +10,7 @@ from webapp.library.core import history
 from webapp.library.core.changes import mentioned
 from webapp.library.core.names import name_key
 from webapp.library.identities import index, naming
-from webapp.models import Change, Entry, Face, Person, Proposal, Tag, VideoScan
-from webapp.models.faces import Suggestion
+from webapp.models import Change, Entry, Face, Person, Proposal, Suggestion, Tag, VideoScan
 
 
 def forget(person_id: int, revision: int | None = None) -> None:

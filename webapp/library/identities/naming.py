@@ -12,8 +12,7 @@ from webapp.library.catalog.suggestions import Suggested
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import Decision, decision
 from webapp.library.core.names import clean_name, name_columns
-from webapp.models import Different, Face, NotPerson, Person, Photo
-from webapp.models.faces import OtherName, Suggestion
+from webapp.models import Different, Face, NotPerson, OtherName, Person, Photo, Suggestion
 from webapp.words import counted
 
 NO_NAME = {"name": None, "name_key": None, "search_key": None}

@@ -16,8 +16,7 @@ from webapp.database import db, listed
 from webapp.library.catalog import additions, doubts, objections, people, suggestions
 from webapp.library.identities import stored
 from webapp.library.identities.index import VectorIndex, vector_index
-from webapp.models import Different, Face, Person
-from webapp.models.faces import Suggestion
+from webapp.models import Different, Face, Person, Suggestion
 
 Item = TypeVar("Item")
 

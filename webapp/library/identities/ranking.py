@@ -1,8 +1,10 @@
 """People and faces in order of likeness: names to offer, look-alikes, companions, and faces to check or compare."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
+from itertools import chain
 
 import numpy as np
 from peewee import fn
@@ -16,13 +18,13 @@ from webapp.database import db, listed
 from webapp.library.catalog import doubts, objections, people, visible
 from webapp.library.core.names import search_key
 from webapp.library.identities.index import REPLACED, vector_index
-from webapp.models import Different, Face, Person
+from webapp.models import Different, Face, Person, Photo
 
 LIKELY = -2.0  # log odds
 TYPICAL, DOUBTFUL = 12, 15  # faces shown of a group
 BRIDGING = 4  # of the typical ones, where two groups are compared
 FACES_ON_A_MAP = 96
-UNDATED = 5  # years by which an undated face counts as further off
+EXAMPLES = 100  # of a person's faces, to choose one from
 
 
 @dataclass(frozen=True)
@@ -166,19 +168,23 @@ def _bridging_faces(person_id: int, other_id: int) -> list[Face]:
         return sorted(visible.faces_by_id(known.face_ids[np.append(nearest, rest)].tolist()), key=_when)
 
 
-def examples(pairs: Iterable[tuple[int, int]]) -> dict[tuple[int, int], Face]:
-    """For a face and a person, a clear face of that person to compare it with, of about its date or else its age."""
-    doubted, nearest = list(doubts.doubted_faces().scalars()), {}
+def examples(pairs: Collection[tuple[int, int]]) -> dict[tuple[int, int], Face]:
+    """For a face and a person, a face to compare it with: in no doubt, confirmed, of about its date, and large."""
     with vector_index() as known:
-        for face, person in pairs:
-            own, rows = known.rows_of([face])[0], known.members.get(person, np.empty(0, np.intp))
-            rows = rows[(rows != own) & ~np.isin(known.face_ids[rows], doubted)]
-            years, ages = (np.abs(known.traits[trait][rows] - known.traits[trait][own]) for trait in ("date", "age"))
-            distance = np.where(np.isnan(years), UNDATED + np.nan_to_num(ages), years) - known.traits["quality"][rows]
-            nearest[face, person] = known.face_ids[rows[np.argsort(distance)[:BRIDGING]]].tolist()
-    faces = {face.id: face for face in visible.faces_by_id(one for ids in nearest.values() for one in ids)}
-    choice = {pair: [faces[one] for one in ids if one in faces] for pair, ids in nearest.items()}
-    return {pair: min(found, key=lambda face: not face.person_id) for pair, found in choice.items() if found}
+        theirs = {person: known.members[person] for _, person in pairs if person in known.members}
+        sample = {person: known.face_ids[spread_over(rows, EXAMPLES)].tolist() for person, rows in theirs.items()}
+    columns = Face.id, fn.JULIANDAY(Photo.taken_at), Face.id.in_(doubts.doubted_faces()), Face.person.is_null()
+    wanted = Face.id.in_(listed(chain(*sample.values(), (face for face, _ in pairs))))
+    facts = {row[0]: row[1:] for row in db.execute(Face.select(*columns, Face.height).join(Photo).where(wanted))}
+
+    def flaws(example: int, face: int) -> tuple[float, ...]:
+        (day, is_doubted, is_guess, height), wanted_day = facts[example], facts[face][0]
+        years_apart = round(abs(day - wanted_day) / 365) if day and wanted_day else np.inf
+        return example == face, is_doubted, is_guess, years_apart, -height
+
+    best = {(face, one): min(sample[one], key=partial(flaws, face=face)) for face, one in pairs if one in sample}
+    faces = {face.id: face for face in visible.faces_by_id(best.values())}
+    return {pair: faces[example] for pair, example in best.items() if example in faces and example != pair[0]}
 
 
 def map_of(person_id: int) -> tuple[list[int], MapLayout] | None:

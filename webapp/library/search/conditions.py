@@ -13,7 +13,7 @@ from typing import Any
 from peewee import fn
 
 from webapp.database import db, listed
-from webapp.library.catalog import additions, births, captions, highlights, people, renditions
+from webapp.library.catalog import additions, births, captions, highlights, people, renditions, suggestions
 from webapp.library.core.names import search_key
 from webapp.library.search import ranges
 from webapp.library.search.periods import month_number
@@ -150,6 +150,7 @@ CONDITIONS: dict[str, Callable[[Term], Any]] = {
     "added": _added,
     "faces": lambda term: Photo.face_count.between(*ranges.counts(term)),
     "folder": _in_folder,
+    "probably": lambda term: Photo.id.in_(suggestions.photos_of("" if term.text == "anyone" else term.text)),
     "file": _in_file_name,
     "caption": _in_caption,
     "unnamed": _with_unnamed,

@@ -13,8 +13,7 @@ from webapp.library.catalog import people, tags
 from webapp.library.core.names import name_key, search_key
 from webapp.library.search.grammar import LONGEST_QUERY, MOST_TERMS
 from webapp.library.search.terms import OPERATORS, WORDS_IN_A_NAME, IsName, QueryError, Term, quoted, terms_of
-from webapp.models import Person
-from webapp.models.faces import OtherName
+from webapp.models import OtherName, Person
 
 MOST_TAGGED = 8
 

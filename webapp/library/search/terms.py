@@ -10,7 +10,7 @@ from webapp.library.search.periods import MONTH, PERIOD
 from webapp.words import readable
 
 DATE_FIELDS = ("date", "after", "before", "since", "until", "added")
-FIELDS = (*DATE_FIELDS, "folder", "file", "caption", "faces", "person", "age", "is")
+FIELDS = (*DATE_FIELDS, "folder", "file", "caption", "faces", "person", "probably", "age", "is")
 FLAGS = ("unnamed", "undated")
 OPERATORS = ("and", "or", "not", "only", "with", "without", "in")
 WORDS_IN_A_NAME = 8  # a longer name that holds an operator needs quotation marks
@@ -80,7 +80,7 @@ _PHRASES = [
 _DATE_FIELD = _whole_words(rf"({'|'.join(DATE_FIELDS)}):\s*((?:{PERIOD}\.\.)?{PERIOD})")
 _TOKEN = re.compile(
     rf"""(?P<mark>[(),&])
-       | (?:(?P<field>{"|".join(FIELDS)}):\s*)?
+       | (?:(?P<field>{"|".join(FIELDS)})(?::\s*|(?<=probably)\s+))?
          (?: ["“„](?P<quoted>(?:[^"“”\\]|\\.)*)(?P<closed>["“”])? | (?P<word>[^\s(),&]+) )""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )

@@ -5,7 +5,7 @@ from marshmallow import Schema, ValidationError, fields, validates_schema
 from webapp.errors import NameInUseError
 from webapp.library.catalog import people
 from webapp.library.identities import naming
-from webapp.models import Person
+from webapp.models import OtherName, Person
 from webapp.views.api import schemas
 from webapp.views.api.common import Blueprint, Json, decided, known_faces, page_of
 from webapp.views.api.schemas import about
@@ -54,6 +54,10 @@ class Splitting(Schema):
     faces = schemas.ids("The faces that make up the new group.", at_least=1)
 
 
+class OtherNames(Schema):
+    names = fields.List(fields.String(), **about("A maiden name, nicknames or other spellings.", required=True))
+
+
 class Birth(Schema):
     born = fields.String(**about("1983, 1983-06 or 1983-06-04. Null removes it.", required=True, allow_none=True))
 
@@ -66,7 +70,7 @@ def list_people(limit: int, hidden: bool, after: int = 0, name: str | None = Non
     query = Person.select() if name is None else people.bearers(name)
     query = query.where(people.is_listed(), Person.hidden == hidden, Person.id > after)
     query = query if named is None else query.where(Person.name.is_null(not named))
-    return page_of(query.order_by(Person.id).limit(limit + 1), limit)
+    return page_of(query.order_by(Person.id).limit(limit + 1).prefetch(OtherName), limit)
 
 
 @blueprint.get("/people/<int:person_id>")
@@ -102,6 +106,15 @@ def set_birth_date(person_id: int, born: str | None) -> Json:
     They are then never guessed in a photo from before it.
     """
     naming.set_born(person_id, given_birth(born) or None)
+    return decided(person=people.current(person_id))
+
+
+@blueprint.post("/people/<int:person_id>/other-names")
+@blueprint.arguments(OtherNames, as_kwargs=True)
+@blueprint.response(200, schemas.DecidedPerson)
+def set_other_names(person_id: int, names: list[str]) -> Json:
+    """Replace a person's other names"""
+    naming.set_other_names(person_id, names)
     return decided(person=people.current(person_id))
 
 

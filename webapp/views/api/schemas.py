@@ -79,6 +79,7 @@ class PersonName(Schema):
 class Person(PersonName):
     face_count = fields.Integer(**about("Leaves out hidden photos."))
     hidden = fields.Boolean()
+    other_names = fields.Pluck(PersonName, "name", many=True)
     born = fields.String(**about("1983, 1983-06 or 1983-06-04. Null if it is not known.", allow_none=True))
 
 
