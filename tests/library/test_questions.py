@@ -109,7 +109,7 @@ def test_the_queue_takes_what_settles_most_and_says_when_little_is_left(library,
     naming.name_group(group_of(*large), Who(name="Bea"), seen=large)
     assert asked(*kinds).groups == [group_of(*small)]
     assert "good place to stop" in client.get("/people/questions").text
-    assert "That was the last question" in client.get("/people/questions?who=1").text
+    assert 'id="who"' not in client.get("/people/questions?who=1").text
 
 
 def test_a_named_class_photo_raises_no_question_about_a_stranger(library):

@@ -1,5 +1,7 @@
 """Names that are only suggested, and a person's other names."""
 
+import pytest
+
 from tests.builders import run, snapshot
 from tests.crowd import asked, crowd, group, group_of
 from webapp.database import db
