@@ -14,7 +14,8 @@ STATEMENTS = [
         UNIQUE (name_key, person_id))""",
     "CREATE INDEX suggestion_face ON suggestion (face_id)",
     "CREATE INDEX suggestion_person ON suggestion (person_id)",
-    "CREATE INDEX suggestion_order ON suggestion (coalesce(score, 2) DESC)",
+    "CREATE INDEX suggestion_order ON suggestion (coalesce(score, 2) DESC) WHERE NOT answered",
+    "CREATE INDEX suggestion_source ON suggestion (source, face_id)",
     "CREATE INDEX other_name_person ON other_name (person_id)",
 ]
 

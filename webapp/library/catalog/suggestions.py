@@ -44,6 +44,9 @@ def add(made: Changes, suggested: Iterable[Suggested], source: str) -> int:
     )
     outdated = [old.id for old in earlier if not rows.pop((old.face_id, old.name_key), None) and not old.answered]
     made.delete(Suggestion, Suggestion.id.in_(listed(outdated)))
+    decided = dict(db.execute(Face.select(Face.id, Face.person).where(Face.id.in_(listed(face for face, _ in rows)))))
+    for row in rows.values():  # or each page would pass over a whole data set's right predictions again
+        row["answered"] = bool(row["person"] and row["person"] == decided.get(row["face"]))
     return len(made.insert_many(Suggestion, rows.values()))
 
 
@@ -52,23 +55,21 @@ def close(made: Changes, face_ids: Iterable[int]) -> None:
     made.update(Suggestion, Suggestion.face.in_(listed(face_ids)), answered=True)
 
 
-def _means(who: Any) -> Any:
-    """The condition that a `Suggestion` is of this alias of `Person`."""
+def _meant() -> Any:
+    """Whom a `Suggestion` means: the name may have been given to someone only since."""
+    who = Person.alias()
+    bearer = who.select(who.id).where(who.name_key == Suggestion.name_key).order_by(who.face_count.desc())
     also = OtherName.select(OtherName.person).where(OtherName.name_key == Suggestion.name_key)
-    by_name = (who.name_key == Suggestion.name_key) | who.id.in_(also)
-    return (who.id == Suggestion.person) | (by_name & Suggestion.person.is_null())
+    return fn.COALESCE(Suggestion.person, bearer.limit(1), also.limit(1), 0)
 
 
 def waiting() -> ModelSelect[Suggestion]:
     """The open suggestions: what people said, and then the highest scores. Those about hidden people are left out."""
-    who, now = Person.alias(), Person.alias()
-    moot = who.select(who.id).where(
-        _means(who), (who.hidden == 1) | (who.id == Face.person) | objections.refused(who.id)
-    )
-    hidden = now.select(now.id).where(now.id == Face.group, now.hidden == 1)
+    who, meant = Person.alias(), _meant()
+    hidden = who.select(who.id).where(who.id.in_([meant, Face.group]), who.hidden == 1)
     usable = Face.select(Face.id).where(Face.id == Suggestion.face, Face.live + Face.shown - Face.forgotten == 2)
-    is_open = fn.EXISTS(usable.where(~fn.EXISTS(moot), ~fn.EXISTS(hidden)))
-    query = Suggestion.select().where(Suggestion.answered + 0 == 0, is_open)
+    is_open = usable.where(fn.COALESCE(Face.person, -1) != meant, ~objections.refused(meant), ~fn.EXISTS(hidden))
+    query = Suggestion.select().where(~Suggestion.answered, fn.EXISTS(is_open))
     return query.order_by(fn.COALESCE(Suggestion.score, SQL("2")).desc(), Suggestion.id)
 
 

@@ -61,6 +61,7 @@ def _place(made: Changes, face_ids: Sequence[int], person_id: int) -> None:
     made.delete(NotPerson, NotPerson.face.in_(listed(face_ids)) & (NotPerson.person == person_id))
     made.update(Face, _among(face_ids), person=person_id, verdict="confirmed", flagged=False, forgotten=False)
     made.update(Face, _among(face_ids), guess=None)
+    made.update(Suggestion, Suggestion.face.in_(listed(face_ids)) & (Suggestion.person + 0 == person_id), answered=True)
 
 
 def place_alone(made: Changes, face_ids: Sequence[int], person_id: int) -> None:
@@ -249,8 +250,7 @@ def merge_into(
     _inherit_answers(made, ids, target.id)
     made.update(Person, Person.id.in_(gone), merged_into=target.id, hidden=False, cover=None, born=None, **NO_NAME)
     if born:
-        made.update(Person, Person.id == target.id, born=born)
-        _withdraw_impossible_guesses(made, target.id)
+        set_born_within(made, target.id, born)
     made.update(Person, Person.id == target.id, hidden=all(person.hidden for person in everyone))
     what = called(sources[0]) if len(sources) == 1 else counted(len(sources), "group")
     label = f"Merged {what} into {target.name}" if target.name else f"Merged {len(everyone)} unnamed groups"
@@ -356,13 +356,13 @@ def set_born(person_id: int, born: str | None) -> None:
     """Give a birth date in the form of `births.stored_form`, or remove it. Guesses from before it are withdrawn."""
     with decision("") as made:
         person = current(person_id)
-        made.update(Person, Person.id == person.id, born=born)
-        _withdraw_impossible_guesses(made, person.id)
+        set_born_within(made, person.id, born)
         made.label = f"{'Set' if born else 'Removed'} the birth date of {called(person)}"
 
 
-def _withdraw_impossible_guesses(made: Changes, person_id: int) -> None:
-    if Person.get_by_id(person_id).born:
+def set_born_within(made: Changes, person_id: int, born: str | None) -> None:
+    made.update(Person, Person.id == person_id, born=born)
+    if born:
         too_early = _ids(Face.guess == person_id, Face.person.is_null(), objections.unborn(person_id))
         made.update(Face, _among(too_early), guess=None, grouped=False)
 

@@ -43,16 +43,15 @@ def completions(text: str, face_ids: Sequence[int] = (), group: int | None = Non
     face_ids, group = visible.face_ids(face_ids), visible.people().select(Person.id).where(Person.id == group).scalar()
     odds, others = _log_odds(face_ids, group), _known_to_differ(face_ids, group)
     columns = Person.id, people.holding(text, " {}"), Person.face_count, Person.hidden
+    found = db.execute(people.findable().select(*columns).where(people.holding(text)))
     ranked = sorted(
         (person not in exact, not begins_word, -odds.get(person, -np.inf), -size, person)
-        for person, begins_word, size, hidden in db.execute(
-            people.findable().select(*columns).where(people.holding(text))
-        )
+        for person, begins_word, size, hidden in found
         if person != group and (person in exact or (person not in others and (key or not hidden)))
     )[:limit]
-    found = people.by_id(row[-1] for row in ranked)
+    named = people.by_id(row[-1] for row in ranked)
     return [
-        Completion(found[person], not inexact, person not in others and odds.get(person, LIKELY) > LIKELY)
+        Completion(named[person], not inexact, person not in others and odds.get(person, LIKELY) > LIKELY)
         for inexact, *_, person in ranked
     ]
 
@@ -69,11 +68,12 @@ def _log_odds(face_ids: Sequence[int], group: int | None) -> dict[int, float]:
 
 def _known_to_differ(face_ids: Sequence[int], group: int | None) -> set[int]:
     faces = Face.select(Face.id).where(Face.id.in_(listed(face_ids)))
-    theirs = Face.select(Face.id).where(Face.group == group) if group else faces
+    dated = Face.select(Face.id).join(Photo).where(Face.group == group, Photo.taken_at.is_null(False))
+    earliest = Face.select(Face.id).where(Face.id == dated.order_by(Photo.taken_at).scalar())
     named = Person.select(Person.id).where(Person.name_key.is_null(False))
     queries = (
         named.where(fn.EXISTS(faces.where(objections.against(Person.id, confirmed=True)))),
-        named.where(Person.born.is_null(False), fn.EXISTS(theirs.where(objections.unborn(Person.id)))),
+        named.where(Person.born.is_null(False), fn.EXISTS(earliest.where(objections.unborn(Person.id)))),
         Different.select(Different.first).where(Different.second == group, Different.sure == 1),
         Different.select(Different.second).where(Different.first == group, Different.sure == 1),
     )
@@ -128,13 +128,10 @@ def guessed_and_confirmed(person_id: int) -> tuple[list[int], list[int]]:
     return ids[~confirmed].tolist(), ids[confirmed].tolist()
 
 
-def both_ends(face_ids: list[int], first: int, last: int) -> list[int]:
-    return face_ids[:first] + face_ids[max(first, len(face_ids) - last) :]
-
-
 def faces_to_name_by(person_id: int) -> list[Face]:
     """The faces that show best who a group is, and then those that are most likely someone else."""
-    return visible.faces_by_id(both_ends(_least_alike_first(person_id)[::-1].tolist(), TYPICAL, DOUBTFUL))
+    ids = _least_alike_first(person_id)[::-1].tolist()
+    return visible.faces_by_id(ids[:TYPICAL] + ids[TYPICAL:][-DOUBTFUL:])
 
 
 def sides_to_compare(first: int, second: int) -> list[tuple[Person, list[Face]]]:
@@ -160,11 +157,7 @@ def _bridging_faces(person_id: int, other_id: int) -> list[Face]:
         nearest = rows[np.argsort(-np.einsum("nd,d->n", known.embeddings[rows], other))[:BRIDGING]]
         rest = rows[~np.isin(rows, nearest)]
         dates = known.traits["date"][rest]
-        rest = (
-            rest[: TYPICAL - BRIDGING]
-            if np.isnan(dates).all()
-            else spread_over(rest[np.argsort(dates)], TYPICAL - BRIDGING)
-        )
+        rest = spread_over(rest[np.argsort(dates, kind="stable")], TYPICAL - BRIDGING)
         return sorted(visible.faces_by_id(known.face_ids[np.append(nearest, rest)].tolist()), key=_when)
 
 

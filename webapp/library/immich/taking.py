@@ -96,8 +96,8 @@ def _follow(made: Changes, theirs: RemotePerson, link: ImmichPerson, report: Rep
         with suppress(UserError):  # a name that the library cannot hold
             report.counts["renamed"] += made.update(Person, Person.id == person.id, **name_columns(theirs.name))
     if theirs.born not in (None, link.born) and person.born in (None, link.born):
-        report.counts["born"] += made.update(Person, Person.id == person.id, born=theirs.born)
-        naming._withdraw_impossible_guesses(made, person.id)
+        report.counts["born"] += person.born != theirs.born
+        naming.set_born_within(made, person.id, theirs.born)
     if is_new and theirs.hidden and person.name in report.new_people:
         made.update(Person, Person.id == person.id, hidden=True)
     made.update(ImmichPerson, ImmichPerson.id == link.id, name=theirs.name or link.name, born=theirs.born)
