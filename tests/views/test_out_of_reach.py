@@ -10,7 +10,7 @@ from tests.builders import make_face, make_person, photo_on_disk, portrait, scan
 from tests.views.routes import every_route
 from tests.views.test_any_input import field_names
 from webapp.library.accounts import accounts, credentials
-from webapp.library.catalog import photos, tags
+from webapp.library.catalog import captions, photos, tags
 from webapp.library.core import history
 from webapp.library.identities import naming
 from webapp.library.sources import folders
@@ -45,7 +45,7 @@ def test_no_route_reaches_an_excluded_photo_face_or_person(library, app, client,
 
 @pytest.fixture
 def client_of(library, app, tmp_path):
-    """Photo 1 is hidden, and alone shows Wilhelmina. Xanthippe is hidden, and is a face and a tag in shown photos."""
+    """Photo 1 is hidden, and alone shows Wilhelmina. Xanthippe is hidden, and shown photos name her in every way."""
     secret, party, picnic = (
         photo_on_disk(portrait(tmp_path / f"{name}.jpg")) for name in ("secret", "party", "picnic")
     )
@@ -54,6 +54,9 @@ def client_of(library, app, tmp_path):
     make_face(party, (300, 100, 60, 80), person=make_person("Ann"), verdict="confirmed")
     make_face(picnic, guess=Person.insert(suggested_name="Xanthippe", suggested_key="xanthippe").execute())
     tags.absorb(picnic.id, ["Xanthippe"], alone=True)
+    naming.set_other_names(2, ["Yseult"])
+    captions.edit(picnic.id, "A picnic with Xanthippe, whom we call Yseult")
+    naming.suggest([make_face(picnic, (300, 100, 60, 80)).id], "Xanthippe")
     photos.set_hidden([secret.id], True)
     naming.set_hidden([2], True)
     roles = {role: accounts.create(role, "correct horse", role) for role in reversed(accounts.ROLES)}
@@ -74,7 +77,7 @@ def _contents(response):
         return b"".join(name.encode() + archive.read(name) for name in archive.namelist())
 
 
-SECRETS = rb"Wilhelmina|Xanthippe|secret\.jpg|/photos/1[/?\"]|/faces/[12]\.jpg"
+SECRETS = rb"Wilhelmina|Xanthippe|Yseult|secret\.jpg|/photos/1[/?\"]|/faces/[12]\.jpg"
 ASKED = [
     {},
     {"hidden": "true"},
@@ -86,7 +89,10 @@ ASKED = [
     {"person": 2},
     {"after": 1},
     {"q": "person:2"},
-    *({"q": typed} for typed in ("wil", "xan", "wilhelmine", "xanthipe", "xanthippe")),
+    *(
+        {"q": typed}
+        for typed in ("wil", "xan", "wilhelmine", "xanthipe", "xanthippe", "yse", "yseult", "caption:picnic")
+    ),
 ]
 
 
@@ -112,3 +118,9 @@ def test_a_viewer_still_sees_the_rest_and_an_annotator_everything(client_of):
     assert viewer.get("/search?q=Xanthippe").status_code == 422
     for path in ("/photos?hidden=1", "/photos/2", "/people?kind=hidden", "/people/complete?q=xan", "/people/1"):
         assert re.search(SECRETS, annotator.get(path).data), path
+
+
+@pytest.mark.parametrize("query", ["caption:Xanthippe", "Yseult", "probably Xanthippe"])
+def test_a_viewers_search_does_not_confirm_a_hidden_name(client_of, query):
+    answer = client_of("viewer").get("/api/v1/photos", query_string={"q": query})
+    assert answer.status_code == 422 or answer.json["items"] == []

@@ -50,7 +50,7 @@ def folder(library, tmp_path):
 def test_a_kill_at_any_moment_loses_nothing(library, folder, work):
     chance = random.Random(work)
     for _ in range(KILLS_EACH):
-        db.close()
+        library.close()
         with started([sys.executable, "-m", victim.__name__, library.root, work, folder], cwd=ROOT) as process:
             first = process.stdout.readline()
             time.sleep(chance.uniform(0, LONGEST_LIFE[work]))

@@ -4,8 +4,7 @@ import time
 from collections.abc import Callable, Generator, Hashable
 from typing import Any, TypeVar
 
-from facecore.work import SLICE_SECONDS, Finished, Progress
-from facecore.work import run_slice as run_slice
+from facecore.work import SLICE_SECONDS, Finished, Progress, run_slice
 from webapp.library.core.store import Library
 
 Result = TypeVar("Result")

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from peewee import ModelSelect, fn
 
-from facecore.work import Progress
+from facecore.work import Progress, run_slice
 from webapp.database import db, listed
 from webapp.library.catalog import previews
 from webapp.library.core import settings
-from webapp.library.core.slices import Steps, run_slice
+from webapp.library.core.slices import Steps
 from webapp.library.core.store import Library, safety_copy_path
 from webapp.library.identities import index
 from webapp.library.sources import subtrees
