@@ -6,9 +6,9 @@ Like a session, a link is a random secret of which only the digest is stored.
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime, timedelta
-from itertools import islice
+from itertools import chain
 from typing import Any
 
 from peewee import AutoField, DateTimeField, ForeignKeyField, IntegerField, ModelSelect, TextField, fn
@@ -64,17 +64,16 @@ def in_photos(where: Any) -> list[Face]:
     """The faces without a name, along the rows of each photo, and only the first of each group."""
     named = Person.select().where(Person.id == Face.group, Person.name.is_null(False))
     nameless = _askable().where(~fn.EXISTS(named))
-
-    def each() -> Iterator[Face]:
-        asked = set()
-        for photo in photos.timeline(where & fn.EXISTS(nameless.where(Face.photo == Photo.id))).limit(10 * MOST_FACES):
-            for row in rows.in_rows(list(nameless.where(Face.photo == photo))):
-                for face in row:
-                    if face.group_id is None or face.group_id not in asked:
-                        asked.add(face.group_id)
-                        yield face
-
-    return list(islice(each(), MOST_FACES))
+    chosen = photos.timeline(where & fn.EXISTS(nameless.where(Face.photo == Photo.id))).select(Photo.id)
+    by_photo: dict[int, list[Face]] = {photo_id: [] for photo_id in chosen.limit(2 * MOST_FACES).scalars()}
+    for face in nameless.where(Face.photo.in_(listed(by_photo))):
+        by_photo[face.photo_id].append(face)
+    first: dict[object, Face] = {}
+    for faces in by_photo.values():
+        if len(first) < MOST_FACES:
+            for face in chain(*rows.in_rows(faces)):
+                first.setdefault(face.group_id or face, face)
+    return list(first.values())[:MOST_FACES]
 
 
 def invite(account: Account, relative: str, face_ids: Iterable[int], days: int) -> str:
