@@ -41,6 +41,8 @@ def install(target: str, stamp: Path) -> None:
         print("The tested versions could not be installed. Trying the newest that fit this system.", file=sys.stderr)
         if not pip_install(*from_wheels):
             sys.exit("The installation failed; see above, and docs/installing.md.")
+    # pip compiles only what it copies, and many containers forbid Python to keep what it compiles at each start.
+    subprocess.run([PYTHON, "-m", "compileall", "-q", "facecore", "webapp"], cwd=ROOT, stdout=sys.stderr, check=False)
     stamp.write_bytes(wanted)
 
 

@@ -46,10 +46,12 @@ def naming(bench):
 PARTS = {
     "camera": indexing.camera,
     "album": indexing.album,
+    "copies": indexing.copies,
     "video": media.videos,
     "raw": media.raw,
     "accuracy": accuracy.run,
     "large": archive.large,
+    "busy": archive.busy,
     "turned": archive.turned,
     "upright": archive.upright,
     "naming": naming,

@@ -9,8 +9,10 @@ from pathlib import Path
 from PIL import Image
 
 from benchmarks.bench import in_words
+from benchmarks.camera_photos import busy_scenes
 from benchmarks.indexing import add, peer, scanned_album
 
+SMALL_HEIGHTS = (36, 40, 45, 50, 60, 70)  # pixels
 TURNED_ONE_IN = 6
 UPRIGHT_SETS = ("events", "news", "cmu", "lifetimes", "scenes")
 
@@ -24,6 +26,16 @@ def large(bench):
     theirs = bench.score("large", peer(bench, "opencv-half", folder)[1])
     bench.report("large: recall", ours["recall"], least=0.9, note=f"opencv-half: {in_words(theirs)}")
     bench.report("large: false boxes per photo", ours["false_per_photo"], most=0.5)
+
+
+def busy(bench):
+    """Small faces in sharp, busy scenes. One that is alone in its photo is harder: no other leads to a finer scan."""
+    sets = {"crowded": (15, SMALL_HEIGHTS * 2), "alone-40": (40, [40]), "alone-50": (20, [50])}
+    for name, (count, heights) in sets.items():
+        folder = busy_scenes(bench, name, count, heights)
+        ours = bench.score_library(name, add(bench, folder)[1])
+        theirs = bench.score(name, peer(bench, "opencv-half", folder)[1])
+        bench.report(f"busy, {name}: recall", ours["recall"], note=f"{in_words(ours)}; opencv-half: {in_words(theirs)}")
 
 
 def turned(bench):

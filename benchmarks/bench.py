@@ -39,7 +39,9 @@ class Bench:
         return self.shared / "data" / name / "photos"
 
     def truth(self, name):
-        return self.shared / "data" / name / "truth.json"
+        """Of a set that the benchmark has made, or else of a shared one."""
+        made = self.work / name / "truth.json"
+        return made if made.exists() else self.shared / "data" / name / "truth.json"
 
     def command(self, library, *arguments):
         return [sys.executable, "-m", "webapp", "--library", library, "--models", self.models, *arguments]

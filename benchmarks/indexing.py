@@ -1,5 +1,6 @@
 """Whole-process `add` into an empty library, beside the peers and beside a scan that a browser drives."""
 
+import compileall
 import json
 import re
 import shutil
@@ -11,51 +12,16 @@ from pathlib import Path
 from threading import Event
 
 import onnx
-from PIL import ExifTags, Image
+from PIL import Image
 
-from benchmarks.bench import in_words, measured
+from benchmarks.bench import ROOT, in_words, measured
+from benchmarks.camera_photos import SERIES, busy_scenes, series
 from benchmarks.server import browser_page, p95, serving
 from webapp.library.engines.registry import NETWORKS
 
 PEERS = Path(__file__).with_name("peers.py")
-COPIES, QUICK_COPIES = 30, 3  # of each of the 16 camera photos
 PAGES = ("/photos", "/people", "/review")
-
-
-def camera_copies(bench, copies):
-    """Copies of the camera photos whose pixels and times differ, so that each counts as a photo of its own.
-
-    One step of the quantisation table is changed, which alters pixels and keeps each camera's own coding and file size.
-    """
-    folder = bench.work / f"camera-{copies}"
-    if not folder.exists():
-        folder.mkdir()
-        for original in bench.photos("camera").iterdir():
-            content = bytearray(original.read_bytes())
-            at = _first_table(content) + 1
-            for copy in range(copies):
-                changed = content.copy()
-                changed[at + copy % 60] = content[at + copy % 60] % 250 + 1 + copy // 60
-                (folder / f"{copy:02} {original.name}").write_bytes(_taken_at(copy, changed))
-    return folder
-
-
-def _taken_at(second, jpeg):
-    when = f"2020:06:01 12:{second // 60:02}:{second % 60:02}"
-    dated, count = re.subn(rb"\d{4}:\d\d:\d\d \d\d:\d\d:\d\d", when.encode(), jpeg)
-    if count:
-        return dated
-    exif = Image.Exif()
-    exif[ExifTags.Base.DateTime] = when
-    return jpeg[:2] + b"\xff\xe1" + (len(exif.tobytes()) + 2).to_bytes(2) + exif.tobytes() + jpeg[2:]
-
-
-def _first_table(jpeg):
-    """Where the main picture's first quantisation table starts. Segments are skipped whole: EXIF holds a JPEG too."""
-    at = 2
-    while jpeg[at + 1] != 0xDB:
-        at += 2 + int.from_bytes(jpeg[at + 2 : at + 4])
-    return at + 5
+BUSY_SCENES, FAMILY_FACES = 4, (250, 400)  # photos beside the 16 from cameras, and the heights of the faces in each
 
 
 def peer(bench, name, folder):
@@ -88,6 +54,8 @@ def scanned_album(bench):
 
 def warm_up(bench):
     """The first run on a machine also prepares the two networks, once for all libraries."""
+    for package in ("facecore", "webapp"):
+        compileall.compile_dir(ROOT / package, quiet=1)  # as installing does
     folder = bench.work / "one"
     folder.mkdir(exist_ok=True)
     Image.new("RGB", (64, 64)).save(folder / "blank.jpg")
@@ -107,25 +75,48 @@ def _beside(bench, what, ours, theirs, least, photos=1):
 
 
 def camera(bench):
-    """Camera JPEGs of 8 to 24 megapixels: the first pass alone, and the whole scan."""
-    copies = QUICK_COPIES if bench.quick else COPIES
-    folder, costs = camera_copies(bench, copies), {}
-    for command, name, least in (("add --quick", "opencv", 2.5), ("add", "opencv-half", 2)):
-        cost = costs[command] = add(bench, folder, "library", *command.split()[1:])[0]
-        _rate(bench, f"camera: {command}", cost, folder, re.findall(r"[\d,]+ faces", cost.output)[-1])
-        _beside(bench, f"camera: {command} beside {name}", cost, _camera_peer(bench, name, folder), least)
-    bench.report("camera: add, memory of all its processes", costs["add"].megabytes, "MB")
+    """Camera JPEGs and busy scenes, without dates and with them: the first pass alone, and the whole scan."""
+    copies = 3 if bench.quick else SERIES
+    busy = busy_scenes(bench, "busy", BUSY_SCENES, FAMILY_FACES)
+    originals = sorted([*bench.photos("camera").iterdir(), *busy.iterdir()])
+    for kind, least in (("undated", 2.5), ("dated", 3)):
+        folder = series(bench.work / kind, originals, copies, dated=kind == "dated")
+        quick, whole = (add(bench, folder, "library", *options)[0] for options in (["--quick"], []))
+        for command, cost, name, target in (("add --quick", quick, "opencv", least), ("add", whole, "opencv-half", 2)):
+            _rate(
+                bench,
+                f"{kind}: {command}",
+                cost,
+                folder,
+                re.findall(r"[\d,]+ photos? and [\d,]+ faces", cost.output)[-1],
+            )
+            _beside(bench, f"{kind}: {command} beside {name}", cost, _camera_peer(bench, name, folder), target)
+    bench.report("dated: add, memory of all its processes", whole.megabytes, "MB")
     if bench.face_recognition:
-        theirs = _camera_peer(bench, "face_recognition", bench.photos("camera"))
-        _beside(bench, "camera: add --quick beside face_recognition", costs["add --quick"], theirs, 30, copies)
+        theirs = _camera_peer(bench, "face_recognition", series(bench.work / "originals", originals, 1))
+        _beside(bench, "dated: add --quick beside face_recognition", quick, theirs, 30, copies)
     else:
         print("face_recognition is left out: see --face-recognition.")
-    _in_browser(bench, "camera", folder, costs["add"].seconds)
+    _in_browser(bench, "dated", folder, whole.seconds)
+
+
+def copies(bench):
+    """Many files with one picture: the same bytes, and the same pixels under other tags."""
+    content = min(bench.photos("album").iterdir()).read_bytes()
+    for kind, endings in (("identical", [b""] * 1000), ("retagged", [b"%d" % number for number in range(1000)])):
+        seconds = []
+        for count in (100, 1000):
+            (folder := bench.work / f"{kind}-{count}").mkdir()
+            for number, ending in enumerate(endings[:count]):
+                (folder / f"{number}.jpg").write_bytes(content + ending)
+            seconds.append(add(bench, folder)[0].cpu_seconds)
+        note = f"{seconds[0]:.1f} and {seconds[1]:.1f} CPU s"
+        bench.report(f"1,000 {kind} copies, time beside 100", seconds[1] / seconds[0], "times", most=10, note=note)
 
 
 def _camera_peer(bench, name, folder):
     cost, found = peer(bench, name, folder)
-    _rate(bench, f"camera: {name}", cost, folder, f"{len(json.loads(found.read_text())['annotations']):,} faces")
+    _rate(bench, f"{folder.name}: {name}", cost, folder, f"{len(json.loads(found.read_text())['annotations']):,} faces")
     return cost
 
 

@@ -9,6 +9,7 @@ from PIL import Image
 from facecore.arrays import Floats, Pixels
 
 OVERVIEW_PIXELS = 800_000  # a 12 MP photo at a quarter of its width, which a JPEG gives without resizing
+CLOSER_SCALE = 1 / 2  # at which the closer pass has the photo decoded
 
 
 class Picture:
@@ -80,19 +81,20 @@ class Picture:
         matrix = matrix * np.array([[source.width / self.size[0]], [source.height / self.size[1]]])
         while 1 < source.width * source.height <= 2 * OVERVIEW_PIXELS and np.hypot(*matrix[:, 0]) >= 4:
             source, matrix = self.reduced(source, 2), matrix / 2
-        upright = b == c == 0 and d > 0 and abs(a) * size[0] <= self.size[0] and d * size[1] <= self.size[1]
-        return np.asarray(_upright_cut(source, matrix, size) if upright else _turned_cut(source, matrix, size))
+        upright = b == c == 0 and abs(a) * size[0] <= self.size[0] and abs(d) * size[1] <= self.size[1]
+        return _upright_cut(source, matrix, size) if upright else np.asarray(_turned_cut(source, matrix, size))
 
 
-def _upright_cut(source: Image.Image, matrix: Floats, size: tuple[int, int]) -> Image.Image:
+def _upright_cut(source: Image.Image, matrix: Floats, size: tuple[int, int]) -> Pixels:
     """Without a turn, rows and columns are resampled separately, which is several times faster."""
     (across, _, left), (_, down, top) = matrix.tolist()
     left, right = sorted((left, left + across * size[0]))
-    bottom, margin = top + down * size[1], max(abs(across), down, 1)
+    top, bottom = sorted((top, top + down * size[1]))
+    margin = max(abs(across), abs(down), 1)
     x, y = floor(left - margin), floor(top - margin)
     region = source.crop((x, y, ceil(right + margin), ceil(bottom + margin)))
     cut = region.resize(size, Image.Resampling.BILINEAR, (left - x, top - y, right - x, bottom - y), reducing_gap=1.0)
-    return cut.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if across < 0 else cut
+    return np.asarray(cut.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if across < 0 else cut)[:: 1 if down > 0 else -1]
 
 
 def _turned_cut(source: Image.Image, matrix: Floats, size: tuple[int, int]) -> Image.Image:

@@ -11,7 +11,7 @@ from facecore.arrays import Floats, Pixels
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when onnxruntime is imported
 
 Recipe = Literal["yunet", "sface"]
-RECIPE_VERSION = 2  # raise it when a recipe changes, so that cached files are made again
+RECIPE_VERSION = 3  # raise it when a recipe changes, so that cached files are made again
 # Named one by one, because onnxruntime also offers providers that send the work to another machine.
 GPU_PROVIDERS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "DmlExecutionProvider")
 

@@ -113,14 +113,16 @@ def sface(model_file: Path) -> onnx.ModelProto:
         [node for node in nodes if node.op_type == kind] for kind in ("Conv", "BatchNormalization", "PRelu", "Gemm")
     )
     writer = GraphWriter()
-    layer = _Bytes(writer.INPUT, step=1 / 128, zero=128)
+    # With a fourth, unused channel, onnxruntime takes a much faster way through the first convolution.
+    first = layer = _Bytes(writer.add("Pad", writer.INPUT, np.array([0] * 7 + [1])), step=1 / 128, zero=128)
     signs = np.ones(3)
     for convolution, norm, prelu in zip(convolutions, norms, prelus, strict=False):
         layout = attributes_of(convolution)
         weights = constants[convolution.input[1]] * signs.reshape((-1, 1, 1, 1) if layout["group"] > 1 else (-1, 1, 1))
         gain, bias = _normalisation(norm, constants)
-        if layer.name == writer.INPUT:  # the published network subtracts 127.5, not 128
+        if layer is first:  # the published network subtracts 127.5, not 128
             bias = bias + gain * weights.sum(axis=(1, 2, 3)) * layer.step / 2
+            weights = np.pad(weights, ((0, 0), (0, 1), (0, 0), (0, 0)))
         # PRelu is max(x, slope * x) for slopes up to 1. Steeper channels are negated, and the next layer undoes that.
         slopes = constants[prelu.input[1]][:, None]
         signs = np.where(slopes.ravel() > 1, -1.0, 1.0)

@@ -1,61 +1,55 @@
 """The closer pass, which finds faces from about 40 pixels high in a photo of any size.
 
-The photo is scanned at half its size. Such a face is then so small that the network often gives only a faint hint of
-it, so each hint is enlarged and scanned again. That costs far less than a scan at full size.
+Where a face is too small for it, the network still gives a faint hint. So the photo is scanned at a quarter of its
+size, the surroundings of the hints at half size, and those of the hints that are left at full size. Only a photo that
+turns out to have small faces is scanned whole at half size, which finds those that gave no hint at first.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from math import ceil
 
 import numpy as np
-from PIL import Image, ImageChops, ImageFilter, ImageStat
+from PIL import Image, ImageStat
 
-from facecore.arrays import Bools, Floats
+from facecore.arrays import Floats
 from facecore.detections import Detections
 from facecore.detectors.yunet.upright import SURE
 from facecore.detectors.yunet.views import CANDIDATE, DOUBTFUL, Views, concatenated, distinct, faces_of, five_of, moved
 from facecore.geometry import parts_of
-from facecore.picture import Picture
+from facecore.picture import CLOSER_SCALE, Picture
 
-SCALE = 1 / 2
-# The network runs twice as fast on parts that fit the processor's cache. Each is seen with a margin around it.
-PART, MARGIN = 512, 16
-CELL = 32  # pixels of the scan; a cell is searched or skipped as a whole
-COARSE = 4  # times smaller: the copy that shows which cells are flat, and the faces too large for the margin
-FLAT = 5  # grey levels by which a pixel of that copy stands out from its neighbours; in a dim face, one does by 12
+# Sizes are in pixels of the photo at half size.
+# The network runs faster on parts that fit the processor's cache. A small face lies whole in one of them.
+PART, OVERLAP = 576, 32
 MONOCHROME = 4  # levels by which the colours of a black-and-white photo vary, at most
 MONOCHROME_ENLARGING, MOST_ENLARGED_PIXELS = 1.4, 16_000_000
 
-HINT = 0.015  # the least score
-ENLARGED_SHARE = 0.155  # of the photo: a limit for those that are all gravel or leaves
-WORTH_A_LOOK = 0.5
-SMALL_FACE = 32  # pixels of the scan. Up to twice that, a face is enlarged if it gives a clearer hint
-CLEARER_HINT = 0.15
-ENLARGING, HINT_BATCH = 2, 32
+FAINT_HINT, HINT, CLEAR_HINT = 0.005, 0.015, 0.15  # the least scores: at a quarter, at half size, and of a larger face
+# Hints followed for each megapixel, the best first: a limit for photos that are all gravel or leaves.
+MOST_FAINT_HINTS, MOST_HINTS, MOST_AMONG_SMALL_FACES = 200, 20, 100
+SMALL_FACE, SURROUNDINGS = 32, 40
+SHEET_COLUMNS, SHEET_CUTS = 4, 64
+WORTH_A_LOOK, CONVINCING = 0.5, 0.8
 # This pass searches many more places than the first, so more things pass for a face. Its scores count for less.
-SCORES, DISCOUNTED_SCORES = (0, 0.68, 0.8, 0.9, 1), (0, DOUBTFUL, 0.66, 0.9, 1)
+SCORES, DISCOUNTED_SCORES = (0, 0.68, CONVINCING, 0.9, 1), (0, DOUBTFUL, 0.66, 0.9, 1)
 
 
 def candidates(views: Views, picture: Picture, known: Floats) -> Detections:
     """Whatever may be a face, apart from those in the boxes (n, 4) that are known."""
-    image, coarse = _copies_to_scan(picture)
+    image = _copy_to_scan(picture)
     back = np.divide(picture.size, image.size)
-    cells = _detailed(coarse) & ~_covered(known / np.tile(back, 2), image.size)
-    seen = _scan_in_parts(views, image, cells, HINT)
-    heights = seen.boxes[:, 3]
-    small = _hints(seen[heights < SMALL_FACE], image, SMALL_FACE)
-    is_unsure = (seen.scores >= CLEARER_HINT) & (heights > 0.75 * SMALL_FACE) & (heights < 2 * SMALL_FACE)
-    larger = _hints(apart_from(seen.boxes[seen.scores >= SURE], seen[is_unsure]), image, 2 * SMALL_FACE)
-    near = concatenated(
-        seen[(heights >= SMALL_FACE) & (seen.scores >= CANDIDATE)],
-        *_enlarged(views, image, small, SMALL_FACE),
-        *_enlarged(views, image, larger, 2 * SMALL_FACE),
-    )
-    is_finer_than_first_pass = picture.overview_scale / 2 < SCALE / COARSE
-    far = _scan_in_parts(views, coarse, np.full(_grid(coarse.size), is_finer_than_first_pass), CANDIDATE)
-    found = concatenated(moved(near, back), moved(far, back * COARSE))
-    return distinct(apart_from(known, found[found.scores >= WORTH_A_LOOK]))
+    known = known / np.tile(back, 2)
+    far = apart_from(known, moved(_scan(views, picture.reduced(image, 2), FAINT_HINT), np.full(2, 2)))
+    found = far[(far.scores >= WORTH_A_LOOK) & (far.boxes[:, 3] >= SMALL_FACE)]
+    if not _has_small_face(known):
+        # The size of a faint hint says little.
+        near = _around(views, image, far[far.boxes[:, 3] < 2 * SMALL_FACE], SURROUNDINGS, MOST_FAINT_HINTS)
+        found = concatenated(found, _followed(views, image, near, MOST_HINTS))
+    if _has_small_face(settled := np.concatenate([known, found.boxes[found.scores >= CONVINCING]])):
+        near = apart_from(settled, _scan(views, image, HINT))
+        found = concatenated(found, _followed(views, image, near, MOST_AMONG_SMALL_FACES))
+    return moved(distinct(apart_from(known, found)), back)
 
 
 def discounted(faces: Detections) -> Detections:
@@ -68,79 +62,65 @@ def apart_from(known: Floats, faces: Detections) -> Detections:
     return faces[np.delete(np.arange(len(faces)), parts_of(faces.boxes, known, 0.5)[:, 0])]
 
 
-def _copies_to_scan(picture: Picture) -> tuple[Image.Image, Image.Image]:
-    """The fine and the coarse one. Without colour the network needs a face to be larger, so those are enlarged."""
-    image = picture.roughly(SCALE)
-    coarse = image.reduce(COARSE)
-    colours = ImageStat.Stat(coarse.reduce(4).convert("YCbCr")).stddev[1:]
+def _has_small_face(boxes: Floats) -> bool:
+    return bool((boxes[:, 3] < SMALL_FACE).any())
+
+
+def _copy_to_scan(picture: Picture) -> Image.Image:
+    """Without colour the network needs a face to be larger, so a black-and-white photo is enlarged."""
+    image = picture.roughly(CLOSER_SCALE)
+    colours = ImageStat.Stat(image.resize((64, 64), Image.Resampling.NEAREST).convert("YCbCr")).stddev[1:]
     if max(colours) < MONOCHROME and image.width * image.height <= MOST_ENLARGED_PIXELS:
-        image = image.resize([round(side * MONOCHROME_ENLARGING) for side in image.size], Image.Resampling.BILINEAR)
-        coarse = image.reduce(COARSE)
-    return image, coarse
+        return image.resize([round(side * MONOCHROME_ENLARGING) for side in image.size], Image.Resampling.BILINEAR)
+    return image
 
 
-def _grid(size: tuple[int, int]) -> tuple[int, int]:
-    return ceil(size[1] / CELL), ceil(size[0] / CELL)
+def _followed(views: Views, image: Image.Image, seen: Detections, most: int) -> Detections:
+    """What is worth a look, once the hints among what was seen have been enlarged."""
+    heights = seen.boxes[:, 3]
+    is_unsure = (seen.scores >= CLEAR_HINT) & (heights > 0.75 * SMALL_FACE) & (heights < 2 * SMALL_FACE)
+    larger = apart_from(seen.boxes[seen.scores >= SURE], seen[is_unsure])
+    found = concatenated(
+        seen[heights >= SMALL_FACE],
+        _around(views, image, seen[heights < SMALL_FACE], SMALL_FACE, most, enlarging=2),
+        _around(views, image, larger, 2 * SMALL_FACE, most / 4, enlarging=2),
+    )
+    return found[found.scores >= WORTH_A_LOOK]
 
 
-def _detailed(coarse: Image.Image) -> Bools:
-    """Which cells show anything: sky, a wall or a blurred background cannot hold a face."""
-    grey = coarse.convert("L")
-    detail = np.asarray(ImageChops.difference(grey, grey.filter(ImageFilter.BoxBlur(1))))
-    rows, columns = (np.arange(0, length, CELL // COARSE) for length in detail.shape)
-    return np.asarray(np.maximum.reduceat(np.maximum.reduceat(detail, rows), columns, axis=1) > FLAT)
-
-
-def _covered(boxes: Floats, size: tuple[int, int]) -> Bools:
-    """Which cells lie well inside a box. Its corners may show someone behind."""
-    covered = np.zeros(_grid(size), bool)
-    inner = np.hstack([boxes[:, :2] + boxes[:, 2:] * 0.15, boxes[:, :2] + boxes[:, 2:] * 0.85]).clip(0) / CELL
-    for left, top, right, bottom in inner.tolist():
-        covered[ceil(top) : int(bottom), ceil(left) : int(right)] = True
-    return covered
-
-
-def _hints(seen: Detections, image: Image.Image, side: int) -> Floats:
-    """The centres (n, 2) of the likeliest faces up to this size, one for each spot."""
-    seen = seen[np.argsort(-seen.scores, kind="stable")]
-    centres = seen.boxes[:, :2] + seen.boxes[:, 2:] / 2
-    _, best = np.unique(centres // (side / 2) @ np.array([1, 1j]), return_index=True)
-    return np.asarray(centres[np.sort(best)[: ceil(ENLARGED_SHARE * image.width * image.height / side**2)]])
-
-
-def _enlarged(views: Views, image: Image.Image, centres: Floats, side: int) -> Iterator[Detections]:
-    """What a scan of the enlarged surroundings of each centre shows, in pixels of the image."""
-    corners, large = (centres - side / 2).round().astype(int), ENLARGING * side
-    for start in range(0, len(corners), HINT_BATCH):
-        batch = corners[start : start + HINT_BATCH]
-        cuts = Image.new("RGB", (side, side * len(batch)))  # one above the other, to enlarge them at once
-        for index, (x, y) in enumerate(batch.tolist()):
-            cuts.paste(image.crop((x, y, x + side, y + side)), (0, side * index))
-        enlarged = np.asarray(cuts.resize((large, large * len(batch)), Image.Resampling.BILINEAR))
-        owners, seen = views.run(enlarged.reshape(-1, large, large, 3))
-        boxes = seen.boxes / ENLARGING + np.pad(batch[owners], ((0, 0), (0, 2)))
-        yield faces_of(boxes, seen.scores, five_of(seen) / ENLARGING + batch[owners, None])
-
-
-def _scan_in_parts(views: Views, image: Image.Image, cells: Bools, least: float) -> Detections:
-    found = []
-    for left, top, right, bottom in _parts(cells):
-        start = max(left - MARGIN, 0), max(top - MARGIN, 0)
-        end = min(right + MARGIN, image.width), min(bottom + MARGIN, image.height)
-        seen = views.scan_part(image, (*start, *end), least)
-        # A face at the margin's edge is cut off, and the next part sees it whole.
-        centres, slack = seen.boxes[:, :2] + seen.boxes[:, 2:] / 2, MARGIN / 2
-        inside = (centres >= (left - slack, top - slack)) & (centres < (right + slack, bottom + slack))
-        found.append(seen[inside[:, 0] & inside[:, 1]])
+def _around(
+    views: Views, image: Image.Image, hints: Detections, side: int, most: float, enlarging: int = 1
+) -> Detections:
+    """What is seen in a square around each of the best hints. The squares are scanned side by side, on sheets."""
+    centres, found = _centres(hints)[np.argsort(-hints.scores, kind="stable")], []
+    for shift in (0, 0.5):  # the best hint of each spot, also where a spot lies across a line of the grid
+        centres = centres[np.sort(np.unique((2 * centres / side + shift) // 1 @ (1, 1j), return_index=True)[1])]
+    centres = centres[: ceil(most * image.width * image.height / 1e6)]
+    for start in range(0, len(centres), SHEET_CUTS):
+        corners = (centres[start : start + SHEET_CUTS] - side / 2).round().astype(int)
+        grid = np.array([SHEET_COLUMNS, ceil(len(corners) / SHEET_COLUMNS)])
+        sheet = Image.new("RGB", (grid * side).tolist())
+        for index, (x, y) in enumerate(corners.tolist()):
+            row, column = divmod(index, SHEET_COLUMNS)
+            sheet.paste(image.crop((x, y, x + side, y + side)), (column * side, row * side))
+        sheet = sheet.resize((grid * side * enlarging).tolist(), Image.Resampling.BILINEAR)
+        seen = views.scan_part(sheet, (0, 0, *sheet.size), HINT if enlarging == 1 else CANDIDATE)
+        seen = moved(seen, np.full(2, 1 / enlarging))
+        places = (_centres(seen) // side).astype(int).clip(0, grid - 1)
+        shifts = corners.take(places @ (1, SHEET_COLUMNS), axis=0, mode="clip") - places * side
+        boxes = np.hstack([seen.boxes[:, :2] + shifts, seen.boxes[:, 2:]])
+        found.append(faces_of(boxes, seen.scores, five_of(seen) + shifts[:, None]))
     return concatenated(*found)
 
 
-def _parts(cells: Bools) -> Iterator[tuple[int, int, int, int]]:
-    """Left, top, right and bottom of parts that hold all the chosen cells, each trimmed to those that it holds."""
-    bands = [np.array_split(np.arange(length), ceil(length * CELL / PART)) for length in cells.shape]
-    for rows in bands[0]:
-        for columns in bands[1]:
-            down, across = np.nonzero(cells[np.ix_(rows, columns)])
-            if len(down):
-                first, last = (columns[across.min()], rows[down.min()]), (columns[across.max()], rows[down.max()])
-                yield int(first[0] * CELL), int(first[1] * CELL), int(last[0] + 1) * CELL, int(last[1] + 1) * CELL
+def _scan(views: Views, image: Image.Image, least: float) -> Detections:
+    found = []
+    starts = (range(0, max(side - OVERLAP, 1), PART - OVERLAP) for side in image.size)
+    for left, top in product(*starts):
+        end = min(left + PART, image.width), min(top + PART, image.height)
+        found.append(views.scan_part(image, (left, top, *end), least))
+    return concatenated(*found)
+
+
+def _centres(faces: Detections) -> Floats:
+    return faces.boxes[:, :2] + faces.boxes[:, 2:] / 2

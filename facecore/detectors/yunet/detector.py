@@ -24,7 +24,7 @@ from facecore.detectors.yunet.views import (
     tilts_of,
 )
 from facecore.landmarks import LandmarkRegressor
-from facecore.picture import Picture
+from facecore.picture import CLOSER_SCALE, Picture
 from facecore.schemes import FIVE_SHAPE, THREE_FROM_FIVE
 
 LARGEST_DROP = 0.12  # a second look can doubt a face, but not overrule a first look that was sure
@@ -53,7 +53,7 @@ class YuNet:
         return self._checked(picture, *self._candidates(picture))
 
     def detect_closer(self, picture: Picture, known: Floats) -> Detections:
-        faces = self._checked(picture, closer.candidates(self._views, picture, known), closer.SCALE)
+        faces = self._checked(picture, closer.candidates(self._views, picture, known), CLOSER_SCALE)
         return closer.apart_from(known, closer.discounted(faces))
 
     def is_plainly_upright(self, faces: Detections) -> bool:
@@ -90,10 +90,17 @@ class YuNet:
         seen = distinct(concatenated(seen, far)) if far else seen
         heights = seen.boxes[:, 3]
         noticed = (seen.scores >= 0.5) & (heights * scale < SMALL_FACE) & (heights > BYSTANDER * self._largest(seen))
-        if (scale < 1 and noticed.any()) or (seen.scores >= self.threshold).sum() >= CROWD:
-            scale = min(2 * scale, LARGEST_SCALE)
+        if (seen.scores >= self.threshold).sum() >= CROWD or self._any_holds_up(picture, seen[noticed], scale):
+            is_enough_at_hand = scale < 1 / 4 and picture.scale_at_hand >= 1.5 * scale  # the closer pass does the rest
+            scale = min(2 * scale, 1 / 4 if is_enough_at_hand else LARGEST_SCALE)
             seen = distinct(concatenated(seen, self._views.scan(picture, scale)))
         return seen, min(scale, 1)
+
+    def _any_holds_up(self, picture: Picture, faces: Detections, scale: float) -> bool:
+        """Whether a larger scan is worth its cost. In a busy scene, some speck nearly always passes for a face."""
+        if scale >= 1 or not len(faces):
+            return False
+        return bool(self._views.look(picture, faces.boxes, np.zeros(len(faces)), scale).faces.scores.max() >= DOUBTFUL)
 
     def _largest(self, faces: Detections) -> float:
         """The height of the largest face that is not doubtful."""

@@ -51,7 +51,7 @@ class Views:
         The photo is decoded at no more than `scale` for it.
         """
         steps = np.maximum(boxes[:, 2:].max(axis=1) / TILE_FACE, 1 / (MOST_ENLARGED * scale))[:, None]
-        downwards = np.stack([np.sin(tilts), np.cos(tilts)], axis=1)
+        downwards = np.stack([np.sin(tilts), np.cos(tilts)], axis=1).round(12)  # so that upside down is no tilt
         turns = np.stack([downwards[:, ::-1] * np.array([-1, 1]), downwards], axis=2) * steps[..., None]
         origins = boxes[:, :2] + boxes[:, 2:] / 2 - turns.sum(axis=2) * TILE / 2
         matrices = np.concatenate([turns, origins[..., None]], axis=2)
