@@ -27,7 +27,7 @@ MONOCHROME_ENLARGING, MOST_ENLARGED_PIXELS = 1.4, 16_000_000
 
 FAINT_HINT, HINT, CLEAR_HINT = 0.005, 0.015, 0.15  # the least scores: at a quarter, at half size, and of a larger face
 # Hints followed for each megapixel, the best first: a limit for photos that are all gravel or leaves.
-MOST_FAINT_HINTS, MOST_HINTS, MOST_AMONG_SMALL_FACES = 200, 20, 100
+MOST_FAINT_HINTS, MOST_HINTS, MOST_AMONG_SMALL_FACES = 200, 12, 100
 SMALL_FACE, SURROUNDINGS = 32, 40
 SHEET_COLUMNS, SHEET_CUTS = 4, 64
 WORTH_A_LOOK, CONVINCING = 0.5, 0.8

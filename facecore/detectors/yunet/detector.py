@@ -21,6 +21,7 @@ from facecore.detectors.yunet.views import (
     distinct,
     faces_of,
     five_of,
+    no_faces,
     tilts_of,
 )
 from facecore.landmarks import LandmarkRegressor
@@ -60,7 +61,7 @@ class YuNet:
         return upright.is_plainly_upright(faces)
 
     def upright_turn(self, picture: Picture, faces: Detections) -> int:
-        return upright.quarter_turns(self._views, picture, faces)
+        return upright.quarter_turns(self._views, picture, faces if len(faces) else no_faces())
 
     def points_in(self, picture: Picture, boxes: Floats) -> Floats:
         points = LandmarkRegressor.starter().points_in(picture, boxes)

@@ -5,6 +5,7 @@ import re
 from PIL import ImageFile
 
 LEAST_SHARE = 1 / 10  # of the rows; with fewer there is no picture to speak of
+READ_BYTES = 2**20  # the decoder slows down near the end of each block that it is given
 COARSE_SCALE = 1 / 4  # at this size a block of 8 x 8 pixels shows little but its first three coefficients
 _COEFFICIENTS = frozenset(range(3))
 _START_OF_FRAME, _START_OF_SCAN, _END = 0xC2, 0xDA, b"\xff\xd9"
@@ -44,6 +45,7 @@ def load(image: ImageFile.ImageFile) -> bool:
         return _END
 
     image.load_read = read  # type: ignore[attr-defined]
+    image.decodermaxblock = READ_BYTES
     try:
         image.load()
     except OSError as error:
