@@ -148,7 +148,8 @@ def clip(box: Box, size: Size) -> Box | None:
 
 def is_near(point: Point, box: Box, margin: float) -> bool:
     """Whether a point lies in the box, widened on each side by `margin` times its size."""
-    return all(-margin <= (point[axis] - box[axis]) / box[axis + 2] <= 1 + margin for axis in (0, 1))
+    (x, y), (left, top, width, height) = point, box
+    return -margin <= (x - left) / width <= 1 + margin and -margin <= (y - top) / height <= 1 + margin
 
 
 def points_fit(points: Points, box: Box, margin: float) -> bool:

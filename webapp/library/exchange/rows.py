@@ -1,5 +1,6 @@
 """The faces of many photos at once, as rows. An import or export may look at all of them, and models are too slow."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from peewee import JOIN, fn
 
 from facecore.arrays import Floats
 from facecore.matching import pair_faces
-from webapp.database import listed
+from webapp.database import db, listed
 from webapp.formats.labels import Box, FaceLabel
 from webapp.models import Face, NotPerson, Person
 
@@ -23,11 +24,7 @@ class FaceRow(NamedTuple):
     y: float = 0
     width: float = 0
     height: float = 0
-    points: Any = None
     clicked: bool = False
-    landmarks: Any = None
-    landmark_guesses: Any = None
-    attributes: Any = None
     source: str = ""
     score: float | None = None
     verdict: str | None = None
@@ -39,6 +36,10 @@ class FaceRow(NamedTuple):
     person: int | None = None
     guess: int | None = None
     name: str | None = None  # of the person, or else of the guess
+    points: Any = None
+    landmarks: Any = None
+    landmark_guesses: Any = None
+    attributes: Any = None
 
     @property
     def box(self) -> Box:
@@ -53,6 +54,8 @@ def partners(labels: Sequence[FaceLabel], faces: Sequence[FaceRow | FaceLabel]) 
     """The index of the face that each label marks. Like goes with like first: a face may have a rejected box too."""
     found: dict[int, int] = {}
     for live_label, live_face in ((True, True), (False, False), (True, False), (False, True)):
+        if len(found) == min(len(labels), len(faces)):
+            break
         taken = set(found.values())
         left = [index for index, label in enumerate(labels) if label.live == live_label and index not in found]
         free = [index for index, face in enumerate(faces) if face.live == live_face and index not in taken]
@@ -63,11 +66,11 @@ def partners(labels: Sequence[FaceLabel], faces: Sequence[FaceRow | FaceLabel]) 
 
 
 def rows_by_photo(photo_ids: Iterable[int]) -> dict[int, list[FaceRow]]:
-    query: Any = Face.select(*(getattr(Face, name) for name in FaceRow._fields[:-1]), Person.name)
+    query = Face.select(*(Person.name if name == "name" else getattr(Face, name) for name in FaceRow._fields))
     query = query.join(Person, JOIN.LEFT_OUTER, on=Person.id == fn.COALESCE(Face.person, Face.guess))
-    rows = defaultdict(list)
-    for row in map(FaceRow._make, query.where(Face.photo.in_(listed(photo_ids))).order_by(Face.id).tuples()):
-        rows[row.photo].append(row)
+    rows, plain = defaultdict(list), FaceRow._fields.index("points")  # from there on, the columns are JSON
+    for row in db.execute(query.where(Face.photo.in_(listed(photo_ids))).order_by(Face.id)):
+        rows[row[1]].append(FaceRow(*row[:plain], *[text and json.loads(text) for text in row[plain:]]))
     return rows
 
 

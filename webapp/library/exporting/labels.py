@@ -44,8 +44,10 @@ def for_files(export: Export, photo_ids: list[int], frame: Frame = Frame.PIXELS)
 def upright(export: Export, photo_ids: list[int], *, doubtful: bool = False) -> Labelled:
     """Labels in the library's own frame, not yet counted."""
     everything, known = export.options.everything, schemes.by_name()
+    state = Photo.complete, Photo.turn, Photo.turn_source, Photo.hidden
+    query = Photo.select(Photo.id, Photo.digest, Photo.width, Photo.height, *state)
     for page in chunked(photo_ids, PAGE):
-        photos = {photo.id: photo for photo in Photo.select().where(Photo.id.in_(listed(page))).namedtuples()}
+        photos = {photo.id: photo for photo in query.where(Photo.id.in_(listed(page))).namedtuples()}
         rows, refusals = rows_by_photo(page), refusals_by_face(page if everything else ())
         sets = {one.name: proposals.on_photos(one, page) for one in proposals.listing() if everything}
         on_faces = _decisions(Face, (row.id for own in rows.values() for row in own if everything))
@@ -115,7 +117,7 @@ def _label(
         name_is_guess=bool(name and confirmed and not row.person),
         rejected=row.status == "rejected",
         doubtful=row.status == "doubtful",
-        left_out=row.left_out and row.status == "doubtful",
+        left_out=bool(row.left_out) and row.status == "doubtful",
         source=row.source if options.everything else None,
         landmarks=landmarks,
         points_are_guess=bool(decided and points and not row.clicked),

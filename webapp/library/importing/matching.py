@@ -42,7 +42,23 @@ class Matched:
     ran_on: set[int] = field(default_factory=set)  # photos that a model must have seen, though its results lack them
 
     def add(self, photo_id: int, labels: PhotoLabels) -> None:
-        self.photos[photo_id] = _together(self.photos.get(photo_id) or replace(labels, faces=[]), labels, self)
+        """An entry joins the earlier ones for its photo, such as that of a copy. A conflict is reported."""
+        disputes: list[str] = []
+        faces = listed_once(labels.faces, disputes, labels.file_name)
+        if (first := self.photos.get(photo_id)) is None:
+            self.photos[photo_id] = first = replace(labels, faces=faces)
+        else:
+            pairs = [(one, len(first.faces) + other) for one, other in partners(first.faces, faces).items()]
+            whole = min(first, labels, key=lambda entry: (entry.is_crop, not entry.complete))
+            self.photos[photo_id] = replace(
+                first,
+                faces=_united(first.faces + faces, pairs, disputes, labels.file_name),
+                proposal_sets={**labels.proposal_sets, **first.proposal_sets},
+                complete=whole.complete,
+                is_crop=whole.is_crop,
+            )
+        for dispute in disputes:
+            self.complain(labels, f"conflicts with {first.file_name} on one face: {dispute}")
 
     def complain(self, entry: PhotoLabels, reason: str) -> None:
         self.problems.append((entry.file_name or f"Image {entry.id}", reason))
@@ -173,30 +189,17 @@ def _with_doubt(face: FaceLabel) -> FaceLabel:
     return face
 
 
-def _together(first: PhotoLabels, second: PhotoLabels, matched: Matched) -> PhotoLabels:
-    """An entry, with the earlier ones for its photo, such as that of a copy. A conflict is reported."""
-    disputes: list[str] = []
-    faces = listed_once(second.faces, disputes, second.file_name)
-    pairs = [(one, len(first.faces) + other) for one, other in partners(first.faces, faces).items()]
-    faces = _united(first.faces + faces, pairs, disputes, second.file_name)
-    for dispute in disputes:
-        matched.complain(second, f"conflicts with {first.file_name} on one face: {dispute}")
-    whole = min(first, second, key=lambda entry: (entry.is_crop, not entry.complete))
-    together = replace(first, faces=faces, proposal_sets={**second.proposal_sets, **first.proposal_sets})
-    return replace(together, complete=whole.complete, is_crop=whole.is_crop)
-
-
 def listed_once(faces: list[FaceLabel], disputes: list[str], file_name: str) -> list[FaceLabel]:
     """A format with a row for each face cannot say that it lists a photo twice. A library's own boxes all count."""
-    if len(faces) < 2:
+    drawn = [index for index, face in enumerate(faces) if face.live and not (face.predicted or face.source)]
+    if len(drawn) < 2:
         return faces
-    drawn = np.array([face.live and not (face.predicted or face.source) for face in faces])
-    alike = np.triu(iou(boxes := boxes_of(faces), boxes) >= LISTED_TWICE, 1) & np.outer(drawn, drawn)
-    return _united(faces, np.argwhere(alike).tolist(), disputes, file_name)
+    alike = zip(*np.nonzero(iou(boxes := boxes_of(faces)[drawn], boxes) >= LISTED_TWICE), strict=True)
+    return _united(faces, [(drawn[one], drawn[other]) for one, other in alike if one < other], disputes, file_name)
 
 
 def _united(
-    faces: list[FaceLabel], pairs: Sequence[Sequence[int]], disputes: list[str], file_name: str
+    faces: list[FaceLabel], pairs: list[tuple[int, int]], disputes: list[str], file_name: str
 ) -> list[FaceLabel]:
     """One label for each pair, which is given by index."""
     left = dict(enumerate(faces))
