@@ -18,6 +18,7 @@ from facecore.work import finish
 from tests.builders import make_face, make_person, make_photo, photo_on_disk, run, snapshot
 from tests.formats.samples import RED_BOX, SIZE, packet, save_turned, upright
 from webapp.formats.labels import FaceLabel, PhotoLabels
+from webapp.library.catalog.faces import turn_photo
 from webapp.library.core import history
 from webapp.library.core.changes import Changes
 from webapp.library.core.store import open_library
@@ -168,8 +169,8 @@ def test_everything_survives_a_trip_to_another_library(library, tmp_path):
         attributes.define_from(made, [{"statue": True, "pose": "left", "age": 7}, {"pose": "unused"}])
         mine = proposals.find_or_make(made, "mine", 0.3)
         proposals.add(made, mine, {first.id: [], third.id: [FaceLabel(CORNER, score=0.4), FaceLabel(BOX, score=0.9)]})
-        importing.turn(made, third, 1)
-        importing.turn(made, Photo.get_by_id(second.id), 2, is_guess=True)
+        turn_photo(made, third, 1, turn_source="user")
+        turn_photo(made, Photo.get_by_id(second.id), 2, turn_source="faces")
     original = exported(library)
     assert "Nothing changed" in succeed(library, "import", tmp_path / "all.json").stdout
 
@@ -198,9 +199,9 @@ def test_exports_fit_the_file_as_its_usual_reader_opens_it(library, tmp_path, ow
     photo = photo_on_disk(path)
     face = make_face(photo, RED_BOX, verdict="confirmed")
     if turn:
-        importing.turn(Changes(), photo, turn)
+        turn_photo(Changes(), photo, turn)
     if sidecar:  # it shows the photo a quarter turn further than the file does
-        importing.turn(Changes(), photo, 1)
+        turn_photo(Changes(), photo, 1)
         path.with_suffix(".xmp").write_bytes(packet("", f'tiff:Orientation="{sidecar}"'))
         Photo.update(turn=0, orientation=sidecar).execute()
         File.update(sidecars="1:1").execute()

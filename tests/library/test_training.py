@@ -25,12 +25,12 @@ def train(library, changes=QUICK, kind="window", **options):
 
 
 def ids(side):
-    return {example.photo_id for example in side}
+    return {example.photo.id for example in side}
 
 
 def example_of(photo):
     split = examples.annotated()
-    return next((example for example in split.training + split.held_out if example.photo_id == photo.id), None)
+    return next((example for example in split.training + split.held_out if example.photo.id == photo.id), None)
 
 
 def test_a_photo_stays_on_its_side_as_the_library_grows(library, photos, tmp_path):

@@ -10,9 +10,9 @@ import pytest
 from facecore.schemes import FIVE
 from tests.builders import make_face, make_person, photo_on_disk, run
 from tests.formats.samples import RED_BOX, save_turned, upright
+from webapp.library.catalog.faces import turn_photo
 from webapp.library.core.changes import Changes
 from webapp.library.datasets import schemes
-from webapp.library.importing import importing
 from webapp.library.scanning import scanner
 from webapp.models import Face
 
@@ -48,7 +48,7 @@ def test_other_tools_read_our_exports_and_we_read_theirs(library, tmp_path, monk
         make_face(photo, RED_BOX, verdict="confirmed", person=make_person(f"Ada {photo.id}"), **about)
         make_face(photo, (150, 60, 40, 40), verdict="rejected")
         if turn:
-            importing.turn(Changes(), photo, turn)
+            turn_photo(Changes(), photo, turn)
     boxes = [face.box for face in Face.select().where(Face.live == 1).order_by(Face.photo)]
     for kind, out, *options in EXPORTS:
         assert run(library, "export", kind, ours / out, *options).exit_code == 0

@@ -1,7 +1,7 @@
 """Labels in and out: import with a preview, downloads, and sidecars."""
 
 import re
-from typing import Any
+from typing import IO, Any
 
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response as BaseResponse
@@ -15,8 +15,9 @@ from webapp.library.datasets import schemes
 from webapp.library.exchange.selection import Export, ExportOptions
 from webapp.library.exporting import exporting
 from webapp.library.handover import photo_people, sidecars
-from webapp.library.importing import importing, matching, uploads
+from webapp.library.importing import importing, matching
 from webapp.library.importing.merging import ImportOptions
+from webapp.library.importing.uploads import Upload
 from webapp.library.scanning import scan
 from webapp.library.search import condition
 from webapp.library.sources import folders
@@ -28,22 +29,21 @@ blueprint = Blueprint("labels", __name__, url_prefix="/labels")
 LISTED = 50  # names or problems on a page
 
 
-def _chosen() -> Any:
-    return condition(request.values.get("q", ""))
-
-
-def _import_options() -> ImportOptions:
-    flags = {name: name in request.values for name in ("complete", "overwrite", "confirm")}
-    threshold = request.values.get("threshold", "").strip()
-    if threshold and request.values.get("threshold", type=as_number) is None:
+def _import(upload: Upload, *, preview: bool) -> importing.Report:
+    given = request.values
+    flags = {name: name in given for name in ("complete", "overwrite", "confirm")}
+    if (threshold := given.get("threshold", type=as_number)) is None and given.get("threshold", "").strip():
         raise UserError("The threshold must be a number, such as 0.5.")
-    name = request.values.get("proposals", "").strip()
-    return ImportOptions(**flags, proposals=name or None, threshold=float(threshold) if threshold else None)
+    options = ImportOptions(**flags, proposals=given.get("proposals", "").strip() or None, threshold=threshold)
+    categories = [name.strip() for name in given.get("category", "").split(",") if name.strip()]
+    return finish(importing.import_labels(upload.match(categories), upload.title, options, preview=preview))
 
 
-def _matched(token: str) -> matching.Matched:
-    categories = [name.strip() for name in request.values.get("category", "").split(",") if name.strip()]
-    return uploads.match(library(), token, categories)
+def _files(field: str) -> list[tuple[str, IO[bytes]]]:
+    request.max_content_length = readers.MAX_BYTES
+    if files := [(file.filename, file.stream) for file in request.files.getlist(field) if file.filename]:
+        return files
+    raise UserError("Choose a label file first.")
 
 
 @blueprint.get("")
@@ -69,13 +69,12 @@ def index(upload_problem: str | None = None, export_problem: str | None = None) 
 
 
 @blueprint.post("")
-def upload() -> BaseResponse | tuple[str, int]:
-    request.max_content_length = readers.MAX_BYTES
-    files = [(file.filename, file.stream) for file in request.files.getlist("files") if file.filename]
+def upload_files() -> BaseResponse | tuple[str, int]:
     try:
-        return redirect(url_for(".preview", token=uploads.keep(library(), files)), 303)
+        (new := Upload(library())).add(_files("files"))
     except UserError as error:
         return index(str(error)), 422
+    return redirect(url_for(".preview", token=new.token), 303)
 
 
 @blueprint.post("/folders")
@@ -89,15 +88,13 @@ def choose_person_folders() -> BaseResponse | tuple[str, int]:
         folders.add(library(), folder)
     except UserError as error:
         return index(str(error)), 422
-    return redirect(url_for(".preview", token=uploads.keep_folder(library(), folder)), 303)
+    (new := Upload(library())).person_folders = folder
+    return redirect(url_for(".preview", token=new.token), 303)
 
 
 @blueprint.post("/import/<token>/images")
 def upload_images(token: str) -> BaseResponse:
-    request.max_content_length = readers.MAX_BYTES
-    if not (file := request.files.get("images")) or not file.filename:
-        raise UserError("Choose the COCO file that the results were made for.")
-    uploads.keep_images(library(), token, file.filename, file.stream)
+    Upload(library(), token).add(_files("images"), images=True)
     return redirect(url_for(".preview", token=token), 303)
 
 
@@ -105,21 +102,18 @@ def upload_images(token: str) -> BaseResponse:
 @requires("annotator")
 def preview(token: str) -> str:
     """A file that cannot be read still gets its page, because another choice there may mend it."""
-    title, report, problem = uploads.title(library(), token), None, None
-    from_folders = bool(uploads.person_folders(library(), token))
-    if from_folders and scan.has_work():
-        return render_template("labels/waiting.html", title=title)
+    upload, report, problem = Upload(library(), token), None, None
+    if upload.person_folders and scan.has_work():
+        return render_template("labels/waiting.html", upload=upload)
     try:
-        report = finish(importing.import_labels(_matched(token), title, _import_options(), preview=True))
+        report = _import(upload, preview=True)
     except UserError as error:
         problem = re.sub(r" \(--\w+\)", "", str(error))  # the command's name for the choice
     return render_template(
         "labels/preview.html",
-        token=token,
-        title=title,
+        upload=upload,
         report=report,
         problem=problem,
-        from_folders=from_folders,
         needs_images=report and any(reason == matching.NO_IMAGE for _, reason in report.problems),
         listed=LISTED,
     )
@@ -127,8 +121,8 @@ def preview(token: str) -> str:
 
 @blueprint.post("/import/<token>")
 def apply(token: str) -> Response:
-    report = finish(importing.import_labels(_matched(token), uploads.title(library(), token), _import_options()))
-    uploads.discard(library(), token)
+    report = _import(upload := Upload(library(), token), preview=False)
+    upload.discard()
     after = "review.index" if report.counts["proposals"] else "people.index" if report.counts["named"] else ".index"
     return done("Nothing changed.", go=url_for(after))
 
@@ -155,8 +149,8 @@ def export() -> Response | tuple[str, int]:
 def write_sidecars() -> str:
     """One slice of the work. The fragment asks for the next."""
     choices = {name: name in request.form for name in ("lightroom", "guesses")}
-    work = "sidecars", request.form.get("q", ""), *choices.values()
-    outcome = resume(library(), work, lambda: sidecars.write_all(_chosen(), under=None, **choices))
+    work = "sidecars", (query := request.form.get("q", "")), *choices.values()
+    outcome = resume(library(), work, lambda: sidecars.write_all(condition(query), under=None, **choices))
     if not isinstance(outcome, Finished):
         return render_template("labels/_sidecars.html", progress=outcome)
     tally = outcome.result

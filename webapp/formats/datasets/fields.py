@@ -119,7 +119,9 @@ def from_text(text: str) -> Value:
 
 def is_set(value: object) -> bool:
     """A flag of ours, however it is spelled."""
-    text = str(value or 0).strip().lower()
+    if not value:
+        return False
+    text = str(value).strip().lower()
     return text in ("true", "yes") or (text not in ("false", "no") and bool(number(text)))
 
 

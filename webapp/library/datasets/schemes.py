@@ -13,14 +13,13 @@ from peewee import SQL
 from facecore.arrays import Floats
 from facecore.schemes import THREE, Scheme
 from webapp.errors import NotFoundError, UserError
+from webapp.formats.datasets.keypoints import MOST_POINTS
 from webapp.formats.labels import Landmarks
 from webapp.library.catalog import faces
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.library.core.names import clean_name, name_key
 from webapp.models import Face, LandmarkScheme
-
-MOST_POINTS = 1000
 
 
 def by_name() -> dict[str, Scheme]:

@@ -101,7 +101,7 @@ def import_labels(matched: Matched, source: str, options: ImportOptions, *, prev
 class _Import:
     def __init__(self, matched: Matched, source: str, options: ImportOptions, preview: bool) -> None:
         self.matched, self.source, self.options, self.preview = matched, source, options, preview
-        self.label = f"Imported {source} ({counted(len(matched.photos), 'photo')})"
+        self.label = f"Imported {_legible(source)} ({counted(len(matched.photos), 'photo')})"
         problems = [(_legible(name), _legible(reason)) for name, reason in dict.fromkeys(matched.problems)]
         left_out = Counter({_legible(what): times for what, times in matched.context.left_out.items()})
         self.report = Report(Counter(photos=len(matched.photos)), problems, left_out)
@@ -111,7 +111,7 @@ class _Import:
         own_set = options.proposals or _set_name(self.source)
         photos, done = self._with_predictions_in(own_set), 0
         sets = list(dict.fromkeys(name for photo in photos.values() for name in photo.proposal_sets))
-        if options.threshold is not None and own_set not in sets:
+        if options.threshold is not None and photos and own_set not in sets:
             raise UserError("A threshold belongs to a proposal set, and these labels go into none.")
         for name in sets:
             self._make_set(name, options.threshold if name == own_set else None)
@@ -240,7 +240,8 @@ class _Import:
             if made and hides:
                 made.update(Photo, Photo.id == photo.id, hidden=True)
             if made and quarters and may_turn:
-                turn(made, photo, quarters, is_guess=labels.turn_is_guess)
+                source = "faces" if labels.turn_is_guess else "user"
+                turn_photo(made, photo, quarters, turn_source=source, redetect=not photo.complete)
 
 
 def _legible(text: str) -> str:
@@ -263,8 +264,3 @@ def _batches(photos: Photos) -> Iterator[Photos]:
             batch, weight = {}, 0
     if batch:
         yield batch
-
-
-def turn(made: Changes, photo: Photo, quarters: int, *, is_guess: bool = False) -> None:
-    """Turn a photo clockwise with its boxes. The scan then looks for the faces that lay on their side."""
-    turn_photo(made, photo, quarters, turn_source="faces" if is_guess else "user", redetect=not photo.complete)

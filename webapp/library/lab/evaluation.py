@@ -27,12 +27,6 @@ MOST_PHOTOS = 200
 
 
 @dataclass(frozen=True)
-class Case:
-    photo: Photo
-    example: PhotoExample
-
-
-@dataclass(frozen=True)
 class Outcome:
     photo: Photo
     truth: Floats
@@ -120,25 +114,22 @@ class Evaluation:
         return sorted(false, key=lambda mistake: -(mistake.score or 0))
 
 
-def cases(chosen: Sequence[PhotoExample], most: int) -> list[Case]:
-    photos = {p.id: p for p in Photo.select().where(Photo.id.in_(listed(e.photo_id for e in chosen[:most])))}
-    return [Case(photos[example.photo_id], example) for example in chosen if example.photo_id in photos]
-
-
-def completed(held_out_only: bool, most: int = MOST_PHOTOS, where: Any = True) -> list[Case]:
+def completed(held_out_only: bool, most: int = MOST_PHOTOS, where: Any = True) -> list[PhotoExample]:
     """Photos in which every face is marked; those held out from training come first."""
     split = examples.annotated(where)
-    return cases([e for e in split.held_out + ([] if held_out_only else split.training) if e.complete], most)
+    return [e for e in split.held_out + ([] if held_out_only else split.training) if e.complete][:most]
 
 
-def evaluate(experiment: Experiment, name: Hashable, detector: Detector, photos: Sequence[Case]) -> Steps[Evaluation]:
+def evaluate(
+    experiment: Experiment, name: Hashable, detector: Detector, photos: Sequence[PhotoExample]
+) -> Steps[Evaluation]:
     """One step for each photo. Boxes are remembered under `name`, and matched anew with today's annotations."""
     outcomes = []
-    for case in photos:
-        key = name, previews.photo_key(case.photo)
-        boxes, scores, seconds = yield from experiment.step(key, partial(_timed, detector, case.example))
-        truth = case.example.boxes
-        outcomes.append(Outcome(case.photo, truth, boxes, match_faces(truth, boxes, scores), seconds))
+    for example in photos:
+        key = name, previews.photo_key(example.photo)
+        boxes, scores, seconds = yield from experiment.step(key, partial(_timed, detector, example))
+        truth = example.boxes
+        outcomes.append(Outcome(example.photo, truth, boxes, match_faces(truth, boxes, scores), seconds))
     return Evaluation(outcomes, detector.threshold)
 
 
@@ -186,7 +177,7 @@ def side_by_side(
         chosen = [photo for photo in everything if not held_out_only or examples.is_held_out(photo)]
     else:
         photos = completed(held_out_only, where=covered)
-        chosen = [case.photo for case in photos]
+        chosen = [example.photo for example in photos]
     experiment.steps = (len(contenders) - len(sets)) * len(photos)
     results = {}
     for each in contenders if chosen else ():

@@ -12,9 +12,10 @@ from webapp.errors import UserError
 from webapp.library.catalog import previews
 from webapp.library.core.slices import Steps
 from webapp.library.lab.contenders import Contender, highest_score
-from webapp.library.lab.evaluation import Case, Evaluation, cases, completed, evaluate
+from webapp.library.lab.evaluation import Evaluation, completed, evaluate
 from webapp.library.lab.memory import Experiment
 from webapp.library.learning import examples
+from webapp.library.learning.examples import PhotoExample
 
 SCORED_PHOTOS = 40
 TRAINING_PHOTOS = 40
@@ -93,8 +94,10 @@ def run(experiment: Experiment, setting: str, contender: Contender) -> Steps[dic
     return results
 
 
-def _trained_sweep(experiment: Experiment, setting: str, photos: Sequence[Case]) -> Steps[dict[Any, Evaluation]]:
-    lessons = cases(sorted(examples.annotated().training, key=lambda e: not e.complete), TRAINING_PHOTOS)
+def _trained_sweep(
+    experiment: Experiment, setting: str, photos: Sequence[PhotoExample]
+) -> Steps[dict[Any, Evaluation]]:
+    lessons = sorted(examples.annotated().training, key=lambda e: not e.complete)[:TRAINING_PHOTOS]
     data = hash(tuple(map(_fingerprint, lessons)))
     values, results = SWEEPS[setting].values, {}
     experiment.steps = len(values) * (1 + len(photos))
@@ -105,13 +108,12 @@ def _trained_sweep(experiment: Experiment, setting: str, photos: Sequence[Case])
     return results
 
 
-def _fingerprint(case: Case) -> Hashable:
-    example = case.example
-    return previews.photo_key(case.photo), example.boxes.tobytes(), example.rejected.tobytes(), example.complete
+def _fingerprint(example: PhotoExample) -> Hashable:
+    return previews.photo_key(example.photo), example.boxes.tobytes(), example.rejected.tobytes(), example.complete
 
 
-def _trained(lessons: Sequence[Case], settings: Settings) -> WindowDetector:
+def _trained(lessons: Sequence[PhotoExample], settings: Settings) -> WindowDetector:
     try:
-        return finish(train([case.example for case in lessons], settings))
+        return finish(train(lessons, settings))
     except TooLittleDataError as error:
         raise UserError(str(error)) from error

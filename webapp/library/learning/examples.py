@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,6 @@ from peewee import fn
 
 from facecore.geometry import iou
 from facecore.metrics import SAME_FACE_IOU
-from facecore.picture import Picture
 from facecore.training import Example
 from webapp.database import listed
 from webapp.formats.stills.images import open_photo
@@ -24,9 +22,9 @@ MOST_PHOTOS = 1000
 HELD_OUT_EVERY, LEAST_HELD_OUT = 5, 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PhotoExample(Example):
-    photo_id: int = 0
+    photo: Photo
 
 
 @dataclass(frozen=True)
@@ -97,19 +95,15 @@ def _example(photo: Photo, path: Path, faces: list[Face]) -> PhotoExample:
     boxes, rejected = boxes_of(confirmed), boxes_of([face for face in faces if face.verdict == "rejected"])
     points = [face.points if face.clicked and face.points else np.full((3, 2), np.nan) for face in confirmed]
     return PhotoExample(
-        open=partial(_open, path, photo.pose),
+        open=lambda: open_photo(path, *photo.pose).picture,
         boxes=boxes,
         points=np.array(points, float).reshape(-1, 3, 2),
         # A rejected box on a confirmed face was a second or a badly placed one; it still shows a face.
         rejected=rejected[(iou(rejected, boxes) < SAME_FACE_IOU).all(axis=1)],
         # A doubtful box that nobody has rejected may be a face, so its photo is no source of background.
         complete=photo.complete and all(face.verdict and not face.forgotten for face in faces),
-        photo_id=photo.id,
+        photo=photo,
     )
-
-
-def _open(path: Path, pose: tuple[int, int, int]) -> Picture:
-    return open_photo(path, *pose).picture
 
 
 def _top_up(split: Split) -> None:

@@ -2,6 +2,7 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
+from webapp.formats.datasets.keypoints import MOST_POINTS
 from webapp.library.annotating import landmarks
 from webapp.library.catalog import visible
 from webapp.library.datasets import attributes, proposals, report, schemes
@@ -41,7 +42,7 @@ class Report(Schema):
 
 class Placing(Schema):
     scheme = fields.String(**about("By default the library's."))
-    points = schemas.landmark_points(required=True, validate=validate.Length(1, schemes.MOST_POINTS))
+    points = schemas.landmark_points(required=True, validate=validate.Length(1, MOST_POINTS))
 
 
 class Assigning(Schema):

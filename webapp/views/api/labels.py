@@ -95,13 +95,13 @@ def import_labels(
 
     One undo takes the whole import back. New faces are compared and grouped by the next scan.
     """
-    token = uploads.keep(library(), [(one.filename or "labels", one.stream) for one in file])
+    upload = uploads.Upload(library())
     try:
-        if images is not None:
-            uploads.keep_images(library(), token, images.filename or "images.json", images.stream)
-        matched, title = uploads.match(library(), token, category), uploads.title(library(), token)
+        upload.add((one.filename or "labels", one.stream) for one in file)
+        upload.add([(images.filename or "images.json", images.stream)] if images else [], images=True)
+        title, matched = upload.title, upload.match(category)
     finally:
-        uploads.discard(library(), token)
+        upload.discard()
     return _imported(matched, title, ImportOptions(**options), preview)
 
 
