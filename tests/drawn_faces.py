@@ -9,9 +9,9 @@ from facecore.alignment import points_from_boxes
 from facecore.arrays import unit
 from facecore.detections import Detections
 from facecore.embedders import Descriptions
+from webapp.library.core.processes import Workers
 from webapp.library.engines import engine, networks
 from webapp.library.engines.registry import MODELS
-from webapp.library.scanning.workers import Workers
 
 SIDE, PLACES = 24, (8, 48, 88)
 DOUBTFUL = 9  # the person whom detectors are unsure of

@@ -1,6 +1,6 @@
+from webapp.library.core.processes import Workers
 from webapp.library.engines import methods
 from webapp.library.scanning import scanner, watching
-from webapp.library.scanning.workers import Workers
 from webapp.library.sources import folders
 
 

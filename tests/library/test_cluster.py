@@ -12,9 +12,10 @@ from tests.builders import astronaut, portrait, run, scan, snapshot
 from tests.clips import scene, write_clip, write_dng
 from webapp.database import db
 from webapp.errors import UserError
+from webapp.library.core import processes
 from webapp.library.core.store import open_library
 from webapp.library.engines import methods
-from webapp.library.scanning import cluster, scanner, workers
+from webapp.library.scanning import cluster, scanner
 from webapp.library.sources import folders
 from webapp.models import Embedding, Face, File, Photo
 
@@ -77,8 +78,8 @@ def scan_and_kill(library, photos, address, victim):
 
 def test_a_cluster_that_loses_a_worker_builds_the_same_library(library, photos, dask, tmp_path, monkeypatch):
     address, (_, first_worker, _) = dask
-    monkeypatch.setattr(workers, "BATCH_SECONDS", 0.02)
-    monkeypatch.setattr(workers, "OVERTAKEN_AFTER", inf)  # or a busy machine would store the photos in another order
+    monkeypatch.setattr(processes, "BATCH_SECONDS", 0.02)
+    monkeypatch.setattr(processes, "OVERTAKEN_AFTER", inf)  # or a busy machine would store the photos in another order
     scan_and_kill(library, photos, address, first_worker)
     assert first_worker.poll() is not None
     assert Embedding.select().count() >= PHOTOS
@@ -98,7 +99,7 @@ def test_a_cluster_that_loses_a_worker_builds_the_same_library(library, photos, 
 
 def test_losing_the_scheduler_blames_no_photo_and_the_scan_resumes(library, photos, dask, monkeypatch):
     address, (scheduler, _, _) = dask
-    monkeypatch.setattr(workers, "BATCH_SECONDS", 0.02)
+    monkeypatch.setattr(processes, "BATCH_SECONDS", 0.02)
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
     with pytest.raises(UserError, match="connection to the cluster was lost"):
         scan_and_kill(library, photos, address, scheduler)

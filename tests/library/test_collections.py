@@ -16,8 +16,8 @@ from webapp.formats.orientation import to_stored
 from webapp.library.annotating import review
 from webapp.library.catalog import previews
 from webapp.library.catalog.photos import timeline
+from webapp.library.core import processes
 from webapp.library.identities import naming
-from webapp.library.scanning import workers
 from webapp.library.search import condition
 from webapp.models import Face, File, Folder, Person, Photo
 
@@ -62,14 +62,14 @@ def detections(monkeypatch):
     """Call it to start counting the photos that go through a detector."""
 
     def start():
-        done, original = [], workers.Workers.run
+        done, original = [], processes.Workers.run
 
         def spy(self, function, jobs, *rest):
             for batch in original(self, function, jobs, *rest):
                 done.extend(job for job, result in batch if getattr(result, "found", function.__name__ == "redetect"))
                 yield batch
 
-        monkeypatch.setattr(workers.Workers, "run", spy)
+        monkeypatch.setattr(processes.Workers, "run", spy)
         return done
 
     return start

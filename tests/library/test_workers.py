@@ -13,16 +13,16 @@ from tests.builders import portrait, scan
 from tests.inline import Inline
 from tests.support import ROOT
 from webapp.errors import UserError
-from webapp.library.core.processes import CrashError, StalledError
+from webapp.library.core import processes
+from webapp.library.core.processes import LOCAL, CrashError, StalledError
 from webapp.library.identities import grouping
-from webapp.library.scanning import scanner, workers
-from webapp.library.scanning.workers import LOCAL
+from webapp.library.scanning import scanner
 from webapp.library.sources import patience
 from webapp.models import Face, File, Photo
 
 BUSY_PARENT = """
 import time
-from webapp.library.scanning.workers import LOCAL
+from webapp.library.core.processes import LOCAL
 for batch in LOCAL.run(time.sleep, [0.2] * 1000):
     if batch:
         print("working", flush=True)
@@ -51,17 +51,15 @@ def test_results_keep_the_order_of_the_jobs():
 
 
 def test_a_job_that_hangs_holds_up_no_other_and_is_given_up(monkeypatch):
-    monkeypatch.setattr(workers, "OVERTAKEN_AFTER", 0.3)
-    pool = workers.Workers()
+    monkeypatch.setattr(processes, "OVERTAKEN_AFTER", 0.3)
+    pool = processes.Workers()
     monkeypatch.setattr(pool, "count", lambda: 2)
     list(pool.run(time.sleep, [0.05] * 8))  # starting the processes is not what is being waited for
     outcomes = [pair for batch in pool.run(time.sleep, [0, 1000, *[0] * 40], longest=2) for pair in batch]
     assert outcomes[:-1] == [(0, None)] * 41 and isinstance(outcomes[-1][1], StalledError)
-    with pytest.raises(StalledError):
-        pool.call(time.sleep, 1000, longest=0.2)
-    with pytest.raises(CrashError):
-        pool.call(os._exit, 1)
-    assert pool.call(int, "7") == 7
+    assert isinstance(pool.outcome(time.sleep, 1000, longest=0.2), StalledError)
+    assert isinstance(pool.outcome(os._exit, 1), CrashError)
+    assert pool.outcome(int, "7") == 7
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from webapp.library.search import ranges
+from webapp.library.search import terms
 from webapp.library.search.grammar import parse
 from webapp.library.search.terms import QueryError, Term, quoted
 
@@ -67,13 +67,13 @@ def test_a_name_wins_over_a_month_or_an_operator():
     ],
 )
 def test_periods(query, first, last):
-    assert tuple(map(str, ranges.days(parse(query)))) == (first, last)
+    assert tuple(map(str, terms.days(parse(query)))) == (first, last)
 
 
 @pytest.mark.parametrize(("query", "reason"), [("01/02/2024", "year first"), ("31 June 2019", "no such date")])
 def test_a_date_that_is_ambiguous_or_impossible_is_refused(query, reason):
     with pytest.raises(QueryError, match=reason):
-        ranges.days(parse(query))
+        terms.days(parse(query))
 
 
 def test_the_limit_counts_terms_and_not_operators():

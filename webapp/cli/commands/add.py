@@ -6,11 +6,11 @@ import click
 
 from webapp.cli import common
 from webapp.library.catalog import additions, overview
+from webapp.library.core.processes import LOCAL, Workers
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.engines.registry import ROLES
 from webapp.library.scanning import cluster, scan, scanner
-from webapp.library.scanning.workers import LOCAL, Workers
 from webapp.library.sources import folders
 from webapp.library.sources.polling import Poller
 from webapp.words import readable

@@ -4,17 +4,19 @@ import threading
 from collections.abc import Callable
 
 from webapp.formats.stills.images import UnreadablePhoto
-from webapp.library.core.processes import CrashError, Job, Pool, Result, StalledError
+from webapp.library.core.processes import CrashError, Job, Result, StalledError, Workers
 
 MOST_DECODERS = 2
 
-_DECODERS = Pool(MOST_DECODERS)  # apart from the scan's workers, so that a viewer does not wait behind a scan
+_DECODERS = Workers(MOST_DECODERS)  # apart from the scan's workers, so that a viewer does not wait behind a scan
 _TURNS = threading.Semaphore(MOST_DECODERS)  # so that waiting in line does not count as hanging
 
 
 def in_worker(function: Callable[[Job], Result], job: Job) -> Result:
-    try:
-        with _TURNS:
-            return _DECODERS.call(function, job)
-    except (CrashError, StalledError) as error:
-        raise UnreadablePhoto(error.reason) from error
+    with _TURNS:
+        outcome = _DECODERS.outcome(function, job)
+    if isinstance(outcome, CrashError | StalledError):
+        raise UnreadablePhoto(outcome.reason)
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome

@@ -10,10 +10,9 @@ from time import monotonic
 from typing import Any
 
 from webapp.errors import UserError
-from webapp.library.core.processes import LONGEST_JOB
+from webapp.library.core.processes import LOCAL, LONGEST_JOB, Job, Result, Workers
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
-from webapp.library.scanning.workers import LOCAL, Job, Result, Workers
 from webapp.models import Folder
 
 CONNECT_SECONDS = 10
@@ -47,18 +46,13 @@ class Cluster(Workers):
                 raise UserError(f"The cluster has no workers left. {RESUME}")
             # A fault may be the worker's, such as a lost mount. Only this machine may call a file unreadable.
             yield [
-                _done_here(function, job, longest) if isinstance(result, BaseException) else (job, result)
+                (job, LOCAL.outcome(function, job, longest) if isinstance(result, BaseException) else result)
                 for job, result in batch
             ]
 
     def _check_scheduler(self) -> None:
         if self._client.status != "running":
             raise UserError(f"The connection to the cluster was lost. {RESUME}")
-
-
-def _done_here(function: Callable[[Job], Result], job: Job, longest: float) -> tuple[Job, Result | BaseException]:
-    [outcome] = (outcome for batch in LOCAL.run(function, [job], longest) for outcome in batch)
-    return outcome
 
 
 @contextmanager

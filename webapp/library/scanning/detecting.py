@@ -10,11 +10,11 @@ from webapp.formats.digests import digest_of
 from webapp.formats.filenames import Kind, has_twin, kind_of
 from webapp.formats.labels import FaceLabel, PhotoLabels, as_box, as_points
 from webapp.formats.stills.images import MAX_BYTES
+from webapp.library.core.processes import LOCAL
 from webapp.library.core.slices import Steps
 from webapp.library.core.store import Library
 from webapp.library.engines.engine import Method
 from webapp.library.scanning import examine, intake
-from webapp.library.scanning.workers import LOCAL
 from webapp.library.sources import folders, walk
 from webapp.models import Directory, Folder
 

@@ -17,7 +17,7 @@ from webapp.database import db, listed
 from webapp.formats.filenames import Kind
 from webapp.library.catalog import renditions
 from webapp.library.catalog.photos import best_files, files_with_paths
-from webapp.library.core.processes import LONGEST_JOB
+from webapp.library.core.processes import LOCAL, LONGEST_JOB, Workers
 from webapp.library.core.slices import Steps
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
@@ -25,7 +25,6 @@ from webapp.library.engines.engine import Engine
 from webapp.library.identities import audit, grouping, index, tagged_names
 from webapp.library.scanning import appearances, closer, examine, intake, merging, watching
 from webapp.library.scanning.examine import PhotoJob
-from webapp.library.scanning.workers import LOCAL, Workers
 from webapp.library.sources import folders, removal, subtrees, uploads, walk
 from webapp.models import Directory, Face, File, Photo
 

@@ -11,12 +11,12 @@ from filelock import Timeout
 from facecore.work import SLICE_SECONDS, Progress
 from webapp.library.catalog import additions
 from webapp.library.core import history, settings
+from webapp.library.core.processes import LOCAL, Workers
 from webapp.library.core.slices import Steps, resume
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.identities import index
 from webapp.library.scanning import scan
-from webapp.library.scanning.workers import LOCAL, Workers
 from webapp.library.sources import folders
 
 RESCAN_SECONDS = 600

@@ -15,9 +15,8 @@ from peewee import fn
 from webapp.database import db, listed
 from webapp.library.catalog import additions, births, captions, highlights, people, renditions, suggestions
 from webapp.library.core.names import search_key
-from webapp.library.search import ranges
 from webapp.library.search.periods import month_number
-from webapp.library.search.terms import Term
+from webapp.library.search.terms import Term, counts, days
 from webapp.models import Directory, Face, File, Folder, Person, Photo
 from webapp.words import readable
 
@@ -38,11 +37,11 @@ def taken_between(first: date, last: date) -> Any:
 
 
 def _before(term: Term) -> Any:
-    return taken_between(date.min, max(ranges.days(term)[0], date(1, 1, 2)) - timedelta(days=1))
+    return taken_between(date.min, max(days(term)[0], date(1, 1, 2)) - timedelta(days=1))
 
 
 def _after(term: Term) -> Any:
-    return taken_between(min(ranges.days(term)[1], date(9999, 12, 30)) + timedelta(days=1), date.max)
+    return taken_between(min(days(term)[1], date(9999, 12, 30)) + timedelta(days=1), date.max)
 
 
 def _in_month(term: Term) -> Any:
@@ -118,13 +117,13 @@ def _best(term: Term, person_ids: list[int], others: Any) -> Any:
 def _added(term: Term) -> Any:
     if term.text.casefold() == "latest":
         return additions.among_the_latest()
-    first, last = ranges.days(term)
+    first, last = days(term)
     return Photo.added_at.is_null(False) & Photo.added_at.between(f"{first} 00:00:00", f"{last} 23:59:59.9")
 
 
 def _aged(term: Term, person_ids: list[int], _: Any) -> Any:
     """Photos in which one of these people has that age. With no name beside it, anyone with a birth date counts."""
-    ages, dated = ranges.counts(term, "an age"), Person.select(Person.id).where(Person.born.is_null(False))
+    ages, dated = counts(term, "an age"), Person.select(Person.id).where(Person.born.is_null(False))
     if not (born := list((dated.where(Person.id.in_(listed(person_ids))) if person_ids else dated).scalars())):
         raise term.error("An age needs a birth date. Give one on the person’s page.")
     theirs = Face.select(Face.photo).join(Photo).join(Person, on=Person.id == Face.group)
@@ -140,15 +139,15 @@ KINDS: dict[str, Any] = {
     "video": Photo.duration.is_null(False),
 }
 CONDITIONS: dict[str, Callable[[Term], Any]] = {
-    "date": lambda term: taken_between(*ranges.days(term)),
-    "since": lambda term: taken_between(ranges.days(term)[0], date.max),
-    "until": lambda term: taken_between(date.min, ranges.days(term)[1]),
+    "date": lambda term: taken_between(*days(term)),
+    "since": lambda term: taken_between(days(term)[0], date.max),
+    "until": lambda term: taken_between(date.min, days(term)[1]),
     "before": _before,
     "after": _after,
     "month": _in_month,
     "undated": lambda _: Photo.taken_at.is_null(),
     "added": _added,
-    "faces": lambda term: Photo.face_count.between(*ranges.counts(term)),
+    "faces": lambda term: Photo.face_count.between(*counts(term)),
     "folder": _in_folder,
     "probably": lambda term: Photo.id.in_(suggestions.photos_of("" if term.text == "anyone" else term.text)),
     "file": _in_file_name,

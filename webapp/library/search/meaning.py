@@ -12,11 +12,11 @@ from peewee import fn
 
 from webapp.database import db, listed
 from webapp.library.catalog import photos, tags
-from webapp.library.search import names, ranges
+from webapp.library.search import names
 from webapp.library.search.conditions import ABOUT_PEOPLE, CONDITIONS
 from webapp.library.search.grammar import LONGEST_QUERY, NAMES, Branch, Tree, parse
 from webapp.library.search.periods import MONTH, month_number
-from webapp.library.search.terms import IsName, Term, terms_of
+from webapp.library.search.terms import IsName, Term, days, terms_of
 from webapp.models import Face, File, Photo
 
 PHOTOS_AT_A_TIME = 1000
@@ -90,7 +90,7 @@ def _with_any_date(branch: Branch) -> Branch:
     parts = branch.parts
     for kind in ("date", "month"):
         dates = [part for part in parts if isinstance(part, Term) and part.kind == kind]
-        spans: list[Any] = [ranges.days(one) if kind == "date" else (month_number(one.text),) * 2 for one in dates]
+        spans: list[Any] = [days(one) if kind == "date" else (month_number(one.text),) * 2 for one in dates]
         if spans and max(first for first, _ in spans) > min(last for _, last in spans):
             parts = [*(part for part in parts if part not in dates), Branch("or", [*dates], dates[0])]
     return replace(branch, parts=parts)

@@ -14,11 +14,11 @@ from webapp.database import Table, db, listed
 from webapp.formats.labels import Box
 from webapp.formats.stills.images import open_photo
 from webapp.library.catalog import photos, previews, rendering
+from webapp.library.core.processes import LOCAL
 from webapp.library.core.slices import Steps
 from webapp.library.core.store import Library
 from webapp.library.engines import methods, networks
 from webapp.library.engines.registry import NETWORKS
-from webapp.library.scanning.workers import LOCAL
 from webapp.models import Face, Photo, Version
 from webapp.words import counted
 
