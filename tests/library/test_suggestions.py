@@ -116,8 +116,8 @@ def test_a_suggestion_is_found_only_on_request_and_leaves_in_no_export(library, 
 def test_an_accepted_name_goes_to_the_group_and_a_declined_one_is_not_guessed(library):
     ann, may, (lone,) = crowd(library, 3, 3, 1)
     person = naming.name_group(group_of(*ann), Who(name="Ann"))
-    suggestions.add(Changes(), [Suggested(may[0], "May"), Suggested(lone, "Ann")], "Aunt")
-    right, wrong = (row.id for row in asked("suggestions").rows)
-    naming.answer_suggestions([right, wrong], [right])
-    assert (Person[group_of(*may)].name, waiting()) == ("May", [])
+    suggestions.add(Changes(), [Suggested(may[0], "May"), Suggested(may[1], "May"), Suggested(lone, "Ann")], "Aunt")
+    offered = [row.id for row in asked("suggestions").rows]
+    naming.answer_suggestions(offered, offered[:1])
+    assert (Person[group_of(may[0], may[2])].name, group_of(may[1]), waiting()) == ("May", None, [])
     assert objections.among([(lone, person.id)])

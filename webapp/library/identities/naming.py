@@ -161,11 +161,11 @@ def answer_suggestions(offered: Iterable[int], right: Iterable[int]) -> None:
         wanted = set(right)
         chosen = {row.face_id: row for row in rows if row.id in wanted}
         made.update(Suggestion, Suggestion.id.in_(listed(row.id for row in rows)), answered=True)
-        for row in rows:
-            if row.face_id not in chosen and row.person_id:
-                refuse(made, [row.face_id], row.person_id)
         for face_id, row in chosen.items():
             introduce_within(made, face_id, Who(row.person_id if row.person and row.person.name else None, row.name))
+        for row in (row for row in rows if row.face_id not in chosen):
+            for person in [row.person] if row.person else people.bearers(row.name):
+                refuse(made, [row.face_id], person.id)
         made.label = _verdicts(len(chosen), len({row.face_id for row in rows}) - len(chosen), "suggestion")
 
 

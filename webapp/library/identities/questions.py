@@ -71,10 +71,11 @@ class _Library:
     def chances(self, face_ids: Sequence[int], familiar: float) -> dict[int, dict[int, float]]:
         """For each face, the one or two named people whom it may be, likeliest first."""
         rows = self.index.rows_of(face_ids)
-        faces = self.index.face_ids[rows[rows >= 0]].tolist()
-        found = self.index.choices(rows[rows >= 0], [group for group in self.index.members if not self.is_few(group)])
+        faces = self.index.face_ids[rows := rows[rows >= 0]].tolist()
+        found = self.index.choices(rows, [group for group in self.index.members if not self.is_few(group)])
         pairs = [[(face, person) for person in row] for face, row in zip(faces, found.people.tolist(), strict=True)]
         barred = objections.among((pair for row in pairs for pair in row if pair[1] in self.named), confirmed=True)
+        barred -= set(zip(faces, self.index.groups[rows].tolist(), strict=True))  # guessed all the same, in a collage
         chances = {}
         for face, row, log_odds in zip(faces, pairs, found.log_odds + familiar, strict=True):
             odds = np.exp(log_odds, dtype=float) * [pair not in barred for pair in row]
