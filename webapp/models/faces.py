@@ -1,5 +1,6 @@
 """Faces, people, and what was said about who is who."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from peewee import (
@@ -36,6 +37,7 @@ class Person(Table):
     suggested_key = guessed(TextField(null=True))
     face_count = derived(IntegerField(), "SELECT count(*) FROM face WHERE group_id = person.id")  # in shown photos
     revision = derived(IntegerField())  # rises when its faces or their embeddings change
+    other_names: Iterable["OtherName"]
 
 
 class Face(Table):

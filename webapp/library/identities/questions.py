@@ -58,12 +58,12 @@ class _Library:
         self.named = {person for person, name in names.items() if name}
         # A person's first face was a stranger's when it came. So a named class photo makes no new face familiar.
         again = sum(max(self.sizes[person] - 1, 0) for person in self.named)
-        self.familiar = familiarity(again, sum(self.sizes.values()) - again + np.count_nonzero(index.groups == ALONE))
+        self.familiar = familiarity(again, sum(self.sizes.values()) - again + int(np.sum(index.groups == ALONE)))
 
     def candidates(self) -> np.ndarray:
         """The index's pairs that may be plausible."""
         pairs = self.index.pairs()
-        return pairs[_chance(pairs["log_odds"] + self.familiar) > PLAUSIBLE]
+        return np.extract(_chance(pairs["log_odds"] + self.familiar) > PLAUSIBLE, pairs)
 
     def is_few(self, group: int) -> bool:
         return group not in self.named and self.sizes.get(group, FEW + 1) <= FEW
@@ -203,7 +203,7 @@ def _doubts(_: _Library) -> Iterator[Question]:
         own_page = {Kind.TWO_NAMES: ("pair", doubt.id), Kind.TWO_PEOPLE: ("split", doubt.person_id)}
         by_page[own_page.get(Kind(doubt.kind))].append(doubt)
     for page in (page for same in by_page.values() for page in _pages(same, CARDS)):
-        if (first := page[0]).kind == Kind.TWO_NAMES:
+        if (first := page[0]).kind == Kind.TWO_NAMES and first.suggested_id:
             yield Question("doubts", first.chance * first.person.face_count, [first.suggested_id, first.person_id])
         else:
             chances = [doubt.chance for doubt in page]
