@@ -182,7 +182,7 @@ EVERYWHERE = [
 OUTSIDE_XMP = [
     *("-XPKeywords=garden;Søren O'Hidden", "-XPComment=With Søren O'Hidden", "-EXIF:UserComment=By Søren O'Hidden"),
     *("-IPTC:Keywords=Søren O'Hidden", "-IPTC:Keywords=Café", "-IPTC:Caption-Abstract=Søren O'Hidden, left"),
-    "-EXIF:ImageDescription=Søren O'Hidden",
+    *(f"-EXIF:{field}=Søren O'Hidden" for field in ("ImageDescription", "DocumentName", "OwnerName")),
 ]
 
 
@@ -212,6 +212,15 @@ def test_a_secret_name_is_nowhere_in_a_copy(tmp_path, suffix):
     assert suffix == "gif" or "garden" in exiftool(tmp_path / "copy.xmp" if made.sidecar else copy)["Subject"]
 
 
+@pytest.mark.parametrize(("comment", "caption"), [("By Søren O'Hidden".encode(), "By …"), (b"Ab\1\xfe\0cd", "")])
+def test_a_comment_that_names_no_encoding_is_a_text_unless_it_is_binary(tmp_path, comment, caption):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769)[0x9286] = bytes(8) + comment
+    upright().save(path := tmp_path / "a.jpg", exif=exif)
+    copy = write_copy(path, SECRET)
+    assert not holds_the_secret(copy.read_bytes()) and open_photo(copy).caption() == caption
+
+
 def save_plain(path, image):
     image.save(path)
 
@@ -229,13 +238,20 @@ def test_a_file_that_would_keep_a_secret_name_is_refused(tmp_path):
         ("Ann, Anna and ANN's dog", "…, Anna and …'s dog"),
         ("Ann Lee with Ann", "Ann Lee with …"),
         ("zoe\u0308_marsh_01", "…_01"),
+        ("1975Zoe.Marsh2 ZoeMarsh Zoe Marshall", "1975…2 … Zoe Marshall"),
+        ("Bo O’Hara", "…"),
+        ("Joann 4ann9", "Joann 4ann9"),
         ("和李伟在家", "和…在家"),
         ("Class 2", "Class 2"),
         ("QUJD" * 20 + "/Ann+QUJD", "QUJD" * 20 + "/Ann+QUJD"),
     ],
 )
 def test_names_are_redacted_as_whole_words(text, redacted):
-    assert Redaction(["Ann", "Zoë Marsh", "李伟", "2"], ["Ann Lee"]).text(text) == redacted
+    assert Redaction(["Ann", "Zoë Marsh", "李伟", "2", "Bo O'Hara", "Jo Ann"], ["Ann Lee"]).text(text) == redacted
+
+
+def test_a_name_that_differs_by_an_accent_is_somebody_elses():
+    assert Redaction(["Zoë"], ["Zoe"]).text("Zoe and Zoë") == "Zoe and …"
 
 
 @pytest.mark.parametrize("page", [0, 4])

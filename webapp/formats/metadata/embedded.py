@@ -31,6 +31,8 @@ _EXIF_TEXTS = {
     "Image.XPAuthor": "dc.creator",
     "Image.Rating": "xmp.Rating",
 }
+# These may name somebody too.
+_OTHER_EXIF_TEXTS = ("Image.DocumentName", "Image.PageName", "Photo.CameraOwnerName", "Canon.OwnerName")
 # What cameras and programs write where a caption belongs.
 BOILERPLATE = re.compile(
     r"""(?:\w+\ ){0,3}(?:digital\ (?:still\ )?camera|dsc|csc|camera\ pictures?) | <.*> | \{.*\} | \W* | [\d\W_]{5,}
@@ -103,6 +105,7 @@ def read(content: Content) -> Embedded | None:
     exif_texts = {key: text for key in _EXIF_TEXTS if (text := first(key))}
     iptc_texts = [(datum.key(), _decoded(datum.toString())) for datum in image.iptcData()]
     older = [_iptc_as_xmp(iptc_texts), *(_exif_as_xmp(_EXIF_TEXTS[key], text) for key, text in exif_texts.items())]
+    other_texts = [*map(first, _OTHER_EXIF_TEXTS), *(text for _, text in iptc_texts)]
     taken = first("Photo.DateTimeOriginal", "Image.DateTimeOriginal")
     return Embedded(
         xmp.combined(*map(_without_boilerplate, (*own, *older))),
@@ -110,7 +113,7 @@ def read(content: Content) -> Embedded | None:
         digitised=first("Photo.DateTimeDigitized"),
         saved=first("Image.DateTime"),
         camera_said_up=bool(first("Image.Orientation") and first("Photo.ExposureTime", "Image.ExposureTime")),
-        texts=[*exif_texts.values(), *(text for _, text in iptc_texts), _decoded(image.comment() or "")],
+        texts=[*exif_texts.values(), *other_texts, _decoded(image.comment() or "")],
     )
 
 
@@ -141,21 +144,22 @@ def _exif_text(exif: Any, key: str) -> str:
     exiv2 = xmp.library()
     if exif.empty() or (datum := exif.findKey(exiv2.ExifKey(f"Exif.{key}"))) == exif.end():
         return ""
-    if not key.startswith(("Image.XP", "Photo.UserComment")):
+    if not key.startswith(("Image.XP", "Photo.UserComment")) or datum.typeId() == exiv2.TypeId.asciiString:
         return _decoded(datum.toString())
+    if isinstance(comment := datum.value(), exiv2.CommentValue):
+        data, is_big_endian = bytes(comment.data() or b""), comment.byteOrder_ == exiv2.ByteOrder.bigEndian
+    else:
+        data, is_big_endian = bytes(int(number) % 256 for number in re.findall(r"\d+", datum.toString())), False
     if key.startswith("Image.XP"):
-        units = bytes(int(number) % 256 for number in re.findall(r"\d+", datum.toString()))
-        return units.decode("utf-16-le", errors="replace").strip("\0 ")
-    if not isinstance(comment := datum.value(), exiv2.CommentValue):
-        return _decoded(datum.toString()) if datum.typeId() == exiv2.TypeId.asciiString else ""
-    data = bytes(comment.data() or b"")
-    # The first eight bytes name the encoding. Cameras also keep binary data here, under no name.
+        return data.decode("utf-16-le", errors="replace").strip("\0 ")
+    # The first eight bytes name the encoding. Under no name, programs keep text here, and cameras binary data.
     encoding, body = data[:8].rstrip(b"\0"), data[8:]
     if encoding == b"UNICODE":
         zeros = body[::2].count(0) - body[1::2].count(0)  # writers do not all follow the order of the EXIF block
-        order = "be" if zeros > 0 or (not zeros and comment.byteOrder_ == exiv2.ByteOrder.bigEndian) else "le"
+        order = "be" if zeros > 0 or (not zeros and is_big_endian) else "le"
         return body.decode(f"utf-16-{order}", errors="replace").strip("\0 \ufeff")
-    return _decoded(body.decode(errors="surrogateescape")) if encoding == b"ASCII" else ""
+    text = body.decode(errors="surrogateescape").rstrip("\0 ")
+    return _decoded(text) if encoding == b"ASCII" or (not encoding and "".join(text.split()).isprintable()) else ""
 
 
 def _exif_as_xmp(name: str, text: str) -> Xmp:
@@ -227,7 +231,7 @@ def _written(content: Content, update: Update, packet: bytes) -> bytes:
 
 def _update_exif(exif: Any, update: Update) -> None:
     exiv2 = xmp.library()
-    for key in _EXIF_TEXTS:
+    for key in (*_EXIF_TEXTS, *_OTHER_EXIF_TEXTS):
         old = _exif_text(exif, key)
         new = ";".join(filter(update.keeps, old.split(";"))) if key == "Image.XPKeywords" else update.text(old)
         if new != old:  # the XMP holds what is left of it

@@ -10,7 +10,7 @@ from webapp.formats.filenames import fold
 from webapp.formats.metadata.xmp import Array, Value, Xmp
 
 MARK = "…"  # stands where a name stood
-_GAP = r"[\s_/|\\-]+"  # between the words of a name, also in a file name or an escaped keyword
+_GAP = r"[\s._/|\\-]+"  # between the words of a name, also in a file name or an escaped keyword
 _BASE64 = "[a-z0-9+/]{72,}"  # a depth map or a thumbnail, which spells a short name by chance
 _MARKUP = re.compile(r"</?[\w:.-]+|xmlns:\S+|[\w:.-]+=")
 
@@ -61,9 +61,23 @@ class Redaction:
 
 
 def _any_of(names: Collection[str]) -> str:
-    """A pattern. The longest name comes first, and scripts that are written without spaces need no word's end."""
-    patterns = []
-    for name in sorted((unicodedata.normalize("NFC", name) for name in names), key=len, reverse=True):
-        words = _GAP.join(map(re.escape, filter(None, re.split(_GAP, name))))
-        patterns.append(words if unicodedata.east_asian_width(name[0]) == "W" else rf"(?<![^\W_]){words}(?![^\W_])")
-    return "|".join(patterns) or "(?!)"
+    """A pattern, in which the longest name comes first."""
+    return "|".join(map(_spellings, sorted(names, key=len, reverse=True))) or "(?!)"
+
+
+def _spellings(name: str) -> str:
+    """A pattern for a name, also as a file's name has it: "ZoeMarsh2" is Zoë Marsh, but "4ed9" is not Ed."""
+    name = unicodedata.normalize("NFC", name)
+    words = ["".join(map(_letter, word)) for word in re.split(_GAP, name) if word]
+    if unicodedata.east_asian_width(name[0]) == "W":  # such scripts are written without spaces
+        return f"(?:{_GAP})?".join(words)
+    in_word = r"[^\W\d_]" if len(words) > 1 and not re.search(r"\d", name) else r"[^\W_]"
+    return f"(?<!{in_word})" + f"(?:{_GAP}|(?-i:(?=[A-Z][a-z])))".join(words) + f"(?!{in_word})"
+
+
+def _letter(letter: str) -> str:
+    """With or without its accent. A phone types another apostrophe than a keyboard does."""
+    plain = unicodedata.normalize("NFD", letter)[0]
+    return (
+        "['’]" if letter in "'’" else f"[{letter}{plain}]" if plain != letter and plain.isascii() else re.escape(letter)
+    )

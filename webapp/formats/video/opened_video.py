@@ -16,7 +16,7 @@ from webapp.formats.metadata.described import Described
 from webapp.formats.metadata.embedded import BOILERPLATE, Embedded
 from webapp.formats.stills.images import OpenedPhoto, open_photo
 
-_TEXT_TAGS = ("description", "comment", "title", "keywords", "artist", "author", "synopsis")
+_TEXT_TAGS = ("description", "comment", "title", "keywords", "artist", "author", "synopsis", "album", "copyright")
 _CAMCORDER_MARK = bytes.fromhex("17ee8c60f84d11d98cd60800200c9a66") + b"MDPM"
 _YEAR_AND_MONTH, _DAY_AND_TIME = 0x18, 0x19
 _TAGS_OF_PHONES = ("com.android.", "com.apple.quicktime.", "com.samsung.")
