@@ -109,7 +109,8 @@ def test_crops_and_masks_go_on_without_an_offline_photo(library, photos, tmp_pat
 
 def test_no_export_writes_over_a_photo(library, photos):
     before = {path: path.read_bytes() for path in photos.rglob("*.*")}
-    for kind, out in [("coco", photos / "a.jpg"), ("masks", photos), ("csv", library.database)]:
+    database = [("csv", f"{library.database}{ending}") for ending in ("", "-wal")]
+    for kind, out in [("coco", photos / "a.jpg"), ("masks", photos), *database]:
         assert run(library, "export", kind, out).exit_code == 1
     assert {path: path.read_bytes() for path in photos.rglob("*.*")} == before
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator, Set
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 from facecore.schemes import THREE
 from facecore.work import Progress
@@ -17,6 +17,7 @@ from webapp.formats import output
 from webapp.formats.datasets import coco, dlib, facialpoints, table
 from webapp.formats.filenames import Kind, kind_of
 from webapp.formats.labels import Frame
+from webapp.library.core.connections import Connections
 from webapp.library.core.slices import Steps
 from webapp.library.datasets import schemes
 from webapp.library.exchange.selection import Export, ExportOptions, Files
@@ -149,7 +150,8 @@ def check_target(out: Path) -> None:
     real = Path(os.path.realpath(out))
     if real.is_dir():
         raise UserError(f"{readable(out)} is a folder. Give the name of a file.")
-    if kind_of(real.name) in (Kind.PHOTO, Kind.RAW, Kind.VIDEO, Kind.SIDECAR) or real == Path(db.database):
+    is_library = str(real).removesuffix("-wal").removesuffix("-shm") == os.path.realpath(cast(Connections, db).path)
+    if is_library or kind_of(real.name) in (Kind.PHOTO, Kind.RAW, Kind.VIDEO, Kind.SIDECAR):
         raise UserError(f"Labels are never written over a photo, a sidecar or the library: {readable(out)}.")
 
 
