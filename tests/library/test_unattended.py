@@ -39,9 +39,10 @@ def test_a_full_library_is_searched_exported_backed_up_and_served(library, photo
     with monkeypatch.context() as full:
         full.setattr(Library, "_has_room", lambda *_: False)
         assert run(library, "search", "Zoë").stdout == f"{photos / 'a.jpg'}\n"
-        for kind in ("coco", "gallery", "photos", "crops"):
+        for kind in ("coco", "gallery", "photos", "crops", "yolo"):
             assert run(library, "export", kind, tmp_path / f"{kind}.zip").exit_code == 0
         assert run(library, "backup", tmp_path / "b.zip").exit_code == 0 and backups.is_backup(tmp_path / "b.zip")
+        assert "Zoë" in run(library, "report").stdout
         assert "full or read-only" in run(library, "add").stderr
         served = open_library(library.root, library.given_models)
         client = create_app(served).test_client()

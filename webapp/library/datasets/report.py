@@ -39,18 +39,17 @@ class Table(NamedTuple):
 
 def tables() -> dict[str, Table]:
     """The first, "totals", has a name and a number in each row."""
-    with db.atomic("DEFERRED"):  # one view of the library, whoever is writing
-        by_size = Counter({(state, size): count for state, size, count in db.execute_sql(_FACES)})
-        by_state = {state: sum(by_size[state, size] for size in range(len(SIZES) + 1)) for state in STATES}
-        people, accounts = list(db.execute_sql(_PEOPLE)), list(db.execute_sql(_ACCOUNTS))
-        values = {(name, str(value)): count for name, value, count in db.execute_sql(_ATTRIBUTES)}
-        options = [option for own in attributes.options().values() for option in own]
-        unused = {(option.attribute.name, attributes.as_text(option.value)): 0 for option in options}
-        stills = "SELECT count(*), total(complete) FROM photo WHERE shown = 1 AND duration IS NULL"
-        photos, complete = db.execute_sql(stills).fetchone()
-        faces, named = by_state["confirmed"] + by_state["proposed"], sum(row[1] for row in people)
-        totals = {"photos": photos, "photos complete": int(complete), "faces": faces, "faces named": named}
-        totals |= {"people": len(people), "doubts open": doubts.count()}
+    by_size = Counter({(state, size): count for state, size, count in db.execute_sql(_FACES)})
+    by_state = {state: sum(by_size[state, size] for size in range(len(SIZES) + 1)) for state in STATES}
+    people, accounts = list(db.execute_sql(_PEOPLE)), list(db.execute_sql(_ACCOUNTS))
+    values = {(name, str(value)): count for name, value, count in db.execute_sql(_ATTRIBUTES)}
+    options = [option for own in attributes.options().values() for option in own]
+    unused = {(option.attribute.name, attributes.as_text(option.value)): 0 for option in options}
+    stills = "SELECT count(*), total(complete) FROM photo WHERE shown = 1 AND duration IS NULL"
+    photos, complete = db.execute_sql(stills).fetchone()
+    faces, named = by_state["confirmed"] + by_state["proposed"], sum(row[1] for row in people)
+    totals = {"photos": photos, "photos complete": int(complete), "faces": faces, "faces named": named}
+    totals |= {"people": len(people), "doubts open": doubts.count()}
     bands = [f"{least} to {most - 1}" for least, most in zip((1, *SIZES), SIZES, strict=False)] + [
         f"{SIZES[-1]} or more"
     ]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from peewee import chunked, fn
+from peewee import OperationalError, chunked, fn
 
 from facecore import splitting
 from webapp.database import db
@@ -40,9 +40,12 @@ def _split(export: Export, shares: tuple[int, ...]) -> dict[str, list[int]]:
         people[photo_id].add(-first)  # photos of one picture stay together, as those of one person do
     digests = dict(db.execute(Photo.select(Photo.id, Photo.digest)))  # a random order, the same in every library
     sides = splitting.split(sorted(chosen, key=lambda photo: digests.get(photo, "")), people, shares, earlier)
-    for rows in chunked(((called, side, photo) for photo, side in sides.items() if photo not in earlier), BATCH):
-        with db.atomic():
-            db.cursor().executemany(_STORE, rows)
+    try:
+        for rows in chunked(((called, side, photo) for photo, side in sides.items() if photo not in earlier), BATCH):
+            with db.atomic():
+                db.cursor().executemany(_STORE, rows)
+    except OperationalError:
+        export.notes.append("The library is full or read-only, so a later export may put these photos on other sides.")
     found = {SIDES[side]: [photo for photo in chosen if sides.get(photo) == side] for side in range(len(shares))}
     export.notes.append(f"Photos on each side: {', '.join(f'{side} {len(ids):,}' for side, ids in found.items())}.")
     if between := len(chosen) - len(sides):
