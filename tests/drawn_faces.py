@@ -8,6 +8,7 @@ from PIL import Image
 from facecore.alignment import points_from_boxes
 from facecore.arrays import unit
 from facecore.detections import Detections
+from facecore.detectors import Detector
 from facecore.embedders import Descriptions
 from webapp.library.core.processes import Workers
 from webapp.library.engines import engine, networks
@@ -39,7 +40,7 @@ def _colours(picture, boxes):
     return [picture.at_least(1).getpixel((int(x + width / 2), int(y + height / 2))) for x, y, width, height in boxes]
 
 
-class Model:
+class Model(Detector):
     threshold = 0.5
 
     def __init__(self, method):

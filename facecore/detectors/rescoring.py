@@ -4,16 +4,15 @@ It is a logistic regression that starts from the detector's own score, so with l
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from facecore import passes
 from facecore.arrays import Bools, Floats, probability
 from facecore.detections import Detections
-from facecore.detectors import Detector, with_five_points
+from facecore.detectors import Detector
 from facecore.detectors.window import WindowDetector
 from facecore.detectors.window.features import describe
 from facecore.geometry import pair_up
@@ -28,18 +27,10 @@ LOOKS = 0.3  # scales the many appearance features down, so that the penalty hol
 SOLVER_STEPS = 12
 
 
-@dataclass(frozen=True, eq=False)
-class Rescored:
-    detector: Detector
-    weights: Floats
-
-    @property
-    def name(self) -> str:
-        return self.detector.name
-
-    @property
-    def threshold(self) -> float:
-        return self.detector.threshold
+class Rescored(Detector):
+    def __init__(self, detector: Detector, weights: Floats) -> None:
+        self.detector, self.weights = detector, weights
+        self.name, self.threshold = detector.name, detector.threshold
 
     @classmethod
     def load(cls, path: Path, detector: Detector) -> "Rescored":
@@ -51,15 +42,18 @@ class Rescored:
     def detect(self, picture: Picture) -> Detections:
         return self._rescored(picture, self.detector.detect(picture))
 
+    def has_closer_pass(self, picture: Picture) -> bool:
+        return self.detector.has_closer_pass(picture)
+
     def detect_closer(self, picture: Picture, known: Floats) -> Detections:
-        return self._rescored(picture, passes.detect_closer(self.detector, picture, known))
+        return self._rescored(picture, self.detector.detect_closer(picture, known))
 
     def upright_turn(self, picture: Picture, faces: Detections) -> int:
         # The votes of the faces are weighed by the detector's own scores.
-        return passes.upright_turn(self.detector, picture, self.detector.detect(picture))
+        return self.detector.upright_turn(picture, self.detector.detect(picture))
 
     def is_plainly_upright(self, faces: Detections) -> bool:
-        return not passes.may_need_turning(self.detector, faces)
+        return self.detector.is_plainly_upright(faces)
 
     def _rescored(self, picture: Picture, found: Detections) -> Detections:
         if not len(found):
@@ -68,7 +62,7 @@ class Rescored:
         return replace(found, scores=scores)[np.argsort(-scores, kind="stable")]
 
     def with_five_points(self, picture: Picture, faces: Detections) -> Detections:
-        return with_five_points(self.detector, picture, faces)
+        return self.detector.with_five_points(picture, faces)
 
     def points_in(self, picture: Picture, boxes: Floats) -> Floats:
         return self.detector.points_in(picture, boxes)

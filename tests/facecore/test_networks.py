@@ -10,7 +10,6 @@ from onnx import numpy_helper
 from PIL import Image, ImageFilter
 from skimage import data
 
-from facecore import passes
 from facecore.detections import Detections
 from facecore.detectors.yunet import YuNet
 from facecore.embedders.sface import SFace
@@ -162,7 +161,7 @@ def test_the_closer_pass_finds_faces_40_pixels_high_in_a_photo_of_any_shape(yune
         photo.paste(person, tuple(corner))
     if selfie:
         photo.paste(astronaut().resize((2200, 2200), box=(130, 20, 330, 220)), (900, 800))
-    faces = passes.detect_all(yunet, as_camera_jpeg(photo, tmp_path))
+    faces = yunet.detect_all(as_camera_jpeg(photo, tmp_path))
     faces = faces[faces.scores >= yunet.threshold]
     assert len(faces) == 3 + selfie
     assert (iou(BOX * scale + np.pad(corners, [(0, 0), (0, 2)]), faces.boxes).max(axis=1) > 0.6).all()
@@ -177,7 +176,7 @@ def test_the_closer_pass_loses_no_face_at_the_borders_of_its_parts(yunet, mode):
         photo.paste(
             astronaut().resize((side, side), box=(125, 25, 325, 225)), (20 + 143 * number, 50 + 200 * (number % 4))
         )
-    faces = passes.detect_closer(yunet, Picture.of(photo.convert(mode)), np.empty((0, 4)))
+    faces = yunet.detect_closer(Picture.of(photo.convert(mode)), np.empty((0, 4)))
     assert (faces.scores >= yunet.threshold).sum() == 27
 
 
@@ -185,12 +184,12 @@ def test_the_closer_pass_loses_no_face_at_the_borders_of_its_parts(yunet, mode):
 @pytest.mark.parametrize("size", [(30000, 40), (3, 300_000), (2000, 1500)])
 def test_the_closer_pass_takes_blank_and_odd_pictures(yunet, size):
     for image in (Image.new("RGB", size), Image.effect_noise(size, 40)):
-        assert not len(passes.detect_closer(yunet, Picture.of(image), np.empty((0, 4))))
+        assert not len(yunet.detect_closer(Picture.of(image), np.empty((0, 4))))
 
 
 def upright_turn(yunet, image):
     picture = Picture.of(image)
-    return passes.upright_turn(yunet, picture, yunet.detect(picture))
+    return yunet.upright_turn(picture, yunet.detect(picture))
 
 
 @needs_networks

@@ -5,7 +5,7 @@ import pytest
 
 from facecore.alignment import points_from_boxes
 from facecore.detections import Detections
-from facecore.detectors import rescoring
+from facecore.detectors import Detector, rescoring
 from facecore.training import TooLittleDataError
 from facecore.work import finish
 from tests.collages import examples
@@ -13,7 +13,7 @@ from tests.collages import examples
 CORNER = np.array([[0.0, 0, 16, 20]])
 
 
-class Credulous:
+class Credulous(Detector):
     """Takes the corner of every photo for a face, and is less sure of the real one."""
 
     name, threshold = "credulous", 0.7

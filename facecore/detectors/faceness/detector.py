@@ -11,6 +11,7 @@ from PIL import Image
 from facecore.alignment import boxes_from_points
 from facecore.arrays import Floats, Ints, probability
 from facecore.detections import Detections
+from facecore.detectors import Detector
 from facecore.detectors.faceness.colour import SHRINK, ColourModel, Histograms
 from facecore.detectors.faceness.fit import FITS, Basis, Fit, points_of, pyramid
 from facecore.detectors.faceness.settings import Settings
@@ -159,14 +160,14 @@ def working_image(picture: Picture, settings: Settings) -> tuple[Image.Image, fl
 
 
 @dataclass
-class FacenessDetector:
+class FacenessDetector(Detector):
     """Skin colour times eigenface fit (Veino, 2004)."""
 
     colours: ColourModel
     fit: Fit
     landmarks: LandmarkRegressor
-    threshold: float
-    cut: float  # where the combined map is cut into components, if the settings find faces that way
+    threshold: float = 0.0
+    cut: float = 0.0  # where the combined map is cut into components, if the settings find faces that way
     name = "faceness"
 
     @property

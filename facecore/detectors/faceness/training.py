@@ -71,7 +71,7 @@ def train(examples: Sequence[Example], settings: Settings = DEFAULTS, seed: int 
     checks = backgrounds[: max(1, min(MOST_CHECKS, len(backgrounds) // 3))]
     fit = yield from within(0.3, 0.8, _learn_fit(lessons, backgrounds[len(checks) :] or checks, settings, random))
     skin, not_skin = np.vstack([each.skin for each in lessons]), np.vstack([each.not_skin for each in lessons])
-    detector = FacenessDetector(ColourModel(Histograms.count(AB_RANGES, skin, not_skin)), fit, landmarks, 0, 0)
+    detector = FacenessDetector(ColourModel(Histograms.count(AB_RANGES, skin, not_skin)), fit, landmarks)
     return (yield from within(0.8, 1, _learn_threshold(detector, checks)))
 
 

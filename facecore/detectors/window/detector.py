@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 
 from facecore.arrays import Floats, Ints, Pixels, probability
 from facecore.detections import Detections
+from facecore.detectors import Detector
 from facecore.detectors.window.features import BATCH, describe
 from facecore.detectors.window.network import Network
 from facecore.detectors.window.pyramid import Pyramid, moved
@@ -33,18 +33,18 @@ MARK = 3  # pixels of a level, each way from a window's centre
 
 
 @dataclass(frozen=True, eq=False)
-class WindowDetector:
+class WindowDetector(Detector):
     """`dataclasses.replace` with other settings of the scan gives a variant without training again."""
 
-    name: ClassVar[str] = "window"
+    name = "window"
     settings: Settings
     networks: list[Network]
     rejection: Rejection | None
     landmarks: LandmarkRegressor
     hardest: Pixels  # (n, h, w): the non-faces that bootstrapping found most face-like
 
-    @property
-    def threshold(self) -> float:
+    @cached_property
+    def threshold(self) -> float:  # type: ignore[override]
         return self.settings.threshold
 
     @staticmethod

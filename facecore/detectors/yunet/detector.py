@@ -12,6 +12,7 @@ import numpy as np
 from facecore.alignment import mapped
 from facecore.arrays import Floats, Pixels
 from facecore.detections import Detections
+from facecore.detectors import Detector
 from facecore.detectors.yunet import closer, upright
 from facecore.detectors.yunet.views import (
     DOUBTFUL,
@@ -43,7 +44,7 @@ FIVE_FROM_THREE = np.linalg.pinv(THREE_FROM_FIVE)
 MIRRORED_THREE = [1, 0, 2]
 
 
-class YuNet:
+class YuNet(Detector):
     name = "yunet"
     threshold = 0.66
 
@@ -53,7 +54,12 @@ class YuNet:
     def detect(self, picture: Picture) -> Detections:
         return self._checked(picture, *self._candidates(picture))
 
+    def has_closer_pass(self, picture: Picture) -> bool:
+        return picture.overview_scale < 1
+
     def detect_closer(self, picture: Picture, known: Floats) -> Detections:
+        if not self.has_closer_pass(picture):
+            return Detections.none()
         faces = self._checked(picture, closer.candidates(self._views, picture, known), CLOSER_SCALE)
         return closer.apart_from(known, closer.discounted(faces))
 
@@ -64,7 +70,7 @@ class YuNet:
         return upright.quarter_turns(self._views, picture, faces if len(faces) else no_faces())
 
     def points_in(self, picture: Picture, boxes: Floats) -> Floats:
-        points = LandmarkRegressor.starter().points_in(picture, boxes)
+        points = super().points_in(picture, boxes)
         for index, box in enumerate(boxes):
             if (face := upright.best_turn(self._views, picture, box)).scores[0] >= DOUBTFUL:
                 level = self._views.look(picture, face.boxes, _looking_tilts(face))
@@ -73,6 +79,8 @@ class YuNet:
         return points
 
     def with_five_points(self, picture: Picture, faces: Detections) -> Detections:
+        if not len(faces):
+            return faces
         implied = replace(faces, five_points=FIVE_SHAPE.implied_by(faces.points))
         seen = self._views.look(picture, faces.boxes, _looking_tilts(implied)).faces
         # What the network sees is moved as little as it takes to agree with the three, which a person may have placed.

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from peewee import ModelSelect
 
-from facecore import passes
 from facecore.detections import Detections
 from facecore.matching import same_face
 from facecore.picture import CLOSER_SCALE
@@ -58,15 +57,15 @@ def look_closer(job: CloserJob) -> CloserResult:
     """Runs in a worker process."""
     opened, detector = examine.reopen_photo(job), load_detector(job.engine.detector)
     picture, may_turn = opened.picture, job.may_turn and not opened.knows_which_way_is_up
-    if passes.has_closer_pass(detector, picture):
+    if detector.has_closer_pass(picture):
         picture.at_least(CLOSER_SCALE)  # one decoding then serves the search for the turn too
     faces = detector.detect(picture) if may_turn and job.settled else Detections.none()
-    if may_turn and (turn := passes.upright_turn(detector, picture, faces)):
+    if may_turn and (turn := detector.upright_turn(picture, faces)):
         picture = examine.reopen_photo(replace(job, pose=(turn, *job.pose[1:]))).picture
         return CloserResult(
             examine.find_faces(picture, job.engine), turn, previews.draw_thumbnail(picture), picture.size
         )
-    more = passes.detect_closer(detector, picture, np.array(job.settled).reshape(-1, 4))
+    more = detector.detect_closer(picture, np.array(job.settled).reshape(-1, 4))
     return CloserResult(examine.described(picture, more, job.engine))
 
 

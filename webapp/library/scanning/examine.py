@@ -6,10 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from facecore import passes
 from facecore.arrays import Floats
 from facecore.detections import Detections
-from facecore.detectors import with_five_points
 from facecore.embedders import Descriptions
 from facecore.picture import Picture
 from webapp.formats.digests import digest_of
@@ -156,15 +154,15 @@ def first_pass(opened: OpenedPhoto, engine: Engine) -> DescribedFaces:
     picture, detector = opened.picture, load_detector(engine.detector)
     # Most formats but JPEG can only be decoded whole, and a second decoding would cost more than the closer pass does.
     all_at_once = picture.at_least(picture.overview_scale).size == picture.size
-    detections = passes.detect_all(detector, picture) if all_at_once else detector.detect(picture)
-    turn_due = passes.may_need_turning(detector, detections) and not opened.knows_which_way_is_up
-    closer_due = turn_due or (not all_at_once and passes.has_closer_pass(detector, picture))
+    detections = detector.detect_all(picture) if all_at_once else detector.detect(picture)
+    turn_due = not detector.is_plainly_upright(detections) and not opened.knows_which_way_is_up
+    closer_due = turn_due or (not all_at_once and detector.has_closer_pass(picture))
     return replace(described(picture, detections, engine), closer_due=closer_due, turn_due=turn_due)
 
 
 def find_faces(picture: Picture, engine: Engine, threshold: float | None = None) -> DescribedFaces:
     """Both passes at once."""
-    return described(picture, passes.detect_all(load_detector(engine.detector), picture), engine, threshold)
+    return described(picture, load_detector(engine.detector).detect_all(picture), engine, threshold)
 
 
 def described(
@@ -179,7 +177,7 @@ def described(
 
 def detect_only(job: tuple[Path | bytes, Method]) -> tuple[Size, Detections]:
     picture, detector = open_photo(job[0]).picture, load_detector(job[1])
-    detections = passes.detect_all(detector, picture)
+    detections = detector.detect_all(picture)
     return picture.size, detections[detections.scores >= detector.threshold]
 
 
@@ -195,9 +193,8 @@ def describe(job: PhotoJob) -> tuple[Detections, Descriptions]:
     points = np.array([points or np.full((3, 2), np.nan) for _, points in job.faces.values()], dtype=float)
     if (lacking := np.isnan(points).any(axis=(1, 2))).any():
         points[lacking] = load_detector(job.engine.detector).points_in(picture, boxes[lacking])
-    faces = with_five_points(
-        load_detector(job.engine.detector), picture, Detections(boxes, np.ones(len(boxes)), points)
-    )
+    faces = Detections(boxes, np.ones(len(boxes)), points)
+    faces = load_detector(job.engine.detector).with_five_points(picture, faces)
     return faces, load_embedder(job.engine.embedder).describe(picture, faces)
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from facecore import passes
 from facecore.arrays import Floats
 from facecore.grouping.faces import ALONE
 from facecore.grouping.prototypes import Prototypes
@@ -59,7 +58,7 @@ def examples_in(library: Library, photo: Path | bytes) -> list[Example]:
 
 def _examine(job: tuple[Path | bytes, Engine]) -> list[Example]:
     picture, engine = open_photo(job[0]).picture, job[1]
-    found = passes.detect_all(detector := load_detector(engine.detector), picture)
+    found = (detector := load_detector(engine.detector)).detect_all(picture)
     found = found[found.scores >= detector.threshold]
     found = found[np.argsort(-found.boxes[:, 2:].prod(axis=1))[:MOST_FACES]]
     described = load_embedder(engine.embedder).describe(picture, found)
