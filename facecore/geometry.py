@@ -1,4 +1,4 @@
-"""Boxes, as rows of (x, y, width, height)."""
+"""Boxes, as rows of (x, y, width, height): how they overlap, and when two of them mark one face."""
 
 import numpy as np
 
@@ -6,6 +6,10 @@ from facecore.arrays import Bools, Floats, Ints
 
 BLOCK = 32
 PAIRING_BLOCK = 128
+
+# Detectors disagree about a face's size far more than about its place, and two faces never share a centre.
+FURTHEST_CENTRES = 0.4  # in widths and heights of the larger box
+LARGEST_AREA_RATIO = 5
 
 
 def intersections(first: Floats, second: Floats) -> Floats:
@@ -59,10 +63,27 @@ def suppress_overlaps(boxes: Floats, scores: Floats, limit: float = 0.3) -> Ints
 
 def pair_up(first: Floats, second: Floats, least: float = 0.3, allowed: Bools | bool = True) -> list[tuple[int, int]]:
     """One-to-one pairs of indices of boxes that overlap, the largest overlaps first, among those `allowed` (n, m)."""
-    overlaps = np.where(allowed, iou(first, second), -1)
+    return greedy_pairs(np.where(allowed, iou(first, second) - least, -1))
+
+
+def greedy_pairs(margins: Floats) -> list[tuple[int, int]]:
+    """One-to-one pairs of a row and a column, the largest margins (n, m) first, down to 0. It overwrites them."""
     pairs = []
-    while overlaps.size and overlaps.max() >= least:
-        row, column = np.unravel_index(overlaps.argmax(), overlaps.shape)
+    while margins.size and margins.max() >= 0:
+        row, column = np.unravel_index(margins.argmax(), margins.shape)
         pairs.append((int(row), int(column)))
-        overlaps[row], overlaps[:, column] = -1, -1
+        margins[row], margins[:, column] = -1, -1
     return pairs
+
+
+def same_face(first: Floats, second: Floats) -> Bools:
+    """(n, m): whether each of (n, 4) boxes marks the same face as each of (m, 4)."""
+    a, b = first[:, None], second[None]
+    offsets = (a[..., :2] + a[..., 2:] / 2 - b[..., :2] - b[..., 2:] / 2) / np.maximum(a[..., 2:], b[..., 2:])
+    smaller, larger = (extreme.outer(areas(first), areas(second)) for extreme in (np.minimum, np.maximum))
+    return np.asarray((np.linalg.norm(offsets, axis=2) <= FURTHEST_CENTRES) & (larger <= LARGEST_AREA_RATIO * smaller))
+
+
+def pair_faces(first: Floats, second: Floats) -> list[tuple[int, int]]:
+    """One-to-one pairs of indices of boxes that mark the same face, taking the largest overlaps first."""
+    return pair_up(first, second, 0, same_face(first, second))

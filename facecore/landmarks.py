@@ -12,8 +12,15 @@ import numpy as np
 
 from facecore.alignment import eye_frames, points_from_boxes
 from facecore.arrays import Floats, Ints, Pixels
-from facecore.gradients import CELL, PATCH_DIRECTIONS, patch_histograms
-from facecore.patches import Stack, blurred, boxes_of, chips, degraded, spots_of
+from facecore.patches import (
+    CELL,
+    PATCH_DIRECTIONS,
+    Stack,
+    blurred,
+    boxes_of,
+    chips,
+    spots_of,
+)
 from facecore.picture import Picture
 from facecore.training import Arrays, Example, Training, load_arrays
 from facecore.work import Progress
@@ -27,7 +34,6 @@ LARGEST_MOVE = 0.3  # outer-eye distances in one stage, so that a box without a 
 USUAL = points_from_boxes(boxes_of(np.array([[CHIP / 2, CHIP / 2, CHIP_FACE]])))
 LEAST_FACES, MOST_FACES, STARTS = 10, 1000, 4000  # to learn from; first guesses in all
 RIDGE = 120.0
-BATCH = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +78,8 @@ class LandmarkRegressor:
 
     def adapting(self, examples: Sequence[Example], seed: int = 0) -> Training["LandmarkRegressor"]:
         """Learn what this regressor gets wrong on the examples' known points. With too few, it stays as it is."""
+        from sklearn.linear_model import ridge_regression
+
         if sum(np.isfinite(example.points).all(axis=(1, 2)).sum() for example in examples) < LEAST_FACES:
             return self
         random = np.random.default_rng(seed)
@@ -83,8 +91,7 @@ class LandmarkRegressor:
             yield Progress("Learning landmarks", 0.3 + 0.7 * index / len(SPANS))
             features = _features(stack, which, points, span, random).astype(float)
             wanted = np.linalg.solve(eye_frames(points)[..., :2], (truth - points).swapaxes(1, 2)).reshape(-1, 6)
-            gram = features.T @ features + RIDGE * np.eye(INPUTS)
-            stages.append(weights + np.linalg.solve(gram, features.T @ (wanted - features @ weights)))
+            stages.append(weights + ridge_regression(features, wanted - features @ weights, RIDGE).T)
             # Guesses on faces that it has learned are better than they will be on new ones: the noise makes up for it.
             points = _moved(points, features @ stages[-1] + random.normal(0, 0.04, wanted.shape))
         return LandmarkRegressor(np.array(stages, np.float32))
@@ -119,14 +126,8 @@ def _features(
     stack: Stack, which: Ints, points: Floats, span: float, random: np.random.Generator | None = None
 ) -> Floats:
     """Gradient histograms (n, INPUTS) around the points; with `random`, of degraded patches."""
-    across = np.repeat(points[:, 1] - points[:, 0], 3, axis=0)
-    steps, angles = np.hypot(*across.T) * span / PATCH, np.arctan2(across[:, 1], across[:, 0])
-    owners, centres, histograms = np.repeat(which, 3), points.reshape(-1, 2), []
-    for start in range(0, len(owners), BATCH):
-        batch = slice(start, start + BATCH)
-        patches = stack.cut(owners[batch], centres[batch], steps[batch], (PATCH, PATCH), angles[batch])
-        histograms.append(patch_histograms(degraded(patches, random) if random else patches))
-    return np.column_stack([np.concatenate(histograms).reshape(len(points), -1) - 0.22, np.ones(len(points))])
+    histograms = stack.histograms(which, points, span * (points[:, 1] - points[:, 0]), PATCH, random)
+    return np.column_stack([histograms.reshape(len(points), -1), np.ones(len(points))])
 
 
 def _moved(points: Floats, moves: Floats) -> Floats:

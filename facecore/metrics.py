@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from facecore.arrays import Bools, Floats, Ints
-from facecore.geometry import iou
-from facecore.matching import same_face
+from facecore.geometry import iou, same_face
 
 SAME_FACE_IOU = 0.3  # loose, because people and detectors draw boxes to different conventions
 COCO_IOUS = np.linspace(0.5, 0.95, 10)

@@ -1,6 +1,10 @@
-"""Many small grey patches cut at once, from many pictures, at any size and angle."""
+"""Many small grey patches, cut at once at any size and angle, and their histograms of oriented gradients.
+
+The histograms are Dalal and Triggs's (2005), computed as matrix products over whole batches.
+"""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -9,6 +13,12 @@ from facecore.arrays import Floats, Ints, Pixels
 from facecore.picture import Picture
 
 FACE_ASPECT = 1.3  # a face box's height over its width
+
+CELL = 4  # pixels
+PATCH_DIRECTIONS, MAP_DIRECTIONS = 12, 8
+USUAL_VOTE = 0.22  # in a histogram
+BATCH = 128  # patches whose intermediate arrays fit in the processor's cache
+NOISE_FLOOR = 1.0  # grey levels per pixel: weaker gradients are not amplified
 
 
 def spots_of(boxes: Floats) -> Floats:
@@ -69,6 +79,22 @@ class Stack:
         upper, lower = self._along_row(first, right_share), self._along_row(first + row, right_share)
         return np.asarray(upper + lower_share * (lower - upper))
 
+    def histograms(
+        self, which: Ints, points: Floats, eye_lines: Floats, side: int, random: np.random.Generator | None = None
+    ) -> Floats:
+        """Centred histograms (n, k, d) of the squares around points (n, k, 2), each `side` samples wide.
+
+        A square is as wide as its picture's line in `eye_lines` (n, 2), and level with it. `random` degrades it.
+        """
+        across, owners = np.repeat(eye_lines, points.shape[1], axis=0), np.repeat(which, points.shape[1])
+        steps, angles = np.hypot(*across.T) / side, np.arctan2(across[:, 1], across[:, 0])
+        centres, found = points.reshape(-1, 2), []
+        for start in range(0, len(owners), BATCH):
+            batch = slice(start, start + BATCH)
+            patches = self.cut(owners[batch], centres[batch], steps[batch], (side, side), angles[batch])
+            found.append(patch_histograms(degraded(patches, random) if random else patches) - USUAL_VOTE)
+        return np.concatenate(found).reshape(*points.shape[:2], -1)
+
     def _along_row(self, first: Ints, share: Floats) -> Floats:
         left = self._values.take(first).astype(np.float32)
         return np.asarray(left + share * (self._values[1:].take(first) - left))
@@ -100,3 +126,53 @@ def degraded(patches: Floats, random: np.random.Generator) -> Floats:
     patches = 255 * (np.clip(patches, 1, 255) / 255) ** _per_patch(np.exp(random.normal(0, 0.3, count)))
     noise = random.random(patches.shape, np.float32) - 0.5
     return patches * _per_patch(random.uniform(0.4, 1.1, count)) + noise * _per_patch(random.exponential(4, count))
+
+
+def patch_histograms(patches: Floats) -> Floats:
+    """One vector per grey patch (n, h, w): 12 directions for each cell, pixels shared between neighbouring cells."""
+    count, height, width = patches.shape
+    votes = _votes(patches, PATCH_DIRECTIONS)
+    columns = votes.reshape(-1, width) @ _sharing(width).T
+    cells = _sharing(height) @ columns.reshape(PATCH_DIRECTIONS, count, height, width // CELL)
+    return _normalised(cells).swapaxes(0, 1).reshape(count, -1)
+
+
+def cell_map(grey: Floats) -> Floats:
+    """The cheaper histograms (..., h // 4, w // 4, 8) of whole pictures (..., h, w): each pixel votes in one cell."""
+    rows, columns = grey.shape[-2] // CELL, grey.shape[-1] // CELL
+    votes = _votes(grey[..., : rows * CELL, : columns * CELL], MAP_DIRECTIONS)
+    mean = np.full(CELL, 1 / CELL, np.float32)
+    cells = (mean @ votes.reshape(-1, CELL, columns * CELL)).reshape(-1, CELL) @ mean
+    return np.ascontiguousarray(np.moveaxis(_normalised(cells.reshape(*votes.shape[:-2], rows, columns)), 0, -1))
+
+
+def _votes(grey: Floats, directions: int) -> Floats:
+    """How strongly each pixel's gradient points in each direction, as (directions, ..., h, w)."""
+    gradient = np.zeros((3, *grey.shape), np.float32)
+    across, down, length = gradient
+    np.subtract(grey[..., 2:], grey[..., :-2], out=across[..., 1:-1])
+    np.subtract(grey[..., 2:, :], grey[..., :-2, :], out=down[..., 1:-1, :])
+    np.sqrt(across * across + down * down, out=length)
+    votes = _projections(directions) @ gradient.reshape(3, -1)
+    return np.asarray(votes.clip(0, np.inf, out=votes).reshape(directions, *grey.shape))
+
+
+@cache
+def _projections(directions: int) -> Floats:
+    """Rows that turn (across, down, length) into a vote which falls to zero at the next direction: no arctangent."""
+    angles = np.arange(directions) * 2 * np.pi / directions
+    next_direction = np.cos(angles[1])
+    rows = np.column_stack([np.cos(angles), np.sin(angles), np.full(directions, -next_direction)])
+    return np.asarray(rows / (1 - next_direction), np.float32)
+
+
+@cache
+def _sharing(length: int) -> Floats:
+    """The share (cells, pixels) that each cell takes of each pixel along one side."""
+    distances = np.abs((np.arange(length) + 0.5) / CELL - (np.arange(length // CELL)[:, None] + 0.5))
+    return np.asarray(np.clip(1 - distances, 0, None) / CELL, np.float32)
+
+
+def _normalised(cells: Floats) -> Floats:
+    """Cells (directions, ..., rows, columns) relative to the contrast around them, strong edges damped."""
+    return np.asarray(np.sqrt(cells / (blurred(cells.sum(axis=0)) + 2 * NOISE_FLOOR)))

@@ -13,8 +13,7 @@ from PIL import Image
 
 from facecore.alignment import eye_frames, mapped
 from facecore.arrays import Floats, Ints, Pixels
-from facecore.gradients import CELL, PATCH_DIRECTIONS, patch_histograms
-from facecore.patches import Stack
+from facecore.patches import CELL, PATCH_DIRECTIONS, Stack
 from facecore.picture import Picture
 from facecore.schemes import Scheme, Shape, to_frame
 from facecore.training import Arrays, TooLittleDataError, Training
@@ -24,7 +23,6 @@ CHIP, CHIP_EYES = 144, 48  # pixels: the levelled square cut around a face, and 
 CHIP_TO_FRAME = np.array([[1 / CHIP_EYES, 0, -CHIP / CHIP_EYES / 2], [0, 1 / CHIP_EYES, -1.1], [0, 0, 1]])
 PATCH = 16  # pixels
 PATCH_FEATURES = (PATCH // CELL) ** 2 * PATCH_DIRECTIONS
-USUAL_FEATURE = 0.22
 SPANS = (0.7, 0.5, 0.4, 0.3)  # of each stage's patches, in outer-eye distances
 MOST_PROBES, REGIONS, PROBES_PER_REGION = 72, 12, 8  # a probe is a point at which a patch is cut
 LEAST_FACES, MOST_FACES = 3, 1000
@@ -32,7 +30,6 @@ STARTS_PER_FACE, MOST_STARTS = 40, 2400  # disturbed first guesses to learn from
 THREE_POINT_NOISE = 0.03  # outer-eye distances: about a detector's error
 SHAPE_NOISE, NOISE_REACH = 0.05, 0.25  # of a stage's span; points within this many outer-eye distances err together
 RIDGE = 120.0
-BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -89,12 +86,15 @@ def train(scheme: Scheme, photos: Sequence[MarkedFaces], seed: int = 0) -> Train
 
 
 def _train(scheme: Scheme, photos: Sequence[MarkedFaces], random: np.random.Generator) -> Training[SchemeRegressor]:
+    from sklearn.linear_model import ridge_regression
+
     chips, three, points = yield from _read(photos, scheme.mirror_order)
     shape = scheme.shape.fitted(three, points)
     usual = shape.in_frame(three).mean(axis=0)
     probes, region_of = _regions(usual)
 
-    stack, which = Stack(chips), np.resize(random.permutation(len(chips)), _starts(len(chips)))
+    stack = Stack(chips)
+    which = np.resize(random.permutation(len(chips)), min(MOST_STARTS, STARTS_PER_FACE * len(chips)))
     starts = three[which] + random.normal(0, THREE_POINT_NOISE * CHIP_EYES, (len(which), 3, 2))
     frames, guesses, truth = eye_frames(starts), shape.in_frame(starts), to_frame(starts, points[which])
     together = np.nan_to_num(np.exp(-((_distances(usual) / NOISE_REACH) ** 2) / 2))
@@ -107,7 +107,7 @@ def _train(scheme: Scheme, photos: Sequence[MarkedFaces], random: np.random.Gene
             yield Progress("Learning landmarks", 0.2 + 0.8 * (stage + region / len(probes)) / len(SPANS))
             own = region_of == region
             wanted = np.nan_to_num(truth[:, own] - guesses[:, own]).reshape(len(which), -1)  # absent points stay put
-            weights = _ridge(inputs, wanted.astype(np.float32))
+            weights = ridge_regression(inputs, wanted.astype(np.float32), RIDGE).T
             stages[stage, own] = weights.reshape(len(weights), -1, 2).swapaxes(0, 1)
             guesses[:, own] += (inputs @ weights).reshape(len(which), -1, 2)
     return SchemeRegressor(shape, probes, region_of, stages)
@@ -120,10 +120,6 @@ def errors(found: Floats, truth: Floats, three: Floats) -> Floats:
     """
     distances = np.linalg.norm(found - truth, axis=2) / np.linalg.norm(three[:, 1] - three[:, 0], axis=1)[:, None]
     return np.asarray(np.nansum(distances, axis=1) / np.maximum(np.isfinite(distances).sum(axis=1), 1))
-
-
-def _starts(chips: int) -> int:
-    return min(MOST_STARTS, STARTS_PER_FACE * chips)
 
 
 def _read(photos: Sequence[MarkedFaces], mirror_order: list[int] | None) -> Training[tuple[Pixels, Floats, Floats]]:
@@ -181,19 +177,6 @@ def _regions(usual: Floats) -> tuple[Ints, Ints]:
 def _features(stack: Stack, which: Ints, points: Floats, frames: Floats, probes: Ints, span: float) -> list[Floats]:
     """For each region, the gradient histograms (n, m * PATCH_FEATURES + 1) around its probes among points (n, k, 2)."""
     sites, columns = np.unique(probes, return_inverse=True)
-    across, owners = np.repeat(frames[..., 0], len(sites), axis=0), np.repeat(which, len(sites))
-    centres = points[:, sites].reshape(-1, 2)
-    steps, angles = np.hypot(*across.T) * span / PATCH, np.arctan2(across[:, 1], across[:, 0])
-    batches = (slice(start, start + BATCH) for start in range(0, len(owners), BATCH))
-    patches = (stack.cut(owners[b], centres[b], steps[b], (PATCH, PATCH), angles[b]) for b in batches)
-    histograms = np.concatenate([patch_histograms(batch) - USUAL_FEATURE for batch in patches])
-    by_site, ones = histograms.reshape(len(which), len(sites), -1), np.ones((len(which), 1), np.float32)
+    by_site = stack.histograms(which, points[:, sites], span * frames[..., 0], PATCH)
+    ones = np.ones((len(which), 1), np.float32)
     return [np.hstack([by_site[:, row].reshape(len(which), -1), ones]) for row in columns.reshape(probes.shape)]
-
-
-def _ridge(inputs: Floats, wanted: Floats) -> Floats:
-    """Ridge regression, solved in whichever of its two forms has the smaller matrix."""
-    penalty = RIDGE * np.eye(min(inputs.shape), dtype=np.float32)
-    if len(inputs) < inputs.shape[1]:
-        return np.asarray(inputs.T @ np.linalg.solve(inputs @ inputs.T + penalty, wanted))
-    return np.linalg.solve(inputs.T @ inputs + penalty, inputs.T @ wanted)

@@ -134,8 +134,8 @@ class Scheme:
             return IBUG_MIRRORED if self._is_ibug else MIRRORED_FIVE
         names = [name.lower() for name in self.point_names]
         other_side = {"left": "right", "right": "left"}
-        twins = [re.sub("left|right", lambda side: other_side[side[0]], name) for name in names]
-        return [names.index(twin) for twin in twins] if twins != names and set(twins) == set(names) else None
+        mirrored = [re.sub("left|right", lambda side: other_side[side[0]], name) for name in names]
+        return [names.index(name) for name in mirrored] if mirrored != names and set(mirrored) == set(names) else None
 
     @property
     def lines(self) -> list[list[int]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
-from itertools import combinations
+from itertools import chain, combinations, islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -139,7 +139,8 @@ def verification_pairs(
     for fold in range(folds):
         members = [faces[person] for person in order[fold::folds]]
         quota = most // (2 * folds)
-        same = _taking_turns([_own_pairs(theirs, shots, quota, random) for theirs in members])[:quota]
+        turns = zip_longest(*(_own_pairs(theirs, shots, quota, random) for theirs in members))
+        same = list(islice(filter(None, chain.from_iterable(turns)), quota))
         different = _mixed_pairs(members, shots, len(same), random)
         pairs += [Pair(*pair, True, fold) for pair in same[: len(different)]]
         pairs += [Pair(*pair, False, fold) for pair in different]
@@ -151,11 +152,6 @@ def _own_pairs(faces: list[int], shots: Sequence[int], most: int, random: np.ran
     candidates = zip(faces[::2], faces[1::2], strict=False) if len(faces) > 2 * most else combinations(faces[:200], 2)
     pairs = [(first, second) for first, second in candidates if shots[first] != shots[second]]
     return [pairs[index] for index in random.permutation(len(pairs))[:most]]
-
-
-def _taking_turns(lists: list[list[tuple[int, int]]]) -> list[tuple[int, int]]:
-    ranked = [(rank, pair) for pairs in lists for rank, pair in enumerate(pairs)]
-    return [pair for _, pair in sorted(ranked, key=lambda entry: entry[0])]
 
 
 def _mixed_pairs(

@@ -13,7 +13,7 @@ from facecore.arrays import Bools, Floats, unit
 from facecore.detections import Detections
 from facecore.detectors import Detector
 from facecore.embedders import Descriptions, Embedder
-from facecore.geometry import pair_up
+from facecore.geometry import greedy_pairs, pair_up
 from facecore.picture import Picture
 
 Span = tuple[float, float]  # the first and the last time at which a face was seen, in seconds
@@ -203,12 +203,7 @@ class Tracker:
         in_place &= np.array([one.shot == self._shot for one in among])[:, None]
         quality = np.minimum.outer([one.track.best.quality for one in among], described.quality)
         margins = alike - np.where(in_place, np.interp(quality, IN_PLACE_QUALITIES, IN_PLACE_COSINES), SAME_PERSON)
-        continued = {}
-        while margins.max() >= 0:
-            track, face = np.unravel_index(margins.argmax(), margins.shape)
-            continued[int(face)] = among[track]
-            margins[track], margins[:, face] = -1, -1
-        return continued
+        return {face: among[track] for track, face in greedy_pairs(margins)}
 
     def _anchored(self, time: float, faces: Detections) -> dict[int, int]:
         near = [anchor for anchor in self._anchors if abs(anchor.time - time) <= LONGEST_GAP / 2]

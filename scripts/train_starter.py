@@ -17,8 +17,7 @@ from tqdm import tqdm
 
 from facecore import landmarks
 from facecore.detectors.window import Settings, detector
-from facecore.detectors.window.learning import bootstrap
-from facecore.detectors.window.material import CHIP, CHIP_FACE, read
+from facecore.detectors.window.learning import CHIP, CHIP_FACE, bootstrap, read
 from facecore.patches import boxes_of, chips, spots_of
 from facecore.picture import Picture
 from facecore.training import Example, save_arrays

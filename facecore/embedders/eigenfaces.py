@@ -9,7 +9,7 @@ from facecore.alignment import similarities
 from facecore.arrays import Floats, Pixels, unit
 from facecore.detections import Detections
 from facecore.embedders import Descriptions
-from facecore.gradients import CELL, PATCH_DIRECTIONS, patch_histograms
+from facecore.patches import CELL, PATCH_DIRECTIONS, patch_histograms
 from facecore.picture import Picture
 from facecore.training import Arrays, load_arrays
 

@@ -21,8 +21,8 @@ from facecore.detectors.window import (
 )
 from facecore.detectors.window.network import Network, Samples
 from facecore.geometry import iou
-from facecore.gradients import cell_map
 from facecore.metrics import detection_curve, match
+from facecore.patches import cell_map
 from facecore.picture import Picture
 from facecore.training import TooLittleDataError
 from facecore.work import finish

@@ -15,7 +15,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from peewee import fn
 from PIL import Image
 
-from facecore.matching import same_face
+from facecore.geometry import same_face
 from facecore.schemes import FIVE
 from tests import drawn_faces
 from tests.builders import scan

@@ -10,14 +10,14 @@ import numpy as np
 from facecore.arrays import Floats, Ints, Pixels, probability
 from facecore.detections import Detections
 from facecore.detectors import Detector
-from facecore.detectors.window.features import BATCH, describe
+from facecore.detectors.window.features import describe
 from facecore.detectors.window.network import Network
 from facecore.detectors.window.pyramid import Pyramid, moved
 from facecore.detectors.window.rejection import Rejection
 from facecore.detectors.window.settings import Settings
 from facecore.geometry import areas, intersections, iou, suppress_overlaps
 from facecore.landmarks import LandmarkRegressor
-from facecore.patches import boxes_of
+from facecore.patches import BATCH, boxes_of
 from facecore.picture import Picture
 from facecore.training import load_arrays, part, plain, prefixed, save_arrays
 

@@ -5,9 +5,7 @@ from functools import cache
 import numpy as np
 
 from facecore.arrays import Bools, Floats
-from facecore.gradients import patch_histograms
-
-BATCH = 128  # windows whose intermediate arrays fit in the processor's cache
+from facecore.patches import BATCH, patch_histograms
 
 
 @cache

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from facecore.arrays import Floats, Pixels
 from facecore.detectors.window.network import Network
 from facecore.detectors.window.pyramid import Pyramid, moved
-from facecore.gradients import CELL, MAP_DIRECTIONS, cell_map
+from facecore.patches import CELL, MAP_DIRECTIONS, cell_map
 
 COLUMNS, ROWS = 6, 7  # cells in a window
 FACE = 24  # pixels: the height of a face in it, and so of the smallest face that is looked for

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from facecore.geometry import pair_up
-from facecore.matching import pair_faces
+from facecore.geometry import pair_faces, pair_up
 from webapp.formats.filenames import fold, without_extension
 from webapp.formats.labels import Box, FaceLabel, Frame, PhotoLabels, Size, number
 from webapp.formats.metadata import xmp

@@ -10,7 +10,7 @@ from peewee import fn
 from PIL import Image
 
 from facecore.arrays import Floats, unit
-from facecore.gradients import patch_histograms
+from facecore.patches import patch_histograms
 from webapp.database import db, listed
 from webapp.errors import UserError
 from webapp.library.annotating import claims

@@ -8,8 +8,7 @@ from peewee import fn
 
 from facecore.alignment import boxes_from_points, eye_frames
 from facecore.arrays import Floats
-from facecore.geometry import iou
-from facecore.matching import pair_faces
+from facecore.geometry import iou, pair_faces
 from webapp.errors import ConflictError, UserError
 from webapp.formats.labels import Box, clip
 from webapp.library.annotating import claims, review

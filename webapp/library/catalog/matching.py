@@ -20,7 +20,7 @@ from PIL import Image, ImageFilter
 from facecore import registration
 from facecore.arrays import Floats
 from facecore.embedders import Descriptions
-from facecore.matching import pair_faces
+from facecore.geometry import pair_faces
 from facecore.picture import Picture
 from webapp.database import db
 from webapp.errors import UserError

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from peewee import IntegrityError, fn
 
-from facecore.matching import same_face
+from facecore.geometry import same_face
 from webapp.database import db, listed
 from webapp.errors import ConflictError, UserError
 from webapp.library.core import settings, touches

@@ -14,7 +14,7 @@ import numpy as np
 from peewee import NodeList, fn
 
 from facecore.arrays import Floats
-from facecore.matching import pair_faces
+from facecore.geometry import pair_faces
 from webapp.database import db, listed
 from webapp.errors import NotFoundError, UserError
 from webapp.formats.labels import MAX_COORDINATE, FaceLabel

@@ -9,7 +9,7 @@ import numpy as np
 from peewee import JOIN, fn
 
 from facecore.arrays import Floats
-from facecore.matching import pair_faces
+from facecore.geometry import pair_faces
 from webapp.database import db, listed
 from webapp.formats.labels import Box, FaceLabel
 from webapp.models import Face, NotPerson, Person

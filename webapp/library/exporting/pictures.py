@@ -14,7 +14,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from facecore.matching import same_face
+from facecore.geometry import same_face
 from facecore.splitting import verification_pairs
 from webapp.errors import UserError
 from webapp.formats.datasets import pictures, table

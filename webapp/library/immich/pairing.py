@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facecore.arrays import Floats
-from facecore.matching import pair_faces
+from facecore.geometry import pair_faces
 from facecore.work import Progress
 from webapp.database import db
 from webapp.formats.filenames import fold

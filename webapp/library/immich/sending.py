@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from peewee import ModelSelect, fn
 
-from facecore.matching import same_face
+from facecore.geometry import same_face
 from facecore.work import Progress
 from webapp.database import db
 from webapp.library.catalog import people, visible

@@ -14,7 +14,7 @@ import numpy as np
 from peewee import ModelSelect
 
 from facecore import tracking
-from facecore.matching import pair_faces
+from facecore.geometry import pair_faces
 from facecore.tracking import Anchor, Track, View
 from webapp.database import listed
 from webapp.formats.stills.images import UnreadablePhoto

@@ -9,7 +9,7 @@ import numpy as np
 from peewee import ModelSelect
 
 from facecore.detections import Detections
-from facecore.matching import same_face
+from facecore.geometry import same_face
 from facecore.picture import CLOSER_SCALE
 from webapp.database import listed
 from webapp.formats.labels import Box, Size

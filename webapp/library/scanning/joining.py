@@ -6,7 +6,7 @@ import numpy as np
 from peewee import fn
 
 from facecore.arrays import Floats
-from facecore.matching import pair_faces, same_face
+from facecore.geometry import pair_faces, same_face
 from facecore.registration import inverted
 from webapp.database import db
 from webapp.formats.filenames import is_edit

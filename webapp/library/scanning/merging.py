@@ -6,7 +6,7 @@ import numpy as np
 
 from facecore.detections import Detections
 from facecore.embedders import Descriptions
-from facecore.matching import pair_faces, same_face
+from facecore.geometry import pair_faces, same_face
 from webapp.database import listed
 from webapp.library.catalog import previews, work
 from webapp.library.catalog.faces import boxes_of, geometry_columns, store_embedding
