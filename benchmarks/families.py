@@ -1,11 +1,11 @@
-"""Grouping whole lifetimes: with right, missing and wrong dates, on unseen people, and between siblings."""
+"""Grouping real families, and whole lifetimes with right, missing and wrong dates."""
 
 import json
 import shutil
 import tempfile
 from dataclasses import replace
 from datetime import datetime, timedelta
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -13,40 +13,119 @@ import numpy as np
 
 from benchmarks import reviewer
 from benchmarks.indexing import add
-from facecore.arrays import unit
 from facecore.grouping import calibration
+from facecore.grouping.regroup import cluster
+from facecore.metrics import grouping_scores
 from scripts import calibrate
 from webapp.database import db
 from webapp.library.catalog import faces
 from webapp.library.core.store import open_library
-from webapp.library.identities import grouping, naming
+from webapp.library.engines import methods
+from webapp.library.identities import grouping, naming, questions
+from webapp.library.identities.index import vector_index
 from webapp.models import Embedding, Face, Person, Photo
 
-FOLDS = 2
 SMALL_ALBUMS = (10, 30, 100)  # photos
-SIBLING_PAIRS, CORRECTIONS = 10, 3
-SHARED = 1 - 0.5**0.5  # of the way to their middle, which halves the squared distance between two people
+STATED = (0, 0.5, 0.7, 0.9, questions.SURE, 1.01)  # the edges of the table of chances
+AT_A_TIME = 5  # photos
 
 
 def run(bench):
+    scanned = add(bench, bench.photos("relatives"), "relatives")[1]
+    scores = bench.score_library("relatives", scanned)
+    bench.report("relatives: fixes", scores["fixes"], most=280)
+    bench.report("relatives: in a wrong group", scores["faces_in_wrong_group"], most=65)
+    hdbscan(bench, "relatives", scanned)
+    two_named(bench, scanned)
+    trickled(bench, scanned)
+    rotated(bench, "relatives", scanned)
     scanned = add(bench, bench.photos("lifetimes"), "lifetimes")[1]
-    _report(bench, "lifetimes", scanned, 55, 8)
-    hdbscan(bench, scanned)
-    for name in _redatings():
-        _report(bench, f"lifetimes, {name}", _regrouped(bench, scanned, name).root, 80, 12)
+    hdbscan(bench, "lifetimes", scanned)
+    rotated(bench, "lifetimes", scanned)
     reviewer.review(bench, "lifetimes", scanned)
-    siblings(bench, scanned)
     small_albums(bench)
     if not bench.quick:
         unseen_people(bench, scanned)
 
 
-def hdbscan(bench, scanned):
+def _fixes(people):
+    """In the open library, of the faces whose true people are given by id."""
+    groups = dict(db.execute(Face.select(Face.id, Face.group)))
+    found = np.array([groups[face] or -face for face in people])
+    return grouping_scores(np.unique(list(people.values()), return_inverse=True)[1], found).fixes
+
+
+def two_named(bench, scanned):
+    """Two faces of each regular are named. How good are the guesses, and do their chances mean what they say?"""
+    library, random = _copy(bench, scanned), np.random.default_rng(0)
+    people, sizes = reviewer.true_people(bench.truth("relatives"))
+    regulars, names = [name for name, size in sizes.items() if size >= reviewer.REGULAR], {}
+    for name in regulars:
+        chosen = random.permutation([face for face in people if people[face] == name])[:2].tolist()
+        names[naming.name_faces(chosen, naming.Who(name=name)).id] = name
+    Face.update(grouped=False).execute()
+    list(grouping.group_new_faces(library))
+    guessed = Face.select(Face.id, Face.guess).where(Face.person.is_null(), Face.guess.in_(list(names)))
+    face_ids, guesses = np.array(list(db.execute(guessed))).T
+    right = np.array([people.get(face) == names[guess] for face, guess in zip(face_ids, guesses, strict=True)])
+    bench.report("two faces named: wrong guesses", 100 * np.mean(~right), "%", most=4)
+    found = right.sum() / sum(sizes[name] - 2 for name in regulars)
+    bench.report("two faces named: their other faces found", 100 * found, "%", least=78)
+    with vector_index() as index:
+        stated = index.choices(index.rows_of(face_ids)).chance_of(guesses)
+    for low, high in pairwise(STATED):
+        if (band := (stated >= low) & (stated < high)).any():
+            note, least = f"{band.sum()} guesses, stated {stated[band].mean():.1%}", 99 if high > 1 else None
+            bench.report(
+                f"guesses from a chance of {low:.0%}: right", 100 * right[band].mean(), "%", least=least, note=note
+            )
+
+
+def trickled(bench, scanned):
+    """The photos come a few at a time, shuffled, and the library is grouped after each few."""
+    library, people = _copy(bench, scanned), reviewer.true_people(bench.truth("relatives"))[0]
+    at_once, photos = _fixes(people), np.random.default_rng(0).permutation(list(Photo.select(Photo.id).scalars()))
+    stored = list(
+        Embedding.select(Face.photo, Embedding.face, Embedding.model, Embedding.quality, Embedding.vector)
+        .join(Face)
+        .tuples()
+    )
+    Embedding.delete().execute()
+    _regroup(library)
+    for few in np.array_split(photos, len(photos) // AT_A_TIME):
+        for _, face, model, quality, vector in (row for row in stored if row[0] in few):
+            faces.store_embedding(face, model, np.frombuffer(vector, "<f4"), quality)
+        list(grouping.group_new_faces(library))
+    title = f"relatives, {AT_A_TIME} photos at a time: fixes"
+    bench.report(title, _fixes(people), most=round(1.15 * at_once), note=f"{at_once} at once")
+
+
+def rotated(bench, name, scanned):
+    """SFace behind a random rotation stands for a network to which nothing that ships applies."""
+    _copy(bench, scanned)
+    people = reviewer.true_people(bench.truth(name))[0]
+    ids, vectors = faces.vectors_of(list(people))
+    known = {row[0]: row[1:] for row in db.execute(Embedding.select(Face.id, Face.photo, Embedding.quality).join(Face))}
+    photos, quality = map(np.array, zip(*(known[face] for face in ids), strict=True))
+    turned = vectors @ np.linalg.qr(np.random.default_rng(0).normal(size=(128, 128)))[0].astype(np.float32)
+
+    def fixes(embeddings, calibrated):
+        groups = cluster(embeddings, quality, photos, calibrated)
+        truth = np.unique([people[face] for face in ids], return_inverse=True)[1]
+        return grouping_scores(truth, np.where(groups < 0, -np.array(ids), groups)).fixes
+
+    own, both = fixes(vectors, calibration.sface()), np.hstack([turned, vectors])
+    note = f"{own} with SFace itself, {fixes(turned, None)} without SFace beside it"
+    guided = fixes(both, calibration.calibrate(both, photos, guided=True))
+    bench.report(f"{name}, undated, with a rotated SFace: fixes", guided, most=round(1.15 * own), note=note)
+
+
+def hdbscan(bench, name, scanned):
     """LibrePhotos' method on the same embeddings, at whichever of a few settings does best on this very set."""
     from sklearn.cluster import HDBSCAN
 
     _copy(bench, scanned)
-    people = reviewer.true_people(bench.truth("lifetimes"))[0]
+    people = reviewer.true_people(bench.truth(name))[0]
     ids, vectors = faces.vectors_of(list(people))
     numbers, results = np.unique([people[face] for face in ids], return_inverse=True)[1], []
     for size, samples in product((2, 3, 4, 5), (1, 2, 3)):
@@ -54,7 +133,7 @@ def hdbscan(bench, scanned):
         labels = np.where(labels < 0, -1 - np.arange(len(labels)), labels)
         results.append(calibrate.errors(numbers, labels, np.ones(len(labels), bool)).tolist())
     fixes, strays = min(results)
-    bench.report("lifetimes, HDBSCAN: fixes", fixes, note=f"{strays} in a wrong group")
+    bench.report(f"{name}, HDBSCAN: fixes", fixes, note=f"{strays} in a wrong group")
 
 
 def _redatings():
@@ -83,39 +162,25 @@ def _regrouped(bench, scanned, redating=None):
 
 
 def unseen_people(bench, scanned):
-    """The shipped age model has learned from these people. Here it is fitted again on half, and the others are scored.
-
-    All the faces are still grouped together, and the pair scorer keeps its thirteen weights. The reviewer names
-    everyone and answers every question, once for each half, and the larger count of decisions is reported.
-    """
+    """What ships has learned from these people. Here all of it is fitted again without a third, who are then scored."""
     folders = bench.shared / "data", bench.models, bench.work
-    lifetimes, adults = (calibrate.load(name, "sface", *folders) for name in ("lifetimes", "news-train"))
-    errors, decisions, right, wrong = {name: np.zeros(2, int) for name in ("true dates", *_redatings())}, 0, 0, 0
+    unseen, lifetimes = calibrate.fit("sface", *folders)[1], calibrate.load("lifetimes", "sface", *folders)
     labels = json.loads(bench.truth("lifetimes").read_text(encoding="utf-8"))["annotations"]
     name_in = {label["image_id"]: label["attributes"]["person"] for label in labels}  # one person to a photo
-    for half in np.array_split(np.random.default_rng(0).permutation(sorted({*name_in.values()})), FOLDS):
-        seen = lifetimes[~np.isin([name_in[photo] for photo in lifetimes.photos], half)]
-        refitted = replace(calibration.sface(), ages=calibrate.age_model(seen, adults.embeddings))
-        with patch.object(calibration, "shipped", return_value=refitted):
-            for redating in reversed(errors):
-                library = _regrouped(bench, scanned, redating)
-                people, sizes = reviewer.true_people(bench.truth("lifetimes"))
-                names, groups = list(people.values()), [Face.get_by_id(face).group_id or -face for face in people]
-                numbers = np.unique(names, return_inverse=True)[1]
-                errors[redating] += calibrate.errors(numbers, np.array(groups), np.isin(names, half))
-            one = reviewer.Reviewer(library, people, sizes, goal=1)
-            one.work()
-            named = dict(db.execute(Face.select(Face.id, Person.name).join(Person, on=Face.group == Person.id)))
-            right += sum(named.get(face) == name for face, name in people.items() if name in half)
-            decisions, wrong = max(decisions, one.decisions.total()), wrong + one.progress()[1]
+    folds = calibrate.lifetimes_folds(lifetimes)
+    for redating in ("true dates", *_redatings()):
+        errors = np.zeros(2, int)
+        for fold, refitted in enumerate(unseen):
+            with patch.object(methods, "shipped", return_value=refitted):
+                _regrouped(bench, scanned, redating)
+            people = reviewer.true_people(bench.truth("lifetimes"))[0]
+            names, groups = list(people.values()), [Face.get_by_id(face).group_id or -face for face in people]
+            judged = np.isin(names, [name_in[photo] for photo in lifetimes.photos[folds == fold]])
+            errors += calibrate.errors(np.unique(names, return_inverse=True)[1], np.array(groups), judged)
+        most_fixes, most_wrong = (55, 7) if redating == "true dates" else (80, 12)
+        bench.report(f"lifetimes, unseen people, {redating}: fixes", errors[0], most=most_fixes)
+        bench.report(f"lifetimes, unseen people, {redating}: in a wrong group", errors[1], most=most_wrong)
     db.close()
-    for redating, (fixes, strays) in errors.items():
-        most_fixes, most_wrong = (60, 10) if redating == "true dates" else (80, 12)
-        bench.report(f"unseen people, {redating}: fixes", fixes, most=most_fixes)
-        bench.report(f"unseen people, {redating}: in a wrong group", strays, most=most_wrong)
-    bench.report("unseen people: decisions until no question is left", decisions, most=110)
-    bench.report("unseen people: their faces named rightly", 100 * right / len(labels), "%", least=98)
-    bench.report("unseen people: faces named wrongly", wrong, most=0)
 
 
 def small_albums(bench):
@@ -134,12 +199,6 @@ def small_albums(bench):
         bench.report(f"album, first {size} photos: fixes", scores["fixes"], most=1 + size // 15, note=note)
 
 
-def _report(bench, title, library, most_fixes, most_wrong):
-    scores = bench.score_library("lifetimes", library)
-    bench.report(f"{title}: fixes", scores["fixes"], most=most_fixes)
-    bench.report(f"{title}: in a wrong group", scores["faces_in_wrong_group"], most=most_wrong)
-
-
 def _copy(bench, scanned):
     return open_library(shutil.copytree(scanned, Path(tempfile.mkdtemp(dir=bench.work), "library")), bench.models)
 
@@ -148,44 +207,3 @@ def _regroup(library):
     Face.update(guess=None, grouped=False).execute()
     Person.delete().execute()
     list(grouping.group_new_faces(library))
-
-
-def siblings(bench, scanned):
-    """The set has no siblings, so pairs of its people are moved towards each other.
-
-    Each pair starts as one named group with a few faces confirmed. Then a few of the other's are moved out of it.
-    """
-    library = _copy(bench, scanned)
-    people, sizes = reviewer.true_people(bench.truth("lifetimes"))
-    names = [name for name, _ in sizes.most_common(2 * SIBLING_PAIRS)]
-    ids = {name: [face for face, person in sorted(people.items()) if person == name] for name in names}
-    pairs = list(zip(names[::2], names[1::2], strict=True))
-    with db.atomic():
-        for pair in pairs:
-            _make_alike([ids[name] for name in pair])
-    _regroup(library)
-    for first, second in pairs:
-        person = naming.name_faces(ids[first][:CORRECTIONS], naming.Who(name=first))
-        Face.update(guess=person).where(Face.id.in_(ids[first] + ids[second]), Face.person.is_null()).execute()
-    for _, second in pairs:
-        naming.name_faces(ids[second][:CORRECTIONS], naming.Who(name=second))
-
-    def share_right():
-        rest = [(Face.get_by_id(face).group, name) for name in names for face in ids[name][CORRECTIONS:]]
-        return 100 * np.mean([bool(group) and group.name == name for group, name in rest])
-
-    before = share_right()
-    list(grouping.group_new_faces(library))
-    title = f"siblings: other faces right after {CORRECTIONS} corrections"
-    bench.report(title, share_right(), "%", least=85, note=f"{before:.0f}% before")
-    db.close()
-
-
-def _make_alike(face_ids):
-    stored = [faces.vectors_of(one) for one in face_ids]
-    middle = np.mean([vectors.mean(axis=0) for _, vectors in stored], axis=0)
-    for ids, vectors in stored:
-        for face, vector in zip(ids, unit(vectors + SHARED * (middle - vectors.mean(axis=0))), strict=True):
-            old = Embedding.get(Embedding.face == face)
-            old.delete_instance()
-            faces.store_embedding(face, old.model, vector, old.quality)

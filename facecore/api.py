@@ -42,6 +42,7 @@ class Descriptions(embedders.Descriptions):
     """The embeddings of one photo's faces: `vectors` (n, d) and `quality` (n,)."""
 
     embedder: str  # "sface", "eigenfaces", or the path of your own network
+    guide: Floats | None = None  # SFace's vectors, by which grouping corrects your own network's for age
 
     def __len__(self) -> int:
         return len(self.quality)
@@ -86,7 +87,11 @@ def describe_faces(
         raise TypeError("faces must be a Detections, such as find_faces(...) or a slice of it.")
     picture = _picture(image)
     model = _own_embedder(*_stamped(Path(embedder))) if embedder else _embedder(_folder(models))
-    described = model.describe(picture, _find(picture, models, None) if faces is None else faces)
+    faces = _find(picture, models, None) if faces is None else faces
+    described = model.describe(picture, faces)
+    if embedder and (folder := _folder(models)) and (folder / SFACE.file_name).exists():
+        guide = _embedder(folder).describe(picture, faces)
+        return Descriptions(described.vectors, guide.quality, model.name, guide.vectors)
     return Descriptions(described.vectors, described.quality, model.name)
 
 
@@ -102,7 +107,6 @@ def group_faces(photos: Iterable[Descriptions]) -> list[Ints]:
 def audit_names(photos: Iterable[Descriptions], names: Iterable[Sequence[str | None]]) -> list[Doubt]:
     """The names that look wrong, likeliest first. `names` has, for each photo, each face's name or None."""
     from facecore.audit import Names, audit
-    from facecore.grouping.calibration import calibrate
     from facecore.grouping.space import Photographed
 
     photos, names = list(photos), list(names)
@@ -119,20 +123,25 @@ def audit_names(photos: Iterable[Descriptions], names: Iterable[Sequence[str | N
     )
     return [
         Doubt(*faces[rows[row]][:2], known[people[row]], kind.value, known[other] if other >= 0 else None, chance)
-        for row, kind, chance, other, _ in finish(audit(described, said, calibration or calibrate(vectors, taken_in)))
+        for row, kind, chance, other, _ in finish(audit(described, said, calibration))
     ]
 
 
-def _album(photos: list[Descriptions]) -> "tuple[Floats, Floats, Ints, Calibration | None]":
-    """All faces' embeddings, qualities and photo numbers, and the embedder's calibration if one is shipped."""
+def _album(photos: list[Descriptions]) -> "tuple[Floats, Floats, Ints, Calibration]":
+    """All faces' embeddings, qualities and photo numbers, and the embedder's calibration."""
     from facecore.grouping import calibration
 
     names = sorted({photo.embedder for photo in photos})
     if len(names) > 1:
         raise ValueError(f"Embeddings from different embedders cannot be compared: {', '.join(names)}.")
     vectors, quality = np.concatenate([p.vectors for p in photos]), np.concatenate([p.quality for p in photos])
-    known = calibration.shipped(names[0]) if names[0] in ("sface", "eigenfaces") else None
-    return vectors, quality, np.repeat(np.arange(len(photos)), [len(photo) for photo in photos]), known
+    taken_in = np.repeat(np.arange(len(photos)), [len(photo) for photo in photos])
+    if names[0] in ("sface", "eigenfaces"):
+        return vectors, quality, taken_in, calibration.shipped(names[0])
+    guides = [photo.guide for photo in photos if photo.guide is not None]
+    if guided := len(guides) == len(photos):
+        vectors = np.hstack([vectors, np.concatenate(guides)])
+    return vectors, quality, taken_in, calibration.calibrate(vectors, taken_in, guided=guided)
 
 
 def _find(picture: Picture, models: AnyPath | None, threshold: float | None) -> Detections:

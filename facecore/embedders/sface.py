@@ -6,7 +6,7 @@ import numpy as np
 
 from facecore.arrays import Pixels
 from facecore.detections import Detections
-from facecore.embedders import Descriptions
+from facecore.embedders import Descriptions, Embedder
 from facecore.embedders.arcface import BATCH, aligned_faces, needed_detail, size_quality
 from facecore.networks import Network
 from facecore.picture import Picture
@@ -31,6 +31,20 @@ class SFace:
         lengths = np.linalg.norm(vectors, axis=1)
         clarity = np.interp(lengths, (POOR_LENGTH, GOOD_LENGTH), (0, 1))
         return Descriptions(vectors / lengths[:, None], clarity * size_quality(faces))
+
+
+class Guided:
+    """Another network, with SFace beside it to tell each face's quality and apparent age.
+
+    A vector is that network's followed by SFace's, and `grouping.calibration` takes the two apart again.
+    """
+
+    def __init__(self, network: Embedder, guide: SFace) -> None:
+        self.name, self._network, self._guide = network.name, network, guide
+
+    def describe(self, picture: Picture, faces: Detections) -> Descriptions:
+        own, guide = self._network.describe(picture, faces), self._guide.describe(picture, faces)
+        return Descriptions(np.hstack([own.vectors, guide.vectors]) * 0.5**0.5, guide.quality)
 
 
 def _brightened(crop: Pixels) -> Pixels:

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from facecore.arrays import Floats, Ints, unit
+from facecore.grouping import tuning
 from facecore.grouping.summaries import AGE_OFFSET, sums_by_label
 
 RIDGE = 1.5
 YOUNGEST, OLDEST = 1.2, 3.8  # as log(age + AGE_OFFSET); the estimate is not to be trusted outside these
 CHILD, ADULT = 2.4, 3.3  # likewise; growth is discounted in full below the first, and not at all above the second
-GROWTH_PRIOR = 4  # faces for each dimension, which shrink the directions of growth towards none
 ADULT_WEIGHT = 0.5
 
 
@@ -27,11 +27,11 @@ class AgeModel:
         return np.asarray(np.clip(embeddings @ self.weights[:-1] + self.weights[-1], YOUNGEST, OLDEST))
 
     def remove(self, embeddings: Floats) -> tuple[Floats, Floats]:
-        """Unit embeddings (n, d) of how each face differs from others of its age, and the apparent ages (n,)."""
+        """How each face (n, d) differs from others of its age, and the apparent ages (n,)."""
         log_ages = self.log_ages(embeddings)
         own = embeddings - _powers(log_ages) @ self.means
         youth = np.interp(log_ages, (CHILD, ADULT), (1, 0)).astype(np.float32)[:, None]
-        return unit(own + youth * (own @ self.whitening.astype(np.float32) - own)), np.exp(log_ages) - AGE_OFFSET
+        return own + youth * (own @ self.whitening.astype(np.float32) - own), np.exp(log_ages) - AGE_OFFSET
 
 
 def _powers(log_ages: Floats) -> Floats:
@@ -54,17 +54,18 @@ def learn_ages(embeddings: Floats, people: Ints, ages: Floats, adults: Floats, a
     roots = np.sqrt(np.append(np.ones(len(embeddings)), ADULT_WEIGHT * adult_weights))[:, None]
     means = np.linalg.lstsq(_powers(estimate(everyone)) * roots, everyone * roots)[0].astype(np.float32)
     own = embeddings - _powers(estimate(embeddings)) @ means
-    return AgeModel(weights, means, whitening_within(own, people, GROWTH_PRIOR))
+    return AgeModel(weights, means, _whitening_within(own, people))
 
 
-def whitening_within(embeddings: Floats, people: Ints, prior: float) -> Floats:
+def _whitening_within(embeddings: Floats, people: Ints) -> Floats:
     """A symmetric matrix (d, d) that shrinks the directions in which one person's embeddings (n, d) differ.
 
-    This is within-class covariance normalisation. `prior` counts the faces, per dimension, that differ in no direction.
+    This is within-class covariance normalisation.
     """
     _, people, sizes = np.unique(people, return_inverse=True, return_counts=True)
     centres = sums_by_label(embeddings, (1 / sizes[people]).astype(np.float32), people, len(sizes))
     differences = unit((embeddings - centres[people])[sizes[people] > 1])
-    variances, directions = np.linalg.eigh(differences.T @ differences + prior * np.eye(embeddings.shape[1]))
+    prior = tuning.GROWTH_PRIOR * np.eye(embeddings.shape[1])
+    variances, directions = np.linalg.eigh(differences.T @ differences + prior)
     scales = variances**-0.5
     return np.asarray(directions * (scales / scales.mean()) @ directions.T, np.float32)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from facecore.arrays import Floats, Ints
-from facecore.grouping.faces import ALONE
+from facecore.grouping.faces import ALONE, best_of, pair_keys
 from facecore.grouping.neighbours import nearest
 from facecore.grouping.prototypes import Prototypes
 from facecore.grouping.scorer import PairScorer
@@ -21,7 +21,7 @@ class Choices:
     """For each face, the people whom it may be, likeliest first."""
 
     people: Ints  # (n, CHOICES); ALONE where there are fewer
-    log_odds: Floats  # (n, CHOICES): that it is this person, if nobody else were known; -inf where there are fewer
+    log_odds: Floats  # (n, CHOICES): that it is this person rather than a stranger; -inf where there are fewer
 
     @property
     def chances(self) -> Floats:
@@ -41,18 +41,18 @@ def choices(faces: Summaries, own: Ints, known: Prototypes, scorer: PairScorer) 
     it does not vouch for itself.
     """
     rows, columns, cosines = finish(nearest(faces.centres, known.summaries.centres, COMPARED))
-    odds, owners = scorer.between(faces, rows, known.summaries, columns, cosines), known.owners[columns]
+    owners, inside = known.owners[columns], np.zeros(len(rows), bool)
     theirs = np.flatnonzero(owners == own[rows])
     theirs = theirs[np.lexsort((-cosines[theirs], rows[theirs]))]
-    home = theirs[np.unique(rows[theirs], return_index=True)[1]]
-    odds[home] = scorer.with_the_rest(faces[rows[home]], known.summaries, columns[home])
+    inside[theirs[np.unique(rows[theirs], return_index=True)[1]]] = True
+    odds = scorer.between(faces, rows, known.summaries, columns, cosines, inside=inside)
 
-    order = np.lexsort((-odds, owners, rows))
-    best = order[(np.diff(rows[order], prepend=-1) != 0) | (np.diff(owners[order], prepend=0) != 0)]
+    best = best_of(pair_keys(rows, owners), odds)
     best = best[np.lexsort((-odds[best], rows[best]))]
     ranks = np.arange(len(best)) - np.searchsorted(rows[best], rows[best])
     wanted = (ranks < CHOICES) & (odds[best] > -np.inf)
     best, ranks = best[wanted], ranks[wanted]
+    odds[best] += scorer.handicap(cosines[best], cosines[best[np.arange(len(best)) - ranks]])
     found = Choices(np.full((len(faces), CHOICES), ALONE), np.full((len(faces), CHOICES), -np.inf, np.float32))
     found.people[rows[best], ranks], found.log_odds[rows[best], ranks] = owners[best], odds[best]
     return found

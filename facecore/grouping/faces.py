@@ -8,10 +8,11 @@ from itertools import pairwise
 import numpy as np
 
 from facecore.arrays import Bools, Floats, Ints
+from facecore.grouping import tuning
 
 ALONE = -1
-FACES_PER_OBJECTION = 10
 SAMPLE = 2500
+YEARS = 10_000
 
 # What the pair scorer knows of a face besides its embedding, as one record of a structured array.
 TRAITS = np.dtype(
@@ -42,18 +43,24 @@ class Faces:
 
 @dataclass(frozen=True)
 class Rules:
-    kept: frozenset[int] = frozenset()  # groups that the user has dealt with: they lose no face, and never merge
+    kept: frozenset[int] = (
+        frozenset()
+    )  # groups that the user has dealt with, or is looking at: they stay, and never merge
     refusals: frozenset[tuple[int, int]] = frozenset()  # (row of a face, a kept group that it is not)
     births: Mapping[int, float] = field(default_factory=dict)  # the earliest that a kept group's person was born
     taken_before: Floats | None = None  # (n,): when each face's photo was taken at the latest; NaN if unknown
 
-    def before_birth(self, group: int) -> Ints:
-        """The rows of the faces that were photographed before this group's person was born."""
-        return np.flatnonzero([] if self.taken_before is None else self.taken_before < self.births[group])
-
-    def forbid(self, face: int, group: int) -> bool:
-        too_early = self.taken_before is not None and self.taken_before[face] < self.births.get(group, -np.inf)
-        return bool(too_early) or (face, group) in self.refusals
+    def objections(self, labels: Ints, sets: Ints, groups: Ints) -> Ints:
+        """How many faces of each of `sets` (m,) cannot be in each of `groups` (m,). `labels` (n,) make the sets."""
+        rows, refused = np.array([*self.refusals], np.int64).reshape(-1, 2).T
+        refusals, asked = np.sort(pair_keys(labels[rows], refused)), pair_keys(sets, groups)
+        counts = np.searchsorted(refusals, asked, "right") - np.searchsorted(refusals, asked)
+        if self.taken_before is not None:
+            # One line of time for all the sets, each with a stretch of its own.
+            taken, starts = np.sort(labels * YEARS + self.taken_before.astype(float)), sets * float(YEARS)
+            born = np.array([self.births.get(group, 0) for group in groups.tolist()])
+            counts += np.searchsorted(taken, starts + born) - np.searchsorted(taken, starts)
+        return np.asarray(counts)
 
 
 def moments(photos: Ints, spans: Mapping[int, Spans]) -> tuple[Ints, Ints]:
@@ -74,9 +81,9 @@ def moments(photos: Ints, spans: Mapping[int, Spans]) -> tuple[Ints, Ints]:
     return np.append(stills, filmed[:, 0]), np.append(photos[stills], filmed[:, 1])
 
 
-def outweighs(objections: int, smaller_size: int) -> bool:
+def outweighs(objections: Ints | int, smaller_size: Ints | int) -> Bools:
     """Whether shared photos and refused faces keep two groups apart. A few are more likely strays or mirrors."""
-    return objections * FACES_PER_OBJECTION > smaller_size
+    return np.asarray(objections * tuning.FACES_PER_OBJECTION > smaller_size)
 
 
 def members_of(labels: Ints) -> dict[int, Ints]:
@@ -85,6 +92,22 @@ def members_of(labels: Ints) -> dict[int, Ints]:
     names, starts = np.unique(labels[order], return_index=True)
     stretches = pairwise([*starts.tolist(), len(order)])
     return {name: order[start:end] for name, (start, end) in zip(names.tolist(), stretches, strict=True)}
+
+
+def pair_keys(first: Ints, second: Ints) -> Ints:
+    """One number for each pair of numbers."""
+    return (first.astype(np.int64) << 32) + second
+
+
+def best_of(labels: Ints, scores: Floats) -> Ints:
+    """For each label, in their order, the index that has the highest score."""
+    order = np.lexsort((-scores, labels))
+    return order[np.diff(labels[order], prepend=labels.min(initial=0) - 1) != 0]
+
+
+def renumbered(labels: Ints) -> Ints:
+    """The same sets, numbered from 0 without gaps."""
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def spread_over(indices: Ints, count: int = SAMPLE) -> Ints:

@@ -1,115 +1,113 @@
 """Joining clusters that are probably one person, surest pair first, unless a photo or the user says otherwise."""
 
-from collections import Counter, defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 
 from facecore.arrays import Bools, Floats, Ints
-from facecore.grouping.faces import ALONE, Faces, Rules, moments, outweighs
+from facecore.grouping import tuning
+from facecore.grouping.company import Company
+from facecore.grouping.faces import ALONE, Rules, best_of, outweighs, pair_keys, renumbered
 from facecore.grouping.neighbours import nearest
 from facecore.grouping.scorer import PairScorer
 from facecore.grouping.summaries import Summaries
 from facecore.work import Work, between
 
 CANDIDATES = 8
-SEARCHES = 3
-BANDS = (3, 2, 1.5, 1, 0.6, 0.3, 0)  # margins; the pairs of one band are joined before those of the next
-MANY_FACES = 10
+HOPELESS = -6.0  # log odds by looks, which no company makes up for
+# Margins. The pairs above one are joined before the next is tried, and each row begins with a search for neighbours.
+BANDS = ((5, 4, 3.5, 3, 2.5, 2, 1.5), (1.5, 1, 1, 0.6, 0.6, 0.3, 0.3), (0,) * 12)
 
 
-def bar(sizes: Ints | int) -> Floats:
-    """The log odds above which a join pays, by the smaller side's size: a wrong one misplaces all its faces."""
-    return np.asarray(np.log(np.minimum(sizes, MANY_FACES)))
+@dataclass(frozen=True)
+class Album:
+    """What stays the same while faces are grouped."""
+
+    each: Summaries  # of each face by itself
+    pinned_to: Ints  # (n,): the group that a face has to stay in, or ALONE
+    rules: Rules
+    company: Company
+    scorer: PairScorer
 
 
 class Clusters:
-    """A union-find over clusters of faces. A cluster with an owner is one prototype of a kept group."""
+    """The faces in k clusters. One that has a kept group as its owner is a prototype of that group."""
 
-    def __init__(
-        self, faces: Faces, each: Summaries, labels: Ints, owners: Ints, rules: Rules, scorer: PairScorer
-    ) -> None:
-        """`each` summarises each face; `labels` (n,) number the clusters from 0; `owners` (k,) are groups or ALONE."""
-        self.scorer, self.owners, self.summaries = scorer, owners, each.pooled(labels)
-        self.parents = np.arange(len(owners))
-        of_owner: dict[int, set[int]] = defaultdict(set)  # the prototypes of one group share one set
-        self.moments = [set() if owner == ALONE else of_owner[owner] for owner in owners.tolist()]
-        rows, seen_at = moments(faces.photos, faces.spans)
-        for label, moment in zip(labels[rows].tolist(), seen_at.tolist(), strict=True):
-            self.moments[label].add(moment)
-        self.refused: dict[int, Counter[int]] = defaultdict(Counter)
-        for face, group in rules.refusals:
-            self.refused[int(labels[face])][group] += 1
-        for group in rules.births:
-            for label, count in Counter(labels[rules.before_birth(group)].tolist()).items():
-                self.refused[label][group] += count
+    def __init__(self, album: Album, labels: Ints, owners: Ints, summaries: Summaries | None = None) -> None:
+        """`labels` (n,) number the clusters from 0, without gaps. `owners` (n,) are the faces' kept groups."""
+        self.album, self.labels, self.summaries = album, labels, summaries or album.each.pooled(labels)
+        self.owners = np.full(len(self.summaries), ALONE)
+        np.maximum.at(self.owners, labels, owners)
+        self.owned = self.owners != ALONE
+        self.people = renumbered(np.where(self.owned, -1 - self.owners, np.arange(len(self.owners))))
 
-    def join(self, changed: Bools) -> Work[Ints]:
-        """The cluster (k,) that each ends up in. Only pairs with a changed side are tried."""
-        for done in range(SEARCHES):
-            standing = np.flatnonzero(self.parents == np.arange(len(self.parents)))
-            asking = standing[changed[standing]]
-            start, end = 1 - 0.3**done, 1 - 0.3 ** (done + 1)
-            rows, columns, cosines = yield from between(start, end, self._nearest(asking, standing))
-            first, second = asking[rows], standing[columns]
-            margins, changed = self._margins(first, second, cosines), np.zeros(len(changed), bool)
-            for least in BANDS:
-                while len(touched := self._join_pairs(first, second, margins, least)):
-                    changed[touched] = self.owners[touched] == ALONE
-                    stale = np.isin(first, touched, kind="table") | np.isin(second, touched, kind="table")
-                    first, second = self.parents[first], self.parents[second]
-                    margins[stale] = self._margins(first[stale], second[stale])
-                    open_pairs = margins > -np.inf
-                    first, second, margins = first[open_pairs], second[open_pairs], margins[open_pairs]
-                    yield end
-        return self.parents
-
-    def _nearest(self, asking: Ints, standing: Ints) -> Work[tuple[Ints, Ints, Floats]]:
-        known = self.summaries.centres[standing]
+    def near(self, asking: Bools) -> Work[tuple[Ints, Ints]]:
+        """Pairs of some clusters and those that look most like them."""
+        known, rows = self.summaries.centres, np.flatnonzero(asking)
         # Given one array for both, the search sorts it into cells only once.
-        return nearest(known if len(asking) == len(standing) else self.summaries.centres[asking], known, CANDIDATES + 1)
+        first, second, cosines = yield from nearest(known if asking.all() else known[rows], known, CANDIDATES + 1)
+        odds = self.album.scorer.between(self.summaries, rows[first], self.summaries, second, cosines)
+        return rows[first[odds > HOPELESS]], second[odds > HOPELESS]
 
-    def _margins(self, first: Ints, second: Ints, cosines: Floats | None = None) -> Floats:
-        """By how much the log odds of pairs clear the bar; -inf where the two cannot be joined."""
-        odds, sizes = self.scorer.between(self.summaries, first, self.summaries, second, cosines), self.summaries.sizes
-        settled = (first == second) | ((self.owners[first] != ALONE) & (self.owners[second] != ALONE))
-        return np.where(settled, -np.inf, odds - bar(np.minimum(sizes[first], sizes[second])))
+    def open_pairs(self, first: Ints, second: Ints) -> tuple[Ints, Ints]:
+        """Each pair that could be joined, once. The one that would be taken in comes first."""
+        rank = np.argsort(np.lexsort((self.summaries.sizes, self.owned)))
+        small, large = np.where(rank[first] < rank[second], (first, second), (second, first))
+        keys = np.unique(pair_keys(small, large)[(small != large) & ~self.owned[small]])
+        return keys >> 32, keys & 0xFFFFFFFF
 
-    def _join_pairs(self, first: Ints, second: Ints, margins: Floats, least: float) -> Ints:
-        """Join the pairs above a margin whose scores still hold when their turn comes. Returns the clusters in them."""
-        above = np.flatnonzero(margins > least)
-        above = above[np.argsort(-margins[above], kind="stable")]
-        a, b, sizes, owned = first[above], second[above], self.summaries.sizes, self.owners != ALONE
-        swap = (owned[a] > owned[b]) | ((owned[a] == owned[b]) & (sizes[a] > sizes[b]))
-        moves: dict[int, int] = {}
-        gained: Counter[int] = Counter()
-        waiting: set[int] = set()  # clusters whose best pair has to be scored again first
-        for pair, gone, kept in zip(
-            above.tolist(), np.where(swap, b, a).tolist(), np.where(swap, a, b).tolist(), strict=True
-        ):
-            if gone in moves or gone in gained or gone in waiting:
-                continue
-            if kept in moves or (not owned[kept] and gained[kept] * 2 >= sizes[kept]):
-                waiting.add(gone)
-            elif self._objected_to(gone, kept, min(sizes[gone], sizes[kept])):
-                margins[pair] = -np.inf
-            else:
-                moves[gone] = kept
-                gained[kept] += sizes[gone]
-                self.moments[kept] |= self.moments[gone]
-                if gone in self.refused:
-                    self.refused[kept] += self.refused.pop(gone)
-        gone, kept = (np.fromiter(side, np.intp, len(moves)) for side in (moves, moves.values()))
-        self.parents[gone] = kept
-        self.parents = self.parents[self.parents]
-        # A prototype stays put, or one large cluster would pull it away from the faces that it stands for.
-        self._pool(np.union1d(gone[~owned[kept]], kept[~owned[kept]]))
-        return np.union1d(gone, kept)
+    def margins(self, small: Ints, large: Ints) -> Floats:
+        """By how much the log odds of pairs clear the bar; -inf where the two cannot be one person."""
+        album, people, sizes = self.album, self.people[self.labels], self.summaries.sizes
+        company = album.company.evidence(self.labels, small, people, self.people[large])
+        odds = album.scorer.between(self.summaries, small, self.summaries, large, company=company)
+        shared = album.company.shared(people, self.people[small], self.people[large])
+        objections = shared + album.rules.objections(self.labels, small, self.owners[large])
+        # A few objections are more likely strays, which leave when the faces are placed.
+        is_objected = outweighs(objections, sizes[small])
+        is_collage = (objections == shared) & (shared * tuning.PHOTOS_PER_COLLAGE <= sizes[large])
+        odds -= np.where(is_objected & ~is_collage, np.inf, tuning.TWICE * np.log2(1 + objections))
+        # A wrong join misplaces all the faces of the smaller side.
+        return np.asarray(odds - tuning.JOIN - tuning.JOIN_PER_SIZE * np.log(np.minimum(sizes[small], 10)))
 
-    def _objected_to(self, gone: int, kept: int, smaller_size: int) -> bool:
-        refusals = self.refused[gone][int(self.owners[kept])] if gone in self.refused else 0
-        return outweighs(len(self.moments[gone] & self.moments[kept]) + refusals, smaller_size)
+    def parents(self, small: Ints, large: Ints, margins: Floats) -> Ints:
+        """The cluster (k,) that each goes to, when as many of these pairs are joined as do not upset each other."""
+        sizes, company, parents = self.summaries.sizes, self.album.company, np.arange(len(self.owners))
+        best = best_of(np.append(small, large), np.tile(margins, 2))
+        moves = best[best < len(small)]
+        moves = moves[~np.isin(large[moves], small[moves])]
+        moves = moves[np.lexsort((-margins[moves], large[moves]))]
+        # A cluster that has grown by half is scored again before it takes in more.
+        before = np.cumsum(sizes[small[moves]]) - sizes[small[moves]]
+        moves = moves[2 * (before - before[np.searchsorted(large[moves], large[moves])]) < sizes[large[moves]]]
+        parents[small[moves]], scores = large[moves], np.zeros(len(sizes))
+        scores[small[moves]] = margins[moves]
+        # Of those that share a photo, only the surest goes to one person.
+        moving = np.isin(self.labels[company.rows], small[moves], kind="table")
+        movers = self.labels[company.rows[moving]]
+        places = renumbered(pair_keys(self.people[parents[movers]], company.moments[moving]))
+        waiting = movers[movers != movers[best_of(places, scores[movers])][places]]
+        parents[waiting] = waiting
+        return parents
 
-    def _pool(self, clusters: Ints) -> None:
-        roots, labels = np.unique(self.parents[clusters], return_inverse=True)
-        pooled, own = self.summaries[clusters].pooled(labels), self.summaries
-        own.centres[roots], own.lengths[roots], own.totals[roots] = pooled.centres, pooled.lengths, pooled.totals
+
+def joined(clusters: Clusters) -> Work[Clusters]:
+    """The clusters after all joins that pay."""
+    small = large = np.empty(0, np.intp)
+    changed = ~clusters.owned
+    for done, bands in enumerate(BANDS):
+        start, end = 1 - 0.3**done, 1 - 0.3 ** (done + 1)
+        first, second = yield from between(start, end, clusters.near(changed))
+        small, large = clusters.open_pairs(np.append(small, first), np.append(large, second))
+        margins, changed = clusters.margins(small, large), np.zeros_like(changed)
+        for least in bands:
+            if (above := margins > least).any():
+                parents = clusters.parents(small[above], large[above], margins[above])
+                labels = renumbered(parents)
+                changed = (np.bincount(labels, changed) > 0) | (np.bincount(labels) > 1)
+                owners, summaries = clusters.owners[clusters.labels], clusters.summaries.pooled(labels)
+                clusters = Clusters(clusters.album, labels[clusters.labels], owners, summaries)
+                small, large = clusters.open_pairs(labels[small], labels[large])
+                margins = clusters.margins(small, large)
+                yield end
+    return clusters

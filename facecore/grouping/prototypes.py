@@ -39,6 +39,7 @@ def prototype_labels(embeddings: Floats, weights: Floats, alike: float) -> Ints:
     """Each face's prototype (n,), from 0. Prototypes are added until every face of the person is close to one."""
     centres = unit(weights @ embeddings)[None]
     fit = embeddings @ centres[0]
+    alike = max(alike, (0.1 + 0.9 / len(fit)) ** 0.5)  # even strangers are close to the centre of so few
     if fit.min() >= alike:
         return np.zeros(len(embeddings), np.intp)
     chosen = telling_sample(fit)
@@ -56,13 +57,6 @@ def prototype_labels(embeddings: Floats, weights: Floats, alike: float) -> Ints:
 def prototypes_of(faces: Summaries, alike: float) -> Summaries:
     """The prototypes of one person's faces."""
     return faces.pooled(prototype_labels(faces.centres, faces.lengths, alike))
-
-
-def best_log_odds(faces: Summaries, prototypes: Summaries, scorer: PairScorer) -> Floats:
-    """The log odds (n,) that each face is the person with these prototypes."""
-    first, second = np.indices((len(faces), len(prototypes))).reshape(2, -1)
-    odds = scorer.between(faces, first, prototypes, second, (faces.centres @ prototypes.centres.T).ravel())
-    return np.asarray(odds.reshape(len(faces), -1).max(axis=1))
 
 
 def typicality(faces: Summaries, scorer: PairScorer) -> Floats:

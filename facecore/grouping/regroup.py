@@ -1,15 +1,18 @@
-"""Grouping from nothing and adding to existing groups, which are one procedure."""
+"""Grouping from nothing and adding to existing groups, which are one procedure.
 
-from dataclasses import dataclass
+All that the user has not dealt with is worked out anew, so the order in which the faces came does not matter.
+"""
 
 import numpy as np
 
 from facecore.arrays import Bools, Floats, Ints
+from facecore.grouping import tuning
 from facecore.grouping.calibration import Calibration, calibrate
-from facecore.grouping.corrections import follow_corrections
-from facecore.grouping.faces import ALONE, Faces, Rules, members_of, moments
-from facecore.grouping.joining import Clusters
+from facecore.grouping.company import Company
+from facecore.grouping.faces import ALONE, Faces, Rules, members_of, renumbered
+from facecore.grouping.joining import Album, Clusters, joined
 from facecore.grouping.neighbours import nearest
+from facecore.grouping.placing import placed
 from facecore.grouping.prototypes import MOST_PROTOTYPES, prototype_labels
 from facecore.grouping.scorer import PairScorer
 from facecore.grouping.space import Photographed, fit_space
@@ -18,34 +21,22 @@ from facecore.grouping.summaries import Summaries
 from facecore.work import Work, between, finish
 
 NEIGHBOURS = 15
-CLEAR = 0.35  # the quality below which a face gets no links, so that it bridges nothing
-LINK = 6.0  # the log odds above which two faces are linked in the graph
-SECURE = 4.0  # a face with lower log odds of belonging to its cluster is placed a second time
-FEW_PHOTOS = 5  # up to this many new photos move no face out of an existing group, unless they bring a name
+ROUNDS = 2
 
 
 def group_faces(faces: Faces, rules: Rules, scorer: PairScorer) -> Work[Ints]:
     """Each face's group (n,), or ALONE. Groups keep their numbers; new ones count down from ALONE - 1."""
-    placed = (faces.groups != ALONE) & (faces.decided | ~faces.new)
-    owned = placed & np.isin(faces.groups, [*rules.kept, *np.unique(faces.groups[faces.decided])])
-    is_minor = len(np.unique(faces.photos[faces.new])) <= FEW_PHOTOS and not faces.decided[faces.new].any()
-    pinned = placed if is_minor else owned
     each = Summaries.of_faces(faces.embeddings, faces.traits)
-    album = _Album(faces, each, np.where(pinned, faces.groups, ALONE), rules, scorer)
-
-    labels = yield from between(0, 0.7, album.first_clusters(placed))
-    labels = album.by_prototype(labels, np.where(owned, faces.groups, ALONE))
-    labels = yield from between(0.7, 0.9, album.joined(labels, faces.new))
-    yield 0.9
-    touched = np.isin(labels, labels[faces.new])
-    labels = album.by_prototype(labels, np.where(touched & np.isin(labels, labels[owned]), labels, ALONE))
-    fit = album.fit(labels)
-    leaving = (touched & ~pinned & (fit < SECURE)) | album.intruders(labels, fit)
-    changed = np.isin(labels, labels[leaving]) | (touched & owned)
-    labels = yield from between(0.9, 1, album.joined(_set_apart(labels, leaving), changed))
-    labels = _set_apart(labels, album.intruders(labels, album.fit(labels)))
-    groups = _numbered(labels, album.owners(labels), faces.groups, rules)
-    return follow_corrections(faces, each, groups, rules, scorer)
+    pinned_to = np.where(_is_pinned(faces, each, rules, scorer), faces.groups, ALONE)
+    album = Album(each, pinned_to, rules, Company(faces, scorer.stretch), scorer)
+    labels = yield from between(0, 0.6, first_clusters(album, faces))
+    owners = pinned_to
+    for done in range(ROUNDS):
+        start, middle, end = 0.6 + 0.4 * (done + np.array([0, 0.7, 1])) / ROUNDS
+        clusters = yield from between(start, middle, joined(_by_prototype(album, labels, owners)))
+        labels = yield from between(middle, end, placed(clusters))
+        owners = np.append(clusters.owners, np.full(len(labels), ALONE))[labels]
+    return _numbered(Clusters(album, renumbered(labels), owners), faces.groups)
 
 
 def cluster(embeddings: Floats, quality: Floats, photos: Ints, calibration: Calibration | None = None) -> Ints:
@@ -63,81 +54,72 @@ def cluster(embeddings: Floats, quality: Floats, photos: Ints, calibration: Cali
     return groups
 
 
-@dataclass(frozen=True)
-class _Album:
-    """The steps of grouping. Their `labels` (n,) number the faces' clusters from 0, without gaps."""
+def _is_pinned(faces: Faces, each: Summaries, rules: Rules, scorer: PairScorer) -> Bools:
+    """The user's decisions, and the guesses in kept groups, unless a new decision bears on them.
 
-    faces: Faces
-    each: Summaries  # of each face by itself
-    pinned_to: Ints  # (n,): the group that a face has to stay in, or ALONE
-    rules: Rules
-    scorer: PairScorer
+    A face that was just refused, or a person who was just given one, does so for the guesses that look more
+    like them than like their own person's confirmed faces.
+    """
+    kept = np.isin(faces.groups, [*rules.kept, *np.unique(faces.groups[faces.decided])]) & (faces.groups != ALONE)
+    pinned = kept & (faces.decided | ~faces.new)
+    guesses = np.flatnonzero(pinned & ~faces.decided)
 
-    def first_clusters(self, placed: Bools) -> Work[Ints]:
-        """Spectral pieces of the new faces, the existing groups, and every other face by itself."""
-        faces, count = self.faces, len(placed)
-        clear = np.flatnonzero(faces.new & ~placed & (faces.traits["quality"] >= CLEAR))
-        embeddings = faces.embeddings[clear]
-        first, second, cosines = yield from between(0, 0.85, nearest(embeddings, embeddings, NEIGHBOURS + 1))
-        odds = self.scorer.between(self.each, clear[first], self.each, clear[second], cosines)
-        linked = (odds > LINK) & (faces.photos[clear[first]] != faces.photos[clear[second]])
-        labels = np.arange(count)
-        if linked.any():
-            graph = graph_of(first[linked], second[linked], cosines[linked], len(clear))
-            labels[clear] = count + (yield from between(0.85, 1, pieces(graph)))
-        labels[placed] = 2 * count + faces.groups[placed]
-        return labels
+    def likeness(examples: Ints, *, own_group: bool) -> Floats:
+        """Each guess's cosine with the nearest of the examples that are in its group, or that are not."""
+        rows, columns, cosines = finish(nearest(each.centres[guesses], each.centres[examples], NEIGHBOURS))
+        best, counts = (
+            np.zeros(len(guesses)),
+            (faces.groups[guesses[rows]] == faces.groups[examples[columns]]) == own_group,
+        )
+        np.maximum.at(best, rows[counts], cosines[counts])
+        return best
 
-    def by_prototype(self, labels: Ints, people: Ints) -> Ints:
-        """The labels, with the faces of each of `people` (n,) divided among their prototypes."""
-        labels = labels * MOST_PROTOTYPES
-        for person, rows in members_of(people).items():
-            if person != ALONE:
-                labels[rows] += prototype_labels(self.each.centres[rows], self.each.lengths[rows], self.scorer.alike)
-        return np.unique(labels, return_inverse=True)[1]
-
-    def owners(self, labels: Ints) -> Ints:
-        owners = np.full(labels.max() + 1, ALONE)
-        np.maximum.at(owners, labels, self.pinned_to)
-        return owners
-
-    def joined(self, labels: Ints, changed: Bools) -> Work[Ints]:
-        clusters = Clusters(self.faces, self.each, labels, self.owners(labels), self.rules, self.scorer)
-        roots = yield from clusters.join(np.bincount(labels, changed) > 0)
-        return np.unique(roots[labels], return_inverse=True)[1]
-
-    def fit(self, labels: Ints) -> Floats:
-        """The log odds (n,) that each face belongs with the rest of its cluster."""
-        return self.scorer.with_the_rest(self.each, self.each.pooled(labels), labels)
-
-    def intruders(self, labels: Ints, fit: Floats) -> Bools:
-        """Faces that cannot be in their group: refused, older than its person, or beside a face that fits it better."""
-        owners, pinned = self.owners(labels)[labels], self.pinned_to != ALONE
-        rows, seen_at = moments(self.faces.photos, self.faces.spans)
-        groups = np.where(owners == ALONE, ALONE - 1 - labels, owners)[rows]
-        order = np.lexsort((-fit[rows], ~pinned[rows], seen_at, groups))
-        intruding = np.zeros(len(labels), bool)
-        intruding[rows[order[1:]][(np.diff(groups[order]) == 0) & (np.diff(seen_at[order]) == 0)]] = True
-        intruding[[face for face, group in self.rules.refusals if owners[face] == group]] = True
-        for group in self.rules.births:
-            early = self.rules.before_birth(group)
-            intruding[early[owners[early] == group]] = True
-        return np.asarray(intruding & ~pinned)
+    is_refused = np.isin(np.arange(len(kept)), [face for face, _ in rules.refusals])
+    witnesses = np.flatnonzero(
+        (faces.new & is_refused) | np.isin(faces.groups, faces.groups[faces.new & faces.decided])
+    )
+    if len(witnesses):
+        rival, own = likeness(witnesses, own_group=False), likeness(np.flatnonzero(faces.decided), own_group=True)
+        pinned[guesses[rival > np.maximum(own + tuning.RECONSIDER, scorer.alike)]] = False
+    pinned |= kept & ~np.isin(faces.groups, faces.groups[pinned])  # or nothing would be left of the group
+    guesses = np.flatnonzero(pinned & ~faces.decided)
+    pinned[guesses[rules.objections(np.arange(len(kept)), guesses, faces.groups[guesses]) > 0]] = False
+    return np.asarray(pinned)
 
 
-def _set_apart(labels: Ints, leaving: Bools) -> Ints:
-    return np.unique(np.where(leaving, len(labels) + np.arange(len(labels)), labels), return_inverse=True)[1]
+def first_clusters(album: Album, faces: Faces) -> Work[Ints]:
+    """A label (n,) for each face: its spectral piece, in a graph of the free faces that are nearly certainly alike."""
+    free, labels = np.flatnonzero(album.pinned_to == ALONE), np.arange(len(faces.photos))
+    embeddings = faces.embeddings if len(free) == len(labels) else faces.embeddings[free]
+    first, second, cosines = yield from between(0, 0.85, nearest(embeddings, embeddings, NEIGHBOURS + 1))
+    odds = album.scorer.between(album.each, free[first], album.each, free[second], cosines)
+    linked = (odds > tuning.LINK) & (faces.photos[free[first]] != faces.photos[free[second]])
+    if linked.any():
+        graph = graph_of(first[linked], second[linked], cosines[linked], len(free))
+        labels[free] = len(labels) + (yield from between(0.85, 1, pieces(graph, faces.photos[free])))
+    return labels
 
 
-def _numbered(labels: Ints, owners: Ints, before: Ints, rules: Rules) -> Ints:
+def _by_prototype(album: Album, labels: Ints, owners: Ints) -> Clusters:
+    """The clusters, with the faces of each of `owners` (n,) divided among its prototypes."""
+    each, labels = album.each, labels * MOST_PROTOTYPES
+    for owner, rows in members_of(owners).items():
+        if owner != ALONE:
+            own = prototype_labels(each.centres[rows], each.lengths[rows], album.scorer.alike)
+            labels[rows] = labels[rows[0]] + own
+    return Clusters(album, renumbered(labels), owners)
+
+
+def _numbered(clusters: Clusters, before: Ints) -> Ints:
     """Give each cluster its owner's number, or else that of the old group which it has most faces of."""
-    sizes = np.bincount(labels)
-    numbers = np.where(owners != ALONE, owners, np.where(sizes > 1, ALONE - 1 - np.arange(len(sizes)), ALONE))
-    taken = {*owners.tolist(), *rules.kept}
-    heirs = (before != ALONE) & (numbers[labels] < ALONE)
+    labels, owners, sizes = clusters.labels, clusters.owners, clusters.summaries.sizes
+    numbers = np.where(clusters.owned, owners, np.where(sizes > 1, ALONE - 1 - np.arange(len(sizes)), ALONE))
+    taken = {*owners.tolist(), *clusters.album.rules.kept}
+    was_single = (before != ALONE) & (np.bincount(before + 1)[before + 1] == 1)
+    heirs = ((before != ALONE) & (numbers[labels] < ALONE)) | (was_single & (numbers[labels] == ALONE))
     pairs, shared = np.unique(np.column_stack([before[heirs], labels[heirs]]), axis=0, return_counts=True)
     for old, cluster in pairs[np.argsort(-shared, kind="stable")].tolist():
-        if old not in taken and numbers[cluster] < ALONE:
+        if old not in taken and numbers[cluster] <= ALONE:
             numbers[cluster] = old
             taken.add(old)
     return np.asarray(numbers[labels])

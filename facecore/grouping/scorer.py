@@ -1,73 +1,94 @@
-"""The pair scorer: a logistic model of the chance that two faces, or two sets of faces, are one person."""
+"""The pair scorer: the chance that two faces, or two sets of faces, are one person."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from facecore.arrays import Floats, Ints
+from facecore.arrays import Bools, Floats, Ints
 from facecore.grouping import summaries as column
+from facecore.grouping import tuning
 from facecore.grouping.neighbours import paired_cosines
 from facecore.grouping.summaries import Summaries
 
 USUAL_COSINE = 0.5  # between two sightings of one person
 LONG_BURST = 5  # photos
-MANY_SIGHTINGS = 50
+MANY_SIGHTINGS = 20
 LONG_GAP, SHORT_GAP, GENERATION = 15, 2, 8  # years; births that are known less well than the last say little
 GROWN_UP = 3.1  # as log(age + AGE_OFFSET)
-SMALL_ALBUM = 2500  # faces; the scorer was fitted on albums up to this size
-PAIRS_PER_BLOCK = 100_000
+PAIRS_PER_BLOCK = 20_000
 
-FEATURES = (
-    "constant",
-    "cosine of the centres",
-    "mean cosine of the faces",
-    "sightings of the smaller",
-    "sightings of the larger",
-    "both clear",
-    "both poor",
-    "crowding",
-    "growth between the two",
-    "both children",
-    "sharpness of the implied births",
-    "years between the photos of a child",
-    "mismatch of the implied births",
-)
+
+@dataclass(frozen=True)
+class Regression:
+    """Logistic regression with one small hidden layer beside it, for the evidence that counts only in combination."""
+
+    linear: Floats  # (f,)
+    hidden: Floats  # (h, f)
+    output: Floats  # (h,)
+
+    def __call__(self, evidence: Floats) -> Floats:
+        """The log odds (n,) from the evidence (f, n)."""
+        return np.asarray(self.linear @ evidence + self.output @ np.tanh(self.hidden @ evidence))
 
 
 @dataclass(frozen=True)
 class PairScorer:
-    weights: Floats  # one for each of FEATURES
+    by_looks: Regression  # of `features`
+    in_company: Regression  # of those and `Company.evidence`
     alike: float  # the cosine above which two faces are likely one person
-    album: int  # its number of faces
+    stretch: float = 1  # see `Calibration`
+    prior: float = 0  # added to all log odds
 
-    def log_odds(self, cosines: Floats, lengths: tuple[Floats, Floats], totals: tuple[Floats, Floats]) -> Floats:
+    def log_odds(
+        self, cosines: Floats, lengths: tuple[Floats, Floats], totals: tuple[Floats, Floats], company: Floats | None
+    ) -> Floats:
         """The log odds (n,) for pairs of summaries, given the cosine between each pair's centres."""
-        # The more people an album has, the more lookalikes: the prior odds fall with the root of its size.
-        prior = -0.5 * np.log(max(self.album / SMALL_ALBUM, 1))
-        return np.asarray(np.einsum("f,fn->n", self.weights, features(cosines, lengths, totals)) + prior)
+        looks = features(1 - self.stretch * (1 - cosines), lengths, totals)
+        return self.prior + (self.by_looks(looks) if company is None else self.in_company(np.vstack([looks, company])))
 
     def between(
-        self, one: Summaries, first: Ints, other: Summaries, second: Ints, cosines: Floats | None = None
+        self,
+        one: Summaries,
+        first: Ints,
+        other: Summaries,
+        second: Ints,
+        cosines: Floats | None = None,
+        *,
+        inside: Bools | None = None,
+        company: Floats | None = None,
     ) -> Floats:
-        """The log odds (n,) that `one[first]` and `other[second]` are one person, row by row."""
+        """The log odds (n,) that `one[first]` and `other[second]` are one person, row by row.
+
+        Where the first is `inside` (n,) the second, it is compared with the rest, and has no chance if there is none.
+        """
         cosines = paired_cosines(one.centres, first, other.centres, second) if cosines is None else cosines
         odds = np.empty(len(first), np.float32)
         for start in range(0, len(first), PAIRS_PER_BLOCK):
             block = slice(start, start + PAIRS_PER_BLOCK)
-            a, b = first[block], second[block]
+            a, b, cosine = first[block], second[block], cosines[block]
+            own, whole, totals, others = one.lengths[a], other.lengths[b], one.totals[a], other.totals[b]
+            empty = np.zeros(len(a), bool)
+            if inside is not None:
+                empty = inside[block] & (others[:, column.SIZE] <= totals[:, column.SIZE])
+                less = inside[block] & ~empty
+                rest = np.sqrt(np.maximum(whole**2 - less * own * (2 * whole * cosine - own), 1e-4))
+                cosine, whole, others = (whole * cosine - less * own) / rest, rest, others - less[:, None] * totals
             odds[block] = self.log_odds(
-                cosines[block], (one.lengths[a], other.lengths[b]), (one.totals[a], other.totals[b])
+                cosine, (own, whole), (totals, others), None if company is None else company[:, block]
             )
+            odds[block][empty] = -np.inf
         return odds
+
+    def handicap(self, cosines: Floats, best: Floats) -> Floats:
+        """What to add to the log odds of a rival that is less like a face than the `best` is.
+
+        Odds level off for pairs that are very alike, but between two such people the closer is still much the likelier.
+        """
+        return np.asarray(tuning.SHARPNESS * self.stretch * np.minimum(cosines - best, 0))
 
     def with_the_rest(self, faces: Summaries, sets: Summaries, labels: Ints) -> Floats:
         """The log odds (n,) that each face is the same person as the others of its set, `sets[labels]`."""
-        own, whole, totals = faces.lengths, sets.lengths[labels], sets.totals[labels] - faces.totals
-        products = whole * paired_cosines(faces.centres, np.arange(len(faces)), sets.centres, labels)
-        rest = np.sqrt(np.maximum(whole**2 - 2 * own * products + own**2, 1e-4))
-        alone = totals[:, column.SIZE] < 1
-        totals[alone] = faces.totals[alone]
-        return np.where(alone, -np.inf, self.log_odds((products - own) / rest, (own, rest), (faces.totals, totals)))
+        return self.between(faces, np.arange(len(faces)), sets, labels, inside=np.ones(len(faces), bool))
 
 
 class _Side:
@@ -91,8 +112,10 @@ class _Side:
 
 
 def features(cosines: Floats, lengths: tuple[Floats, Floats], totals: tuple[Floats, Floats]) -> Floats:
-    """The values (len(FEATURES), n) for n pairs."""
-    a, b = map(_Side, lengths, totals)
+    """The evidence (f, n) of the faces themselves, for n pairs."""
+    swap = lengths[0] > lengths[1]  # the smaller side comes first
+    a = _Side(np.minimum(*lengths), np.where(swap[:, None], totals[1], totals[0]))
+    b = _Side(np.maximum(*lengths), np.where(swap[:, None], totals[0], totals[1]))
     gap = np.sqrt((a.date - b.date) ** 2 + a.date_variance + b.date_variance)
     # Photos of about one date are scored as undated ones, so scans that carry the day of scanning lose nothing.
     dated = (a.dated & b.dated) * np.minimum(gap / SHORT_GAP, 1)
@@ -101,17 +124,15 @@ def features(cosines: Floats, lengths: tuple[Floats, Floats], totals: tuple[Floa
         [
             np.ones_like(cosines),
             cosines,
-            cosines * a.tightness * b.tightness,
-            np.minimum(a.sightings, b.sightings),
-            np.maximum(a.sightings, b.sightings),
-            a.quality * b.quality,
-            (1 - a.quality) * (1 - b.quality),
+            cosines * a.tightness * b.tightness,  # the mean cosine between their faces
+            *(value for side in (a, b) for value in (side.sightings, side.quality, side.log_age)),
+            a.quality * b.quality,  # both are clear
             a.crowding + b.crowding,
-            np.abs(a.log_age - b.log_age) * youth,
-            np.minimum(a.youth, b.youth).clip(max=1),
-            dated * np.log1p(GENERATION**2 / birth_variance) / 2,
-            dated * np.minimum(gap / LONG_GAP, 1) * youth,
-            dated * np.log1p((a.birth - b.birth) ** 2 / birth_variance),
+            np.abs(a.log_age - b.log_age) * youth,  # growth between the two
+            np.minimum(a.youth, b.youth).clip(max=1),  # both are children
+            dated * np.log1p(GENERATION**2 / birth_variance) / 2,  # how sharply the dates imply births
+            dated * np.minimum(gap / LONG_GAP, 1) * youth,  # the years between a child's photos
+            dated * np.log1p((a.birth - b.birth) ** 2 / birth_variance),  # how far those births are apart
         ],
         np.float32,
     )

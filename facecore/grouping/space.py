@@ -1,12 +1,12 @@
-"""The space in which one album's faces are compared, fitted to a sample of them and to the names that they have."""
+"""The space in which one album's faces are compared, fitted to a sample of them."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from facecore.arrays import Floats, Ints, unit
+from facecore.arrays import Floats, Ints
 from facecore.embedders.face_space import FaceSpace, face_space
-from facecore.grouping.ages import whitening_within
+from facecore.grouping import tuning
 from facecore.grouping.calibration import Calibration
 from facecore.grouping.dates import believed, check_dates
 from facecore.grouping.faces import TRAITS, content_order, spread_over
@@ -14,12 +14,10 @@ from facecore.grouping.scorer import PairScorer
 from facecore.grouping.summaries import AGE_OFFSET
 from facecore.training import Arrays, part, prefixed
 
-MEAN_PRIOR = 20  # an album's mean face counts for half once it shows this many people
-NAMES_PRIOR = 8  # named faces for each dimension, at which what they teach counts for half
 SAME_PERSON = 0.07  # above `Calibration.alike`
-UNKNOWN_AGE = 25
-COHORT = 256
+COHORT, LEAST_CROWD = 256, 3  # faces
 CROWD_COSINE, CROWD_AGE = 0.15, 0.4  # the widths of a face's neighbourhood
+SMALL_ALBUM = 2500  # faces; the scorer was fitted on albums up to this size
 BLOCK = 8192
 
 
@@ -49,10 +47,11 @@ class Space:
 
     def project(self, faces: Photographed) -> tuple[Floats, np.ndarray]:
         """The faces' unit embeddings (n, d) in this space, and their TRAITS (n,)."""
-        embeddings, traits = np.empty(faces.embeddings.shape, np.float32), np.empty(len(faces.quality), TRAITS)
+        traits = np.empty(len(faces.quality), TRAITS)
+        embeddings = np.empty((len(traits), len(self.adaptation.mean)), np.float32)
         for start in range(0, len(traits), BLOCK):
             block = slice(start, start + BLOCK)
-            ageless, ages = _without_age(self.calibration, faces.embeddings[block])
+            ageless, ages = self.calibration.corrected(faces.embeddings[block])
             embeddings[block], traits["age"][block] = self.adaptation.project(ageless), ages
             traits["crowding"][block] = self._crowding(embeddings[block], ages)
         traits["quality"], traits["date"], traits["date_range"] = (
@@ -67,14 +66,18 @@ class Space:
 
     def scorer(self, album: int) -> PairScorer:
         """The pair scorer for an album of that many faces."""
-        return PairScorer(self.calibration.weights, self.calibration.alike, album)
+        # The more people an album has, the more lookalikes: the prior odds fall with the root of its size.
+        known, prior = self.calibration, -0.5 * float(np.log(max(album / SMALL_ALBUM, 1)))
+        if known.smoothed:  # such weak embeddings have lookalikes much sooner
+            prior -= float(np.clip(np.log(max(album, 1) / tuning.SMALL_FOR_EIGENFACES), -0.7, 1.5))
+        return PairScorer(known.by_looks, known.in_company, known.alike, known.stretch, prior)
 
     def _crowding(self, embeddings: Floats, ages: Floats) -> Floats:
         # The cap keeps a face's own person from counting as a crowd.
         cosines = np.minimum(embeddings @ self.cohort.T, self.calibration.alike - CROWD_COSINE / 2)
         gaps = np.log(ages + AGE_OFFSET)[:, None] - np.log(self.cohort_ages + AGE_OFFSET)
         nearness = np.exp(cosines / CROWD_COSINE - (gaps / CROWD_AGE) ** 2 / 2)
-        return np.asarray(np.log(self.calibration.least_crowd + self.cohort_share * nearness.sum(axis=1)))
+        return np.asarray(np.log(LEAST_CROWD + self.cohort_share * nearness.sum(axis=1)))
 
     def arrays(self) -> Arrays:
         nested = prefixed("calibration", self.calibration.arrays()) | prefixed("adaptation", vars(self.adaptation))
@@ -93,15 +96,17 @@ class Space:
 
 
 def fit_space(calibration: Calibration, embeddings: Floats, dates: Floats, people: Ints) -> Space:
-    """Fit a space to an album's embeddings (n, d) and dates (n,). `people` (n,) is -1 for a face with no name."""
+    """Fit a space to an album's embeddings (n, d) and dates (n,).
+
+    `people` (n,) is -1 for a face with no name. Only eigenfaces learn from names, as a network gains nothing by it.
+    """
     order = content_order(embeddings)
     chosen, named = spread_over(order), spread_over(order[people[order] >= 0])
-    sample, ages = _without_age(calibration, embeddings[chosen])
-    examples = _without_age(calibration, embeddings[named])[0]
+    sample, ages = calibration.corrected(embeddings[chosen])
     if calibration.smoothed:
-        adaptation = face_space(sample, people[chosen], examples, people[named])
+        adaptation = face_space(sample, people[chosen], calibration.corrected(embeddings[named])[0], people[named])
     else:
-        adaptation = _adapted(sample, examples, people[named], calibration.alike)
+        adaptation = _centred(sample, calibration.alike)
     sample = adaptation.project(sample)
     cosines = sample @ sample.T
     lone = np.flatnonzero((cosines > calibration.alike).sum(axis=1) == 1)
@@ -112,16 +117,9 @@ def fit_space(calibration: Calibration, embeddings: Floats, dates: Floats, peopl
     )
 
 
-def _without_age(calibration: Calibration, embeddings: Floats) -> tuple[Floats, Floats]:
-    if calibration.ages:
-        return calibration.ages.remove(embeddings)
-    embeddings = embeddings if calibration.offset is None else unit(embeddings - calibration.offset)
-    return embeddings, np.full(len(embeddings), UNKNOWN_AGE, np.float32)
-
-
-def _adapted(sample: Floats, examples: Floats, people: Ints, alike: float) -> FaceSpace:
-    """Subtract the album's mean person, and shrink the directions in which each named person's faces differ."""
+def _centred(sample: Floats, alike: float) -> FaceSpace:
+    """Subtract the album's mean person."""
     # Each face counts for one over its number of lookalikes, so that someone who fills the album is not its mean.
     weights = 1 / np.maximum((sample @ sample.T > alike).sum(axis=1), 1)
-    mean = (weights @ sample / (weights.sum() + MEAN_PRIOR)).astype(np.float32)
-    return FaceSpace(mean, whitening_within(examples, people, NAMES_PRIOR), sample[:0])
+    mean = (weights @ sample / (weights.sum() + tuning.MEAN_PRIOR)).astype(np.float32)
+    return FaceSpace(mean, np.eye(len(mean), dtype=np.float32), sample[:0])

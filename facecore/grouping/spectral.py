@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from facecore.arrays import Bools, Floats, Ints
+from facecore.grouping import tuning
+from facecore.grouping.faces import pair_keys, renumbered
 from facecore.work import Work
 
-WEAK_CUT = 0.25  # a piece is cut while this little holds its two sides together; a clique's best cut is about 1
 WALK_STEPS = 40
 MOST_ROUNDS = 24
 
@@ -20,8 +21,11 @@ def graph_of(first: Ints, second: Ints, weights: Floats, size: int) -> Any:
     return graph.maximum(graph.T)
 
 
-def pieces(graph: Any) -> Work[Ints]:
-    """A label (n,) for each node, after cutting every piece in two for as long as it has a weak cut."""
+def pieces(graph: Any, photos: Ints) -> Work[Ints]:
+    """A label (n,) for each node, after cutting every piece in two for as long as it seems to hold two people.
+
+    It does if it has a weak cut, or if more than a few of its nodes share `photos` (n,) with others of them.
+    """
     from scipy.sparse.csgraph import connected_components
 
     labels, nodes = np.zeros(graph.shape[0], np.intp), np.arange(graph.shape[0])
@@ -33,13 +37,15 @@ def pieces(graph: Any) -> Work[Ints]:
         side, cuts = weakest_cuts(graph, piece)
         links = graph.tocoo()
         links.data[side[links.row] != side[links.col]] = 0
-        again = np.flatnonzero(cuts[piece] < WEAK_CUT)
+        sizes, in_photos = np.bincount(piece), np.bincount(np.unique(pair_keys(piece, photos[nodes])) >> 32)
+        is_mixed = (sizes - in_photos) * tuning.FACES_PER_OBJECTION**2 > sizes
+        again = np.flatnonzero(((cuts < tuning.WEAK_CUT) | is_mixed)[piece])
         if not len(again):
             break
         graph, nodes = links.tocsr()[again][:, again], nodes[again]
         graph.eliminate_zeros()
         yield done / MOST_ROUNDS
-    return np.unique(labels, return_inverse=True)[1]
+    return renumbered(labels)
 
 
 def weakest_cuts(graph: Any, piece: Ints) -> tuple[Bools, Floats]:

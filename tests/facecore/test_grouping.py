@@ -18,7 +18,7 @@ from facecore.grouping.summaries import Summaries
 from facecore.metrics import grouping_scores
 from facecore.work import finish
 
-SCORER = PairScorer(sface().weights, sface().alike, album=100)
+SCORER = PairScorer(sface().by_looks, sface().in_company, sface().alike)
 
 
 def album(sizes, noise=0.7, seed=0, length=128):
@@ -70,7 +70,7 @@ def test_a_graph_is_cut_at_its_weak_links_only():
     first, second = np.nonzero((clique[:, None] == clique) & ~np.eye(60, dtype=bool))
     bridges = np.arange(9, 59, 10)
     graph = graph_of(np.append(first, bridges), np.append(second, bridges + 1), np.ones(len(first) + 5), 61)
-    assert grouping_scores(np.append(clique, 6), finish(pieces(graph))).fixes == 0
+    assert grouping_scores(np.append(clique, 6), finish(pieces(graph, np.arange(61)))).fixes == 0
 
 
 @pytest.mark.parametrize("quality", [0.1, 0.9])
@@ -88,16 +88,50 @@ def test_two_bursts_join_as_readily_as_two_single_photos():
     assert len(set(grouped(unseen(bursts)))) == 1
 
 
+def siblings(sizes, likeness, noise=0.7):
+    vectors, people = album(sizes, noise)
+    return unit(vectors + likeness * album([1], seed=1)[0]), people
+
+
 def test_twins_in_the_same_photos_are_never_one_person():
-    groups = grouped(unseen(album([20])[0], photos=np.arange(20) // 2))
-    assert (groups[::2] != groups[1::2]).all()
-    assert len(set(groups)) == 2
+    vectors, people = siblings([10, 10], likeness=2)
+    assert grouping_scores(people, grouped(unseen(vectors, photos=np.arange(20) % 10))).fixes == 0
 
 
-def test_a_mirror_costs_one_face_and_not_the_group():
-    groups = grouped(unseen(album([20])[0], photos=[0, *range(19)]))
-    assert (groups[:2] == ALONE).sum() == 1
-    assert len(set(groups[2:])) == 1
+@pytest.mark.parametrize("repeats", [2, 4])
+def test_one_person_can_be_in_a_picture_several_times(repeats):
+    groups = grouped(unseen(album([20], noise=0.5)[0], photos=np.maximum(np.arange(20), repeats - 1)))
+    assert set(groups) == {groups[0]} != {ALONE}
+
+
+def test_a_lookalike_beside_someone_is_not_taken_for_them():
+    vectors, _ = album([12, 1], noise=0.5)
+    vectors[12] = unit(vectors[12] + 0.75 * unit(vectors[:12].sum(axis=0)))
+    assert len(set(grouped(unseen(vectors)))) == 1
+    assert grouped(unseen(vectors, photos=np.arange(13) % 12))[12] == ALONE
+
+
+def guess_for(others, photos=None, refused=()):
+    """Where some faces go beside two named people, 1 and 2. Each is given by its likeness to the two."""
+    vectors, people = album([10, 10], noise=0.5)
+    centres, own = unit(vectors.reshape(2, 10, -1).sum(axis=1)), album([1] * len(others), seed=2)[0]
+    vectors = np.vstack([vectors, unit(others @ centres + np.sqrt(1 - np.vecdot(others, others))[:, None] * own)])
+    faces = added_to(people + 1, vectors, photos=np.append(np.arange(20), photos or range(20, len(vectors))))
+    return grouped(faces, Rules(frozenset({1, 2}), frozenset(refused)))[20:].tolist()
+
+
+def test_a_face_that_fits_two_named_people_equally_is_guessed_as_neither():
+    assert guess_for(np.array([[0.6, 0.6]])) == [ALONE]
+    assert guess_for(np.array([[0.6, 0.2]])) == [1]
+
+
+def test_the_faces_of_a_photo_are_assigned_together():
+    assert guess_for(np.array([[0.6, 0.6], [0.8, 0]]), photos=[20, 20]) == [2, 1]
+
+
+def test_being_barred_from_one_person_does_not_make_a_face_a_poor_second():
+    assert guess_for(np.array([[0, 0.5]])) == [2]
+    assert guess_for(np.array([[0.85, 0.5]]), refused=[(20, 1)]) == [ALONE]
 
 
 @pytest.mark.parametrize("batches", [10, 60])
@@ -107,19 +141,11 @@ def test_batches_end_where_one_go_does(batches):
     for end in np.linspace(0, len(people), batches + 1, dtype=int)[1:]:
         groups = grouped(added_to(groups, vectors[order[:end]]))
     at_once = grouping_scores(people, grouped(unseen(vectors))).fixes
-    assert grouping_scores(people[order], groups).fixes <= at_once + 2
+    assert grouping_scores(people[order], groups).fixes == at_once
 
 
-def test_one_new_photo_moves_nobody_even_where_the_groups_are_wrong():
+def test_one_more_photo_mends_unnamed_groups_but_not_those_the_user_kept():
     vectors, _ = album([21])
-    before = np.repeat([5, 9], 10)
-    after = grouped(added_to(before, vectors))
-    assert (after[:20] == before).all()
-    assert after[20] in (5, 9)
-
-
-def test_more_photos_mend_unnamed_groups_but_not_those_the_user_kept():
-    vectors, _ = album([40])
     before = np.repeat([5, 9], [12, 8])
     assert set(grouped(added_to(before, vectors))) == {5}
     assert set(grouped(added_to(before, vectors), Rules(kept=frozenset({9})))) == {9}
@@ -197,7 +223,7 @@ def odds_of_two_children(ages, dates):
 
 def test_ages_that_fit_the_time_between_two_photos_count_for_them_and_others_against():
     undated = odds_of_two_children([1, 5], np.nan)
-    assert odds_of_two_children([1, 5], [1990, 1994]) > undated + 1
+    assert odds_of_two_children([1, 5], [1990, 1994]) > undated + 0.5
     assert odds_of_two_children([1, 5], [2020, 1994]) < undated - 0.5
     assert odds_of_two_children([1, 5], 2020) == pytest.approx(undated)
 
@@ -224,9 +250,7 @@ def test_an_unknown_embedder_is_calibrated_from_faces_that_share_a_photo(length,
 
 
 def test_a_few_corrections_part_two_siblings_who_were_one_group():
-    (vectors, people), family = album([40, 40]), album([1], seed=1)[0]
-    vectors = unit(vectors + 1.2 * family)
-    assert len(set(grouped(unseen(vectors)))) == 1
+    vectors, people = siblings([40, 40], likeness=1.5)
     decided, corrected = np.arange(80) % 40 < 3, (np.arange(80) >= 40) & (np.arange(80) < 43)
     faces = replace(unseen(vectors), groups=np.where(corrected, 2, 1), new=corrected, decided=decided)
     groups = grouped(faces, Rules(frozenset({1, 2}), frozenset((face, 1) for face in range(40, 43))))

@@ -257,7 +257,7 @@ def test_seven_of_beas_photos_under_ann_are_asked_about_before_anything_else(lib
 
     assert "7 names look doubtful" in _imported(library, tmp_path, "posed", relabel)
     assert client.get("/people/questions").text.count("Filed as Ann, looks like Bea") == 7
-    assert "Ann" not in client.get("/people/same").text
+    assert 'id="pair"' not in client.get("/people/same").text
 
 
 @needs_photos

@@ -60,6 +60,34 @@ def test_a_guess_is_withdrawn_when_its_photo_turns_out_to_be_older_than_the_pers
     assert births.confirmed_before_birth(Person[ann.id]) == 1
 
 
+@pytest.mark.parametrize("mistake", ["birth", "photos"])
+def test_guesses_that_a_wrong_date_moved_come_back(library, mistake):
+    later, early = add_faces(0, 10, **taken(2010)), add_faces(0, 4, **taken(1990))
+    group(library)
+    ann = named(later, seen=later)
+    prints = Photo.id.in_([Face[one].photo_id for one in early])
+    naming.set_born(ann.id, "2003" if mistake == "birth" else "1983")
+    Photo.update(**taken(1990 if mistake == "birth" else 1890)).where(prints).execute()
+    group(library)
+    assert group_of(*early) != ann.id
+    naming.set_born(ann.id, "1983")
+    Photo.update(**taken(1990)).where(prints).execute()
+    group(library)
+    assert group_of(*early) == ann.id
+
+
+def test_a_corrected_birth_date_takes_guesses_back_from_a_sibling(library):
+    ann, bea = (add_faces(0.85 * look(0) + 0.53 * look(number), 10, **taken(2010)) for number in (1, 2))
+    early = add_faces(0.85 * look(0) + 0.53 * look(1), 3, **taken(1990))
+    ann, bea = naming.name_faces(ann, Who(name="Ann")), naming.name_faces(bea, Who(name="Bea"))
+    naming.set_born(ann.id, "2003")
+    group(library)
+    Face.update(guess=bea).where(Face.id.in_(early)).execute()
+    naming.set_born(ann.id, "1983")
+    group(library)
+    assert group_of(*early) == ann.id
+
+
 def test_a_merge_keeps_the_birth_date(library):
     ann, other = (named(faces, name) for faces, name in zip(crowd(library, 5, 3), "AB", strict=True))
     naming.set_born(other.id, "1983-06")

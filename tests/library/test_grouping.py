@@ -46,6 +46,39 @@ def test_an_absorbed_group_leads_to_the_one_that_took_its_faces(library):
     assert people.successor(fragment) == group_of(*ann)
 
 
+def test_a_group_that_someone_is_looking_at_is_mended_only_later(library, monkeypatch):
+    (ann,) = crowd(library, 10)
+    fragment = Person.create(name=None).id
+    Face.update(guess=fragment).where(Face.id.in_(ann[:3])).execute()
+    grouping.hold([fragment, group_of(*ann[3:])])
+    add_faces(0, 8)
+    group(library)
+    assert group_of(*ann[:3]) == fragment != group_of(*ann[3:])
+    monkeypatch.setattr(grouping, "HELD_FOR", -60)
+    add_faces(0, 1)
+    group(library)
+    assert group_of(*ann)
+
+
+def test_everyone_in_a_photo_booth_strip_is_recognised(library):
+    ann, _ = crowd(library, 12, 12)
+    person = naming.name_group(group_of(*ann), Who(name="Ann"), seen=ann)
+    strip = add_faces(0, 4, photo=make_photo())
+    group(library)
+    assert group_of(*strip) == person.id
+
+
+def test_a_lookalike_on_screen_beside_someone_is_not_guessed_to_be_them(library):
+    (ann,) = crowd(library, 12)
+    person = naming.name_group(group_of(*ann), Who(name="Ann"), seen=ann)
+    herself, beside, later = filmed = add_faces(0, 3, photo=make_photo(duration=20))
+    for face, spans in zip(filmed, ([[0, 5]], [[4, 9]], [[10, 12]]), strict=True):
+        Face.update(spans=spans).where(Face.id == face).execute()
+    naming.name_faces([herself], Who(person.id))
+    group(library)
+    assert (group_of(beside), group_of(later)) == (None, person.id)
+
+
 def test_decisions_made_while_it_computes_are_obeyed(library):
     ann, bob = crowd(library, 5, 8)
     named, refused, rejected, moved, *others = add_faces(0, 12)

@@ -58,7 +58,6 @@ def test_naming_a_face_takes_that_guess_off_its_neighbour_but_allows_a_mirror(li
     person = group_of(*ann)
     beside = add_faces(9, 1, photo=Face.get_by_id(ann[0]).photo)
     naming.name_faces(beside, Who(person))
-    group(library)
     assert group_of(ann[0]) is None
     naming.name_faces(ann[:1], Who(person))
     assert group_of(*ann, *beside) == person

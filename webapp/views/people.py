@@ -13,7 +13,7 @@ from flask.typing import ResponseReturnValue
 from webapp.errors import BirthDatesDifferError, UserError
 from webapp.formats.group_captions import doubted
 from webapp.library.catalog import births, people, suggestions, visible
-from webapp.library.identities import forgetting, naming, ranking
+from webapp.library.identities import forgetting, grouping, naming, ranking
 from webapp.library.search import condition, term_for
 from webapp.library.search.periods import first_and_last_day
 from webapp.models import Face, Person
@@ -115,6 +115,7 @@ def _faces(face_ids: list[int], kind: str) -> Stretch[Face]:
 @blueprint.get("/<int:person_id>/faces")
 @of_person
 def faces(person: Person) -> str:
+    grouping.hold([person.id])
     guessed, confirmed = ranking.guessed_and_confirmed(person.id)
     if wants_fragment():
         wanted = (guessed, "guessed") if request.args.get("kind") == "guessed" else (confirmed, "confirmed")
@@ -158,6 +159,7 @@ def history(person: Person) -> str:
 @requires("annotator")
 @of_person
 def proposed_split(person: Person) -> str:
+    grouping.hold([person.id])
     drawn, years = ranking.map_of(person.id), people.photos_by_year(person)
     return render_template(
         "people/split.html",

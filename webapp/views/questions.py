@@ -6,7 +6,7 @@ from flask import Blueprint, Response, render_template, request, url_for
 
 from webapp.errors import UserError
 from webapp.library.catalog import doubts, people, suggestions, visible
-from webapp.library.identities import audit, naming, questions, ranking
+from webapp.library.identities import audit, grouping, naming, questions, ranking
 from webapp.models import Person
 from webapp.views.access import requires
 from webapp.views.common import as_id, done, ids
@@ -50,6 +50,7 @@ def _said_of(group: Person) -> list[tuple[str, str, Person | None]]:
 
 
 def _shown_for(question: questions.Question) -> dict[str, Any]:
+    grouping.hold(question.groups)
     if len(question.groups) == 2:
         return {"sides": ranking.sides_to_compare(*question.groups), "people": people.by_id(question.groups)}
     if question.groups:

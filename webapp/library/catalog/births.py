@@ -96,12 +96,6 @@ def before_birth(born: Any = Person.born, photo: Any = Photo) -> Any:
     return last_day(photo) < _earliest_day(born)
 
 
-def impossible_guesses() -> Any:
-    """The condition on `Face` that it is guessed to be someone who was not born yet."""
-    too_early = Photo.select().join(Person, on=Person.id == Face.guess).where(Photo.id == Face.photo, before_birth())
-    return Face.person.is_null() & fn.EXISTS(too_early)
-
-
 def may_be_aged(least: int, most: int) -> Any:
     """The condition on `Photo` and `Person` that the age which `age_in` shows reaches into a range of years."""
     youngest = _years(_latest_day(Person.born), _earliest_day(_taken(Photo, Photo.first_year)))

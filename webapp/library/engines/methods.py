@@ -10,8 +10,8 @@ from webapp.library.core import settings
 from webapp.library.core.store import Library
 from webapp.library.engines import networks
 from webapp.library.engines.engine import Engine, Method
-from webapp.library.engines.registry import MODELS, NETWORKS, NO_DETECTOR, ROLES, models
-from webapp.models import Embedding, Face, Photo, Version
+from webapp.library.engines.registry import MODELS, NETWORKS, NO_DETECTOR, ROLES, Model, models
+from webapp.models import Embedding, Face, Person, Photo, Version
 
 
 def version_file(library: Library, version: Version) -> Path:
@@ -36,7 +36,18 @@ def method(library: Library, name: str) -> Method:
     version = version_in_use(model.trained_kind)
     if model.trained_kind and not (model.untrained_title or version):
         raise UserError(f"{name} has not been trained yet. Train it first.")
-    return Method(model, network, version_file(library, version) if version else None)
+    return Method(model, network, version_file(library, version) if version else None, _guide(library, model))
+
+
+def _guide(library: Library, model: Model) -> Path | None:
+    """SFace guides another network if it was at hand when that came into use: all embeddings are of one kind."""
+    if model.preprocessing and model.name != embedder_name():
+        return networks.file_of(library, "sface")
+    return method(library, "sface").network if model.preprocessing and is_guided() else None
+
+
+def is_guided() -> bool:
+    return bool(settings.get("applied_guide"))
 
 
 def choices(role: str) -> list[str]:
@@ -97,7 +108,11 @@ def apply(library: Library) -> Engine:
             settings.put("applied_detector", engine.detector.signature)
         if embedder_name() != engine.embedder.name:
             Embedding.delete().execute()
-            Face.update(guess=None).where(Face.guess.is_null(False)).execute()
+            # A name that no confirmed face bears would be lost with its guesses.
+            confirmed = Face.select(Face.person).where(Face.person.is_null(False))
+            unconfirmed = Person.select(Person.id).where(Person.name.is_null(False), Person.id.not_in(confirmed))
+            Face.update(guess=None).where(Face.guess.is_null(False), Face.guess.not_in(unconfirmed)).execute()
+            settings.put("applied_guide", bool(engine.embedder.guide))
             settings.put("applied_embedder", engine.embedder.name)
     return engine
 

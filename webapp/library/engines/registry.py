@@ -36,6 +36,7 @@ class Method:
     model: Model
     network: Path | None = None  # an ONNX file
     trained: Path | None = None  # a version trained in this library
+    guide: Path | None = None  # SFace's file, where it runs beside another network
 
     @property
     def name(self) -> str:
@@ -92,8 +93,11 @@ def _eigenfaces(_: Method) -> Embedder:
 
 
 def _arcface(method: Method) -> Embedder:
+    from facecore.embedders.sface import Guided, SFace
+
     assert method.network
-    return ArcFace(method.network, method.model.preprocessing, method.name)
+    own = ArcFace(method.network, method.model.preprocessing, method.name)
+    return Guided(own, SFace(method.guide, prepared_networks())) if method.guide else own
 
 
 _BUFFALO_TERMS = (

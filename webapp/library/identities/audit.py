@@ -103,7 +103,7 @@ def _names(face_ids: Ints, person_ids: Ints, numbers: Ints, photos: Ints, kept: 
     different = frozenset((number[one], number[other]) for one, other in apart if one in number and other in number)
     years = dict(db.execute(Person.select(Person.id, Person.born).where(Person.born.is_null(False))))
     born = np.array([births.as_year(years[person]) if person in years else np.nan for person in number])
-    taken = grouping._taken_before(photos) if years else None
+    taken = grouping.taken_before(photos) if years else None
     return Names(numbers, photos, kept, stored.spans_of(face_ids), refusals, different, born, taken)
 
 

@@ -24,6 +24,7 @@ from facecore.grouping.summaries import Summaries
 from facecore.training import Arrays, part, prefixed
 from webapp.database import db
 from webapp.files import replacing
+from webapp.library.catalog import doubts
 from webapp.library.core.store import active_library
 from webapp.library.engines import methods
 from webapp.library.identities import stored
@@ -58,6 +59,7 @@ class VectorIndex:
         self._prototypes = self._lone(np.empty(0, np.intp))
         self._stale_prototypes: set[int] = set()
         self._stale_pairs: list[Ints] = []
+        self._doubted = np.empty(0, np.int64)  # the rows that stand for nobody, as their names are in doubt
         self._summary: object = None  # of the revisions, and quicker to read
         self._index_rows()
 
@@ -65,7 +67,9 @@ class VectorIndex:
     def build(cls) -> "VectorIndex":
         counts, read = Counts.now(), stored.embeddings(after=0)
         raw = read.faces.embeddings
-        calibration = methods.calibration() or calibrate(raw, read.strangers_keys())
+        calibration = methods.calibration() or calibrate(
+            raw, read.strangers_keys(), guided=methods.is_guided() and len(raw) > 0
+        )
         space = fit_space(
             calibration if len(raw) else replace(calibration, ages=None), raw, read.faces.dates, read.people
         )
@@ -94,15 +98,16 @@ class VectorIndex:
     def catch_up(self) -> None:
         # Revisions are read first, so that a change made meanwhile is noticed next time.
         summary = db.execute_sql("SELECT count(*), max(id), total(revision) FROM person").fetchone()
-        if summary == self._summary:
-            self._append()
-            return
-        revisions = set(db.execute_sql("SELECT id, revision FROM person WHERE +face_count > 0"))
-        changed = {person for person, _ in revisions ^ self._revisions}
+        revisions, changed = self._revisions, set()
+        if summary != self._summary:
+            revisions = set(db.execute_sql("SELECT id, revision FROM person WHERE +face_count > 0"))
+            changed = {person for person, _ in revisions ^ self._revisions}
         self._append()
+        doubted = np.setdiff1d(self.rows_of(stored.whole_numbers(doubts.doubted_faces(), 1)[:, 0]), [-1])
+        changed |= {group for group in self.groups[np.setxor1d(doubted, self._doubted)].tolist() if group > 0}
         if changed:
             self._reload(changed)
-        self._revisions, self._summary = revisions, summary
+        self._revisions, self._summary, self._doubted = revisions, summary, doubted
 
     def _append(self) -> None:
         read = stored.embeddings(after=self.last_embedding)
@@ -138,9 +143,11 @@ class VectorIndex:
         """The prototypes of every group."""
         if stale := self._stale_prototypes:
             parts = [self._prototypes[~np.isin(self._prototypes.owners, list(stale))]]
+            is_doubted = np.bincount(self._doubted, minlength=len(self.groups)) > 0
             for person in stale & set(self.members):
-                own = prototypes_of(self.summaries(self.members[person]), self.space.calibration.alike)
-                parts.append(Prototypes(np.full(len(own), person), own))
+                if len(rows := self.members[person][~is_doubted[self.members[person]]]):
+                    own = prototypes_of(self.summaries(rows), self.space.calibration.alike)
+                    parts.append(Prototypes(np.full(len(own), person), own))
             self._prototypes, self._stale_prototypes = Prototypes.concatenated(parts), set()
         return self._prototypes
 
@@ -148,7 +155,8 @@ class VectorIndex:
         """Who these faces may be, among some groups or all. A face is left out of its own group."""
         known = self.prototypes()
         known = known if among is None else known[np.isin(known.owners, list(among))]
-        return choices(self.summaries(rows), self.groups[rows], known, self.scorer)
+        own = np.where(np.isin(rows, self._doubted), ALONE, self.groups[rows])
+        return choices(self.summaries(rows), own, known, self.scorer)
 
     def pairs(self) -> np.ndarray:
         """The `candidates.PAIR`s, likeliest first. A lone face goes by minus its id."""
@@ -189,14 +197,16 @@ class _Holder:
 def vector_index(*, learning: bool = False) -> Iterator[VectorIndex]:
     """The index, up to date, for this thread alone. Never use it inside a transaction, which may be rolled back.
 
-    With `learning`, which no page should wait for, it is also fitted again if many faces have been named since.
+    With `learning`, which no page should wait for, eigenfaces also learn from the names that have come since.
     """
     held = active_library.get().state(_Holder)
     with held.lock:
         if held.source != (source := stored.source()) or held.index is None:
             held.index = None  # free it before its successor is read
             held.index, held.source = _from_cache(source), source
-        if held.index is None or held.index.fitted_on.is_outgrown(names=learning):
+        if held.index is None or held.index.fitted_on.is_outgrown(
+            names=learning and held.index.space.calibration.smoothed
+        ):
             held.index = None
             held.index, held.unsaved = VectorIndex.build(), True
         held.index.catch_up()
