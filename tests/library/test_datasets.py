@@ -33,7 +33,7 @@ def propose(name, photo, *boxes_and_scores, threshold=None):
     with history.decision("Imported") as made:
         found = proposals.find_or_make(made, name, threshold)
         labels = [FaceLabel(box, score=score, confirmed=False) for box, score in boxes_and_scores]
-        return [Face.get_by_id(face_id) for face_id in proposals.add(made, found, {photo.id: labels})[photo.id]]
+        return [Face.get_by_id(face_id) for face_id in proposals.add(made, found, {photo.id: labels})]
 
 
 def states():

@@ -78,46 +78,35 @@ def add(
     labels: Mapping[int, Sequence[FaceLabel]],
     *,
     faces_are_given: bool = False,
-) -> dict[int, list[int]]:
+) -> list[int]:
     """Replace the set's boxes on these photos, given by id. Returns the id of the face that each label is tied to.
 
     With `faces_are_given`, the faces came from the same file, and take no box or score from the set.
     """
-    photo_ids = listed(labels)
-    faces: dict[int, list[Face]] = defaultdict(list)
+    photo_ids, faces = listed(labels), defaultdict(list)
     for face in Face.select().where(Face.photo.in_(photo_ids)):
         faces[face.photo_id].append(face)
+    ties = [(photo_id, *tie) for photo_id, own in labels.items() for tie in _tie(own, faces[photo_id])]
     complete = set(Photo.select(Photo.id).where(Photo.id.in_(photo_ids), Photo.complete == 1).scalars())
-    tied = {photo_id: _tie(own, faces[photo_id]) for photo_id, own in labels.items()}
-    untied = [
-        (photo_id, index)
-        for photo_id, own in labels.items()
-        for index in range(len(own))
-        if index not in tied[photo_id]
-    ]
     new_faces = (
-        _guess_columns(proposal_set, labels[photo_id][index].score, photo_id in complete)
-        | geometry_columns(labels[photo_id][index].box, labels[photo_id][index].points)
-        | {"photo": photo_id}
-        for photo_id, index in untied
+        {"photo": photo_id, **geometry_columns(label.box, label.points)}
+        | _guess_columns(proposal_set, label.score, photo_id in complete)
+        for photo_id, label, face_id in ties
+        if not face_id
     )
-    for (photo_id, index), face_id in zip(untied, made.insert_many(Face, new_faces), strict=True):
-        tied[photo_id][index] = face_id
+    new_ids = iter(made.insert_many(Face, new_faces))
+    by_face = {face_id or next(new_ids): label for _, label, face_id in ties}
 
-    old_faces = [face.id for own in faces.values() for face in own]
+    old_faces, own = [face.id for own in faces.values() for face in own], {"proposal_set": proposal_set.id}
     made.delete(Proposal, (Proposal.proposal_set == proposal_set) & Proposal.face.in_(listed(old_faces)))
-    rows = (
-        {"proposal_set": proposal_set.id, "face": tied[photo_id][index], "score": label.score, **box_columns(label.box)}
-        for photo_id, own in labels.items()
-        for index, label in enumerate(own)
-    )
+    rows = ({**own, "face": face, "score": label.score, **box_columns(label.box)} for face, label in by_face.items())
     made.insert_many(Proposal, rows)
     covered = set(_covered(proposal_set).where(CoveredPhoto.photo.in_(photo_ids)).scalars())
-    made.insert_many(CoveredPhoto, ({"proposal_set": proposal_set.id, "photo": p} for p in labels if p not in covered))
-    _guess_landmarks(made, {tied[key][index]: label for key, own in labels.items() for index, label in enumerate(own)})
+    made.insert_many(CoveredPhoto, ({**own, "photo": photo_id} for photo_id in labels if photo_id not in covered))
+    _guess_landmarks(made, by_face)
     if not faces_are_given:
         _settle(made, old_faces)
-    return {photo_id: [own[index] for index in range(len(own))] for photo_id, own in tied.items()}
+    return list(by_face)
 
 
 def _guess_landmarks(made: Changes, labels: Mapping[int, FaceLabel]) -> None:
@@ -142,8 +131,8 @@ def differing(name: str, boxes: Mapping[int, list[FaceLabel]]) -> dict[int, list
     return {photo_id: own for photo_id, own in boxes.items() if photo_id not in stored or not is_same(photo_id)}
 
 
-def _tie(labels: Sequence[FaceLabel], faces: list[Face]) -> dict[int, int]:
-    """The id of the face at each label's spot, by the label's index. The best scores choose first, as in scoring."""
+def _tie(labels: Sequence[FaceLabel], faces: list[Face]) -> list[tuple[FaceLabel, int | None]]:
+    """Each label with the id of the face at its spot, if any. The best scores choose first, as in scoring."""
     tied = {}
     groups = [face for face in faces if face.live], [face for face in faces if not face.live]
     for index in sorted(range(len(labels)), key=lambda index: -labels[index].score):
@@ -151,7 +140,7 @@ def _tie(labels: Sequence[FaceLabel], faces: list[Face]) -> dict[int, int]:
             if pairs := pair_faces(np.array([labels[index].box], float), boxes_of(free)):
                 tied[index] = free.pop(pairs[0][1]).id
                 break
-    return tied
+    return [(label, tied.get(index)) for index, label in enumerate(labels)]
 
 
 def _guess_columns(proposal_set: ProposalSet, score: float, in_complete_photo: bool) -> dict[str, Any]:
