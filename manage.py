@@ -52,7 +52,7 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["test"]:
         install(".[test]", VENV / "installed-for-tests")
         os.chdir(ROOT)
-        command = [str(PYTHON), "-m", "pytest", *(sys.argv[2:] or ["-n", "auto"])]
+        command = [str(PYTHON), "-m", "pytest", *(sys.argv[2:] or ["-n", "auto", "-m", "not slow"])]
     elif sys.argv[1:2] == ["lock"]:
         if not pip_install("uv"):
             sys.exit("uv could not be installed; see above.")

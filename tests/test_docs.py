@@ -27,9 +27,9 @@ def test_every_command_and_option_is_documented():
         assert command.help
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
+def test_links_lead_somewhere_and_the_index_lists_every_page():
     for page in PAGES:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    index = (ROOT / "docs/README.md").read_text()
+    assert [page.name for page in PAGES if f"({page.name})" not in index and page.name != "README.md"] == []
