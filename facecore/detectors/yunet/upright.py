@@ -19,6 +19,7 @@ SLIGHT_TILT = np.radians(4)  # as reported
 SMALLEST = 24  # pixels at hand; a smaller face scores low however it lies
 EIGHTHS = np.arange(8) * np.pi / 4
 STEEP_TILTS = np.arange(1, 6) * np.pi / 3
+GLANCE = 96  # the side of a look that only chooses among tilts
 LIKELY = 0.65  # a face's vote is what it scores above this
 UPRIGHT_VOTES = 4  # times as much: people lie down more often than photos do
 LEEWAY = np.radians(25)  # from lying flat; a head that leans by 55 degrees asks for no turn
@@ -29,7 +30,7 @@ _TRANSPOSES = {1: Image.Transpose.ROTATE_270, 2: Image.Transpose.ROTATE_180, 3: 
 
 def best_turn(views: Views, picture: Picture, box: Floats, tilts: Floats = EIGHTHS, scale: float = 1) -> Detections:
     """The look at a box (4,) that scores best among these tilts. Upright is favoured a little, as most faces are."""
-    looks = views.look(picture, np.tile(box, (len(tilts), 1)), tilts, scale).faces
+    looks = views.look(picture, np.tile(box, (len(tilts), 1)), tilts, scale, GLANCE).faces
     return looks[np.argsort(-looks.scores - 0.005 * np.cos(tilts))[:1]]
 
 

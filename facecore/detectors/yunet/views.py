@@ -25,7 +25,7 @@ class Looks(NamedTuple):
     """Looks at n boxes. Where a tile shows no face its score is 0."""
 
     faces: Detections
-    tiles: Pixels  # (n, TILE, TILE, 3)
+    tiles: Pixels  # (n, side, side, 3)
     matrices: Floats  # (n, 2, 3): from each tile to the picture
 
 
@@ -45,7 +45,7 @@ class Views:
         _, found = self.run(np.asarray(image if part == (0, 0, *image.size) else image.crop(part))[None], least)
         return moved(found, np.ones(2), (left, top)) if left or top else found
 
-    def look(self, picture: Picture, boxes: Floats, tilts: Floats, scale: float = 1) -> Looks:
+    def look(self, picture: Picture, boxes: Floats, tilts: Floats, scale: float = 1, side: int = TILE) -> Looks:
         """Look at each box (n, 4) in a mirror, turned so that a face with that tilt (n,) is level.
 
         The photo is decoded at no more than `scale` for it.
@@ -53,10 +53,10 @@ class Views:
         steps = np.maximum(boxes[:, 2:].max(axis=1) / TILE_FACE, 1 / (MOST_ENLARGED * scale))[:, None]
         downwards = np.stack([np.sin(tilts), np.cos(tilts)], axis=1).round(12)  # so that upside down is no tilt
         turns = np.stack([downwards[:, ::-1] * np.array([-1, 1]), downwards], axis=2) * steps[..., None]
-        origins = boxes[:, :2] + boxes[:, 2:] / 2 - turns.sum(axis=2) * TILE / 2
+        origins = boxes[:, :2] + boxes[:, 2:] / 2 - turns.sum(axis=2) * side / 2
         matrices = np.concatenate([turns, origins[..., None]], axis=2)
-        tiles = np.stack([picture.cut(matrix, (TILE, TILE), enough=scale) for matrix in matrices])
-        expected = np.hstack([TILE / 2 - boxes[:, 2:] / steps / 2, boxes[:, 2:] / steps])
+        tiles = np.stack([picture.cut(matrix, (side, side), enough=scale) for matrix in matrices])
+        expected = np.hstack([side / 2 - boxes[:, 2:] / steps / 2, boxes[:, 2:] / steps])
         seen, scores, five = expected.copy(), np.zeros(len(boxes)), np.zeros((len(boxes), 5, 2))
         for start in range(0, len(boxes), BATCH):
             owners, cells = self.run(tiles[start : start + BATCH])

@@ -13,7 +13,7 @@ STRIP_PIXELS = 8_000_000  # larger images are converted a strip at a time, since
 
 def to_srgb(image: Image.Image, shrink: int = 1) -> Image.Image:
     """The image itself where it is sRGB already and need not shrink. Transparent parts become white."""
-    is_plain = image.mode == "RGB" and not image.has_transparency_data and not _transform_for(image, "RGB")
+    is_plain = image.mode == "RGB" and not image.has_transparency_data and not transform_for(image, "RGB")
     if is_plain:
         return image.reduce(shrink) if shrink > 1 else image
     rows = max(1, STRIP_PIXELS // image.width // shrink) * shrink
@@ -35,7 +35,7 @@ def _converted(original: Image.Image, white: float | None) -> Image.Image:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     if image.mode not in ("RGB", "CMYK", "L"):
         image = image.convert("RGB")
-    if transform := _transform_for(original, image.mode):
+    if transform := transform_for(original, image.mode):
         return transform.apply(image)
     return image if image.mode == "RGB" else image.convert("RGB")
 
@@ -51,7 +51,7 @@ def _white_of(image: Image.Image, strips: list[tuple[int, int, int, int]]) -> fl
     return next((white for white in whites if brightest <= white), brightest)
 
 
-def _transform_for(image: Image.Image, mode: str) -> ImageCms.ImageCmsTransform | None:
+def transform_for(image: Image.Image, mode: str) -> ImageCms.ImageCmsTransform | None:
     return _transform(profile, mode) if isinstance(profile := image.info.get("icc_profile"), bytes) else None
 
 

@@ -4,6 +4,7 @@ import stat
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
 from functools import cached_property
 from io import BytesIO
 from itertools import count
@@ -22,7 +23,7 @@ from webapp.formats.metadata.described import OUR_ORIENTATION, Described
 from webapp.formats.metadata.embedded import Content, Embedded
 from webapp.formats.orientation import as_orientation, chain, inverse, orient_image, orient_size, to_upright, turned
 from webapp.formats.stills import jpeg_xl, memory, partial_jpeg
-from webapp.formats.stills.colour import to_srgb
+from webapp.formats.stills.colour import to_srgb, transform_for
 from webapp.formats.stills.raw import RawImage
 
 MAX_BYTES = 500_000_000
@@ -86,6 +87,7 @@ class OpenedPhoto(Described):
                 self._page_offset = image.tag_v2.offset or 0
             own = self.exif_orientation = _exif_orientation(image)
             self.comments = _comments(image)
+            self._has_profile = self.format in _JPEGS and bool(transform_for(image, "RGB"))
             self._blocks = [
                 block if isinstance(block := image.info.get(key), bytes) else b"" for key in ("exif", "xmp")
             ]
@@ -102,6 +104,14 @@ class OpenedPhoto(Described):
         self.file_orientation = chain(self._to_exif, self._upright)  # from the frame of the file's regions to `picture`
         self._decoder = _Decoder(source, frames[page], chain(inverse(by_decoder), self._upright), whole)
         self.picture = Picture(orient_size(size, self._upright), self._decoder)
+
+    def in_own_colours(self) -> Picture:
+        """`picture` for work that needs no exact colours. Applying a phone's profile takes longer than decoding."""
+        if not self._has_profile:
+            return self.picture
+        decoder = copy(self._decoder)
+        decoder.applies_profile = False
+        return Picture(self.picture.size, decoder)
 
     def _stated_orientation(self) -> int:
         stated = as_orientation(xmp.text(self.sidecar.xmp, "tiff.Orientation"))
@@ -175,7 +185,7 @@ class _Decoder:
 
     def __init__(self, source: Path | bytes, frame: int, orientation: int, whole: Image.Image | None) -> None:
         self._source, self._frame, self._orientation = source, frame, orientation
-        self.damaged = False
+        self.damaged, self.applies_profile = False, True
         self._largest = self._finish(whole) if whole else None
 
     def __call__(self, scale: float) -> Image.Image:
@@ -192,6 +202,7 @@ class _Decoder:
             if isinstance(image, JpegImagePlugin.JpegImageFile):
                 self.damaged |= partial_jpeg.load(image)
             image.load()
+            image.info = image.info if self.applies_profile else {}
             decoded = self._finish(to_srgb(image, _shrink(image)))
             if capped or _shrink(image) > 1:
                 self._largest = decoded
