@@ -27,9 +27,9 @@ class Detector:
         """The faces that are too small for the first pass, apart from those in the boxes (n, 4) that are known."""
         return Detections.none()
 
-    def detect_all(self, picture: Picture) -> Detections:
-        """The faces of both passes, best first."""
-        first = self.detect(picture)
+    def detect_all(self, picture: Picture, first: Detections | None = None) -> Detections:
+        """The faces of both passes, best first. `first` are those of the first pass, if it has been made."""
+        first = self.detect(picture) if first is None else first
         if not len(more := self.detect_closer(picture, first.boxes[first.scores >= self.threshold])):
             return first
         # A doubtful box that the closer pass saw again gives way to that view of it.

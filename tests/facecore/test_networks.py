@@ -187,6 +187,19 @@ def test_the_closer_pass_takes_blank_and_odd_pictures(yunet, size):
         assert not len(yunet.detect_closer(Picture.of(image), np.empty((0, 4))))
 
 
+@needs_networks
+def test_the_closer_pass_scans_a_whole_photo_at_half_size_only_if_it_has_a_small_face(yunet, monkeypatch):
+    scanned, run = [], yunet._views.run
+    monkeypatch.setattr(yunet._views, "run", lambda *given: scanned.append(given[0].size / 3) or run(*given))
+    photo, half = Image.fromarray(data.rocket()).resize((4000, 3000)), 2000 * 1500
+    assert not len(yunet.detect_closer(Picture.of(photo), np.empty((0, 4))))
+    assert sum(scanned) < half / 2
+    scanned.clear()
+    photo.paste(astronaut().resize((200, 200)), (900, 800))
+    assert len(yunet.detect_closer(Picture.of(photo), np.empty((0, 4)))) == 1
+    assert sum(scanned) > half
+
+
 def upright_turn(yunet, image):
     picture = Picture.of(image)
     return yunet.upright_turn(picture, yunet.detect(picture))

@@ -1,12 +1,14 @@
 """The scan's two passes with the real networks: small faces, tiny ones, and scans that lie on their side."""
 
+from io import BytesIO
+
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms, ImageStat
 from skimage import data
 
 from tests.builders import ASTRONAUT_BOX, astronaut, portrait, run, scan
 from webapp.library.annotating import marking, redetection, review
-from webapp.library.catalog import people
+from webapp.library.catalog import people, previews
 from webapp.library.core import history
 from webapp.library.identities import naming
 from webapp.library.scanning import closer
@@ -16,13 +18,13 @@ pytestmark = pytest.mark.networks
 SCALE = 40 / ASTRONAUT_BOX[3]
 
 
-def far_away(path, places):
+def far_away(path, places, size=(4000, 3000), **saving):
     """A 12 MP photo with a face 40 pixels high at each of these distances from the left."""
-    photo = Image.fromarray(data.rocket()).resize((4000, 3000))
+    photo = Image.fromarray(data.rocket()).resize(size)
     for left in places:
-        photo.paste(astronaut().resize((round(512 * SCALE),) * 2), (left, 1500))
+        photo.paste(astronaut().resize((round(512 * SCALE),) * 2), (left, size[1] // 2))
     path.parent.mkdir(exist_ok=True)
-    photo.save(path, quality=90)
+    photo.save(path, quality=90, **saving)
 
 
 def photo_called(name):
@@ -46,6 +48,29 @@ def test_the_closer_pass_follows_a_quick_scan_and_keeps_every_decision(library, 
     faces = [(face.x // 1000, face.status, bool(face.person)) for face in Face.select().order_by(Face.x)]
     assert faces == [(0, "confirmed", True), (1, "rejected", False), (3, "proposed", False)]
     assert not closer.waiting().exists()
+
+
+def test_a_photo_that_the_first_pass_decoded_at_half_size_is_not_decoded_again(library, tmp_path, monkeypatch):
+    far_away(tmp_path / "photos/IMG-20200101-WA0001.jpg", [300], size=(2000, 1500))
+    monkeypatch.setattr(closer, "store", lambda *given: pytest.fail("The closer pass ran by itself."))
+    scan(library, tmp_path / "photos")
+    assert Face.select().where(Face.status == "proposed").count() == 1
+
+
+def test_faces_that_the_closer_pass_finds_are_shown_in_their_true_colours(library, tmp_path):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    profile = profile.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
+    profile = profile.replace("sRGB".encode("utf-16-be"), "Swap".encode("utf-16-be"))
+    far_away(tmp_path / "photos/red is blue.jpg", [300], icc_profile=profile)
+    scan(library, tmp_path / "photos")
+    red, _, blue = ImageStat.Stat(Image.open(BytesIO(previews.crop(library, Face.get())))).mean
+    assert blue > red + 20
+
+
+def test_a_large_photo_without_faces_is_searched_every_way_up(library, tmp_path):
+    far_away(tmp_path / "photos/empty.jpg", [])
+    scan(library, tmp_path / "photos")
+    assert (File.get().problem, Photo.get().turn, closer.waiting().count()) == (None, 0, 0)
 
 
 def test_tiny_faces_wait_behind_a_link(library, client, tmp_path):

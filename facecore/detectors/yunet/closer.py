@@ -27,8 +27,9 @@ MONOCHROME_ENLARGING, MOST_ENLARGED_PIXELS = 1.4, 16_000_000
 
 FAINT_HINT, HINT, CLEAR_HINT = 0.005, 0.015, 0.15  # the least scores: at a quarter, at half size, and of a larger face
 # Hints followed for each megapixel, the best first: a limit for photos that are all gravel or leaves.
-MOST_FAINT_HINTS, MOST_HINTS, MOST_AMONG_SMALL_FACES = 200, 12, 100
+MOST_FAINT_HINTS, MOST_HINTS, MOST_IN_WHOLE_SCAN = 200, 12, 100
 SMALL_FACE, SURROUNDINGS = 32, 40
+FAR_AWAY = 40  # beside a face under this height there may be others that gave no hint
 SHEET_COLUMNS, SHEET_CUTS = 4, 64
 WORTH_A_LOOK, CONVINCING = 0.5, 0.8
 # This pass searches many more places than the first, so more things pass for a face. Its scores count for less.
@@ -42,13 +43,13 @@ def candidates(views: Views, picture: Picture, known: Floats) -> Detections:
     known = known / np.tile(back, 2)
     far = apart_from(known, moved(_scan(views, picture.reduced(image, 2), FAINT_HINT), np.full(2, 2)))
     found = far[(far.scores >= WORTH_A_LOOK) & (far.boxes[:, 3] >= SMALL_FACE)]
-    if not _has_small_face(known):
+    if not _any_far_away(known):
         # The size of a faint hint says little.
         near = _around(views, image, far[far.boxes[:, 3] < 2 * SMALL_FACE], SURROUNDINGS, MOST_FAINT_HINTS)
         found = concatenated(found, _followed(views, image, near, MOST_HINTS))
-    if _has_small_face(settled := np.concatenate([known, found.boxes[found.scores >= CONVINCING]])):
+    if _any_far_away(settled := np.concatenate([known, found.boxes[found.scores >= CONVINCING]])):
         near = apart_from(settled, _scan(views, image, HINT))
-        found = concatenated(found, _followed(views, image, near, MOST_AMONG_SMALL_FACES))
+        found = concatenated(found, _followed(views, image, near, MOST_IN_WHOLE_SCAN))
     return moved(distinct(apart_from(known, found)), back)
 
 
@@ -62,8 +63,8 @@ def apart_from(known: Floats, faces: Detections) -> Detections:
     return faces[np.delete(np.arange(len(faces)), parts_of(faces.boxes, known, 0.5)[:, 0])]
 
 
-def _has_small_face(boxes: Floats) -> bool:
-    return bool((boxes[:, 3] < SMALL_FACE).any())
+def _any_far_away(boxes: Floats) -> bool:
+    return bool((boxes[:, 3] < FAR_AWAY).any())
 
 
 def _copy_to_scan(picture: Picture) -> Image.Image:

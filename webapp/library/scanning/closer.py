@@ -56,7 +56,7 @@ def _may_turn(photo: Photo) -> bool:
 def look_closer(job: CloserJob) -> CloserResult:
     """Runs in a worker process."""
     opened, detector = examine.reopen_photo(job), load_detector(job.engine.detector)
-    picture, may_turn = opened.picture, job.may_turn and not opened.knows_which_way_is_up
+    picture, may_turn = opened.in_own_colours(), job.may_turn and not opened.knows_which_way_is_up
     if detector.has_closer_pass(picture):
         picture.at_least(CLOSER_SCALE)  # one decoding then serves the search for the turn too
     faces = detector.detect(picture) if may_turn and job.settled else Detections.none()
@@ -66,7 +66,9 @@ def look_closer(job: CloserJob) -> CloserResult:
             examine.find_faces(picture, job.engine), turn, previews.draw_thumbnail(picture), picture.size
         )
     more = detector.detect_closer(picture, np.array(job.settled).reshape(-1, 4))
-    return CloserResult(examine.described(picture, more, job.engine))
+    if len(more):
+        opened.picture.at_least(CLOSER_SCALE)  # to describe them in their true colours
+    return CloserResult(examine.described(opened.picture, more, job.engine))
 
 
 def store(library: Library, job: CloserJob, result: CloserResult) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from facecore.arrays import Floats
 from facecore.detections import Detections
 from facecore.embedders import Descriptions
-from facecore.picture import Picture
+from facecore.picture import CLOSER_SCALE, Picture
 from webapp.formats.digests import digest_of
 from webapp.formats.filenames import Kind, kind_of
 from webapp.formats.labels import Box, FaceLabel, Points, Size
@@ -45,6 +45,7 @@ class FileJob:
     stamp: tuple[int, int] | None = None  # bytes and time; while the file has these, it still holds that
     relatives: dict[int, Relative] = field(default_factory=dict)  # by photo
     folders: Sequence[str] = ()  # the names of the folders that may give it a date
+    quick: bool = False  # whether the closer pass is left for another scan
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ def examine_file(job: FileJob) -> ExaminedFile:
             examined.placements[photo_id] = placement
     is_known = own or any(matching.unedited_placement(look, one.look) is not None for one in job.relatives.values())
     if isinstance(opened, OpenedPhoto) and not is_known:
-        examined.found = first_pass(opened, job.engine)
+        examined.found = first_pass(opened, job.engine, job.quick)
     return examined
 
 
@@ -149,12 +150,13 @@ def _placement(path: Path, opened: Opened, look: Look, relative: Relative) -> Fl
     return None
 
 
-def first_pass(opened: OpenedPhoto, engine: Engine) -> DescribedFaces:
+def first_pass(opened: OpenedPhoto, engine: Engine, quick: bool = False) -> DescribedFaces:
     """The faces that are quick to find, and what that leaves for the closer pass."""
     picture, detector = opened.picture, load_detector(engine.detector)
-    # Most formats but JPEG can only be decoded whole, and a second decoding would cost more than the closer pass does.
-    all_at_once = picture.at_least(picture.overview_scale).size == picture.size
-    detections = detector.detect_all(picture) if all_at_once else detector.detect(picture)
+    is_whole, detections = picture.at_least(picture.overview_scale).size == picture.size, detector.detect(picture)
+    # A second decoding costs about as much as the closer pass does, and far more in formats that only decode whole.
+    all_at_once = is_whole or (not quick and picture.scale_at_hand >= CLOSER_SCALE)
+    detections = detector.detect_all(picture, detections) if all_at_once else detections
     turn_due = not detector.is_plainly_upright(detections) and not opened.knows_which_way_is_up
     closer_due = turn_due or (not all_at_once and detector.has_closer_pass(picture))
     return replace(described(picture, detections, engine), closer_due=closer_due, turn_due=turn_due)

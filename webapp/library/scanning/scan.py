@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import monotonic
 from typing import Any
 
@@ -40,6 +40,7 @@ class Scan:
     workers: Workers
     engine: Engine
     step: str
+    quick: bool
 
     def run(
         self,
@@ -89,6 +90,7 @@ def _file_stage(step: str, state: str, *conditions: Any, finds_faces: bool = Fal
 
     def run(scan: Scan) -> Iterator[Progress]:
         jobs = (job for files in _pages(queue) for job in intake.jobs(scan.library, files, scan.engine))
+        jobs = (replace(job, quick=scan.quick) for job in jobs)
         if state == "touched":  # most hold the same bytes as before, or another known photo's
             return scan.run(jobs, examine.identify, intake.store_identity, queue.count())
         return scan.run(jobs, examine.examine_file, intake.store_file, queue.count())
@@ -208,7 +210,7 @@ def catch_up(
                 stage = CLOSER_PASS
             else:
                 workers.rest()
-        yield from _run(stage, Scan(library, workers, methods.apply(library), stage.step), group_early)
+        yield from _run(stage, Scan(library, workers, methods.apply(library), stage.step, quick), group_early)
     index.save_if_behind()
 
 
