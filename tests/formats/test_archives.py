@@ -16,7 +16,7 @@ from PIL import Image
 from tests.formats.samples import RED_BOX, SIZE, microsoft, mwg, needs_exiftool, packet, red_box, save_turned, upright
 from tests.support import DATA, needs_photos
 from webapp.formats.filenames import Kind, is_clutter_folder, is_in_bundle, kind_of
-from webapp.formats.metadata import dates, path_dates, takeout
+from webapp.formats.metadata import dates, takeout
 from webapp.formats.stills import images, jpeg_xl
 from webapp.formats.stills.images import UnreadablePhoto, open_photo
 from webapp.formats.video.opened_video import OpenedVideo
@@ -92,7 +92,7 @@ def spelled(date):
     ],
 )
 def test_dates_in_file_names(name, date):
-    assert spelled(dates.first_possible([path_dates.from_file_name(name)])) == date
+    assert spelled(dates.first_possible([dates.from_file_name(name)])) == date
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ def test_dates_in_file_names(name, date):
     ],
 )
 def test_dates_in_folder_names(path, date):
-    assert spelled(dates.first_possible(path_dates.from_folder_names(path.split("/")))) == date
+    assert spelled(dates.first_possible(dates.from_folder_names(path.split("/")))) == date
 
 
 @pytest.mark.parametrize(("field", "date"), [("1970", "1970"), ("1983-06", "1983-06"), ("1983:00:00 00:00:00", "1983")])

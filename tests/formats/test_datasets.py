@@ -11,12 +11,12 @@ from skimage.data import astronaut
 
 from facecore.embedders.arcface import aligned_faces
 from facecore.picture import Picture
-from facecore.schemes import FIVE
+from facecore.schemes import ABSENT, FIVE, HIDDEN, VISIBLE
 from tests.formats.label_files import read_labels
 from webapp.formats import output
 from webapp.formats.datasets import coco, dlib, fields, pictures, readers, table, voc, yolo
-from webapp.formats.datasets.fields import ReadContext
-from webapp.formats.labels import ABSENT, HIDDEN, VISIBLE, BadLabels, FaceLabel, Landmarks, PhotoLabels, Vocabulary
+from webapp.formats.datasets.fields import ReadContext, Vocabulary
+from webapp.formats.labels import BadLabels, FaceLabel, Landmarks, PhotoLabels
 
 POINTS = (40, 40, VISIBLE), (60, 40, HIDDEN), (50, 52, VISIBLE), (0, 0, ABSENT), (58, 63, VISIBLE)
 ATTRIBUTES = {"occluded": True, "pose": "left", "status": "=married", "gaze_x": "up", "Width": "wide", "glasses": True}

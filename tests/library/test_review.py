@@ -8,8 +8,8 @@ from skimage import data
 from tests.builders import astronaut, make_face, make_person, make_photo, photo_on_disk, run
 from webapp.errors import UserError
 from webapp.library.accounts import accounts
-from webapp.library.annotating import lookalikes, marking, review, review_queue
-from webapp.library.annotating.review_queue import WAITING, Filters
+from webapp.library.annotating import marking, review
+from webapp.library.annotating.review import WAITING, Filters
 from webapp.library.core import history
 from webapp.models import Claim, Directory, Entry, Face, File, Person
 
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("library")
 
 
 def page(states=WAITING, skip=(), **filters):
-    return [face.id for face in review_queue.next_page(states, Filters(**filters), skip)]
+    return [face.id for face in review.next_page(states, Filters(**filters), skip)]
 
 
 def test_a_page_works_outwards_from_the_threshold_after_the_changed_faces():
@@ -35,9 +35,9 @@ def test_doubtful_boxes_take_a_third_of_a_page_until_the_proposals_run_out():
     photo = make_photo()
     for index in range(130):
         make_face(photo, doubtful=index < 80)
-    first = review_queue.next_page(WAITING, Filters())
+    first = review.next_page(WAITING, Filters())
     assert [face.live for face in first] == [False] * 20 + [True] * 40
-    second = review_queue.next_page(WAITING, Filters(), skip=[face.id for face in first])
+    second = review.next_page(WAITING, Filters(), skip=[face.id for face in first])
     assert [face.live for face in second] == [False] * 50 + [True] * 10
 
 
@@ -48,7 +48,7 @@ def test_a_page_is_one_decision_and_leaves_doubtful_boxes_unrejected():
     assert [entry.label for entry in Entry.select()] == ["Confirmed 1 face, rejected 1 box, left out 1 doubtful box"]
     assert [face.status for face in Face.select().order_by(Face.id)] == ["confirmed", "rejected", "doubtful"]
     assert page() == []
-    counts = {state: count for state, count in review_queue.counts(Filters()).items() if count}
+    counts = {state: count for state, count in review.counts(Filters()).items() if count}
     assert counts == {"confirmed": 1, "rejected": 1, "left_out": 1}
     with pytest.raises(UserError):
         review.judge([good.id], [good.id])
@@ -68,7 +68,7 @@ def test_filters_narrow_the_page_and_the_counts():
         ({"min_size": 100}, [big]),
     ]:
         assert page(**filters) == [face.id for face in wanted], filters
-        assert review_queue.counts(Filters(**filters))["proposed"] == len(wanted)
+        assert review.counts(Filters(**filters))["proposed"] == len(wanted)
 
 
 def test_a_doubtful_box_waits_while_its_photo_is_offline():
@@ -82,7 +82,7 @@ def test_browsing_reaches_every_decided_box_once(state):
     photo = make_photo()
     made = [make_face(photo, verdict=state, score=(0.7, 0.9, None, None)[index % 4]).id for index in range(150)]
     seen = []
-    while found := review_queue.decided_page(state, Filters(), seen[-1] if seen else None):
+    while found := review.decided_page(state, Filters(), seen[-1] if seen else None):
         seen += found
     assert sorted(face.id for face in seen) == made
 
@@ -120,12 +120,12 @@ def test_look_alikes_tell_the_same_picture_from_the_same_subject(library, tmp_pa
     box_on("d.jpg", Image.fromarray(data.chelsea()), (150, 60, 200, 220), vector=another)
     box_on("e.jpg", astronaut(), poster.box, vector=one, verdict="confirmed")
 
-    assert lookalikes.find(library, [poster.id]) == lookalikes.LookAlikes([], [])
+    assert review.lookalikes(library, [poster.id]) == review.LookAlikes([], [])
     review.reject([poster.id])
-    found = lookalikes.find(library, [poster.id])
+    found = review.lookalikes(library, [poster.id])
     assert (set(found.same), found.similar) == ({again, doubtful}, [statue])
     review.reject([doubtful.id])
-    assert lookalikes.find(library, [doubtful.id]).same == [again]
+    assert review.lookalikes(library, [doubtful.id]).same == [again]
 
 
 def test_two_annotators_are_given_different_photos_until_a_claim_runs_out():
@@ -137,7 +137,7 @@ def test_two_annotators_are_given_different_photos_until_a_claim_runs_out():
 
     def work(actor):
         history.act_as(actor)
-        reviewed = {face.photo_id for face in review_queue.next_page(WAITING, Filters())}
+        reviewed = {face.photo_id for face in review.next_page(WAITING, Filters())}
         return reviewed | {marking.next_unfinished().id}
 
     mine, theirs = work(first), work(second)

@@ -119,15 +119,7 @@ def sidecar_names(name: str) -> list[str]:
     return [f"{name}.xmp", f"{name}.XMP", f"{stem}.xmp", f"{stem}.XMP"]
 
 
-def sidecar_of(photo: Path) -> Path | None:
-    return first_file_in(photo.parent, sidecar_names(photo.name))
-
-
-def picasa_file_of(photo: Path) -> Path | None:
-    return first_file_in(photo.parent, PICASA_NAMES)
-
-
-def has_twin(photo: Path) -> bool:
+def shares_its_stem(photo: Path) -> bool:
     """Whether another photo or RAW file beside this one differs from it only in its extension."""
     others = [other for other, kind in _KINDS.items() if kind in (Kind.PHOTO, Kind.RAW)]
     names = [f"{photo.stem}.{other}" for other in others if f".{other}" != photo.suffix.lower()]

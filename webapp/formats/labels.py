@@ -1,8 +1,7 @@
 """Labels as every format reads and writes them."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -13,12 +12,10 @@ Size = tuple[int, int]  # width, height
 Box = tuple[float, float, float, float]  # x, y, width, height
 Point = tuple[float, float]
 Points = tuple[Point, Point, Point]  # outer corner of the eye on the picture's left, of the other eye, nose tip
-Landmark = tuple[float, float, int]  # x, y and ABSENT, HIDDEN or VISIBLE
+Landmark = tuple[float, float, int]  # x, y and a visibility as in `facecore.schemes`; an absent point is at 0, 0
 Value = bool | int | float | str  # of an attribute: a flag, or one of several choices
 Decisions = tuple[dict[str, str | None], ...]  # from the history, each with "who", "what" and "when"
 
-ABSENT, HIDDEN, VISIBLE = 0, 1, 2  # as in COCO; an absent point's coordinates are 0
-POINT_NAMES = ("left_eye_outer", "right_eye_outer", "nose_tip")
 MAIN_FACE: Box = (0, 0, -1e-9, -1e-9)  # in place of a box, where a label says only who the photo is of
 MAX_COORDINATE = 1e7
 NOT_UTF8 = "The file is not UTF-8 text. Save it as UTF-8 and try again."
@@ -125,18 +122,6 @@ class PhotoLabels:
     origin: str = field(default="", compare=False)  # the label file's path, within the folder or ZIP that was read
 
 
-@dataclass(frozen=True)
-class Vocabulary:
-    """What a writer has to know before the first face, for a header or a row of column names."""
-
-    point_names: tuple[str, ...] = POINT_NAMES
-    attributes: Mapping[str, list[Value] | None] = field(default_factory=dict)  # with their choices; None for a flag
-    thresholds: Mapping[str, float] = field(default_factory=dict)  # of the proposal sets, by name
-
-
-PLAIN = Vocabulary()
-
-
 def clip(box: Box, size: Size) -> Box | None:
     """The part of a box that is inside the photo, or None if there is none."""
     x, y, width, height = box
@@ -154,21 +139,6 @@ def is_near(point: Point, box: Box, margin: float) -> bool:
 
 def points_fit(points: Points, box: Box, margin: float) -> bool:
     return points[0] != points[1] and all(is_near(point, box, margin) for point in points)
-
-
-@contextmanager
-def reading(place: str) -> Iterator[None]:
-    """Turn what malformed data raises into an error that says where in the file it is."""
-    try:
-        yield
-    except KeyError as error:
-        raise BadLabels(f"{place}: {error} is missing.") from error
-    except UnicodeDecodeError as error:
-        raise BadLabels(NOT_UTF8) from error
-    except ValueError as error:
-        raise BadLabels(f"{place}: {error}.") from error
-    except (TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
-        raise BadLabels(f"{place}: not laid out as this format requires.") from error
 
 
 def text_lines(data: bytes) -> list[str]:
@@ -199,15 +169,3 @@ def as_points(values: Sequence[object]) -> Points:
     """From x, y, x, y, x, y."""
     x1, y1, x2, y2, x3, y3 = map(number, values)
     return (x1, y1), (x2, y2), (x3, y3)
-
-
-def box_around(values: Sequence[object]) -> Box:
-    """The smallest box that holds the points x, y, x, y, ..."""
-    xs, ys = list(map(number, values[::2])), list(map(number, values[1::2]))
-    return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
-
-
-def as_size(width: object, height: object) -> Size | None:
-    """None where a file leaves the size out or writes 0."""
-    size = round(number(width or 0)), round(number(height or 0))
-    return size if min(size) > 0 else None

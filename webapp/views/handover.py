@@ -9,7 +9,7 @@ from webapp.library import search
 from webapp.library.catalog import overview, photos, visible
 from webapp.library.exchange.selection import ExportOptions
 from webapp.library.exporting import exporting
-from webapp.library.handover import gallery, named_copies, originals, photo_people
+from webapp.library.handover import gallery, named_files, originals
 from webapp.views import selection
 from webapp.views.common import download
 
@@ -34,7 +34,7 @@ def choose() -> str:
 def ways() -> str:
     """Says what the download will hold before it begins. Apart from the page, since it looks at every file."""
     where, query = selection.chosen(), request.args.get("q", "")
-    guesses = photo_people.count_guesses(where)
+    guesses = named_files.count_guesses(where)
     return render_template(
         "handover/_ways.html",
         fields=selection.as_given(),
@@ -42,7 +42,7 @@ def ways() -> str:
         title=gallery.usual_title(search.understand(query).people),
         longest_video=gallery.LONGEST_VIDEO,
         guesses=guesses,
-        guesses_in_words=photo_people.guesses_in_words(guesses),
+        guesses_in_words=named_files.guesses_in_words(guesses),
     )
 
 
@@ -63,6 +63,6 @@ def search_results() -> Response:
 
 @blueprint.get("/photos/<int:photo_id>/download")
 def one_photo(photo_id: int) -> Response:
-    path, corrected = named_copies.one_photo(visible.photo(photo_id))
+    path, corrected = named_files.one_photo(visible.photo(photo_id))
     name = safe_name(path.stem) + path.suffix
     return send_file(BytesIO(corrected) if corrected else path, as_attachment=True, download_name=name, etag=False)

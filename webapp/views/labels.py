@@ -14,7 +14,7 @@ from webapp.library.core.slices import resume
 from webapp.library.datasets import schemes
 from webapp.library.exchange.selection import Export, ExportOptions
 from webapp.library.exporting import exporting
-from webapp.library.handover import photo_people, sidecars
+from webapp.library.handover import named_files
 from webapp.library.importing import importing, matching
 from webapp.library.importing.merging import ImportOptions
 from webapp.library.importing.uploads import Upload
@@ -150,9 +150,9 @@ def write_sidecars() -> str:
     """One slice of the work. The fragment asks for the next."""
     choices = {name: name in request.form for name in ("lightroom", "guesses")}
     work = "sidecars", (query := request.form.get("q", "")), *choices.values()
-    outcome = resume(library(), work, lambda: sidecars.write_all(condition(query), under=None, **choices))
+    outcome = resume(library(), work, lambda: named_files.write_sidecars(condition(query), under=None, **choices))
     if not isinstance(outcome, Finished):
         return render_template("labels/_sidecars.html", progress=outcome)
     tally = outcome.result
-    left_out = photo_people.guesses_in_words(tally.guesses_left_out)
+    left_out = named_files.guesses_in_words(tally.guesses_left_out)
     return render_template("labels/_sidecars.html", tally=tally, guesses_in_words=left_out, listed=LISTED)

@@ -5,8 +5,8 @@ from typing import Any
 
 from flask import Blueprint, Response, abort, jsonify, render_template, request, url_for
 
-from webapp.library.annotating import lookalikes, review, review_queue
-from webapp.library.annotating.review_queue import CONFIRMED, DECIDED, PAGE_SIZE, WAITING, Filters
+from webapp.library.annotating import review
+from webapp.library.annotating.review import CONFIRMED, DECIDED, PAGE_SIZE, WAITING, Filters
 from webapp.library.catalog import previews, visible
 from webapp.library.datasets import attributes, proposals
 from webapp.library.engines.registry import DETECTORS
@@ -15,7 +15,7 @@ from webapp.views.access import requires
 from webapp.views.common import as_id, as_number, done, ids, library
 
 blueprint = requires("annotator")(Blueprint("review", __name__))
-blueprint.add_app_template_global(review_queue.tiny_left_out)
+blueprint.add_app_template_global(review.tiny_left_out)
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,12 @@ def index() -> str:
     chosen = {name: value for name, value in asdict(filters).items() if value is not None}
     if state in DECIDED:
         after = visible.faces().where(Face.id == request.args.get("after", 0, type=as_id)).get_or_none()
-        faces = review_queue.decided_page(state, filters, after)
+        faces = review.decided_page(state, filters, after)
         sections = [Section(state, faces, "", "reject" if state == "confirmed" else "confirm")]
         if len(faces) == PAGE_SIZE:
             next_url = url_for(".index", state=state, after=faces[-1].id, **chosen)
     elif state in (None, *WAITING):
-        faces = review_queue.next_page([state] if state else WAITING, filters, skip=ids("skip"))
+        faces = review.next_page([state] if state else WAITING, filters, skip=ids("skip"))
         sections = [
             Section("doubtful", [face for face in faces if not face.live], "leave_out", "confirm"),
             Section("proposed", [face for face in faces if face.live], "confirm", "reject"),
@@ -83,9 +83,9 @@ def index() -> str:
         browsing=state in DECIDED,
         next_url=next_url,
         chosen=chosen,
-        counts=review_queue.counts(filters),
+        counts=review.counts(filters),
         most_counted=filters.most_counted,
-        folders=review_queue.folder_choices(),
+        folders=review.folder_choices(),
         sources=(*DETECTORS, "drawn", "imported"),
         sets=proposals.listing(),
         compared=[
@@ -100,7 +100,7 @@ def index() -> str:
 @blueprint.get("/review/offer")
 def offer() -> str:
     """What to show once the boxes in `face` have been rejected; empty if nothing looks like them."""
-    found = lookalikes.find(library(), ids("face"))
+    found = review.lookalikes(library(), ids("face"))
     fields: dict[str, Any] = {kind: ",".join(str(face.id) for face in faces) for kind, faces in vars(found).items()}
     return render_template("review/_offer.html", faces=found.same + found.similar, url=url_for(".alike", **fields))
 
@@ -108,8 +108,8 @@ def offer() -> str:
 @blueprint.get("/review/alike")
 def alike() -> str:
     sections = [
-        Section("same", lookalikes.still_undecided(ids("same")), "reject", ""),
-        Section("similar", lookalikes.still_undecided(ids("similar")), "", "reject"),
+        Section("same", review.still_undecided(ids("same")), "reject", ""),
+        Section("similar", review.still_undecided(ids("similar")), "", "reject"),
     ]
     return _render("review/alike.html", sections)
 

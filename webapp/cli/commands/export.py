@@ -7,7 +7,7 @@ from webapp.cli import common
 from webapp.formats.datasets.pictures import ALIGNMENTS
 from webapp.library.exchange.selection import USUAL_PAIRS, ExportOptions
 from webapp.library.exporting import exporting
-from webapp.library.handover import photo_people, sidecars
+from webapp.library.handover import named_files
 from webapp.words import counted, photos_and_videos, readable
 
 
@@ -45,7 +45,7 @@ def command(name: str, out: Path | None, query: str | None, lightroom: bool, **c
     """
     common.library(must_exist=True)
     kind, export = exporting.prepare(name, query or "", ExportOptions.parse(choices))
-    if name == "xmp" and (out is None or sidecars.holds_photos(out)):
+    if name == "xmp" and (out is None or named_files.holds_photos(out)):
         _write_sidecars(export.where, out and out.resolve(), lightroom, export.options.guesses)
         return
     if out is None:
@@ -60,11 +60,11 @@ def command(name: str, out: Path | None, query: str | None, lightroom: bool, **c
 
 
 def _write_sidecars(where: Any, out: Path | None, lightroom: bool, guesses: bool) -> None:
-    tally = common.show_progress(sidecars.write_all(where, lightroom=lightroom, guesses=guesses, under=out))
+    tally = common.show_progress(named_files.write_sidecars(where, lightroom=lightroom, guesses=guesses, under=out))
     common.list_problems(tally.problems)
     click.echo(f"Wrote {counted(tally.written, 'sidecar')}; {tally.unchanged:,} already up to date.")
     if tally.guesses_left_out:
-        click.echo(f"{photo_people.guesses_in_words(tally.guesses_left_out)} {photo_people.INCLUDING_GUESSES}")
+        click.echo(f"{named_files.guesses_in_words(tally.guesses_left_out)} {named_files.INCLUDING_GUESSES}")
     if tally.videos:
         click.echo(f"The people in {counted(tally.videos, 'video')} are left out, because videos get no sidecar.")
     if tally.problems:

@@ -14,24 +14,9 @@ import numpy as np
 
 from facecore.alignment import boxes_from_points
 from webapp.formats.datasets import fields, keypoints
-from webapp.formats.datasets.fields import ReadContext
-from webapp.formats.labels import (
-    PLAIN,
-    POINT_NAMES,
-    Box,
-    FaceLabel,
-    Landmark,
-    NotLabels,
-    PhotoLabels,
-    Size,
-    Vocabulary,
-    as_box,
-    as_points,
-    as_size,
-    box_around,
-    number,
-    reading,
-)
+from webapp.formats.datasets.fields import PLAIN, ReadContext, Vocabulary, as_size, box_around, reading
+from webapp.formats.datasets.keypoints import POINT_NAMES
+from webapp.formats.labels import Box, FaceLabel, Landmark, NotLabels, PhotoLabels, Size, as_box, as_points, number
 
 _IMAGE_KEYS = {"id", "file_name", "width", "height", "complete", "turn", "turn_is_guess", "hidden", "proposal_sets"}
 _ANNOTATION_KEYS = {"id", "image_id", "file_name", "category_id", "bbox", "area", "keypoints", "num_keypoints"}

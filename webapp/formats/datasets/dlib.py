@@ -10,22 +10,12 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
+from facecore.schemes import HIDDEN, VISIBLE
 from webapp.formats import xmltext
 from webapp.formats.datasets import fields, keypoints
-from webapp.formats.datasets.fields import ReadContext
-from webapp.formats.labels import (
-    HIDDEN,
-    PLAIN,
-    POINT_NAMES,
-    VISIBLE,
-    FaceLabel,
-    Frame,
-    PhotoLabels,
-    Vocabulary,
-    as_box,
-    as_size,
-    reading,
-)
+from webapp.formats.datasets.fields import PLAIN, ReadContext, Vocabulary, as_size, reading
+from webapp.formats.datasets.keypoints import POINT_NAMES
+from webapp.formats.labels import FaceLabel, Frame, PhotoLabels, as_box
 
 _TITLE = "Faces from Face Album"
 _SCHEME = "Parts: "  # in the comment, since imglab drops unknown elements when it saves

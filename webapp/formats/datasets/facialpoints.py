@@ -6,17 +6,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from facecore.alignment import boxes_from_points
-from webapp.formats.labels import (
-    BadLabels,
-    FaceLabel,
-    NotLabels,
-    PhotoLabels,
-    as_box,
-    as_points,
-    number,
-    reading,
-    text_lines,
-)
+from webapp.formats.datasets.fields import reading
+from webapp.formats.labels import BadLabels, FaceLabel, NotLabels, PhotoLabels, as_box, as_points, number, text_lines
 
 COLUMN = 5
 

@@ -1,14 +1,16 @@
-"""What the readers of one import share: their context, and the named fields that files attach to a box."""
+"""What the readers and writers share: their context, their errors, and the fields that files attach to a box."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
-from webapp.formats.labels import BadLabels, PhotoLabels, Value, number
+from webapp.formats.datasets.keypoints import POINT_NAMES
+from webapp.formats.labels import NOT_UTF8, BadLabels, Box, PhotoLabels, Size, Value, number
 
 MOST_FACES = 1_000_000
 MOST_IN_A_PHOTO = 3000
@@ -22,6 +24,18 @@ _NO_MEANING = re.compile(r"(object|item|class|label|default)?[ _-]?\d*", re.IGNO
 _USUAL_CLASS = re.compile(
     r"(person|people|human|pedestrian|(upper[ _-]?)?body|head|hand|car|cat|dog|background)s?", re.IGNORECASE
 )
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What a writer has to know before the first face, for a header or a row of column names."""
+
+    point_names: tuple[str, ...] = POINT_NAMES
+    attributes: Mapping[str, list[Value] | None] = field(default_factory=dict)  # with their choices; None for a flag
+    thresholds: Mapping[str, float] = field(default_factory=dict)  # of the proposal sets, by name
+
+
+PLAIN = Vocabulary()
 
 
 @dataclass
@@ -191,3 +205,30 @@ def settle_scores(photos: list[PhotoLabels]) -> list[PhotoLabels]:
         for photo in photos:
             photo.faces[:] = [replace(f, predicted=False, confirmed=True) if f.predicted else f for f in photo.faces]
     return photos
+
+
+@contextmanager
+def reading(place: str) -> Iterator[None]:
+    """Turn what malformed data raises into an error that says where in the file it is."""
+    try:
+        yield
+    except KeyError as error:
+        raise BadLabels(f"{place}: {error} is missing.") from error
+    except UnicodeDecodeError as error:
+        raise BadLabels(NOT_UTF8) from error
+    except ValueError as error:
+        raise BadLabels(f"{place}: {error}.") from error
+    except (TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
+        raise BadLabels(f"{place}: not laid out as this format requires.") from error
+
+
+def box_around(values: Sequence[object]) -> Box:
+    """The smallest box that holds the points x, y, x, y, ..."""
+    xs, ys = list(map(number, values[::2])), list(map(number, values[1::2]))
+    return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
+
+
+def as_size(width: object, height: object) -> Size | None:
+    """None where a file leaves the size out or writes 0."""
+    size = round(number(width or 0)), round(number(height or 0))
+    return size if min(size) > 0 else None

@@ -6,20 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from facecore.schemes import Scheme
-from webapp.formats.labels import (
-    ABSENT,
-    HIDDEN,
-    POINT_NAMES,
-    VISIBLE,
-    FaceLabel,
-    Landmark,
-    Landmarks,
-    Points,
-    as_points,
-    number,
-)
+from facecore.schemes import ABSENT, HIDDEN, THREE, VISIBLE, Scheme
+from webapp.formats.labels import FaceLabel, Landmark, Landmarks, Points, as_points, number
 
+POINT_NAMES = THREE.point_names
 NOWHERE: Landmark = (0, 0, ABSENT)
 MOST_POINTS = 1000
 

@@ -217,7 +217,7 @@ class _Reader:
                 folder, photos = PurePosixPath(name).parent, picasa.read(data, self._context.contacts)
                 return [replace(photo, file_name=str(folder / photo.file_name)) for photo in photos]
             case "txt" if _YOLO_LINE.match(data):
-                return yolo.read(data, name, self._context, self._dataset_of(name), self._unreviewed.get(name))
+                return yolo.read(data, name, self._context, self._dataset_of(name), self._unreviewed.get(name, {}))
             case "txt":
                 return facialpoints.read(data)
             case "csv" | "tsv":
@@ -238,9 +238,9 @@ class _Reader:
         stem, wants = PurePosixPath(name).stem, self._context.wants
         return replace(photo, file_name=stem) if not wants(photo.file_name) and wants(stem) else photo
 
-    def _dataset_of(self, name: str) -> yolo.Dataset | None:
+    def _dataset_of(self, name: str) -> yolo.Dataset:
         folders = (str(folder) if folder.parts else "" for folder in PurePosixPath(name).parents)
-        return next((self._datasets[folder] for folder in folders if folder in self._datasets), None)
+        return next((self._datasets[folder] for folder in folders if folder in self._datasets), yolo.Dataset())
 
 
 def is_read(path: str) -> bool:

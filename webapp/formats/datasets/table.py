@@ -10,26 +10,11 @@ from io import BytesIO, StringIO, TextIOWrapper
 from itertools import islice
 from typing import Any
 
-from facecore.schemes import FIVE
+from facecore.schemes import FIVE, VISIBLE
 from webapp.formats.datasets import fields, keypoints
-from webapp.formats.datasets.fields import MOST_FACES, MOST_IN_A_PHOTO, TOO_MANY_FACES, ReadContext
-from webapp.formats.labels import (
-    MAIN_FACE,
-    NOT_UTF8,
-    PLAIN,
-    POINT_NAMES,
-    VISIBLE,
-    BadLabels,
-    FaceLabel,
-    NotLabels,
-    PhotoLabels,
-    Vocabulary,
-    as_box,
-    as_points,
-    as_size,
-    box_around,
-    reading,
-)
+from webapp.formats.datasets.fields import MOST_FACES, PLAIN, ReadContext, Vocabulary, as_size, box_around, reading
+from webapp.formats.datasets.keypoints import POINT_NAMES
+from webapp.formats.labels import MAIN_FACE, NOT_UTF8, BadLabels, FaceLabel, NotLabels, PhotoLabels, as_box, as_points
 
 PHOTO = ("file", "photo_width", "photo_height")
 BOX = ("x", "y", "width", "height")
@@ -104,7 +89,7 @@ def read(data: bytes, context: ReadContext | None = None) -> list[PhotoLabels]:
     """Rows are read one at a time, and those of unwanted photos are not kept."""
     context = context or ReadContext()
     if data.count(b"\n") > MOST_FACES + LINES_BEFORE_HEADER:
-        raise BadLabels(TOO_MANY_FACES)
+        raise BadLabels(fields.TOO_MANY_FACES)
     try:
         lines = TextIOWrapper(BytesIO(data), encoding="utf-8-sig")
         start, separator, header = _read_header(lines)
@@ -136,7 +121,7 @@ def _photos(
         if not (name := _from_text("".join(cells[file_column : file_column + 1]).strip())):
             raise BadLabels(f"Line {position}: 'file' is missing.")
         # A photo with too many faces is refused later, so its further rows need not be read.
-        if len(photos[name].faces) > MOST_IN_A_PHOTO if name in photos else not context.takes(name):
+        if len(photos[name].faces) > fields.MOST_IN_A_PHOTO if name in photos else not context.takes(name):
             continue
         with reading(f"Line {position}"):
             row = {key: text for key, cell in zip(header, cells, strict=False) if (text := cell.strip())}

@@ -4,8 +4,8 @@ from xml.etree.ElementTree import Element, SubElement
 
 from webapp.formats import xmltext
 from webapp.formats.datasets import fields
-from webapp.formats.datasets.fields import ReadContext
-from webapp.formats.labels import FaceLabel, PhotoLabels, Value, as_box, as_size, clip, reading
+from webapp.formats.datasets.fields import ReadContext, as_size, reading
+from webapp.formats.labels import FaceLabel, PhotoLabels, Value, as_box, clip
 
 LABEL_MAP = "# label:color_rgb:parts:actions\nbackground:0,0,0::\nface:128,0,0::\n"  # Datumaro and CVAT need it
 
@@ -49,8 +49,7 @@ def _fill(parent: Element, /, **texts: object) -> None:
         SubElement(parent, tag).text = str(value)
 
 
-def read(root: Element, context: ReadContext | None = None) -> list[PhotoLabels]:
-    context = context or ReadContext()
+def read(root: Element, context: ReadContext) -> list[PhotoLabels]:
     with reading("The annotation"):
         if not (file_name := root.findtext("filename", "").strip()):
             raise KeyError("filename")

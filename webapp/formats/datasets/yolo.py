@@ -9,23 +9,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from facecore.schemes import VISIBLE
 from webapp.formats.datasets import keypoints
-from webapp.formats.datasets.fields import ReadContext
+from webapp.formats.datasets.fields import ReadContext, box_around, reading
 from webapp.formats.filenames import without_extension
-from webapp.formats.labels import (
-    VISIBLE,
-    BadLabels,
-    Box,
-    FaceLabel,
-    Frame,
-    Landmark,
-    PhotoLabels,
-    box_around,
-    clip,
-    number,
-    reading,
-    text_lines,
-)
+from webapp.formats.labels import BadLabels, Box, FaceLabel, Frame, Landmark, PhotoLabels, clip, number, text_lines
 
 UNREVIEWED = "unreviewed.json"
 _USUAL_COUNTS = (5, 3, 68)  # of keypoints on a face
@@ -138,21 +126,17 @@ def read_unreviewed(data: bytes) -> Unreviewed:
 
 
 def read(
-    data: bytes,
-    name: str,
-    context: ReadContext | None = None,
-    dataset: Dataset | None = None,
-    guesses: Mapping[str, dict[str, Any]] | None = None,
+    data: bytes, name: str, context: ReadContext, dataset: Dataset, guesses: Mapping[str, dict[str, Any]]
 ) -> list[PhotoLabels]:
     """`guesses` is this file's part of the `UNREVIEWED` file."""
-    context, dataset, faces = context or ReadContext(), dataset or Dataset(), []
+    faces = []
     for position, line in enumerate(text_lines(data), 1):
         if cells := line.partition("#")[0].split():
             with reading(f"Line {position}"):
                 kind, *values = map(number, cells)
                 if (attributes := _class(kind, dataset, context)) is not None:
                     context.count_face()
-                    guess = (guesses or {}).get(_as_text(values[:4]), {})
+                    guess = guesses.get(_as_text(values[:4]), {})
                     faces.append(replace(_face(values, dataset, context), attributes=attributes, **guess))
     return [PhotoLabels(without_extension(name), None, faces, Frame.FRACTIONS)]
 

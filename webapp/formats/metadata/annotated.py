@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from webapp.errors import UserError
-from webapp.formats.filenames import fold, has_twin
+from webapp.formats.filenames import fold, shares_its_stem
 from webapp.formats.labels import FaceLabel
 from webapp.formats.metadata import dates, embedded, xmp, xmp_people
 from webapp.formats.metadata.dates import CaptureDate
@@ -84,7 +84,7 @@ def copy(opened: Described, known: Annotations) -> Copy:
     """The file with its names, its date, its caption and the way up at which `opened` shows it."""
     assert opened.path
     redaction, photo = known.redaction(), opened if isinstance(opened, OpenedPhoto) else None
-    is_shared = not photo and opened.sidecar.path == opened.path.with_suffix(".xmp") and has_twin(opened.path)
+    is_shared = not photo and opened.sidecar.path == opened.path.with_suffix(".xmp") and shares_its_stem(opened.path)
     beside = {} if is_shared else _existing_sidecar(opened)
     packet = _without(xmp.combined(beside, opened.embedded.xmp), _STALE)
     if photo:

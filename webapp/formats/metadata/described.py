@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from webapp.formats.filenames import fold, sidecar_of
+from webapp.formats.filenames import first_file_in, fold, sidecar_names
 from webapp.formats.labels import BadLabels, FaceLabel
-from webapp.formats.metadata import dates, path_dates, picasa, takeout, xmp, xmp_people
+from webapp.formats.metadata import dates, picasa, takeout, xmp, xmp_people
 from webapp.formats.metadata.dates import CaptureDate
 from webapp.formats.metadata.embedded import BOILERPLATE, Embedded
 from webapp.formats.metadata.xmp import Xmp
@@ -32,8 +32,8 @@ class Sidecar(NamedTuple):
 
 def date_from_outside(path: Path, folders: Sequence[str]) -> CaptureDate | None:
     """The date in a file's Takeout record, its name or the names of `folders`, which lead to it from the outside in."""
-    by_folder = dates.first_possible(path_dates.from_folder_names(folders), path)
-    by_file = dates.first_possible([takeout.record_of(path).date, path_dates.from_file_name(path.name)], path)
+    by_folder = dates.first_possible(dates.from_folder_names(folders), path)
+    by_file = dates.first_possible([takeout.record_of(path).date, dates.from_file_name(path.name)], path)
     return by_folder if not by_file or (by_folder and dates.narrows(by_folder, by_file)) else by_file
 
 
@@ -55,7 +55,7 @@ class Described:
     @cached_property
     def sidecar(self) -> Sidecar:
         """Other programs see only the first page of a file, so that is what their sidecars are about."""
-        if not self.path or self.page or not (path := sidecar_of(self.path)):
+        if not self.path or self.page or not (path := first_file_in(self.path.parent, sidecar_names(self.path.name))):
             return Sidecar()
         try:
             with path.open("rb") as file:

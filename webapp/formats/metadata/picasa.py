@@ -14,7 +14,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from webapp.formats import xmltext
-from webapp.formats.filenames import PICASA_NAMES, first_file_in, fold, picasa_file_of
+from webapp.formats.filenames import PICASA_NAMES, first_file_in, fold
 from webapp.formats.labels import BadLabels, FaceLabel, Frame, PhotoLabels, text_lines
 
 MAX_BYTES = 64_000_000
@@ -60,13 +60,13 @@ def named_in(folder: Path, contacts: Contacts) -> Iterator[PhotoLabels]:
 
 def caption_of(photo: Path) -> str:
     """Picasa keeps a caption here if it cannot write into the file."""
-    path = picasa_file_of(photo)
+    path = first_file_in(photo.parent, PICASA_NAMES)
     return _listing_at(path).captions.get(fold(photo.name), "") if path else ""
 
 
 def regions_of(photo: Path) -> list[FaceLabel]:
     """One photo's faces in the Picasa file beside it, which is parsed once for its whole folder."""
-    if not (path := picasa_file_of(photo)):
+    if not (path := first_file_in(photo.parent, PICASA_NAMES)):
         return []
     listing = _listing_at(path)
     faces = listing.faces.get(fold(photo.name), [])

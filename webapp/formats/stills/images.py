@@ -18,7 +18,7 @@ from facecore.picture import Picture
 from webapp.errors import UserError
 from webapp.formats.filenames import Kind, kind_of
 from webapp.formats.labels import BadLabels, FaceLabel
-from webapp.formats.metadata import dates, embedded, heif, path_dates, picasa, xmp, xmp_people
+from webapp.formats.metadata import dates, embedded, heif, picasa, xmp, xmp_people
 from webapp.formats.metadata.described import OUR_ORIENTATION, Described
 from webapp.formats.metadata.embedded import Content, Embedded
 from webapp.formats.orientation import as_orientation, chain, inverse, orient_image, orient_size, to_upright, turned
@@ -157,7 +157,7 @@ class OpenedPhoto(Described):
     @property
     def knows_which_way_is_up(self) -> bool:
         """Whether the orientation was measured or chosen. Scanners and older cameras write 1 whatever they see."""
-        if self.orientation != 1 or (self.path and path_dates.is_saved_as_shown(self.path.name)):
+        if self.orientation != 1 or (self.path and dates.is_saved_as_shown(self.path.name)):
             return True
         taken = dates.from_metadata(self.embedded.taken)
         is_modern = self.embedded.camera_said_up and taken and taken.start.year >= _TILT_SENSORS_SINCE

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from functools import cache
-from itertools import pairwise
 
 import av
 import av.filter
@@ -80,11 +79,8 @@ class Renderer:
         graph = av.filter.Graph()
         graph.threads = 1
         time_base = frame.time_base or Fraction(1, 1000)
-        nodes = [graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=time_base)]
-        nodes += [graph.add(*step.split("=", 1)) for step in [*steps, "buffersink"]]
-        for source, target in pairwise(nodes):
-            source.link_to(target)
-        graph.configure()
+        source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=time_base)
+        graph.link_nodes(source, *(graph.add(*step.split("=", 1)) for step in [*steps, "buffersink"])).configure()
         return graph
 
 

@@ -1,15 +1,177 @@
-"""Judging boxes: is this a face or not?"""
+"""Review: which boxes it shows, the verdicts on them, and the further boxes that look like rejected ones."""
+
+from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from io import BytesIO
+from itertools import product
+from typing import Any
 
-from webapp.database import listed
+import numpy as np
+from peewee import SQL, ModelSelect, Tuple, fn
+from PIL import Image
+
+from facecore.arrays import Floats, unit
+from facecore.patches import patch_histograms
+from webapp.database import db, listed
 from webapp.errors import UserError
-from webapp.library.catalog import visible
-from webapp.library.catalog.faces import reject_within
+from webapp.library.annotating import claims
+from webapp.library.catalog import previews, visible
+from webapp.library.catalog.faces import reject_within, vectors_of
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
-from webapp.models import Face
+from webapp.library.core.store import Library
+from webapp.library.datasets import attributes, proposals
+from webapp.library.identities.index import vector_index
+from webapp.library.sources.subtrees import subtree
+from webapp.models import Directory, Face, File, Folder, Photo
 from webapp.words import counted
+
+PAGE_SIZE = 60
+DOUBTFUL_SHARE = 20  # of a page, while there are proposals to fill the rest
+MOST_FOLDERS = 300
+MOST_COUNTED = 1000
+WAITING = ("flagged", "doubtful", "proposed")
+DECIDED = ("confirmed", "left_out", "rejected")
+CONFIRMED = "confirmed"
+
+# An embedding cannot tell a poster from the person on it, so only the crops decide what is the same picture.
+SAME_PICTURE = 0.82  # correlation of gradient histograms; 99% of pairs of two portraits of one person stay below
+SAME_SUBJECT = 0.6  # cosine of embeddings, well above that of strangers with either embedder
+PATCH = 32
+NEAR_PHOTOS = 200
+NEIGHBOURS = 60  # doubtful boxes, and as many proposed, among those photos; each may cost decoding one
+SHORTLIST = 1000
+
+
+@dataclass(frozen=True)
+class Filters:
+    folder: int | None = None  # a directory's id; its subfolders count too
+    detector: str | None = None
+    min_score: float | None = None
+    max_score: float | None = None
+    min_size: float | None = None  # the box's height in pixels
+    max_size: float | None = None
+    set: str | None = None  # the name of a proposal set, to whose scores the least and most then apply
+    against: str | None = None  # another set's name, or CONFIRMED: only the faces on which the two disagree
+    attribute: str | None = None  # "name=value"
+    tiny: int | None = None  # 1: only the tiny faces of large photos, which otherwise do not wait for review
+
+    @property
+    def most_counted(self) -> int | None:
+        """Each face must be looked up for these filters, so counting them all would take too long."""
+        return MOST_COUNTED if self.set or self.attribute else None
+
+    @cached_property
+    def _score(self) -> Any:
+        return proposals.score_of_face(proposals.named(self.set)) if self.set else Face.score
+
+    @cached_property
+    def _data_set_conditions(self) -> list[Any]:
+        found = [attributes.condition(self.attribute)] if self.attribute else []
+        if self.set and self.against:
+            other = None if self.against == CONFIRMED else proposals.named(self.against)
+            found.append(proposals.disagreement(proposals.named(self.set), other))
+        elif self.set:
+            found.append(self._score.is_null(False))
+        return found
+
+    @cached_property
+    def _directories(self) -> list[int] | None:
+        """The folder and its subfolders; None if that rules nothing out."""
+        top = Directory.get_or_none(Directory.id == self.folder)
+        if top is None:
+            return None if self.folder is None else []
+        inside = list(Directory.select(Directory.id).where(subtree(top)).scalars())
+        return inside if len(inside) < Directory.select().count() else None
+
+    def conditions(self) -> list[Any]:
+        found = [Face.shown == 1, *self._data_set_conditions]
+        if self._directories is not None:
+            found.append(Face.photo.in_(File.select(File.photo).where(File.directory.in_(listed(self._directories)))))
+        if self.tiny:
+            found.append(Face.tiny + 0 == 1)
+        if self.detector:
+            found.append(Face.source == self.detector)
+        for column, least, most in (
+            (self._score, self.min_score, self.max_score),
+            (Face.height, self.min_size, self.max_size),
+        ):
+            found += [] if least is None else [column >= least]
+            found += [] if most is None else [column <= most]
+        return found
+
+
+def folder_choices() -> list[tuple[str, int]]:
+    """The path and id of each folder to filter by. Of a very large tree, those nearest the top."""
+    query = Directory.select(Folder.path, Directory.path, Directory.id).join(Folder).where(Directory.excluded == 0)
+    nearest: Any = query.order_by(fn.length(Directory.path)).limit(MOST_FOLDERS).tuples()
+    return sorted((f"{top}/{below}", directory_id) for top, below, directory_id in nearest)
+
+
+def counts(filters: Filters) -> dict[str, int]:
+    """How many boxes are in each of the waiting and decided states."""
+    return {state: _in_state(state, filters).limit(filters.most_counted).count() for state in WAITING + DECIDED}
+
+
+def _in_state(state: str, filters: Filters) -> ModelSelect[Face]:
+    unlike_a_status = {
+        "flagged": Face.flagged == 1,
+        "doubtful": (Face.status == "doubtful") & (Face.left_out == 0),
+        "left_out": (Face.status == "doubtful") & (Face.left_out == 1),
+    }
+    query = Face.select(Face.id).where(unlike_a_status.get(state, Face.status == state), *filters.conditions())
+    asks_for_small = filters.tiny or filters.max_size is not None or filters.set
+    return query.where(Face.tiny + 0 == 0) if state in ("doubtful", "proposed") and not asks_for_small else query
+
+
+def tiny_left_out() -> int:
+    """How many tiny faces would wait for review; exact below 1,000."""
+    waiting = Face.status.concat("").in_(["doubtful", "proposed"]) & (Face.left_out == 0) & (Face.shown + 0 == 1)
+    return int(Face.select(Face.id).where(Face.tiny == SQL("1"), waiting).limit(MOST_COUNTED).count())
+
+
+def _ids(query: ModelSelect[Face], limit: int) -> list[int]:
+    return [row[0] for row in db.execute(query.limit(limit))]
+
+
+def next_page(states: Collection[str], filters: Filters, skip: Collection[int] = ()) -> list[Face]:
+    """The least certain of the waiting boxes, from photos that are this annotator's from now on.
+
+    Certainty is lowest at the detector's threshold, so a page works outwards from there: down through the
+    doubtful boxes and up through the proposed ones.
+    """
+
+    def waiting(state: str, *order: Any, where: Any = True) -> list[int]:
+        query = _in_state(state, filters).where(where, Face.id.not_in(listed(skip)), claims.free(Face.photo))
+        return _ids(query.order_by(*order), PAGE_SIZE) if state in states else []
+
+    # A doubtful box has no crop in the cache, so it cannot be seen while its photo is offline.
+    online = fn.EXISTS(Photo.select(Photo.id).where(Photo.id == Face.photo, Photo.availability == "online"))
+    while True:
+        flagged = waiting("flagged")
+        doubtful, proposed = waiting("doubtful", Face.score.desc(), where=online), waiting("proposed", Face.score)
+        room = max(DOUBTFUL_SHARE, PAGE_SIZE - len(flagged) - len(proposed))
+        faces = visible.faces_by_id((flagged + doubtful[:room] + proposed)[:PAGE_SIZE])
+        if claims.claim(face.photo_id for face in faces):
+            return faces
+
+
+def decided_page(state: str, filters: Filters, after: Face | None = None) -> list[Face]:
+    """Boxes that have been through review, the likeliest mistakes first, and those without a score last."""
+    query, lowest_first = _in_state(state, filters), state == "confirmed"
+    found: list[int] = []
+    if after is None or after.score is not None:
+        scored, place = query.where(Face.score.is_null(False)), Tuple(Face.score, Face.id)
+        if after:
+            scored = scored.where(place > (after.score, after.id) if lowest_first else place < (after.score, after.id))
+        order = (Face.score, Face.id) if lowest_first else (Face.score.desc(), Face.id.desc())
+        found = _ids(scored.order_by(*order), PAGE_SIZE)
+    start = after.id if after and after.score is None else 0
+    found += _ids(query.where(Face.score.is_null(), Face.id > start).order_by(Face.id), PAGE_SIZE - len(found))
+    return visible.faces_by_id(found)
 
 
 def judge(faces: Collection[int], not_faces: Collection[int], left_out: Collection[int] = ()) -> None:
@@ -44,3 +206,74 @@ def reject(face_ids: Collection[int]) -> None:
 
 def confirm_within(made: Changes, face_ids: Collection[int]) -> int:
     return made.update(Face, Face.id.in_(listed(face_ids)), verdict="confirmed", flagged=False)
+
+
+@dataclass(frozen=True)
+class LookAlikes:
+    same: list[Face]  # the same picture or pattern
+    similar: list[Face]  # the same subject: a statue from another side, but also a real person
+
+
+def lookalikes(library: Library, rejected_ids: list[int]) -> LookAlikes:
+    """Undecided boxes that show the same poster, statue or pattern: at most a page, the most alike first."""
+    rejected = [face for face in visible.faces_by_id(rejected_ids[:PAGE_SIZE]) if face.verdict == "rejected"]
+    resembling = _by_embedding(rejected)
+    candidates = visible.faces_by_id(list(dict.fromkeys(resembling + _near(rejected))))
+    likeness = (_patterns(library, candidates) @ _patterns(library, rejected).T).max(axis=1, initial=0)
+    same = [candidates[index] for index in np.argsort(-likeness) if likeness[index] >= SAME_PICTURE][:PAGE_SIZE]
+    similar = [face for face in candidates[: len(resembling)] if face not in same]
+    return LookAlikes(same, similar[: PAGE_SIZE - len(same)])
+
+
+def _undecided() -> Any:
+    return Face.verdict.is_null() & (Face.shown == 1) & claims.free(Face.photo)
+
+
+def _by_embedding(rejected: list[Face]) -> list[int]:
+    described, wanted = vectors_of([face.id for face in rejected])
+    if not described:
+        return []
+    with vector_index() as known:
+        rows = known.rows_of(described)
+        closeness = (known.embeddings @ known.embeddings[rows[rows >= 0]].T).max(axis=1, initial=-1)
+        count = min(SHORTLIST, len(closeness))
+        shortlist = known.face_ids[np.argpartition(closeness, -count)[-count:]]
+    undecided = Face.select(Face.id).where(Face.id.in_(listed(shortlist)), _undecided())
+    # The index's space is fitted to the library, so the bar is set on the embeddings as they are stored.
+    ids, vectors = vectors_of([row[0] for row in db.execute(undecided)])
+    cosines = (vectors @ wanted.T).max(axis=1) if ids else np.empty(0)
+    return [ids[index] for index in np.argsort(-cosines)[:PAGE_SIZE] if cosines[index] >= SAME_SUBJECT]
+
+
+def _near(rejected: list[Face]) -> list[int]:
+    """Undecided boxes from the files read just before and after, which show the same places.
+
+    This finds what embeddings miss: doubtful boxes have none, and those of a mere pattern are erratic.
+    """
+    photo_ids, found = sorted({face.photo_id for face in rejected}), []
+    for photo_id, live in product(photo_ids, (0, 1)):
+        near = Face.photo.between(photo_id - NEAR_PHOTOS, photo_id + NEAR_PHOTOS)
+        query = (
+            Face.select(Face.id).where(near, Face.live == live, _undecided()).order_by(fn.ABS(Face.photo - photo_id))
+        )
+        found += [row[0] for row in db.execute(query.limit(max(1, NEIGHBOURS // len(photo_ids))))]
+    return found
+
+
+def _patterns(library: Library, faces: list[Face]) -> Floats:
+    """A unit vector for each face's crop, or zeros for a crop that is flat or cannot be had."""
+    patches = np.zeros((len(faces) + 1, PATCH, PATCH), np.float32)  # one spare, as a batch cannot be empty
+    for index, face in enumerate(faces):
+        try:
+            crop = Image.open(BytesIO(previews.crop(library, face)))
+        except UserError:
+            continue
+        patches[index] = np.asarray(crop.convert("L").resize((PATCH, PATCH), Image.Resampling.BILINEAR))
+    histograms = patch_histograms(patches)[:-1]
+    return unit(histograms - histograms.mean(axis=1, keepdims=True))
+
+
+def still_undecided(face_ids: list[int]) -> list[Face]:
+    """Those of an earlier offer that nobody has judged since."""
+    undecided = {face.id for face in Face.select(Face.id).where(Face.id.in_(listed(face_ids)), Face.verdict.is_null())}
+    return visible.faces_by_id([face_id for face_id in dict.fromkeys(face_ids) if face_id in undecided][:PAGE_SIZE])

@@ -23,7 +23,7 @@ from webapp.library.datasets import schemes
 from webapp.library.exchange.selection import Export, ExportOptions, Files
 from webapp.library.exporting import layouts, pictures
 from webapp.library.exporting.layouts import OneFile
-from webapp.library.handover import gallery, key, named_copies, originals, sidecars
+from webapp.library.handover import gallery, key, named_files, originals
 from webapp.models import Face, Photo
 from webapp.words import counted, readable
 
@@ -52,10 +52,10 @@ FORMATS = {
     "pairs": Format("face-pairs.zip", pictures.pairs, CROPS | {"pairs"}),
     "masks": Format("face-masks.zip", layouts.masks, LABELS),
     "blurred": Format("blurred-photos.zip", pictures.blurred, {"complete", "keep"}),
-    "xmp": Format("faces-xmp.zip", sidecars.files, {"confirmed", "guesses"}),
+    "xmp": Format("faces-xmp.zip", named_files.sidecars, {"confirmed", "guesses"}),
     "gallery": Format("gallery.zip", gallery.files, {"confirmed", "title"}, videos=True),
     "key": Format("key.zip", key.files, {"confirmed"}),
-    "photos": Format("photos-with-names.zip", named_copies.files, {"guesses", "by_date"}, videos=True),
+    "photos": Format("photos-with-names.zip", named_files.copies, {"guesses", "by_date"}, videos=True),
     "originals": Format("photos.zip", originals.files, videos=True),
 }
 

@@ -9,7 +9,8 @@ from peewee import JOIN, chunked
 
 from facecore.schemes import THREE, Scheme
 from webapp.database import Table, db, listed
-from webapp.formats.labels import Decisions, FaceLabel, Frame, Landmarks, PhotoLabels, Vocabulary, as_box
+from webapp.formats.datasets.fields import Vocabulary
+from webapp.formats.labels import Decisions, FaceLabel, Frame, Landmarks, PhotoLabels, as_box
 from webapp.library.core import touches
 from webapp.library.datasets import attributes, proposals, schemes
 from webapp.library.exchange import files

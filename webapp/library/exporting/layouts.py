@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 
 from webapp.formats import output
 from webapp.formats.datasets import dlib, voc, yolo
+from webapp.formats.datasets.fields import Vocabulary
 from webapp.formats.datasets.pictures import mask
 from webapp.formats.filenames import UniqueNames, fold
-from webapp.formats.labels import Frame, PhotoLabels, Vocabulary
+from webapp.formats.labels import Frame, PhotoLabels
 from webapp.library.exchange.files import stem_of
 from webapp.library.exchange.selection import Export, Files
 from webapp.library.exporting import labels, pictures

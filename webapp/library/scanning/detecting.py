@@ -7,7 +7,7 @@ from pathlib import Path
 
 from facecore.work import Progress
 from webapp.formats.digests import digest_of
-from webapp.formats.filenames import Kind, has_twin, kind_of
+from webapp.formats.filenames import Kind, kind_of, shares_its_stem
 from webapp.formats.labels import FaceLabel, PhotoLabels, as_box, as_points
 from webapp.formats.stills.images import MAX_BYTES
 from webapp.library.core.processes import LOCAL
@@ -56,7 +56,7 @@ class FolderRun:
             for name, stamp in listing.photos.items():
                 path, kind = self._root / subfolder / name, kind_of(name)
                 self.videos += kind is Kind.VIDEO
-                if kind is Kind.PHOTO or (kind is Kind.RAW and not has_twin(path)):
+                if kind is Kind.PHOTO or (kind is Kind.RAW and not shares_its_stem(path)):
                     yield path, stamp[0]
             for name, real_path in listing.subfolders.items():
                 if real_path not in seen:

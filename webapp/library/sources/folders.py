@@ -12,7 +12,7 @@ from webapp.database import db, listed
 from webapp.errors import UserError
 from webapp.formats.digests import digest_of
 from webapp.formats.filenames import Kind, is_clutter_folder, kind_of
-from webapp.formats.metadata.path_dates import from_folder_names
+from webapp.formats.metadata.dates import from_folder_names
 from webapp.formats.stills.images import UnreadablePhoto, open_photo
 from webapp.library.catalog import dating, matching, renditions
 from webapp.library.catalog.matching import Look
