@@ -81,3 +81,11 @@ def labelled_photos():
         PhotoLabels("7.jpg", SIZE, [FaceLabel((1.0, 2.0, 30.0, 40.0), score=0.75, confirmed=False)]),
         PhotoLabels("nobody.png", SIZE),
     ]
+
+
+def bag(field, *texts):
+    namespaces = {"lr": "http://ns.adobe.com/lightroom/1.0/", "digiKam": "http://www.digikam.org/ns/1.0/"}
+    namespaces |= {"dc": "http://purl.org/dc/elements/1.1/", "facealbum": "urn:facealbum:xmp:1.0/"}
+    namespaces |= {"ext": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/"}
+    prefix, items = field.partition(":")[0], "".join(f"<rdf:li>{text}</rdf:li>" for text in texts)
+    return f'<{field} xmlns:{prefix}="{namespaces[prefix]}"><rdf:Bag>{items}</rdf:Bag></{field}>'

@@ -5,10 +5,21 @@ from io import BytesIO
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from tests.clips import write_clip, write_dng
-from tests.formats.samples import RED_BOX, SIZE, exiftool, mwg, needs_exiftool, packet, red_box, save_turned, upright
+from tests.formats.samples import (
+    RED_BOX,
+    SIZE,
+    bag,
+    exiftool,
+    mwg,
+    needs_exiftool,
+    packet,
+    red_box,
+    save_turned,
+    upright,
+)
 from tests.support import DATA, needs_photos
 from webapp.errors import UserError
 from webapp.formats.labels import FaceLabel
@@ -219,6 +230,21 @@ def test_a_comment_that_names_no_encoding_is_a_text_unless_it_is_binary(tmp_path
     upright().save(path := tmp_path / "a.jpg", exif=exif)
     copy = write_copy(path, SECRET)
     assert not holds_the_secret(copy.read_bytes()) and open_photo(copy).caption() == caption
+
+
+@pytest.mark.parametrize("suffix", [*SUFFIXES, "bmp"])
+def test_xmp_that_states_a_property_twice_is_read_and_copied(tmp_path, suffix):
+    people = [bag("dc:subject", f"People|{name}") for name in ("Bo", "Cy")]
+    body = "".join(people) + mwg(("Di", "Face", 0.8, 0.8, 0.1, 0.1)) + "<xmp:CreateDate>1980</xmp:CreateDate>"
+    second = '<rdf:Description xmlns:xap="http://ns.adobe.com/xap/1.0/" xap:CreateDate="1990"/></rdf:RDF>'
+    twice = packet(body, 'xmp:CreateDate="1975"').replace(b"</rdf:RDF>", second.encode())
+    (text := PngImagePlugin.PngInfo()).add_itxt("XML:com.adobe.xmp", twice.decode())
+    upright().save(path := tmp_path / f"a.{suffix}", xmp=twice, pnginfo=text, tiffinfo={700: twice})
+    if suffix == "bmp":
+        path.with_suffix(".xmp").write_bytes(twice)
+    for opened in (open_photo(path), open_photo(write_copy(path, Annotations()))):
+        assert (opened.tagged_names(), opened.capture_date().start.year) == (["Bo", "Cy"], 1975)
+        assert [face.name for face in opened.labels()] == ["Di"]
 
 
 def save_plain(path, image):

@@ -13,7 +13,18 @@ import pillow_jxl  # noqa: F401  (lets Pillow write JPEG XL)
 import pytest
 from PIL import Image
 
-from tests.formats.samples import RED_BOX, SIZE, microsoft, mwg, needs_exiftool, packet, red_box, save_turned, upright
+from tests.formats.samples import (
+    RED_BOX,
+    SIZE,
+    bag,
+    microsoft,
+    mwg,
+    needs_exiftool,
+    packet,
+    red_box,
+    save_turned,
+    upright,
+)
 from tests.support import DATA, needs_photos
 from webapp.formats.filenames import Kind, is_clutter_folder, is_in_bundle, kind_of
 from webapp.formats.metadata import dates, takeout
@@ -220,14 +231,6 @@ def test_the_order_of_the_sources_of_a_date(tmp_path):
     assert (source(), open_photo(path).capture_date().start.year) == ("takeout", 1960)
     path.with_suffix(".xmp").write_bytes(packet("", 'xmp:CreateDate="2001-02-03"'))
     assert source() == "metadata"
-
-
-def bag(field, *texts):
-    namespaces = {"lr": "http://ns.adobe.com/lightroom/1.0/", "digiKam": "http://www.digikam.org/ns/1.0/"}
-    namespaces |= {"dc": "http://purl.org/dc/elements/1.1/", "facealbum": "urn:facealbum:xmp:1.0/"}
-    namespaces |= {"ext": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/"}
-    prefix, items = field.partition(":")[0], "".join(f"<rdf:li>{text}</rdf:li>" for text in texts)
-    return f'<{field} xmlns:{prefix}="{namespaces[prefix]}"><rdf:Bag>{items}</rdf:Bag></{field}>'
 
 
 @pytest.mark.parametrize(

@@ -100,8 +100,12 @@ def read(content: Content) -> Embedded | None:
         return next(filter(None, (_exif_text(exif, key) for key in keys)), "")
 
     own = [xmp.from_exiv2(image.xmpData())]
-    with suppress(BadLabels):
-        own += [xmp.parse(extension)] if (extension := jpeg.extension(content)) else []
+    refused = b""
+    if not own[0]:  # `xmp.parse` takes more than exiv2 does by itself
+        refused = (image.xmpPacket() or "").encode(errors="surrogateescape") or _as_bytes(first("Image.XMLPacket"))
+    for packet in filter(None, (refused, jpeg.extension(content))):
+        with suppress(BadLabels):
+            own.append(xmp.parse(packet))
     exif_texts = {key: text for key in _EXIF_TEXTS if (text := first(key))}
     iptc_texts = [(datum.key(), _decoded(datum.toString())) for datum in image.iptcData()]
     older = [_iptc_as_xmp(iptc_texts), *(_exif_as_xmp(_EXIF_TEXTS[key], text) for key, text in exif_texts.items())]
@@ -140,6 +144,10 @@ def _decoded(text: str) -> str:
         return data.decode("cp1252", errors="replace").strip("\0 ")
 
 
+def _as_bytes(numbers: str) -> bytes:
+    return bytes(int(number) % 256 for number in re.findall(r"\d+", numbers))
+
+
 def _exif_text(exif: Any, key: str) -> str:
     exiv2 = xmp.library()
     if exif.empty() or (datum := exif.findKey(exiv2.ExifKey(f"Exif.{key}"))) == exif.end():
@@ -149,7 +157,7 @@ def _exif_text(exif: Any, key: str) -> str:
     if isinstance(comment := datum.value(), exiv2.CommentValue):
         data, is_big_endian = bytes(comment.data() or b""), comment.byteOrder_ == exiv2.ByteOrder.bigEndian
     else:
-        data, is_big_endian = bytes(int(number) % 256 for number in re.findall(r"\d+", datum.toString())), False
+        data, is_big_endian = _as_bytes(datum.toString()), False
     if key.startswith("Image.XP"):
         return data.decode("utf-16-le", errors="replace").strip("\0 ")
     # The first eight bytes name the encoding. Under no name, programs keep text here, and cameras binary data.

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
+from xml.etree.ElementTree import Element, register_namespace, tostring
 
 from webapp.formats import xmltext
 from webapp.formats.labels import BadLabels
@@ -66,12 +67,34 @@ def parse(packet: bytes) -> Xmp:
         text = re.sub(r"\A\s*(<\?xml .*?\?>)?", "", text).rstrip("\0")
         _claim_prefixes()
         holder = exiv2.ImageFactory.create(exiv2.ImageType.xmp)
-        holder.setXmpPacket(text)
-    except (exiv2.Exiv2Error, UnicodeError) as error:
+        try:
+            holder.setXmpPacket(text)
+        except exiv2.Exiv2Error:
+            holder.setXmpPacket(_without_repeats(text))
+    except (exiv2.Exiv2Error, BadLabels, UnicodeError, RecursionError) as error:
         raise BadLabels("The XMP is not well-formed.") from error
     if "22-rdf-syntax-ns#" not in text:
         raise BadLabels("This is XML, but not XMP.")
     return from_exiv2(holder.xmpData())
+
+
+def _without_repeats(text: str) -> str:
+    """Programs that add to a packet may state a property twice, or a namespace under two prefixes. exiv2 refuses both.
+
+    The first counts, and lists are joined.
+    """
+    for prefix, namespace in reversed(re.findall(r"""xmlns:(?!ns\d)([\w.-]+)\s*=\s*["']([^"']+)""", text)):
+        register_namespace(prefix, namespace)
+    root, seen = xmltext.parse(text.encode()), dict[str, Element]()
+    for description in root.findall(".//{*}RDF/*") or list(root):
+        description.attrib = {name: value for name, value in description.items() if name not in seen}
+        seen |= dict.fromkeys(description.attrib, Element("text"))
+        for node in list(description):
+            if (first := seen.setdefault(node.tag, node)) is not node:
+                description.remove(node)
+                for entries in first.findall("{*}Bag") + first.findall("{*}Seq"):
+                    entries.extend(node.findall("*/{*}li"))
+    return tostring(root, encoding="unicode")
 
 
 def from_exiv2(data: Any) -> Xmp:
