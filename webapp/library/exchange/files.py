@@ -118,19 +118,16 @@ def poses(files: Collection[Place]) -> dict[Place, Pose]:
     stills = Photo.select(Photo.id, Photo.width, Photo.height, Photo.orientation, Photo.turn)
     stills = stills.where(Photo.id.in_(listed(file.photo_id for file in files)), Photo.duration.is_null())
     photos = {row[0]: row[1:] for row in db.execute(stills)}
-    with_sidecars = File.select(File.id).where(File.id.in_(listed(file.file_id for file in files)), File.sidecars != "")
-    overruled = set(with_sidecars.scalars())
-    others = (
-        renditions.other_files().select(File.id, File.digest).where(File.id.in_(listed(file.file_id for file in files)))
-    )
-    digests = dict(db.execute(others))
+    asked = File.select(File.id).where(File.id.in_(listed(file.file_id for file in files)))
+    overruled = set(asked.where(File.sidecars != "").scalars())
+    others = set(asked.where(~File.holds_main()).scalars())
 
     def pose(file: Place) -> Pose:
         width, height, orientation, turn = photos[file.photo_id]
         if not file.file_id:
             return Pose(file.photo_id, (width, height))
         lesser = None
-        if file.file_id in digests and (rendition := Rendition.first_where("digest = ?", digests[file.file_id])):
+        if file.file_id in others and (rendition := Rendition.first_where("digest = ?", file.digest)):
             orientation, turn = rendition.orientation, renditions.turn_of(rendition.photo, rendition)
             lesser = renditions.frame_of(rendition.photo, rendition, turned(orientation, turn))
         own, upright = orientation, turned(orientation, turn)
