@@ -1,4 +1,4 @@
-"""What the API's modules share: their kind of blueprint, paging, uploads and the answer to a decision."""
+"""What the API's modules share: their kind of blueprint, paging, and checking ids."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -7,15 +7,18 @@ from typing import Any
 
 import flask_smorest
 from flask import request
+from marshmallow import Schema
 from webargs.flaskparser import FlaskParser
 from werkzeug.exceptions import BadRequest
 
 from webapp.errors import NotFoundError
+from webapp.formats.stills.images import MAX_BYTES
 from webapp.library.catalog import visible
-from webapp.library.core import history
 from webapp.views.access import role_for
+from webapp.views.api.schemas import Decided
 
 Json = dict[str, Any]
+A_FILE = {"type": "string", "format": "binary"}
 
 
 class _Parser(FlaskParser):
@@ -38,29 +41,44 @@ class _Parser(FlaskParser):
 class Blueprint(flask_smorest.Blueprint):
     ARGUMENTS_PARSER = _Parser()
 
-    def route(self, rule: str, **options: Any) -> Callable[[Any], Any]:
-        """Also describes the role that the view needs, and names the operation for generated clients."""
-        register = super().route(rule, **options)
+    def route(
+        self,
+        rule: str,
+        *,
+        methods: list[str],
+        query: type[Schema] | None = None,
+        body: type[Schema] | None = None,
+        files: type[Schema] | None = None,
+        most_bytes: int = MAX_BYTES,
+        answer: type[Schema] | Json = Decided,
+    ) -> Callable[[Any], Any]:
+        """The view gets the fields of `query`, `body` and `files` as arguments, and its result is shaped by `answer`.
 
-        def describe(view: Any) -> Any:
-            role = role_for(view, options["methods"][0])
-            return register(self.doc(operationId=view.__name__, **{"x-role": role})(view))
+        With `files`, the request may have `most_bytes`. A `body` that sets `optional` may be left out.
+        """
+        register = super().route(rule, methods=methods)
 
-        return describe
+        def decorate(view: Any) -> Any:
+            described = self.doc(operationId=view.__name__, **{"x-role": role_for(view, methods[0])})
+            view = self.response(200, answer, content_type="application/octet-stream" if answer is A_FILE else None)(
+                view
+            )
+            for location, schema in (("query", query), ("json", body), ("files", files)):
+                if schema:
+                    required = not getattr(schema, "optional", False)
+                    view = self.arguments(schema, location=location, required=required, as_kwargs=True)(view)
+            return register(described(_allowing(most_bytes, view) if files else view))
+
+        return decorate
 
 
-def takes_files(most_bytes: int) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Raise the limit on the request's size. Goes above `arguments`, which reads the request."""
+def _allowing(most_bytes: int, view: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(view)
+    def with_limit(**path: Any) -> Any:
+        request.max_content_length = most_bytes
+        return view(**path)
 
-    def decorate(view: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(view)
-        def with_limit(**path: Any) -> Any:
-            request.max_content_length = most_bytes
-            return view(**path)
-
-        return with_limit
-
-    return decorate
+    return with_limit
 
 
 def page_of(
@@ -80,8 +98,3 @@ def known_faces(face_ids: Iterable[int]) -> list[int]:
     if unknown := set(wanted).difference(visible.face_ids(wanted)):
         raise NotFoundError(f"The face {min(unknown)} is not in the library, or no longer. Nothing was changed.")
     return wanted
-
-
-def decided(**more: Any) -> Json:
-    """The answer to a change: its history entry, which is null if everything already stood as asked."""
-    return {"decision": history.current_actor().decided, **more}

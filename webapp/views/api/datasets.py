@@ -8,7 +8,7 @@ from webapp.library.catalog import visible
 from webapp.library.datasets import attributes, proposals, report, schemes
 from webapp.views.access import requires
 from webapp.views.api import describing, schemas
-from webapp.views.api.common import Blueprint, Json, decided, known_faces
+from webapp.views.api.common import Blueprint, Json, known_faces
 from webapp.views.api.schemas import about
 
 blueprint = Blueprint("datasets", __name__, description="Landmarks, attributes and proposal sets.")
@@ -51,17 +51,15 @@ class Assigning(Schema):
     value = fields.Raw(**about("True or false, or a choice. Null clears it.", required=True, allow_none=True))
 
 
-@blueprint.get("/report")
+@blueprint.get("/report", answer=Report)
 @requires("annotator")
-@blueprint.response(200, Report)
 def show_report() -> Json:
     """The data set in numbers, as tables of records"""
     return report.as_json()
 
 
-@blueprint.get("/dataset")
+@blueprint.get("/dataset", answer=Dataset)
 @requires("annotator")
-@blueprint.response(200, Dataset)
 def get_dataset() -> Json:
     """Get the library's landmark schemes, attributes and proposal sets"""
     return {
@@ -72,30 +70,22 @@ def get_dataset() -> Json:
     }
 
 
-@blueprint.post("/dataset/attributes")
+@blueprint.post("/dataset/attributes", body=Attribute)
 @requires("admin")
-@blueprint.arguments(Attribute, as_kwargs=True)
-@blueprint.response(200, schemas.Decided)
-def define_attribute(name: str, choices: list[str] | None) -> Json:
+def define_attribute(name: str, choices: list[str] | None) -> None:
     """Define a flag or a choice, or give a choice more values"""
     attributes.define(name, choices or ())
-    return decided()
 
 
-@blueprint.post("/faces/attributes")
-@blueprint.arguments(Assigning, as_kwargs=True)
-@blueprint.response(200, schemas.Decided)
-def set_attribute(faces: list[int], attribute: str, value: Any) -> Json:
+@blueprint.post("/faces/attributes", body=Assigning)
+def set_attribute(faces: list[int], attribute: str, value: Any) -> None:
     """Set or clear an attribute on some faces"""
     text = "" if value is None else attributes.as_text(value)
     attributes.assign(known_faces(faces), *attributes.parse(f"{attributes.named(attribute).name}={text}"))
-    return decided()
 
 
-@blueprint.put("/faces/<int:face_id>/landmarks")
-@blueprint.arguments(Placing, as_kwargs=True)
-@blueprint.response(200, schemas.DecidedFace)
+@blueprint.put("/faces/<int:face_id>/landmarks", body=Placing, answer=schemas.DecidedFace)
 def place_landmarks(face_id: int, points: list[list[float]], scheme: str = "") -> Json:
     """Place a face's landmarks, which confirms it"""
     landmarks.place(visible.face(face_id), schemes.named(scheme) if scheme else schemes.current(), points)
-    return decided(face=describing.face(face_id))
+    return {"face": describing.face(face_id)}

@@ -1,4 +1,7 @@
-"""Rows as the API shows them. Each function takes many, so that a page costs a fixed number of queries."""
+"""Rows as the API shows them. Each function takes many, so that a page costs a fixed number of queries.
+
+A row's columns are passed on as they are, and only those that its schema names are sent.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,16 +23,10 @@ def faces(rows: Sequence[Face]) -> list[Json]:
     scores = proposals.of_faces(face.id for face in rows)
     return [
         {
-            "id": face.id,
-            "photo": face.photo_id,
+            **face.__data__,
             "box": face.box,
             "points": face.points,
             "points_are_guess": not face.clicked,
-            "moment": face.moment,
-            "spans": face.spans,
-            "score": face.score,
-            "source": face.source,
-            "status": face.status,
             "person": found.get(person_id or 0),
             "person_is_guess": person_id is not None and face.person_id is None,
             "landmarks": _landmarks(face),
@@ -60,21 +57,12 @@ def photos_with_faces(rows: Sequence[Photo]) -> list[Json]:
         faces_of[described["photo"]].append(described)
     return [
         {
-            "id": photo.id,
+            **photo.__data__,
             "file_name": readable(files[photo.id].relative_path) if photo.id in files else None,
-            "width": photo.width,
-            "height": photo.height,
-            "duration": photo.duration,
             "date": photo.taken_at and photo.taken_at.isoformat()[: DATE_LENGTHS.get(photo.date_precision or "", 19)],
             "rough_date": photo.date_words,
-            "date_source": photo.date_source,
             "caption": redaction.text(photo.caption),
-            "turn": photo.turn,
-            "damaged": photo.damaged,
             "online": photo.availability == "online",
-            "hidden": photo.hidden,
-            "favourite": photo.favourite,
-            "complete": photo.complete,
             "faces": faces_of[photo.id],
             "picture_url": photo_url(photo, "full"),
             "thumbnail_url": thumbnail_url(photo),

@@ -7,7 +7,7 @@ from webapp.library.identities import audit
 from webapp.models import Doubt
 from webapp.views.access import requires
 from webapp.views.api import schemas
-from webapp.views.api.common import Blueprint, Json, decided, page_of
+from webapp.views.api.common import Blueprint, Json, page_of
 from webapp.views.api.schemas import about
 
 blueprint = Blueprint("doubts", __name__, description="The audit: names that look wrong.")
@@ -39,8 +39,7 @@ class Settling(Schema):
     keep = schemas.ids("Doubts that are wrong. The name stays, and is not doubted again.")
 
 
-@blueprint.post("/audit")
-@blueprint.response(200, Audited)
+@blueprint.post("/audit", answer=Audited)
 def run_audit() -> Json:
     """Check the names now
 
@@ -50,10 +49,8 @@ def run_audit() -> Json:
     return {"doubts": doubts.count()}
 
 
-@blueprint.get("/doubts")
+@blueprint.get("/doubts", query=DoubtQuery, answer=schemas.page_schema(NameDoubt))
 @requires("annotator")
-@blueprint.arguments(DoubtQuery, location="query", as_kwargs=True)
-@blueprint.response(200, schemas.page_schema(NameDoubt))
 def list_doubts(limit: int, after: int | None = None, kind: str | None = None) -> Json:
     """List the open doubts of the last audit, likeliest first"""
     query = doubts.open_doubts().where(Doubt.kind == kind) if kind else doubts.open_doubts()
@@ -65,10 +62,7 @@ def list_doubts(limit: int, after: int | None = None, kind: str | None = None) -
     return page_of(query.limit(limit + 1), limit)
 
 
-@blueprint.post("/doubts/settle")
-@blueprint.arguments(Settling, as_kwargs=True)
-@blueprint.response(200, schemas.Decided)
-def settle_doubts(accept: list[int], keep: list[int]) -> Json:
+@blueprint.post("/doubts/settle", body=Settling)
+def settle_doubts(accept: list[int], keep: list[int]) -> None:
     """Answer some doubts"""
     audit.settle(accept, keep)
-    return decided()

@@ -8,7 +8,7 @@ from webapp.library.datasets import attributes, proposals
 from webapp.library.identities import naming
 from webapp.models import Face
 from webapp.views.api import describing, schemas
-from webapp.views.api.common import Blueprint, Json, decided, known_faces, page_of
+from webapp.views.api.common import Blueprint, Json, known_faces, page_of
 from webapp.views.api.people import Who, who_from
 from webapp.views.api.schemas import about
 
@@ -54,9 +54,7 @@ class NewFace(Geometry):
     moment = fields.Float(**about("For a video, the second of the frame that the face is in."))
 
 
-@blueprint.get("/faces")
-@blueprint.arguments(FaceQuery, location="query", as_kwargs=True)
-@blueprint.response(200, schemas.page_schema(schemas.Face))
+@blueprint.get("/faces", query=FaceQuery, answer=schemas.page_schema(schemas.Face))
 def list_faces(
     limit: int,
     after: int = 0,
@@ -77,16 +75,13 @@ def list_faces(
     return page_of(query.order_by(Face.id).limit(limit + 1), limit, describing.faces)
 
 
-@blueprint.get("/faces/<int:face_id>")
-@blueprint.response(200, schemas.Face)
+@blueprint.get("/faces/<int:face_id>", answer=schemas.Face)
 def get_face(face_id: int) -> Json:
     """Get a face"""
     return describing.face(face_id)
 
 
-@blueprint.post("/photos/<int:photo_id>/faces")
-@blueprint.arguments(NewFace, as_kwargs=True)
-@blueprint.response(200, schemas.DecidedFace)
+@blueprint.post("/photos/<int:photo_id>/faces", body=NewFace, answer=schemas.DecidedFace)
 def add_face(photo_id: int, box: Any = None, points: Any = None, moment: float | None = None) -> Json:
     """Mark a face
 
@@ -94,54 +89,42 @@ def add_face(photo_id: int, box: Any = None, points: Any = None, moment: float |
     """
     photo = visible.photo(photo_id)
     face_id = marking.add_by_points(photo, points, moment) if points else marking.add_by_box(photo, box, moment)
-    return decided(face=describing.face(face_id))
+    return {"face": describing.face(face_id)}
 
 
-@blueprint.patch("/faces/<int:face_id>")
-@blueprint.arguments(Geometry, as_kwargs=True)
-@blueprint.response(200, schemas.DecidedFace)
+@blueprint.patch("/faces/<int:face_id>", body=Geometry, answer=schemas.DecidedFace)
 def move_face(face_id: int, box: Any = None, points: Any = None) -> Json:
     """Move a face's box or its points, which confirms it"""
     if points:
         marking.move_points(visible.face(face_id), points)
     else:
         marking.move_box(visible.face(face_id), box)
-    return decided(face=describing.face(face_id))
+    return {"face": describing.face(face_id)}
 
 
 @blueprint.delete("/faces/<int:face_id>")
-@blueprint.response(200, schemas.Decided)
-def delete_face(face_id: int) -> Json:
+def delete_face(face_id: int) -> None:
     """Delete a drawn box, or reject a found one"""
     marking.delete(visible.face(face_id))
-    return decided()
 
 
-@blueprint.post("/faces/judge")
-@blueprint.arguments(Judging, as_kwargs=True)
-@blueprint.response(200, schemas.Decided)
-def judge_faces(confirm: list[int], reject: list[int], leave_out: list[int]) -> Json:
+@blueprint.post("/faces/judge", body=Judging)
+def judge_faces(confirm: list[int], reject: list[int], leave_out: list[int]) -> None:
     """Confirm and reject boxes, as one decision"""
     review.judge(*map(known_faces, (confirm, reject, leave_out)))
-    return decided()
 
 
-@blueprint.post("/faces/name")
-@blueprint.arguments(NamingFaces, as_kwargs=True)
-@blueprint.response(200, schemas.DecidedPerson)
+@blueprint.post("/faces/name", body=NamingFaces, answer=schemas.DecidedPerson)
 def name_faces(faces: list[int], **who: Any) -> Json:
     """Say who these faces are, which confirms them
 
     The other faces of their groups stay where they are.
     """
     person = naming.name_faces(known_faces(faces), who_from(who))
-    return decided(person=people.current(person.id))
+    return {"person": people.current(person.id)}
 
 
-@blueprint.post("/faces/unname")
-@blueprint.arguments(Unnaming, as_kwargs=True)
-@blueprint.response(200, schemas.Decided)
-def unname_faces(faces: list[int], person: int | None = None) -> Json:
+@blueprint.post("/faces/unname", body=Unnaming)
+def unname_faces(faces: list[int], person: int | None = None) -> None:
     """Say that these faces are not a person"""
     naming.remove_faces(known_faces(faces), person)
-    return decided()

@@ -18,36 +18,30 @@ class Account(Schema):
 
 
 class Choosing(Schema):
+    optional = True
     entry = schemas.an_id(**about("By default your account's latest. Only an admin can choose someone else's."))
 
 
-@blueprint.get("/me")
-@blueprint.response(200, Account)
+@blueprint.get("/me", answer=Account)
 def get_account() -> object:
     """Get the account that the token belongs to"""
     return account() or {"name": None, "role": "admin"}
 
 
-@blueprint.get("/history")
+@blueprint.get("/history", query=schemas.Paging, answer=schemas.page_schema(schemas.Entry))
 @requires("annotator")
-@blueprint.arguments(schemas.Paging, location="query", as_kwargs=True)
-@blueprint.response(200, schemas.page_schema(schemas.Entry))
 def list_history(limit: int, after: int | None = None) -> Json:
     """List everyone's decisions, newest first"""
     return page_of(activity.entries(after, limit + 1), limit)
 
 
-@blueprint.post("/history/undo")
-@blueprint.arguments(Choosing, as_kwargs=True, required=False)
-@blueprint.response(200, schemas.Entry)
+@blueprint.post("/history/undo", body=Choosing, answer=schemas.Entry)
 def undo(entry: int | None = None) -> Entry:
     """Undo a decision"""
     return history.undo(entry and changeable_entry(entry).id)
 
 
-@blueprint.post("/history/redo")
-@blueprint.arguments(Choosing, as_kwargs=True, required=False)
-@blueprint.response(200, schemas.Entry)
+@blueprint.post("/history/redo", body=Choosing, answer=schemas.Entry)
 def redo(entry: int | None = None) -> Entry:
     """Redo a decision that was undone"""
     return history.redo(entry and changeable_entry(entry).id)

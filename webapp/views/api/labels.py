@@ -17,7 +17,7 @@ from webapp.library.scanning import scan
 from webapp.library.sources import folders
 from webapp.views.access import requires
 from webapp.views.api import schemas
-from webapp.views.api.common import Blueprint, Json, decided, takes_files
+from webapp.views.api.common import A_FILE, Blueprint, Json
 from webapp.views.api.schemas import about
 from webapp.views.common import download, library
 from webapp.words import readable
@@ -83,11 +83,7 @@ Exporting = Schema.from_dict(
 )
 
 
-@blueprint.post("/import")
-@takes_files(readers.MAX_BYTES)
-@blueprint.arguments(LabelFiles, location="files", as_kwargs=True)
-@blueprint.arguments(Importing, location="query", as_kwargs=True)
-@blueprint.response(200, Imported)
+@blueprint.post("/import", files=LabelFiles, most_bytes=readers.MAX_BYTES, query=Importing, answer=Imported)
 def import_labels(
     file: list[FileStorage], preview: bool, category: list[str], images: FileStorage | None = None, **options: Any
 ) -> Json:
@@ -105,10 +101,8 @@ def import_labels(
     return _imported(matched, title, ImportOptions(**options), preview)
 
 
-@blueprint.post("/import/folders")
+@blueprint.post("/import/folders", body=PersonFolders, answer=Imported)
 @requires("admin")
-@blueprint.arguments(PersonFolders, as_kwargs=True)
-@blueprint.response(200, Imported)
 def import_person_folders(path: str, preview: bool, overwrite: bool) -> Json:
     """Take names from a folder for each person
 
@@ -125,14 +119,12 @@ def import_person_folders(path: str, preview: bool, overwrite: bool) -> Json:
 def _imported(matched: matching.Matched, title: str, options: ImportOptions, preview: bool) -> Json:
     report = finish(importing.import_labels(matched, title, options, preview=preview))
     problems = [{"name": readable(name), "reason": reason} for name, reason in report.some_problems(MOST_PROBLEMS)]
-    return decided(**vars(report) | {"problems": problems, "problem_count": len(report.problems)})
+    return vars(report) | {"problems": problems, "problem_count": len(report.problems)}
 
 
-@blueprint.get("/export")
+@blueprint.get("/export", query=Exporting, answer=A_FILE)
 @requires("annotator")
-@blueprint.arguments(Exporting, location="query")
-@blueprint.response(200, {"type": "string", "format": "binary"}, content_type="application/octet-stream")
-def export_labels(given: Json) -> Response:
+def export_labels(**given: Any) -> Response:
     """Download labels or a data set
 
     The answer is one file, or a ZIP where the export has many.

@@ -7,7 +7,7 @@ from webapp.library.catalog import people
 from webapp.library.identities import naming
 from webapp.models import OtherName, Person
 from webapp.views.api import schemas
-from webapp.views.api.common import Blueprint, Json, decided, known_faces, page_of
+from webapp.views.api.common import Blueprint, Json, known_faces, page_of
 from webapp.views.api.schemas import about
 from webapp.views.people import given_birth
 
@@ -62,9 +62,7 @@ class Birth(Schema):
     born = fields.String(**about("1983, 1983-06 or 1983-06-04. Null removes it.", required=True, allow_none=True))
 
 
-@blueprint.get("/people")
-@blueprint.arguments(PersonQuery, location="query", as_kwargs=True)
-@blueprint.response(200, schemas.page_schema(schemas.Person))
+@blueprint.get("/people", query=PersonQuery, answer=schemas.page_schema(schemas.Person))
 def list_people(limit: int, hidden: bool, after: int = 0, name: str | None = None, named: bool | None = None) -> Json:
     """List people and groups, by rising id"""
     query = Person.select() if name is None else people.bearers(name)
@@ -73,8 +71,7 @@ def list_people(limit: int, hidden: bool, after: int = 0, name: str | None = Non
     return page_of(query.order_by(Person.id).limit(limit + 1).prefetch(OtherName), limit)
 
 
-@blueprint.get("/people/<int:person_id>")
-@blueprint.response(200, schemas.Person)
+@blueprint.get("/people/<int:person_id>", answer=schemas.Person)
 def get_person(person_id: int) -> Person:
     """Get a person
 
@@ -83,9 +80,7 @@ def get_person(person_id: int) -> Person:
     return people.current(person_id)
 
 
-@blueprint.post("/people/<int:person_id>/name")
-@blueprint.arguments(NamingGroup, as_kwargs=True)
-@blueprint.response(200, schemas.DecidedPerson)
+@blueprint.post("/people/<int:person_id>/name", body=NamingGroup, answer=schemas.DecidedPerson)
 def name_person(person_id: int, name: str, namesake: bool, confirm: list[int]) -> Json:
     """Name a group, or rename a person
 
@@ -94,41 +89,33 @@ def name_person(person_id: int, name: str, namesake: bool, confirm: list[int]) -
     person, who = naming.as_shown(person_id), naming.Who(name=name, namesake=namesake)
     if (bearers := who.bearers()) and person not in bearers:
         raise NameInUseError(f"The person {bearers[0].id} is already called {bearers[0].name}.")
-    return decided(person=people.current(naming.name_group(person_id, who, known_faces(confirm)).id))
+    return {"person": people.current(naming.name_group(person_id, who, known_faces(confirm)).id)}
 
 
-@blueprint.post("/people/<int:person_id>/born")
-@blueprint.arguments(Birth, as_kwargs=True)
-@blueprint.response(200, schemas.DecidedPerson)
+@blueprint.post("/people/<int:person_id>/born", body=Birth, answer=schemas.DecidedPerson)
 def set_birth_date(person_id: int, born: str | None) -> Json:
     """Set a person's birth date
 
     They are then never guessed in a photo from before it.
     """
     naming.set_born(person_id, given_birth(born) or None)
-    return decided(person=people.current(person_id))
+    return {"person": people.current(person_id)}
 
 
-@blueprint.post("/people/<int:person_id>/other-names")
-@blueprint.arguments(OtherNames, as_kwargs=True)
-@blueprint.response(200, schemas.DecidedPerson)
+@blueprint.post("/people/<int:person_id>/other-names", body=OtherNames, answer=schemas.DecidedPerson)
 def set_other_names(person_id: int, names: list[str]) -> Json:
     """Replace a person's other names"""
     naming.set_other_names(person_id, names)
-    return decided(person=people.current(person_id))
+    return {"person": people.current(person_id)}
 
 
-@blueprint.post("/people/merge")
-@blueprint.arguments(Merging)
-@blueprint.response(200, schemas.DecidedPerson)
-def merge_people(given: Json) -> Json:
+@blueprint.post("/people/merge", body=Merging, answer=schemas.DecidedPerson)
+def merge_people(**given: Any) -> Json:
     """Make one person of several"""
-    return decided(person=naming.merge(given["people"], given.get("into"), born=given_birth(given.get("born"))))
+    return {"person": naming.merge(given["people"], given.get("into"), born=given_birth(given.get("born")))}
 
 
-@blueprint.post("/people/<int:person_id>/split")
-@blueprint.arguments(Splitting, as_kwargs=True)
-@blueprint.response(200, schemas.DecidedPerson)
+@blueprint.post("/people/<int:person_id>/split", body=Splitting, answer=schemas.DecidedPerson)
 def split_person(person_id: int, faces: list[int]) -> Json:
     """Make a new group of some of a person's faces"""
-    return decided(person=naming.split_off(person_id, known_faces(faces)))
+    return {"person": naming.split_off(person_id, known_faces(faces))}

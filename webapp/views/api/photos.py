@@ -8,7 +8,7 @@ from webapp.library.annotating import marking, redetection
 from webapp.library.catalog import captions, photos, timeline, visible
 from webapp.library.engines import methods
 from webapp.views.api import describing, schemas
-from webapp.views.api.common import Blueprint, Json, decided, page_of
+from webapp.views.api.common import Blueprint, Json, page_of
 from webapp.views.api.schemas import about
 from webapp.views.common import library
 
@@ -46,13 +46,12 @@ class Completing(Schema):
 
 
 class Redetecting(Schema):
+    optional = True
     detector = fields.String(**about("By default the library's."))
     sensitivity = fields.String(load_default="normal", validate=validate.OneOf(list(redetection.SENSITIVITIES)))
 
 
-@blueprint.get("/photos")
-@blueprint.arguments(PhotoQuery, location="query", as_kwargs=True)
-@blueprint.response(200, PhotoPage)
+@blueprint.get("/photos", query=PhotoQuery, answer=PhotoPage)
 def list_photos(q: str, hidden: bool, limit: int, after: str = "") -> Json:
     """List or search photos, newest first"""
     try:
@@ -63,62 +62,50 @@ def list_photos(q: str, hidden: bool, limit: int, after: str = "") -> Json:
     return page_of(query.limit(limit + 1), limit, describing.photos_with_faces, timeline.place_of)
 
 
-@blueprint.get("/photos/count")
-@blueprint.arguments(PhotoFilter, location="query", as_kwargs=True)
-@blueprint.response(200, Count)
+@blueprint.get("/photos/count", query=PhotoFilter, answer=Count)
 def count_photos(q: str, hidden: bool) -> Json:
     """Count the photos that a search finds"""
     return {"count": photos.timeline(search.condition(q), hidden=hidden).count()}
 
 
-@blueprint.get("/photos/<int:photo_id>")
-@blueprint.response(200, schemas.Photo)
+@blueprint.get("/photos/<int:photo_id>", answer=schemas.Photo)
 def get_photo(photo_id: int) -> Json:
     """Get a photo with its faces"""
     return describing.photo(photo_id)
 
 
-@blueprint.patch("/photos/<int:photo_id>")
-@blueprint.arguments(Hiding, as_kwargs=True)
-@blueprint.response(200, schemas.DecidedPhoto)
+@blueprint.patch("/photos/<int:photo_id>", body=Hiding, answer=schemas.DecidedPhoto)
 def hide_photo(photo_id: int, hidden: bool) -> Json:
     """Hide a photo, or show it again"""
     photos.set_hidden([visible.photo(photo_id).id], hidden)
-    return decided(photo=describing.photo(photo_id))
+    return {"photo": describing.photo(photo_id)}
 
 
-@blueprint.put("/photos/<int:photo_id>/caption")
-@blueprint.arguments(Captioning, as_kwargs=True)
-@blueprint.response(200, schemas.DecidedPhoto)
+@blueprint.put("/photos/<int:photo_id>/caption", body=Captioning, answer=schemas.DecidedPhoto)
 def caption_photo(photo_id: int, caption: str | None) -> Json:
     """Edit a photo's caption"""
     captions.edit(photo_id, caption)
-    return decided(photo=describing.photo(photo_id))
+    return {"photo": describing.photo(photo_id)}
 
 
-@blueprint.post("/photos/<int:photo_id>/complete")
-@blueprint.arguments(Completing, as_kwargs=True)
-@blueprint.response(200, schemas.DecidedPhoto)
+@blueprint.post("/photos/<int:photo_id>/complete", body=Completing, answer=schemas.DecidedPhoto)
 def complete_photo(photo_id: int, faces: list[int]) -> Json:
     """Say that every face is marked
 
     The proposed faces are confirmed, and the doubtful boxes among `faces` rejected unless they were left out.
     """
     marking.complete(visible.photo(photo_id), faces)
-    return decided(photo=describing.photo(photo_id))
+    return {"photo": describing.photo(photo_id)}
 
 
-@blueprint.post("/photos/<int:photo_id>/reopen")
-@blueprint.response(200, schemas.DecidedPhoto)
+@blueprint.post("/photos/<int:photo_id>/reopen", answer=schemas.DecidedPhoto)
 def reopen_photo(photo_id: int) -> Json:
     """Take back that every face is marked"""
     marking.reopen(visible.photo(photo_id))
-    return decided(photo=describing.photo(photo_id))
+    return {"photo": describing.photo(photo_id)}
 
 
-@blueprint.post("/photos/<int:photo_id>/detect")
-@blueprint.arguments(Redetecting, as_kwargs=True, required=False)
-@blueprint.response(200, schemas.DecidedPhoto)
+@blueprint.post("/photos/<int:photo_id>/detect", body=Redetecting, answer=schemas.DecidedPhoto)
 def redetect_photo(photo_id: int, sensitivity: str, detector: str = "") -> Json:
     """Look for faces in a photo again
 
@@ -126,4 +113,4 @@ def redetect_photo(photo_id: int, sensitivity: str, detector: str = "") -> Json:
     """
     photo = visible.photo(photo_id)
     redetection.redetect(library(), photo, detector or methods.current(library()).detector.name, sensitivity)
-    return decided(photo=describing.photo(photo_id))
+    return {"photo": describing.photo(photo_id)}

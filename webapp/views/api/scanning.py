@@ -3,14 +3,13 @@ from marshmallow import Schema, fields
 from werkzeug.datastructures import FileStorage
 
 from webapp.errors import UserError
-from webapp.formats.stills.images import MAX_BYTES
 from webapp.library.engines import methods
 from webapp.library.scanning import examine, scanner
 from webapp.library.search import by_photo
 from webapp.library.sources import folders, uploads
 from webapp.views.access import requires
 from webapp.views.api import describing, schemas
-from webapp.views.api.common import Blueprint, Json, takes_files
+from webapp.views.api.common import Blueprint, Json
 from webapp.views.api.schemas import about
 from webapp.views.common import library
 
@@ -70,12 +69,8 @@ def _scan_status() -> Json:
     return {"finished": status is None, **(vars(status) if status else {})}
 
 
-@blueprint.post("/photos")
+@blueprint.post("/photos", files=Picture, query=Uploading, answer=Uploaded)
 @requires("admin")
-@takes_files(MAX_BYTES)
-@blueprint.arguments(Picture, location="files", as_kwargs=True)
-@blueprint.arguments(Uploading, location="query", as_kwargs=True)
-@blueprint.response(200, Uploaded)
 def upload_photo(file: FileStorage, scan: bool) -> Json:
     """Upload a photo into the library, and find its faces
 
@@ -91,26 +86,22 @@ def upload_photo(file: FileStorage, scan: bool) -> Json:
     }
 
 
-@blueprint.post("/folders")
+@blueprint.post("/folders", body=Folder, answer=Scan)
 @requires("admin")
-@blueprint.arguments(Folder, as_kwargs=True)
-@blueprint.response(200, Scan)
 def add_folder(path: str) -> Json:
     """Add a folder of photos, or have the scan look through it again"""
     folders.add(library(), path)
     return _scan_status()
 
 
-@blueprint.get("/scan")
-@blueprint.response(200, Scan)
+@blueprint.get("/scan", answer=Scan)
 def get_scan() -> Json:
     """See how the scan stands"""
     return _scan_status()
 
 
-@blueprint.post("/scan")
+@blueprint.post("/scan", answer=Scan)
 @requires("viewer")
-@blueprint.response(200, Scan)
 def advance_scan() -> Json:
     """Scan for up to 20 seconds
 
@@ -120,11 +111,7 @@ def advance_scan() -> Json:
     return _scan_status()
 
 
-@blueprint.post("/detect")
-@takes_files(MAX_BYTES)
-@blueprint.arguments(Picture, location="files", as_kwargs=True)
-@blueprint.arguments(Detecting, location="query", as_kwargs=True)
-@blueprint.response(200, Detections)
+@blueprint.post("/detect", files=Picture, query=Detecting, answer=Detections)
 def detect_faces(file: FileStorage, detector: str = "") -> Json:
     """Find the faces in a picture, and keep nothing"""
     scanner.get_ready(library())
@@ -139,11 +126,8 @@ def detect_faces(file: FileStorage, detector: str = "") -> Json:
     return {"width": width, "height": height, "detector": method.name, "faces": faces}
 
 
-@blueprint.post("/like")
+@blueprint.post("/like", files=Picture, answer=Matches)
 @requires("viewer")
-@takes_files(MAX_BYTES)
-@blueprint.arguments(Picture, location="files", as_kwargs=True)
-@blueprint.response(200, Matches)
 def search_by_photo(file: FileStorage) -> Json:
     """Find the person whose face is the largest in a picture, and keep nothing"""
     found = by_photo.matches(example := by_photo.examples_in(library(), file.read())[0])

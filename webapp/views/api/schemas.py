@@ -5,6 +5,7 @@ from typing import Any
 from marshmallow import Schema, fields, validate
 
 from webapp.library.catalog.visible import LARGEST_ID
+from webapp.library.core import history
 from webapp.views.errors import CODES
 
 LARGEST_PAGE = 1000
@@ -147,7 +148,11 @@ class Entry(Schema):
 
 
 class Decided(Schema):
-    decision = fields.Nested(Entry, **about("The history entry. Null if nothing had to change.", allow_none=True))
+    decision = fields.Nested(
+        Entry,
+        dump_default=lambda: history.current_actor().decided,
+        **about("The history entry. Null if nothing had to change.", allow_none=True),
+    )
 
 
 class DecidedFace(Decided):
