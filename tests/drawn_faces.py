@@ -49,6 +49,7 @@ class Model(Detector):
     def detect(self, picture):
         boxes = np.array([(left + self._is_network, 8, SIDE, SIDE) for left in PLACES], float)
         boxes *= 2 if min(picture.size) == 144 else 1  # an enlarged copy
+        boxes = boxes[boxes[:, 0] + boxes[:, 2] / 2 < picture.size[0]]  # a crop
         red, green, blue = np.array(_colours(picture, boxes)).T
         found = Detections(boxes, np.where(red == 20 * DOUBTFUL, 0.3, 0.9), points_from_boxes(boxes))[
             green.astype(int) - blue > 100

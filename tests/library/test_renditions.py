@@ -13,18 +13,19 @@ from PIL import Image, ImageDraw
 
 from facecore.embedders import Descriptions
 from tests.builders import astronaut, make_face, make_photo, run, scan
+from tests.clips import scene, write_clip
 from tests.drawn_faces import draw
 from tests.formats.samples import mwg, packet
 from tests.library.test_archive import ANN, BOB, copy_of, folder, found, takeout  # noqa: F401
 from tests.support import DATA, needs_photos
 from webapp.formats.labels import FaceLabel
 from webapp.library.annotating import redetection, typed_dates
-from webapp.library.catalog import matching, photos, renditions
+from webapp.library.catalog import matching, photos, renditions, tags
 from webapp.library.core import history
 from webapp.library.datasets import proposals
 from webapp.library.identities import forgetting, naming
 from webapp.library.sources import folders, removal
-from webapp.models import Directory, Embedding, Face, File, Folder, Person, Photo, Proposal, Rendition
+from webapp.models import Directory, Embedding, Face, File, Folder, Person, Photo, Proposal, Rendition, Tag
 
 BOBS_REGION = packet(mwg(("Bob", "Face", 61 / 120, 20 / 72, 0.2, 1 / 3)))
 
@@ -329,3 +330,139 @@ def test_another_picture_under_an_edits_name_is_no_copy(library, folder):
     draw(folder / "a-edited.png", 1, [ANN])
     scan(library, folder)
     assert len(found()) == 2
+
+
+@pytest.mark.parametrize("changed", ["a.png", "a-edited.png"])
+def test_an_unstacked_edit_stays_apart_when_a_file_is_read_again(library, folder, changed):
+    draw(folder / "a.png", 0, [ANN])
+    copy_of(folder / "a.png", "a-edited.png", lambda image: image.crop((4, 0, 120, 72)))
+    scan(library, folder)
+    renditions.unstack(Photo.get().id, Rendition.get(Rendition.is_edit == 1).id)
+    takeout(folder / changed, timestamp=10**9)
+    scan(library)
+    assert found() == ["a-edited.png", "a.png"]
+
+
+def test_a_file_that_joined_an_unstacked_photo_stays_in_the_library_when_that_is_undone(library, folder):
+    draw(folder / "a.png", 0, [ANN])
+    copy_of(folder / "a.png", "a-edited.png", lambda image: image.crop((4, 0, 120, 72)))
+    scan(library, folder)
+    renditions.unstack(Photo.get().id, Rendition.get(Rendition.is_edit == 1).id)
+    Image.open(folder / "a-edited.png").save(folder / "sent-edited.png", dpi=(9, 9))
+    scan(library)
+    history.undo()
+    (folder / "a.png").unlink()
+    (folder / "a-edited.png").unlink()
+    scan(library)
+    assert "sent-edited.png" in found()
+
+
+def live_photo(folder):
+    scene(0).save(folder / "live.jpg")
+    write_clip(folder / "live.mp4", [scene(0)] * 10)
+
+
+def test_the_clip_of_a_hidden_live_photo_stays_out_of_sight_when_the_still_goes(library, folder):
+    live_photo(folder)
+    scan(library, folder)
+    photos.set_hidden([Photo.get().id], True)
+    (folder / "live.jpg").unlink()
+    scan(library)
+    assert found() == []
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_the_clip_and_the_edit_of_a_withheld_photo_are_withheld_too(library, folder, late):
+    live_photo(folder)
+    scene(0).crop((10, 0, *scene(0).size)).save(folder / "live-edited.jpg")
+    if late:
+        scan(library, folder)
+    (folder / "live.jpg.supplemental-metadata.json").write_text(json.dumps({"trashed": True}))
+    scan(library, folder)
+    assert found() == []
+
+
+def test_a_crop_that_is_marked_complete_says_nothing_of_the_whole(library, folder):
+    draw(folder.parent / "a.png", 0, [ANN, BOB, 3])
+    Image.open(folder.parent / "a.png").crop((0, 0, 92, 72)).resize((120, 94)).save(folder / "a-edited.png")
+    scan(library, folder)
+    Photo.update(complete=True).execute()
+    shutil.copy(folder.parent / "a.png", folder)
+    scan(library)
+    assert (found(), Photo.get().complete) == (["a.png"], False)
+    assert Face.select().where(Face.x > 80).exists()
+
+
+def test_a_tiff_that_comes_back_has_all_its_pages(library, folder):
+    for number in range(3):
+        draw(folder.parent / f"{number}.png", number, [number + 1])
+    pages = [Image.open(folder.parent / f"{number}.png") for number in range(3)]
+    pages[0].save(folder / "album.tif", save_all=True, append_images=pages[1:2])
+    shutil.copy(folder.parent / "0.png", folder)
+    scan(library, folder)
+    (folder / "album.tif").unlink()
+    scan(library)
+    pages[2].save(folder / "album.tif", save_all=True, append_images=pages[1:2])
+    scan(library)
+    assert Photo.select().where(Photo.availability == "online").count() == 3
+
+
+def test_a_name_that_a_crop_cuts_off_outlives_the_removal_of_the_whole(library, folder):
+    draw(folder / "whole/a.png", 0, [ANN, BOB, 3])
+    copy_of(folder / "whole/a.png", "a-edited.png", lambda image: image.crop((0, 0, 92, 72)))
+    scan(library, folder / "whole")
+    for name, where in (("Ann", Face.x < 20), ("Cy", Face.x > 80)):
+        naming.name_faces([Face.get(where).id], naming.Who(name=name))
+    (folder / "crops").mkdir()
+    (folder / "whole/a-edited.png").rename(folder / "crops/a-edited.png")
+    scan(library, folder / "crops")
+    removal.remove(library, Folder.get(Folder.path == str(folder / "whole")))
+    scan(library)
+    assert found("Ann") == ["a-edited.png"]
+    scan(library, folder / "whole")
+    assert found("Cy") == ["a.png"]
+
+
+def test_a_copy_that_names_a_forgotten_face_does_not_bring_the_name_back(library, folder):
+    draw(folder / "a.png", 0, [ANN, BOB])
+    scan(library, folder)
+    forgetting.forget(naming.name_faces([Face.get(Face.x > 40).id], naming.Who(name="Bob")).id)
+    copy_of(folder / "a.png", "a.bmp")
+    (folder / "a.bmp.xmp").write_bytes(BOBS_REGION)
+    scan(library)
+    assert not Person.select().where(Person.name == "Bob").exists()
+
+
+def test_a_removed_tag_stays_away_when_its_photo_turns_out_to_be_an_edit(library, folder):
+    draw(folder.parent / "a.png", 0, [ANN])
+    shutil.copy(folder.parent / "a.png", folder / "sent.png")
+    scan(library, folder)
+    Image.open(folder.parent / "a.png").crop((10, 0, 120, 72)).save(folder / "a-edited.png")
+    takeout(folder / "a-edited.png", ["Bob"])
+    scan(library)
+    tags.remove(Tag.get().id)
+    enlarged(Image.open(folder.parent / "a.png")).save(folder / "a.png")
+    scan(library)
+    assert not Tag.select().exists()
+
+
+def test_the_original_joins_a_hidden_edit_and_a_favourite_copy_out_of_sight(library, folder):
+    draw(folder.parent / "a.png", 0, [ANN])
+    Image.open(folder.parent / "a.png").crop((10, 0, 120, 72)).save(folder / "a-edited.png")
+    shutil.copy(folder.parent / "a.png", folder / "sent.png")
+    scan(library, folder)
+    photos.toggle_favourite([File.get(File.name == "a-edited.png").photo_id])
+    photos.set_hidden([File.get(File.name == "sent.png").photo_id], True)
+    enlarged(Image.open(folder.parent / "a.png")).save(folder / "a.png")
+    scan(library)
+    assert found() == ["a-edited.png"]
+
+
+def test_editing_one_of_two_identical_files_of_a_hidden_photo_keeps_both_hidden(library, folder):
+    draw(folder / "a.png", 0, [ANN])
+    shutil.copy(folder / "a.png", folder / "b.png")
+    scan(library, folder)
+    photos.set_hidden([Photo.get().id], True)
+    Image.open(folder / "a.png").crop((10, 0, 120, 72)).save(folder / "b.png")
+    scan(library)
+    assert found() == []

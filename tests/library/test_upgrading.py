@@ -18,7 +18,7 @@ from webapp.library.catalog import people, work
 from webapp.library.core import history, touches
 from webapp.library.core.store import DATABASE_NAME, Library, open_library
 from webapp.library.sources import folders
-from webapp.models import Change, Entry, Face, File, Folder, Person, Photo, Touch
+from webapp.models import Change, Entry, Face, File, Folder, Person, Photo, Tag, Touch
 
 RELEASED, STACKED = ROOT / "tests/released/0001", ROOT / "tests/released/0010"
 WORK = {
@@ -131,6 +131,17 @@ def test_stacks_become_pictures_and_their_history_can_be_undone(tmp_path, way, s
         history.undo()
     scan(library)
     assert "small c.jpg" not in shown(library) and not db.execute_sql("PRAGMA foreign_key_check").fetchall()
+
+
+def test_what_was_decided_on_a_copy_before_its_original_came_can_be_undone(tmp_path):
+    with zipfile.ZipFile(STACKED / "originals-later.zip") as backup:
+        backup.extractall(tmp_path / "library")
+    open_library(tmp_path / "library", tmp_path / "no-models")
+    assert Face.get_by_id(people.named().get().cover_id).photo.width == 240
+    assert history.undo().label == "Deleted a box" and Face.get(Face.source == "drawn").photo.width == 120
+    for _ in range(Entry.select().where(Entry.state == "done").count()):
+        history.undo()
+    assert Tag.get(Tag.name == "Bea").photo.width == 240 and not people.named().exists()
 
 
 def test_what_takeout_withholds_is_out_of_sight_as_soon_as_the_library_opens(tmp_path):

@@ -7,6 +7,7 @@ its own, which that photo could not take over, becomes a photo of its own.
 import json
 import os
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,19 +20,12 @@ WITHHELD = "It is in Google Photos' bin or locked folder."
 DROPPED = {"twin_id", "copy_of_id", "stack_due", "metadata_due", "since", "until"}
 # What history may say about a copy, because it holds for the photo on top just as well.
 SHARED = {
-    "face": {
-        "person_id",
-        "verdict",
-        "forgotten",
-        "flagged",
-        "left_out",
-        "guess_id",
-        "guessed_at",
-        "grouped",
-        "twin_id",
-    },
-    "photo": {"favourite", "set_date", "copy_of_id", "unstacked"},
+    "face": {"person_id", "verdict", "forgotten", "flagged", "left_out", "guess_id", "guessed_at", "grouped"},
+    "photo": {"favourite", "set_date", "unstacked"},
 }
+# The columns by which history may refer to a copy, and the tables in which they may as well refer to its top.
+KEYS = {"photo_id": "photo", "face_id": "face", "cover_id": "face"}
+MOVABLE = ("person", "tag", "seen_label")
 DERIVED = {"id", "availability", "face_count", "described", "shown", "taken_at", "date_precision", "date_source"}
 FILE_COLUMNS = (
     "id, directory_id, name, length, modified_ns, sidecars, state, reachable, problem, photo_id, digest, kind"
@@ -91,13 +85,17 @@ BEFORE = [
     f"""CREATE TRIGGER file_changed AFTER UPDATE OF state, reachable, photo_id, digest ON file
         BEGIN {_FOLLOW_FILES.format("old.photo_id, new.photo_id")} END""",
     f"CREATE TRIGGER photo_main_changed AFTER UPDATE OF digest ON photo BEGIN {_FOLLOW_FILES.format('new.id')} END",
+    """CREATE TRIGGER file_orphaned AFTER UPDATE OF photo_id ON file WHEN new.photo_id IS NULL
+       BEGIN UPDATE file SET state = 'new' WHERE id = new.id AND state != 'excluded'; END""",
     """CREATE TRIGGER rendition_moved AFTER UPDATE OF photo_id ON rendition
        BEGIN UPDATE file SET photo_id = new.photo_id WHERE photo_id = old.photo_id AND digest = new.digest; END""",
 ]
 
 JOIN_COPIES = [
-    """UPDATE file
-       SET state = iif(EXISTS (SELECT 1 FROM face WHERE photo_id = file.photo_id AND twin_id), 'edited', 'new')
+    # Without faces there was little to go by, so such a copy must prove itself anew, unless that might show it.
+    """UPDATE file SET state = iif(EXISTS (SELECT 1 FROM face WHERE photo_id = file.photo_id AND twin_id)
+           OR (SELECT hidden FROM photo WHERE id = (SELECT copy_of_id FROM photo WHERE id = file.photo_id)),
+           'edited', 'new')
        WHERE state IN ('read', 'touched') AND length AND photo_id IN (SELECT id FROM photo WHERE copy_of_id)""",
     """UPDATE file SET photo_id = (SELECT copy_of_id FROM photo WHERE id = photo_id)
        WHERE photo_id IN (SELECT id FROM photo WHERE copy_of_id)""",
@@ -171,16 +169,15 @@ def _keep_own_work_apart(db: Any) -> None:
             OR EXISTS (SELECT 1 FROM proposal WHERE face_id = face.id)
             OR EXISTS (SELECT 1 FROM not_person WHERE face_id = face.id))))"""
     photos = {row[0] for row in db.execute(apart)}
-    copies = {
+    copies: dict[str | None, dict[int, int]] = {
         "photo": dict(db.execute("SELECT id, id FROM photo WHERE copy_of_id")),
-        "face": dict(
-            db.execute("SELECT face.id, photo_id FROM face JOIN photo ON photo.id = photo_id WHERE copy_of_id")
-        ),
+        "face": dict(db.execute("SELECT face.id, photo_id FROM face JOIN photo ON photo.id = photo_id AND copy_of_id")),
     }
-    for _, _, table, columns, before, after in _steps(db, "table_name IN ('photo', 'face') AND before != after"):
-        if not SHARED[table].issuperset(columns):
-            photos.update(copies[table][row[0]] for row in before + after if row[0] in copies[table])
-    for photo in photos:
+    for _, _, table, columns, before, after in _steps(db, f"table_name NOT IN {MOVABLE} AND before != after"):
+        if not SHARED.get(table, set()).issuperset(set(columns) - DROPPED):
+            for place, referred in enumerate([table, *map(KEYS.get, columns)]):
+                photos.update(copies.get(referred, {}).get(row[place]) for row in before + after)
+    for photo in photos - {None}:
         hidden = "max(hidden, coalesce((SELECT hidden FROM photo AS top WHERE top.id = photo.copy_of_id), 0))"
         db.execute(f"UPDATE photo SET hidden = {hidden}, copy_of_id = NULL WHERE id = ?", (photo,))
         db.execute("UPDATE face SET twin_id = NULL WHERE photo_id = ?", (photo,))
@@ -192,13 +189,16 @@ def _rewrite_history(db: Any) -> list[tuple[int, int, int]]:
     heirs["photo"] = dict(db.execute("SELECT id, copy_of_id FROM photo WHERE copy_of_id"))
     heirs["face"] = dict(db.execute("SELECT id, twin_id FROM face WHERE twin_id"))
     unstackings, rewritten = [], []
-    for step, entry, table, columns, before, after in _steps(db, "table_name IN ('photo', 'face')"):
+    for step, entry, table, columns, before, after in _steps(db, f"table_name IN {(*SHARED, *MOVABLE)}"):
         if columns == ["unstacked", "copy_of_id"]:
             unstackings.append((entry, before[0][0], heirs["photo"].get(before[0][2], before[0][2])))
         kept = [place for place, column in enumerate(columns, 1) if column not in DROPPED]
         # A step that only held a copy's frame has nothing left to hold.
         moved = heirs[table] if before != after else {}
-        if len(kept) < len(columns) or any(row[0] in moved for row in before):
+        keys = [(place, heirs[KEYS[column]]) for place, column in enumerate(columns, 1) if column in KEYS]
+        for row, (place, heir) in product(before + after, keys):
+            row[place] = heir.get(row[place], row[place])
+        if keys or len(kept) < len(columns) or any(row[0] in moved for row in before):
             # Of a step that changed both a copy and its top, the top's row counts.
             order = [sorted(rows, key=lambda row: row[0] not in moved) for rows in (before, after)]
             cells = [{moved.get(row[0], row[0]): [row[place] for place in kept] for row in rows} for rows in order]

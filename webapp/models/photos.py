@@ -148,7 +148,7 @@ class File(Table):
     metadata_due = BooleanField()  # its bytes are known, but its date and names are to be read again
     reachable = BooleanField()
     problem = TextField(null=True)
-    photo = ForeignKeyField(Photo, null=True)
+    photo = ForeignKeyField(Photo, null=True)  # a file that loses it becomes new again
     photo_id: int | None
 
     @classmethod

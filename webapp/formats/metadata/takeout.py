@@ -2,7 +2,7 @@
 
 That file is `IMG.jpg.supplemental-metadata.json`, or in older exports `IMG.jpg.json` or `IMG.json`. The part before
 `.json` is cut off at about 46 characters, and the number of `IMG(1).jpg` goes after it: `IMG.jpg.json` but
-`IMG.jpg(1).json`. An edited copy has no file of its own.
+`IMG.jpg(1).json`. An edited copy and a Live Photo's clip have no file of their own.
 """
 
 import json
@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from webapp.formats.filenames import fold, original_stem, without_extension
+from webapp.formats.filenames import Kind, fold, kind_of, original_stem, without_extension
 from webapp.formats.metadata import dates
 
 MAX_BYTES = 1_000_000
@@ -60,7 +60,7 @@ class JsonNames:
         for name, wanted in readings:
             whole = name + dot + extension
             found = self._by_photo.get(name, {}) | self._by_photo.get(whole, {})
-            if original != unnumbered:  # the edited copy of a HEIC is a JPEG
+            if original != unnumbered or kind_of(photo_name) is Kind.VIDEO:  # the edited copy of a HEIC is a JPEG
                 found = self._by_stem.get(name, {}) | found
             if wanted in found:
                 return [found[wanted]]

@@ -105,26 +105,20 @@ def choose_main(library: Library, photo: Photo) -> None:
 
 
 def _release_the_rest(photo: Photo) -> None:
-    """No file can show the whole picture, so a Live Photo's clip becomes a video.
+    """No file can show the whole picture, so a Live Photo's clip is read again as a video, unless it was hidden.
 
     A crop becomes a photo of its own, unless the whole picture is only offline.
     """
-    if not File.select().where(File.photo == photo, File.digest == photo.digest, File.state != "excluded").exists():
+    own = File.select(File.digest).where(File.photo == photo)
+    if not own.where(File.digest == photo.digest, File.state != "excluded").exists():
         for crop in _best_first(photo)[:1]:
             separate(Changes(), photo, crop)
-    clips = File.select(File.digest).where(File.photo == photo, File.kind == Kind.VIDEO, File.reachable == 1)
-    if photo.duration is None and clips.where(File.state == "read").exists():
-        release(Rendition.select().where(Rendition.digest.in_(clips)))
+    clips = list(own.where(File.kind == Kind.VIDEO, File.reachable == 1, File.state == "read").scalars())
+    if clips and photo.duration is None and not photo.hidden:
+        Rendition.delete().where(Rendition.digest.in_(clips)).execute()
+        File.update(photo=None).where(File.photo == photo, File.digest.in_(clips)).execute()
         # Should the still come back, it is read again, and asks for its clip.
         File.update(state="edited").where(File.photo == photo, File.state == "read").execute()
-
-
-def release(renditions: ModelSelect[Rendition]) -> None:
-    """Forget these, so that their files are read like new ones."""
-    for one in list(renditions):
-        state = fn.IIF(File.state == "excluded", File.state, "new")
-        File.update(photo=None, state=state).where(File.photo == one.photo_id, File.digest == one.digest).execute()
-        one.delete_instance()
 
 
 def make_main(changes: Changes, photo: Photo, rendition: Rendition, turn: int | None = None, **columns: Any) -> Photo:

@@ -47,6 +47,12 @@ def absorb(photo_id: int, names: list[str], with_region: Iterable[str] = (), *, 
         settings.put(DUE, True)
 
 
+def hand_over(old_id: int, new_id: int) -> None:
+    """Two photos have turned out to be one. A name that was removed or forgotten in either stays away."""
+    absorb(new_id, list(Tag.select(Tag.name).where(Tag.photo == old_id).scalars()), alone=False)
+    db.execute_sql("UPDATE OR IGNORE seen_label SET photo_id = ? WHERE photo_id = ?", (new_id, old_id))
+
+
 def _columns(name: str) -> dict[str, str] | None:
     try:
         return name_columns(name)

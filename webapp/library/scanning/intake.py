@@ -95,10 +95,10 @@ def _dating_folders(library: Library, file: File) -> list[str]:
 
 
 def store_identity(library: Library, job: FileJob, identity: Identity) -> None:
-    """Settle a touched file whose bytes are a known rendition's; any other must be read again."""
+    """Settle a touched file whose bytes are a known rendition's. Any other, or one that was half copied, is read."""
     if not (file := File.first_where("id = ? AND state = 'touched'", job.file_id)):
         return
-    if known := Rendition.first_where("digest = ?", identity.digest):
+    if not identity.completes and (known := Rendition.first_where("digest = ?", identity.digest)):
         _settle(file, known.photo, identity, metadata_due=file.metadata_due or file.digest != identity.digest)
     else:
         File.update(state="edited").where(File.id == file.id).execute()

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from peewee import fn
 
-from facecore.arrays import Floats
 from facecore.geometry import pair_faces, same_face
 from facecore.registration import inverted
 from webapp.database import db
 from webapp.formats.filenames import is_edit
 from webapp.formats.labels import FaceLabel, as_box
-from webapp.library.catalog import dating, faces, matching, previews, renditions, work
+from webapp.library.catalog import dating, faces, matching, previews, renditions, tags, work
 from webapp.library.catalog.matching import Look
 from webapp.library.core.changes import Changes
 from webapp.library.core.names import name_key
@@ -27,34 +26,38 @@ def photo_for(library: Library, file: File, job: FileJob, examined: ExaminedFile
     known, look = Rendition.first_where("digest = ?", examined.identity.digest), examined.look
     if look is None:
         return known.photo if known else None
-    relatives = [Photo.first_where("id = ? AND digest = ?", key, one.look.digest) for key, one in job.relatives.items()]
-    if None in relatives:
+    if not all(Photo.first_where("id = ? AND digest = ?", key, one.look.digest) for key, one in job.relatives.items()):
         return None
-    new = _rendition(file, look, examined)
-    placements = {one: examined.placements[one.id] for one in filter(None, relatives) if one.id in examined.placements}
-    previous = file.photo if file.state == "edited" and file.photo_id else None
-    if previous and file.digest == previous.digest and _was_half_copied(previous, examined):
-        placements[previous] = np.eye(3)
-    if original := matching.original_of(library, look, file.shot, dating.stored(examined.metadata.date)):
-        placements.setdefault(original, np.eye(3))
-    matches = [photo for photo, matrix in placements.items() if _fits(photo, _placed(new, matrix), examined, previous)]
+    previous = file.photo if file.state == "edited" else None
+    original = matching.original_of(library, look, file.shot, dating.stored(examined.metadata.date))
+    matches = _matches(file, look, examined, previous, original)
 
     # One of several identical files was edited. The others keep their picture, and this one takes a copy of the work.
-    if previous in matches and previous and previous != original and not known and _is_held_elsewhere(previous, file):
-        matches.remove(previous)
+    if previous and previous in matches and previous != original and not known and _is_held_elsewhere(previous, file):
+        edit = matches.pop(previous)
         if not matches:
-            return renditions.separate(Changes(), previous, _save(new, previous, placements[previous]))
-    if known:
-        matches = [known.photo, *(photo for photo in matches if photo != known.photo)]
-    if not matches:
-        return _add_photo(library, new, look, examined)
-    photo = _survivor(matches)
-    if not (known and known.photo_id == photo.id):
-        _save(new, photo, placements[photo])
-    elif file.digest == known.digest and photo in placements:
-        new.id = known.id  # its sidecar may have turned it
-        _save(new, photo, placements[photo])
+            edit.save()
+            return renditions.separate(Changes(), previous, edit)
+    if not (known or matches):
+        return _add_photo(library, _rendition(file, look, examined), look, examined)
+    photo = _survivor({known.photo, *matches}, known.photo) if known else _survivor(set(matches), previous)
+    if known and known.photo_id == photo.id:
+        if file.digest != known.digest or photo not in matches:
+            return photo
+        matches[photo].id = known.id  # its sidecar may have turned it
+    matches[photo].save()
     return photo
+
+
+def _matches(
+    file: File, look: Look, examined: ExaminedFile, previous: Photo | None, original: Photo | None
+) -> dict[Photo, Rendition]:
+    """The photos that the file shows, each with the rendition that it would gain."""
+    placements = ({original.id: np.eye(3)} if original else {}) | examined.placements
+    if previous and file.digest == previous.digest and _was_half_copied(previous, examined):
+        placements[previous.id] = np.eye(3)
+    placed = (_rendition(file, look, examined, photo=key, placement=one.tolist()) for key, one in placements.items())
+    return {new.photo: new for new in placed if _fits(new.photo, new, examined, previous)}
 
 
 def _was_half_copied(photo: Photo, examined: ExaminedFile) -> bool:
@@ -63,21 +66,10 @@ def _was_half_copied(photo: Photo, examined: ExaminedFile) -> bool:
     return now.completes or (photo.damaged and photo.length == now.length and photo.digest != now.digest)
 
 
-def _rendition(file: File, look: Look, examined: ExaminedFile) -> Rendition:
-    content = {"digest": look.digest, "length": look.length, "page": file.page, "duration": look.duration}
-    frame = {"orientation": examined.orientation, "width": look.size[0], "height": look.size[1]}
-    return Rendition(**content, **frame, damaged=examined.damaged, is_edit=is_edit(file.name), likeness=look.likeness)
-
-
-def _placed(rendition: Rendition, placement: Floats) -> Rendition:
-    rendition.placement = placement.tolist()
-    return rendition
-
-
-def _save(rendition: Rendition, photo: Photo, placement: Floats) -> Rendition:
-    rendition.photo = photo
-    _placed(rendition, placement).save()
-    return rendition
+def _rendition(file: File, look: Look, examined: ExaminedFile, **place: Any) -> Rendition:
+    content = {"digest": look.digest, "length": look.length, "duration": look.duration, "likeness": look.likeness}
+    frame = {"page": file.page, "orientation": examined.orientation, "width": look.size[0], "height": look.size[1]}
+    return Rendition(**content, **frame, **place, damaged=examined.damaged, is_edit=is_edit(file.name))
 
 
 def _fits(photo: Photo, new: Rendition, examined: ExaminedFile, previous: Photo | None) -> bool:
@@ -110,19 +102,24 @@ def _is_held_elsewhere(photo: Photo, file: File) -> bool:
     return file.digest == photo.digest and others.where(File.reachable == 1, File.state == "read").exists()
 
 
-def _survivor(matches: list[Photo]) -> Photo:
-    """A file that matches several photos shows that they are one. Those without work go, and their files follow.
+def _survivor(matches: set[Photo], own: Photo | None) -> Photo:
+    """A file that matches several photos shows that they are one, unless a person has unstacked them.
 
+    The file stays with its `own` photo if that has work. Those without work go, and their files are read again.
     Preferring the oldest makes sure that this comes to an end.
     """
+    if own and own in matches and own.unstacked:
+        return own
+    matches = {photo for photo in matches if not photo.unstacked} or matches
     if len(matches) == 1:
-        return matches[0]
-    idle = [photo for photo in matches if not work.is_on(photo)]
-    stills = [photo for photo in matches if photo.duration is None] or matches
-    survivor = min(stills, key=lambda photo: (photo in idle, photo.id)) if matches[0] in idle else matches[0]
-    for photo in idle:
-        if photo != survivor and (survivor.duration is None or photo.duration is not None):
-            renditions.release(Rendition.select().where(Rendition.photo == photo))
+        return matches.pop()
+    idle = {photo for photo in matches if not work.is_on(photo)}
+    survivor = min(matches, key=lambda photo: (bool(photo.duration), photo in idle, not photo.hidden, photo.id))
+    if own and own in matches - idle:
+        survivor = own
+    for photo in idle - {survivor}:
+        if photo.duration or not survivor.duration:  # a still is never part of a video
+            tags.hand_over(photo.id, survivor.id)
             photo.delete_instance()
     return survivor
 
@@ -162,17 +159,15 @@ def follow(library: Library, file: File, photo: Photo, examined: ExaminedFile) -
 def _take_over(library: Library, photo: Photo, rendition: Rendition, examined: ExaminedFile, *, edited: bool) -> None:
     """`edited` says that another program rewrote the main file."""
     assert examined.look
-    unedited = matching.unedited_placement(examined.look, Look.of(library, photo)) is not None
+    before = Look.of(library, photo)
+    unedited = matching.unedited_placement(examined.look, before) is not None
     turn = renditions.turn_of(photo, rendition)
-    columns: dict[str, Any] = {}
+    columns: dict[str, Any] = {"complete": photo.complete and unedited}  # it may show faces that nobody has seen
     if edited and turn != photo.turn:  # it was turned there, so a turn made here has served its purpose
-        turn, columns = 0, {"turn_source": None}
+        turn, columns["turn_source"] = 0, None
     if edited and not unedited:
         Face.update(flagged=True).where(Face.photo == photo, Face.verdict.is_null(False)).execute()
-        columns["complete"] = False
-    looks_the_same = (
-        unedited and rendition.size == Look.of(library, photo).size and turn == photo.turn and not photo.damaged
-    )
+    looks_the_same = unedited and rendition.size == before.size and turn == photo.turn and not photo.damaged
     previews.discard(library, [photo])
     photo = renditions.make_main(Changes(), photo, rendition, turn, **columns)
     if turn == 0:
@@ -189,11 +184,7 @@ def hand_over(part: Photo, whole: Photo) -> None:
         return
     for face in list(Face.select().where(Face.photo == part, work.on_face())):
         there = list(Face.select().where(Face.photo == whole, Face.moment == face.moment))
-        same = [
-            one.id
-            for one, hit in zip(there, same_face(np.array([face.box]), faces.boxes_of(there))[0], strict=True)
-            if hit
-        ]
+        same = [there[index].id for index in np.flatnonzero(same_face(np.array([face.box]), faces.boxes_of(there)))]
         if not Face.select().where(Face.id.in_(same), work.on_face()).exists():
             Face.delete().where(Face.id.in_(same)).execute()
             Face.update(photo=whole, shown=whole.shown).where(Face.id == face.id).execute()

@@ -187,13 +187,14 @@ def claim_real_path(real_path: str) -> bool:
 
 
 def _store_files(directory: Directory, present: dict[str, Stamp]) -> None:
-    columns = File.id, File.name, File.state, File.problem, File.reachable, File.photo
+    columns = File.id, File.name, File.state, File.problem, File.reachable, File.photo, File.page
     stamps = File.length, File.modified_ns, File.sidecars
     gone, back, new = [], [], dict(present)
     for row in db.execute(File.select(*columns, *stamps).where(File.directory == directory)).fetchall():
-        file_id, name, state, problem, reachable, photo_id, *old = row
+        file_id, name, state, problem, reachable, photo_id, page, *old = row
         stamp = present.get(name := os.fsdecode(name))
-        new.pop(name, None)
+        if page == 0:  # its other pages may have outlasted this one
+            new.pop(name, None)
         if stamp is None:
             gone += [file_id] if reachable else []
         elif stamp != tuple(old) or (state in ("unreadable", "excluded") and problem != WITHHELD):
