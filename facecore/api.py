@@ -13,26 +13,14 @@ from PIL import Image, ImageOps
 
 from facecore import embedders
 from facecore.arrays import Floats, Ints, Pixels
-from facecore.detections import Detection, Detections
+from facecore.detections import Detections
 from facecore.detectors import Detector
 from facecore.networks.published import SFACE, YUNET, PublishedFile, prepared_networks
-from facecore.passes import detect_all
 from facecore.picture import Picture
 from facecore.work import finish
 
 if TYPE_CHECKING:
     from facecore.grouping.calibration import Calibration
-
-__all__ = [
-    "Descriptions",
-    "Detection",
-    "Detections",
-    "Doubt",
-    "audit_names",
-    "describe_faces",
-    "find_faces",
-    "group_faces",
-]
 
 AnyPath = str | PathLike[str]
 
@@ -146,7 +134,7 @@ def _album(photos: list[Descriptions]) -> "tuple[Floats, Floats, Ints, Calibrati
 
 def _find(picture: Picture, models: AnyPath | None, threshold: float | None) -> Detections:
     detector = _detector(_folder(models))
-    faces = detect_all(detector, picture)
+    faces = detector.detect_all(picture)
     return faces[faces.scores >= (detector.threshold if threshold is None else threshold)]
 
 

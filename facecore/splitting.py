@@ -140,7 +140,7 @@ def verification_pairs(
         members = [faces[person] for person in order[fold::folds]]
         quota = most // (2 * folds)
         turns = zip_longest(*(_own_pairs(theirs, shots, quota, random) for theirs in members))
-        same = list(islice(filter(None, chain.from_iterable(turns)), quota))
+        same: list[tuple[int, int]] = list(islice(filter(None, chain.from_iterable(turns)), quota))
         different = _mixed_pairs(members, shots, len(same), random)
         pairs += [Pair(*pair, True, fold) for pair in same[: len(different)]]
         pairs += [Pair(*pair, False, fold) for pair in different]

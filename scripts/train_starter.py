@@ -61,7 +61,7 @@ def crops(path):
 
 def training_material(data, news):
     scenes = [scene for index, scene in enumerate(labelled(data / "scenes")) if index % LEFT_OUT_EVERY]
-    photos = finish(read([*map(without_hair, news), *scenes], most_backdrops=len(news) + len(scenes)))
+    photos = finish(read([*map(without_hair, news), *scenes], most_backgrounds=len(news) + len(scenes)))
     portraits = [*labelled(data / "landmarks"), *crops(data / "crops" / "faces36.npz")]
     frontal = [chips(example.open(), spots_of(example.boxes), CHIP, CHIP_FACE) for example in portraits]
     return replace(photos, faces=np.concatenate([photos.faces] * NEWS_REPEATS + frontal))

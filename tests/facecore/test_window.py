@@ -118,10 +118,10 @@ def rings(count=600):
 def test_the_gradient_is_the_slope_of_the_loss(units):
     network, samples, batch = Network.random(2, 5, units, np.random.default_rng(1)), rings(), np.arange(50)
     network.weights = [array.astype(float) for array in network.weights]
-    loss, slopes = network.slopes(samples, batch)
+    loss, slopes = network.gradients(samples, batch)
     for array, slope in zip(network.weights, slopes, strict=True):
         array.flat[0] += 1e-6
-        assert (network.slopes(samples, batch)[0] - loss) / 1e-6 == pytest.approx(slope.flat[0], abs=1e-4)
+        assert (network.gradients(samples, batch)[0] - loss) / 1e-6 == pytest.approx(slope.flat[0], abs=1e-4)
         array.flat[0] -= 1e-6
 
 

@@ -23,9 +23,9 @@ FEWEST_FACES = 10
 MOST_PHOTOS = 1500
 MOST_BACKGROUNDS = 300  # photos kept in memory for their colours and non-faces
 MOST_CHECKS = 100  # of those, set aside to learn the threshold on
-FACE_VALUES = 4_000_000  # faces are shaken into up to MOST_COPIES copies, until they fill about this many pixels
-MOST_COPIES = 8
-SHAKE = 0.03  # outer-eye distances
+FACE_VALUES = 4_000_000  # faces are jittered into up to MOST_VARIANTS variants, until they fill about this many pixels
+MOST_VARIANTS = 8
+JITTER = 0.03  # outer-eye distances
 OTHERS_PER_PHOTO = 150
 NOT_A_FACE_IOU = 0.2
 DEFAULTS = Settings()
@@ -40,7 +40,7 @@ class _Background:
 
 
 @dataclass(frozen=True)
-class _Lesson:
+class _Samples:
     """What training keeps of one photo."""
 
     faces: Floats  # prepared windows
@@ -60,59 +60,59 @@ def train(examples: Sequence[Example], settings: Settings = DEFAULTS, seed: int 
     shuffled = [examples[index] for index in random.permutation(len(examples))]
     chosen = sorted(shuffled, key=lambda example: (not len(example.boxes), not example.complete))[:MOST_PHOTOS]
     landmarks = yield from within(0, 0.05, LandmarkRegressor.starter().adapting(chosen, seed))
-    copies = int(np.clip(FACE_VALUES // (2 * count * np.prod(settings.window_shape)), 1, MOST_COPIES))
+    variants = int(np.clip(FACE_VALUES // (2 * count * np.prod(settings.window_shape)), 1, MOST_VARIANTS))
     randoms = random.spawn(len(chosen))
 
-    def read(index: int) -> _Lesson:
-        return _lesson(chosen[index], landmarks, settings, copies, index < MOST_BACKGROUNDS, randoms[index])
+    def read(index: int) -> _Samples:
+        return _samples(chosen[index], landmarks, settings, variants, index < MOST_BACKGROUNDS, randoms[index])
 
-    lessons = yield from within(0.05, 0.3, on_every_core("Reading photos", read, range(len(chosen))))
-    backgrounds = [lesson.background for lesson in lessons if lesson.background]
+    by_photo = yield from within(0.05, 0.3, on_every_core("Reading photos", read, range(len(chosen))))
+    backgrounds = [samples.background for samples in by_photo if samples.background]
     checks = backgrounds[: max(1, min(MOST_CHECKS, len(backgrounds) // 3))]
-    fit = yield from within(0.3, 0.8, _learn_fit(lessons, backgrounds[len(checks) :] or checks, settings, random))
-    skin, not_skin = np.vstack([each.skin for each in lessons]), np.vstack([each.not_skin for each in lessons])
+    fit = yield from within(0.3, 0.8, _learn_fit(by_photo, backgrounds[len(checks) :] or checks, settings, random))
+    skin, not_skin = np.vstack([each.skin for each in by_photo]), np.vstack([each.not_skin for each in by_photo])
     detector = FacenessDetector(ColourModel(Histograms.count(AB_RANGES, skin, not_skin)), fit, landmarks)
     return (yield from within(0.8, 1, _learn_threshold(detector, checks)))
 
 
-def _lesson(
+def _samples(
     example: Example,
     landmarks: LandmarkRegressor,
     settings: Settings,
-    copies: int,
+    variants: int,
     with_background: bool,
     random: np.random.Generator,
-) -> _Lesson:
+) -> _Samples:
     picture, points = example.open(), example.points.copy()
     unknown = np.isnan(points).any(axis=(1, 2))
     points[unknown] = landmarks.points_in(picture, example.boxes[unknown])
-    shaken = np.tile(points, (copies, 1, 1))
-    shaken += random.normal(0, SHAKE, shaken.shape) * face_rectangles(shaken)[:, 2, None, None]
-    windows = face_windows(picture, shaken, settings)
+    jittered = np.tile(points, (variants, 1, 1))
+    jittered += random.normal(0, JITTER, jittered.shape) * face_rectangles(jittered)[:, 2, None, None]
+    windows = face_windows(picture, jittered, settings)
     mirrored = windows.reshape(-1, *settings.window_shape)[:, :, ::-1].reshape(windows.shape)
-    lesson = _Lesson(
+    samples = _Samples(
         np.vstack([windows, mirrored]), face_windows(picture, points_from_boxes(example.rejected), settings)
     )
     if not with_background:
-        return lesson
+        return samples
     image, scale = working_image(picture, settings)
     if has_colour(image):
         colours = chroma(image, settings.even_lighting)
         size, shrink = (colours.shape[1], colours.shape[0]), scale / SHRINK
         skin, not_skin = face_mask(size, points * shrink), ~box_mask(size, example.boxes * shrink)
-        lesson = replace(lesson, skin=colours[skin], not_skin=colours[not_skin])
+        samples = replace(samples, skin=colours[skin], not_skin=colours[not_skin])
     if example.complete:
-        return replace(lesson, background=_Background(image, example.boxes * scale))
+        return replace(samples, background=_Background(image, example.boxes * scale))
     # It may hold faces that nobody has marked, but upside down it holds no upright ones.
-    return replace(lesson, background=_Background(image.rotate(180), np.empty((0, 4))))
+    return replace(samples, background=_Background(image.rotate(180), np.empty((0, 4))))
 
 
 def _learn_fit(
-    lessons: Sequence[_Lesson], backgrounds: Sequence[_Background], settings: Settings, random: np.random.Generator
+    by_photo: Sequence[_Samples], backgrounds: Sequence[_Background], settings: Settings, random: np.random.Generator
 ) -> Training[Fit]:
     """Start from non-faces taken at random, then add in each round those that the fit so far takes for faces."""
     yield Progress("Finding the eigenfaces", 0)
-    faces, others = np.vstack([lesson.faces for lesson in lessons]), [lesson.rejected for lesson in lessons]
+    faces, others = np.vstack([samples.faces for samples in by_photo]), [samples.rejected for samples in by_photo]
     basis = Basis.of(scaled(faces, settings), settings.components)
     rounds, fit = settings.bootstrap_rounds + 1, None
     for number in range(rounds):
@@ -130,7 +130,7 @@ def _learn_fit(
 
 def _non_faces(photo: _Background, fit: Fit | None, settings: Settings, random: np.random.Generator) -> Floats:
     """The windows away from any face that `fit` likes best, or without one, a random few."""
-    found, liking = [np.empty((0, np.prod(settings.window_shape)), np.float32)], [np.empty(0)]
+    found, odds = [np.empty((0, np.prod(settings.window_shape)), np.float32)], [np.empty(0)]
     for level in pyramid(photo.image, replace(settings, tilt=0)):
         places = fit.worth_a_look(level) if fit else random.integers(np.prod(level.grid.shape[:2]), size=50)
         windows = level.windows(places)
@@ -139,8 +139,8 @@ def _non_faces(photo: _Background, fit: Fit | None, settings: Settings, random: 
         boxes = boxes_from_points(points_of(level.centres(places[best]), np.tile(level.across, (len(best), 1))))
         best = best[iou(boxes, photo.boxes).max(axis=1, initial=0) < NOT_A_FACE_IOU]
         found.append(windows[best])
-        liking.append(log_odds[best])
-    return np.vstack(found)[np.argsort(-np.concatenate(liking))[:OTHERS_PER_PHOTO]]
+        odds.append(log_odds[best])
+    return np.vstack(found)[np.argsort(-np.concatenate(odds))[:OTHERS_PER_PHOTO]]
 
 
 def _learn_threshold(detector: FacenessDetector, photos: Sequence[_Background]) -> Training[FacenessDetector]:

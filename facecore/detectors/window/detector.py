@@ -28,7 +28,7 @@ MOST_WINDOWS = 2000  # that are merged, so that a badly trained model still answ
 MOST_FACES = 500  # in one photo
 SAME_FACE, INSIDE = 0.4, 0.6  # IoU; share of the smaller box
 # The second look: across, down and log size, in tenths of a face.
-GLANCES = np.array([[0, 0, 0], [0.3, 0.3, 0.5], [-0.3, 0.3, -0.5], [0.3, -0.3, -0.5], [-0.3, -0.3, 0.5]])
+JITTERS = np.array([[0, 0, 0], [0.3, 0.3, 0.5], [-0.3, 0.3, -0.5], [0.3, -0.3, -0.5], [-0.3, -0.3, 0.5]])
 MARK = 3  # pixels of a level, each way from a window's centre
 
 
@@ -130,10 +130,10 @@ class WindowDetector(Detector):
 
     def _second_look(self, pyramid: Pyramid, spots: Floats) -> tuple[Floats, Floats]:
         """Judge each spot from several nearby windows and their mirror images: a face survives that, a fluke less."""
-        glances = moved(np.repeat(spots, len(GLANCES), axis=0), np.tile(GLANCES, (len(spots), 1)))
-        windows = pyramid.cut(glances, self.settings.size, self.settings.face)
+        jittered = moved(np.repeat(spots, len(JITTERS), axis=0), np.tile(JITTERS, (len(spots), 1)))
+        windows = pyramid.cut(jittered, self.settings.size, self.settings.face)
         outputs = (self.vote(windows) + self.vote(windows[..., ::-1]) * np.array([1, -1, 1, 1])) / 2
-        centred = moved(glances, outputs[:, 1:]).reshape(len(spots), -1, 3).mean(axis=1)
+        centred = moved(jittered, outputs[:, 1:]).reshape(len(spots), -1, 3).mean(axis=1)
         return centred, probability(outputs[:, 0].reshape(len(spots), -1).mean(axis=1))
 
 

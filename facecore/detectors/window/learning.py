@@ -28,12 +28,12 @@ from facecore.work import Progress
 
 CHIP, CHIP_FACE = 64, 34  # pixels: the square kept around each face, and the face's height in it
 SMALLEST_FACE = 16  # pixels; a smaller one teaches nothing
-BACKDROP_PIXELS = 250_000
-MOST_BACKDROPS = 200  # scanning them in every round is most of a training's time
+BACKGROUND_PIXELS = 250_000
+MOST_BACKGROUNDS = 200  # scanning them in every round is most of a training's time
 TILT = np.radians(9)
 
 LEAST_FACES, LEAST_COMPLETE, LEAST_REJECTED = 10, 3, 10
-COPIES, MOST_COPIES = 20, 60_000  # augmented windows in a round: of each face, of all faces
+VARIANTS, MOST_VARIANTS = 20, 60_000  # augmented windows in a round: of each face, of all faces
 MOST_NEW_NON_FACES = 40_000  # in a round
 VALIDATION_EVERY = 10
 NOT_THE_FACE = 0.2  # IoU
@@ -44,7 +44,7 @@ DEFAULTS = Settings()
 
 
 @dataclass(frozen=True)
-class Backdrop:
+class Background:
     """A small grey copy of a photo, to take non-faces from."""
 
     grey: Pixels
@@ -67,33 +67,33 @@ class Backdrop:
 class Material:
     faces: Pixels  # (n, CHIP, CHIP)
     rejected: Pixels  # (m, CHIP, CHIP)
-    backdrops: list[Backdrop]
+    backgrounds: list[Background]
 
 
-def read(examples: Sequence[Example], most_backdrops: int = MOST_BACKDROPS) -> Training[Material]:
-    """Open each photo once, and keep only what training needs of it. Completed photos become backdrops first."""
-    chosen = set(sorted(range(len(examples)), key=lambda index: not examples[index].complete)[:most_backdrops])
+def read(examples: Sequence[Example], most_backgrounds: int = MOST_BACKGROUNDS) -> Training[Material]:
+    """Open each photo once, and keep only what training needs of it. Completed photos become backgrounds first."""
+    chosen = set(sorted(range(len(examples)), key=lambda index: not examples[index].complete)[:most_backgrounds])
     parts = yield from on_every_core(
         "Reading photos", lambda index: _material_of(examples[index], index in chosen), range(len(examples))
     )
     faces, rejected = np.concatenate([part.faces for part in parts]), np.concatenate([part.rejected for part in parts])
-    return Material(faces, rejected, [backdrop for part in parts for backdrop in part.backdrops])
+    return Material(faces, rejected, [background for part in parts for background in part.backgrounds])
 
 
-def _material_of(example: Example, as_backdrop: bool) -> Material:
+def _material_of(example: Example, as_background: bool) -> Material:
     picture, spots = example.open(), spots_of(example.boxes)
-    backdrops = [_backdrop(picture, example)] if as_backdrop else []
+    backgrounds = [_background(picture, example)] if as_background else []
     faces = chips(picture, spots[spots[:, 2] >= SMALLEST_FACE], CHIP, CHIP_FACE)
-    return Material(faces, chips(picture, spots_of(example.rejected), CHIP, CHIP_FACE), backdrops)
+    return Material(faces, chips(picture, spots_of(example.rejected), CHIP, CHIP_FACE), backgrounds)
 
 
-def _backdrop(picture: Picture, example: Example) -> Backdrop:
-    scale = min(1, (BACKDROP_PIXELS / np.prod(picture.size)) ** 0.5)
+def _background(picture: Picture, example: Example) -> Background:
+    scale = min(1, (BACKGROUND_PIXELS / np.prod(picture.size)) ** 0.5)
     grey, boxes = np.asarray(picture.resized(scale).convert("L")), example.boxes * scale
     if not example.complete:
         # It may have faces that nobody marked. The rest is worth having: on faces alone, the networks grow credulous.
         boxes = np.vstack([boxes, WindowDetector.starter().find(Picture.of(grey))[0]])
-    return Backdrop(grey, boxes)
+    return Background(grey, boxes)
 
 
 def jittered(
@@ -132,11 +132,11 @@ def turned_over(windows: Floats, random: np.random.Generator) -> Floats:
 
 
 @dataclass
-class _Course:
+class _Ensemble:
     """Networks that see the same kind of window, and the non-faces gathered for them."""
 
     networks: list[Network]
-    anchors: Sequence[Network | None]
+    bases: Sequence[Network | None]
     size: tuple[int, int]
     face: float
     reach: float
@@ -155,8 +155,8 @@ def train(examples: Sequence[Example], settings: Settings = DEFAULTS, seed: int 
     _check_enough(len(material.faces), complete, len(material.rejected))
     landmarks = yield from within(0.1, 0.15, LandmarkRegressor.starter().adapting(examples, seed))
     starter = WindowDetector.starter() if settings.from_starter else None
-    anchor = starter if starter and starter.settings.shape == settings.shape else None
-    return (yield from within(0.15, 1, bootstrap(material, settings, landmarks, anchor, seed)))
+    base = starter if starter and starter.settings.shape == settings.shape else None
+    return (yield from within(0.15, 1, bootstrap(material, settings, landmarks, base, seed)))
 
 
 def _check_enough(faces: int, complete: int, rejected: int) -> None:
@@ -172,33 +172,33 @@ def _check_enough(faces: int, complete: int, rejected: int) -> None:
 
 
 def bootstrap(
-    material: Material, settings: Settings, landmarks: LandmarkRegressor, anchor: WindowDetector | None, seed: int
+    material: Material, settings: Settings, landmarks: LandmarkRegressor, base: WindowDetector | None, seed: int
 ) -> Training[WindowDetector]:
     """Train on random non-faces; then, round by round, add the detector's own false boxes and train on."""
     random = np.random.default_rng(seed)
     detector = _untrained(settings, landmarks, random)
-    if anchor:
-        detector = replace(detector, networks=deepcopy(anchor.networks), rejection=deepcopy(anchor.rejection))
-    courses = _courses(detector, anchor)
-    shuffled = [material.backdrops[index] for index in random.permutation(len(material.backdrops))]
+    if base:
+        detector = replace(detector, networks=deepcopy(base.networks), rejection=deepcopy(base.rejection))
+    ensembles = _ensembles(detector, base)
+    shuffled = [material.backgrounds[index] for index in random.permutation(len(material.backgrounds))]
     aside = min(MOST_CHECKS, len(shuffled) // 6) if settings.rounds else 0
-    checks, material = shuffled[:aside], replace(material, backdrops=shuffled[aside:])
-    # An anchor makes mistakes worth learning from at once, and needs no round of random non-faces.
-    rounds = [False] * (not anchor or not settings.rounds) + [True] * settings.rounds
+    checks, material = shuffled[:aside], replace(material, backgrounds=shuffled[aside:])
+    # A trained base makes mistakes worth learning from at once, and needs no round of random non-faces.
+    rounds = [False] * (not base or not settings.rounds) + [True] * settings.rounds
     share = 0.95 / len(rounds)
     for number, trained in enumerate(rounds):
         start = number * share
-        mining = _gather(material, detector, courses, trained, random)
+        mining = _gather(material, detector, ensembles, trained, random)
         yield from within(start, start + 0.4 * share, mining)
         stage = f"Learning, round {number + 1} of {len(rounds)}"
-        for course in courses[1:]:
-            for _ in _teach(course, material, "adam", DEFAULTS.epochs, random):
+        for ensemble in ensembles[1:]:
+            for _ in _fit(ensemble, material, "adam", DEFAULTS.epochs, random):
                 yield Progress(stage, start + 0.5 * share)
-        for done, loss, validation_loss in _teach(courses[0], material, settings.algorithm, settings.epochs, random):
+        for done, loss, validation_loss in _fit(ensembles[0], material, settings.algorithm, settings.epochs, random):
             yield Progress(stage, start + (0.6 + 0.4 * done) * share, loss=loss, validation_loss=validation_loss)
     if checks:
-        yield from within(0.95, 1, _temper(detector, checks, random))
-    return replace(detector, hardest=_hardest(detector, courses[0].non_faces))
+        yield from within(0.95, 1, _calibrate(detector, checks, random))
+    return replace(detector, hardest=_hardest(detector, ensembles[0].non_faces))
 
 
 def _untrained(settings: Settings, landmarks: LandmarkRegressor, random: np.random.Generator) -> WindowDetector:
@@ -209,45 +209,45 @@ def _untrained(settings: Settings, landmarks: LandmarkRegressor, random: np.rand
     return WindowDetector(settings, networks, Rejection(*stages) if settings.rejection else None, landmarks, blank[:0])
 
 
-def _courses(detector: WindowDetector, anchor: WindowDetector | None) -> list[_Course]:
-    """The voting networks' course, then the rejection stages' if there are any."""
+def _ensembles(detector: WindowDetector, base: WindowDetector | None) -> list[_Ensemble]:
+    """The voting networks' ensemble, then the rejection stages' if there are any."""
     settings = detector.settings
     describe = partial(features.describe, gradients=settings.gradients)
-    anchors = anchor.networks if anchor else [None] * settings.networks
-    courses = [_Course(detector.networks, anchors, settings.size, settings.face, 0.6, describe)]
+    bases = base.networks if base else [None] * settings.networks
+    ensembles = [_Ensemble(detector.networks, bases, settings.size, settings.face, 0.6, describe)]
     if stages := detector.rejection:
-        rests = [anchor.rejection.linear, anchor.rejection.network] if anchor and anchor.rejection else [None] * 2
+        earlier = [base.rejection.linear, base.rejection.network] if base and base.rejection else [None] * 2
         networks = [stages.linear, stages.network]
-        courses.append(_Course(networks, rests, rejection.SIZE, rejection.FACE, 1.0, rejection.describe))
-    return courses
+        ensembles.append(_Ensemble(networks, earlier, rejection.SIZE, rejection.FACE, 1.0, rejection.describe))
+    return ensembles
 
 
 def _gather(
-    material: Material, detector: WindowDetector, courses: list[_Course], trained: bool, random: np.random.Generator
+    material: Material, detector: WindowDetector, ensembles: list[_Ensemble], trained: bool, random: np.random.Generator
 ) -> Training[None]:
     """Add non-faces from every photo: the detector's mistakes once it is trained, random ones before."""
-    each = max(1, min(COPIES * len(material.faces), MOST_NEW_NON_FACES) // max(1, len(material.backdrops)))
+    each = max(1, min(VARIANTS * len(material.faces), MOST_NEW_NON_FACES) // max(1, len(material.backgrounds)))
 
-    def non_faces(job: tuple[Backdrop, np.random.Generator]) -> list[Pixels]:
-        backdrop, random = job
-        picture, faces = backdrop.view(random)
+    def non_faces(job: tuple[Background, np.random.Generator]) -> list[Pixels]:
+        background, random = job
+        picture, faces = background.view(random)
         pyramid = Pyramid(picture, detector.settings)
         if trained:
             chosen = _mistakes(detector, pyramid, each, faces, random)
         else:
-            chosen = [_clear_of(faces, _random_spots(picture.size, each, random))] * len(courses)
-        return [course.cut(pyramid, spots) for course, spots in zip(courses, chosen, strict=True)]
+            chosen = [_clear_of(faces, _random_spots(picture.size, each, random))] * len(ensembles)
+        return [ensemble.cut(pyramid, spots) for ensemble, spots in zip(ensembles, chosen, strict=True)]
 
-    jobs = list(zip(material.backdrops, random.spawn(len(material.backdrops)), strict=True))
+    jobs = list(zip(material.backgrounds, random.spawn(len(material.backgrounds)), strict=True))
     for found in (yield from on_every_core("Looking for false boxes", non_faces, jobs)):
-        for course, windows in zip(courses, found, strict=True):
-            course.non_faces.append(windows)
+        for ensemble, windows in zip(ensembles, found, strict=True):
+            ensemble.non_faces.append(windows)
 
 
 def _mistakes(
     detector: WindowDetector, pyramid: Pyramid, count: int, faces: Floats, random: np.random.Generator
 ) -> list[Floats]:
-    """For each course, the spots away from the faces that its networks take most readily for one."""
+    """For each ensemble, the spots away from the faces that its networks take most readily for one."""
     windows, candidates = detector.rejection.survivors(pyramid) if detector.rejection else (None, None)
     hardest = _clear_of(faces, detector.scan(pyramid, candidates)[0])[:count]
     if windows is None:
@@ -265,42 +265,44 @@ def _clear_of(faces: Floats, spots: Floats) -> Floats:
     return np.asarray(spots[(iou(boxes_of(spots), faces) < NOT_THE_FACE).all(axis=1)])
 
 
-def _teach(
-    course: _Course, material: Material, algorithm: str, epochs: int, random: np.random.Generator
+def _fit(
+    ensemble: _Ensemble, material: Material, algorithm: str, epochs: int, random: np.random.Generator
 ) -> Iterator[tuple[float, float, float]]:
-    """Train the course's networks side by side. Yields the share done, and their mean losses, for each epoch."""
-    samples = _samples(course, material, random)
-    pairs = zip(course.networks, course.anchors, strict=True)
-    lessons = [network.learn(samples, algorithm, epochs, random, anchor) for network, anchor in pairs]
+    """Train the ensemble's networks side by side. Yields the share done, and their mean losses, for each epoch."""
+    samples = _samples(ensemble, material, random)
+    pairs = zip(ensemble.networks, ensemble.bases, strict=True)
+    runs = [network.learn(samples, algorithm, epochs, random, base) for network, base in pairs]
     epoch = 0
-    while losses := [loss for lesson in lessons if (loss := next(lesson, None))]:
+    while losses := [loss for run in runs if (loss := next(run, None))]:
         epoch += 1
         loss, validation_loss = np.mean(losses, axis=0).tolist()
         yield epoch / epochs, loss, validation_loss
 
 
-def _samples(course: _Course, material: Material, random: np.random.Generator) -> Samples:
-    """Freshly augmented faces and non-faces. All copies of a face are on one side of the validation split."""
+def _samples(ensemble: _Ensemble, material: Material, random: np.random.Generator) -> Samples:
+    """Freshly augmented faces and non-faces. All variants of a face are on one side of the validation split."""
     chips = Stack(np.concatenate([material.faces, material.rejected]))
-    which = np.resize(random.permutation(len(chips)), min(COPIES * len(chips), MOST_COPIES))
+    which = np.resize(random.permutation(len(chips)), min(VARIANTS * len(chips), MOST_VARIANTS))
     non_faces = np.concatenate(
-        [*course.non_faces, plain_patterns(len(which) // 50 + 3, course.size, random)], dtype=np.uint8, casting="unsafe"
+        [*ensemble.non_faces, plain_patterns(len(which) // 50 + 3, ensemble.size, random)],
+        dtype=np.uint8,
+        casting="unsafe",
     )
-    total, inputs = len(which) + len(non_faces), len(course.networks[0].weights[0])
+    total, inputs = len(which) + len(non_faces), len(ensemble.networks[0].weights[0])
     described, offsets = np.empty((total, inputs), np.float32), np.zeros((total, 3), np.float32)
     for start in range(0, len(which), BATCH):
         batch = slice(start, min(start + BATCH, len(which)))
-        windows, offsets[batch] = jittered(chips, which[batch], course.size, course.face, course.reach, random)
-        described[batch] = course.describe(degraded(windows, random))
+        windows, offsets[batch] = jittered(chips, which[batch], ensemble.size, ensemble.face, ensemble.reach, random)
+        described[batch] = ensemble.describe(degraded(windows, random))
     for start in range(0, len(non_faces), BATCH):
         windows = turned_over(non_faces[start : start + BATCH].astype(np.float32), random)
-        described[len(which) + start :][:BATCH] = course.describe(degraded(windows, random))
+        described[len(which) + start :][:BATCH] = ensemble.describe(degraded(windows, random))
     is_face = np.pad(which < len(material.faces), (0, len(non_faces)))
     sources = np.concatenate([which, np.arange(len(non_faces))])
     return Samples(described, is_face, offsets, sources % VALIDATION_EVERY == 0)
 
 
-def _temper(detector: WindowDetector, checks: list[Backdrop], random: np.random.Generator) -> Training[None]:
+def _calibrate(detector: WindowDetector, checks: list[Background], random: np.random.Generator) -> Training[None]:
     """Lower the networks' answers until the worst false window of a typical unseen photo is short of a face.
 
     Faces are far commoner in training than in a scan, and the fewer the photos, the more the networks presume on that.
@@ -310,7 +312,7 @@ def _temper(detector: WindowDetector, checks: list[Backdrop], random: np.random.
         spots, outputs = detector.scan(Pyramid(view[0], detector.settings))
         return float(outputs[(iou(boxes_of(spots), view[1]) < NOT_THE_FACE).all(axis=1), 0].max(initial=-np.inf))
 
-    views = [backdrop.view(random) for backdrop in islice(cycle(checks), MOST_CHECKS)]
+    views = [background.view(random) for background in islice(cycle(checks), MOST_CHECKS)]
     typical = np.median((yield from on_every_core("Checking the threshold", worst, views)))
     for network in detector.networks:
         network.lower(max(0.0, float(typical) - TYPICAL_WORST))

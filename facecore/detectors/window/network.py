@@ -15,7 +15,7 @@ from facecore.training import Arrays
 OUTPUTS = 4  # log-odds of a face, then its offset
 TARGET = 0.9
 PATIENCE = 10  # epochs without a better validation loss
-DECAY = 3e-4  # pulls the weights towards their anchor
+DECAY = 3e-4  # pulls the weights towards those of the base network
 OFFSET_WEIGHT = 0.3
 
 
@@ -23,62 +23,62 @@ class Descent:
     """Plain gradient descent."""
 
     batch = 128
-    rate, inertia = 0.2, 0.0
+    rate, momentum = 0.2, 0.0
 
     def __init__(self, weights: list[Floats]) -> None:
         self.weights = weights
-        self.trends = [np.zeros_like(array) for array in weights]
+        self.moments = [np.zeros_like(array) for array in weights]
 
-    def step(self, slopes: list[Floats], pace: float) -> None:
-        """`pace` (0-1) scales the step, and falls as training nears its end."""
-        for array, slope, trend in zip(self.weights, slopes, self.trends, strict=True):
-            trend *= self.inertia
-            trend += slope
-            array -= pace * self.rate * trend
+    def step(self, gradients: list[Floats], schedule: float) -> None:
+        """`schedule` (0-1) scales the step, and falls as training nears its end."""
+        for array, gradient, moment in zip(self.weights, gradients, self.moments, strict=True):
+            moment *= self.momentum
+            moment += gradient
+            array -= schedule * self.rate * moment
 
 
 class Momentum(Descent):
-    rate, inertia = 0.05, 0.9
+    rate, momentum = 0.05, 0.9
 
 
 class Adam(Descent):
     """Kingma and Ba, 2015."""
 
     batch = 256
-    rate, inertia, memory = 0.003, 0.9, 0.99
+    rate, momentum, beta2 = 0.003, 0.9, 0.99
 
     def __init__(self, weights: list[Floats]) -> None:
         super().__init__(weights)
         self.squares = [np.zeros_like(array) for array in weights]
         self.steps = 0
 
-    def step(self, slopes: list[Floats], pace: float) -> None:
+    def step(self, gradients: list[Floats], schedule: float) -> None:
         self.steps += 1
-        rate = pace * self.rate * (1 - self.memory**self.steps) ** 0.5 / (1 - self.inertia**self.steps)
-        for array, slope, trend, square in zip(self.weights, slopes, self.trends, self.squares, strict=True):
+        rate = schedule * self.rate * (1 - self.beta2**self.steps) ** 0.5 / (1 - self.momentum**self.steps)
+        for array, gradient, moment, square in zip(self.weights, gradients, self.moments, self.squares, strict=True):
             # The small addend keeps idle weights' averages out of the subnormal range, where arithmetic is slow.
-            slope += 1e-12
-            trend += (1 - self.inertia) * (slope - trend)
-            square += (1 - self.memory) * (slope * slope - square)
-            array -= rate * trend / (np.sqrt(square) + 1e-6)
+            gradient += 1e-12
+            moment += (1 - self.momentum) * (gradient - moment)
+            square += (1 - self.beta2) * (gradient * gradient - square)
+            array -= rate * moment / (np.sqrt(square) + 1e-6)
 
 
 class Rprop(Descent):
-    """Resilient backpropagation (Riedmiller and Braun, 1993): a stride per weight, from the gradient's sign alone."""
+    """Resilient backpropagation (Riedmiller and Braun, 1993): a step size per weight, from the gradient's sign."""
 
     batch = sys.maxsize  # signs are too noisy on anything less than the whole set
 
     def __init__(self, weights: list[Floats]) -> None:
         super().__init__(weights)
-        self.strides = [np.full_like(array, 0.003) for array in weights]
+        self.sizes = [np.full_like(array, 0.003) for array in weights]
 
-    def step(self, slopes: list[Floats], pace: float) -> None:
-        for array, slope, last, stride in zip(self.weights, slopes, self.trends, self.strides, strict=True):
-            agreement = np.sign(slope) * last
-            stride *= np.select([agreement > 0, agreement < 0], [1.2, 0.5], 1)
-            np.clip(stride, 1e-6, 0.1, out=stride)
-            last[:] = np.sign(slope) * (agreement >= 0)
-            array -= stride * last
+    def step(self, gradients: list[Floats], schedule: float) -> None:
+        for array, gradient, last, size in zip(self.weights, gradients, self.moments, self.sizes, strict=True):
+            agreement = np.sign(gradient) * last
+            size *= np.select([agreement > 0, agreement < 0], [1.2, 0.5], 1)
+            np.clip(size, 1e-6, 0.1, out=size)
+            last[:] = np.sign(gradient) * (agreement >= 0)
+            array -= size * last
 
 
 OPTIMISERS: dict[str, type[Descent]] = {"adam": Adam, "momentum": Momentum, "descent": Descent, "rprop": Rprop}
@@ -118,25 +118,25 @@ class Network:
         return self._hidden(features) @ self.weights[-2] + self.weights[-1]
 
     def learn(
-        self, samples: Samples, algorithm: str, epochs: int, random: np.random.Generator, anchor: "Network | None"
+        self, samples: Samples, algorithm: str, epochs: int, random: np.random.Generator, base: "Network | None"
     ) -> Iterator[tuple[float, float]]:
         """Train in place, yielding each epoch's training and validation loss. The best validated weights stay.
 
-        Weights decay towards `anchor`'s, in small steps, so that it is not forgotten; without one, towards zero.
+        Weights decay towards `base`'s, in small steps, so that it is not forgotten; without one, towards zero.
         """
         optimiser = OPTIMISERS[algorithm](self.weights)
         training, validation = np.flatnonzero(~samples.validation), np.flatnonzero(samples.validation)
-        rests = anchor.weights if anchor else [np.zeros_like(array) for array in self.weights]
-        pace, decay = (0.1, 30 * DECAY) if anchor else (1.0, DECAY)
+        priors = base.weights if base else [np.zeros_like(array) for array in self.weights]
+        schedule, decay = (0.1, 30 * DECAY) if base else (1.0, DECAY)
         best_loss, best_epoch, best = np.inf, 0, self.weights
         for epoch in range(epochs):
             batches = np.array_split(random.permutation(training), max(1, len(training) // optimiser.batch))
             losses = []
             for index, batch in enumerate(batches):
-                loss, slopes = self.slopes(samples, batch)
-                for slope, array, rest in zip(slopes[::2], self.weights[::2], rests[::2], strict=True):
-                    slope += decay * (array - rest)
-                optimiser.step(slopes, pace * (1 - (epoch + index / len(batches)) / epochs))
+                loss, gradients = self.gradients(samples, batch)
+                for gradient, array, prior in zip(gradients[::2], self.weights[::2], priors[::2], strict=True):
+                    gradient += decay * (array - prior)
+                optimiser.step(gradients, schedule * (1 - (epoch + index / len(batches)) / epochs))
                 losses.append(loss)
             validation_loss = self._loss(self(samples.features[validation]), samples, validation)[0]
             if validation_loss < best_loss:
@@ -151,16 +151,16 @@ class Network:
         """Make every answer that much less sure of a face."""
         self.weights[-1][0] = np.float16(self.weights[-1][0] - log_odds)
 
-    def slopes(self, samples: Samples, batch: Ints) -> tuple[float, list[Floats]]:
+    def gradients(self, samples: Samples, batch: Ints) -> tuple[float, list[Floats]]:
         """The loss on a batch, and its gradient for each array of weights."""
         features = samples.features[batch]
         hidden = self._hidden(features)
         loss, errors = self._loss(hidden @ self.weights[-2] + self.weights[-1], samples, batch)
-        slopes = [hidden.T @ errors, errors.sum(axis=0)]
+        gradients = [hidden.T @ errors, errors.sum(axis=0)]
         if len(self.weights) > 2:
             errors = errors @ self.weights[-2].T * (1 - hidden**2 if self.units == "tanh" else hidden > 0)
-            slopes = [features.T @ errors, errors.sum(axis=0), *slopes]
-        return loss, slopes
+            gradients = [features.T @ errors, errors.sum(axis=0), *gradients]
+        return loss, gradients
 
     def _hidden(self, features: Floats) -> Floats:
         if len(self.weights) == 2:

@@ -73,12 +73,6 @@ def _faceness(method: Method) -> Detector:
     return FacenessDetector.load(method.trained)
 
 
-def _no_detector(_: Method) -> Detector:
-    from facecore.detectors.none import NoDetector
-
-    return NoDetector()
-
-
 def _sface(method: Method) -> Embedder:
     from facecore.embedders.sface import SFace
 
@@ -111,7 +105,7 @@ _BUILT_IN = (
     ),
     Model("window", "Window network (built in)", "detector", _window, trained_kind="window", untrained_title="Starter"),
     Model("faceness", "Faceness (built in)", "detector", _faceness, trained_kind="faceness"),
-    Model(NO_DETECTOR, "Nothing: I bring my own boxes", "detector", _no_detector),
+    Model(NO_DETECTOR, "Nothing: I bring my own boxes", "detector", lambda method: Detector()),
     Model("sface", "SFace", "embedder", _sface, SFACE, "eigenfaces"),
     Model("eigenfaces", "Eigenfaces (built in)", "embedder", _eigenfaces),
     Model("buffalo_l", "buffalo_l", "embedder", _arcface, BUFFALO_L, None, _BUFFALO_TERMS, Preprocessing()),

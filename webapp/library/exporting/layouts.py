@@ -30,7 +30,7 @@ def _photos(
     if not export.options.pictures:
         return labels.for_files(export, photo_ids, frame)
     photos = []
-    for photo, data in pictures.copies(export, photo_ids):
+    for photo, data in pictures.upright_photos(export, photo_ids):
         photos.append(photo)
         yield f"{folder}/{photo.file_name}", data
     return photos

@@ -78,7 +78,7 @@ def _copy(path: Path, photo: Photo, covered: list[FaceLabel]) -> tuple[str, byte
     return extension, pictures.encode(image, extension)
 
 
-def copies(export: Export, photo_ids: list[int]) -> Iterator[tuple[PhotoLabels, bytes]]:
+def upright_photos(export: Export, photo_ids: list[int]) -> Iterator[tuple[PhotoLabels, bytes]]:
     """Each photo as a picture that any loader reads the same way, with the labels for that picture."""
     made = _from_originals(export, upright(export, photo_ids), lambda path, photo, _: _copy(path, photo, []))
     return ((upright_copy(labels, extension), data) for labels, (extension, data) in made)

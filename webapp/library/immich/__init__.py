@@ -1,1 +1,1 @@
-"""Being a companion to Immich: taking its names, and sending corrections back."""
+"""Working beside Immich: taking its names, and sending corrections back."""
