@@ -238,6 +238,6 @@ def test_watching_takes_in_what_comes_and_goes(library, folder, monkeypatch):
             raise KeyboardInterrupt
         changes.pop(0)()
 
-    monkeypatch.setattr("webapp.cli.commands.add.time", SimpleNamespace(sleep=pause, strftime=str))
+    monkeypatch.setattr("webapp.cli.scanning.time", SimpleNamespace(sleep=pause, strftime=str))
     assert run(library, "add", "--watch", folder).exit_code == 0
     assert [photo.availability for photo in Photo.select().order_by(Photo.id)] == ["offline", "online"]

@@ -88,7 +88,5 @@ class ExportedAlbum(Album):
 
 def test_everything_comes_back(library, monkeypatch):
     monkeypatch.setattr(test_data_rules, "Album", ExportedAlbum)
-    monkeypatch.setattr(
-        "webapp.cli.commands.import_.scanner", type("Idle", (), {"run": lambda _: (step for step in ())})
-    )
+    monkeypatch.setattr("webapp.cli.exchange.scanner", type("Idle", (), {"run": lambda _: (step for step in ())}))
     test_data_rules.test_the_rules_hold_through_any_sequence(library, monkeypatch)

@@ -122,8 +122,11 @@ def test_opening_a_photo_notices_that_its_drive_has_gone_or_come_back(library, c
         assert {photo.availability for photo in Photo.select()} == {availability}
 
 
-def test_the_library_option_may_follow_the_command_and_a_typo_makes_no_library(library, tmp_path):
-    result = run(library, "search", "Ann", "--library", tmp_path / "typo")
+@pytest.mark.parametrize(
+    "words", ["search Ann", "user list", "user password Ann", "user role Ann admin", "user remove Ann"]
+)
+def test_the_library_option_may_follow_the_command_and_a_typo_makes_no_library(library, tmp_path, words):
+    result = run(library, *words.split(), "--library", tmp_path / "typo")
     assert "There is no library in" in result.stderr
     assert not (tmp_path / "typo").exists()
 

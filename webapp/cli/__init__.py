@@ -1,8 +1,7 @@
-"""The `facealbum` command. The modules in `commands/` are imported only when they are needed."""
+"""The `facealbum` command. A module is imported only when one of its commands is needed."""
 
 import importlib
 import io
-import pkgutil
 import signal
 import sys
 import threading
@@ -13,27 +12,28 @@ from typing import Any
 import click
 from platformdirs import user_data_path
 
-from webapp.cli import commands
 from webapp.errors import explained
 from webapp.words import readable
 
-# These commands share a module. Any other module holds the one command that it is named after.
-SHARED = {"backup": "upkeep", "restore": "upkeep", "check": "upkeep", "user": "accounts", "token": "accounts"}
-SHARED |= dict.fromkeys(("set", "scheme", "attribute"), "datasets")
+COMMANDS = {
+    "scanning": ("serve", "add"),
+    "queries": ("search", "audit", "report"),
+    "exchange": ("import", "export", "detect", "immich"),
+    "datasets": ("set", "scheme", "attribute"),
+    "models": ("train", "network"),
+    "upkeep": ("backup", "restore", "check", "user", "token"),
+}
+MODULE_OF = {name: module for module, names in COMMANDS.items() for name in names}
 
 
 class Commands(click.Group):
-    def _modules(self) -> dict[str, str]:
-        names = (found.name for found in pkgutil.iter_modules(commands.__path__))
-        return {name.rstrip("_"): name for name in names if name not in SHARED.values()} | SHARED
-
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(self._modules())
+        return sorted(MODULE_OF)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if not (module := self._modules().get(cmd_name)):
+        if cmd_name not in MODULE_OF:
             return None
-        found = vars(importlib.import_module(f"{commands.__name__}.{module}")).values()
+        found = vars(importlib.import_module(f"{__name__}.{MODULE_OF[cmd_name]}")).values()
         return next(one for one in found if isinstance(one, click.Command) and one.name == cmd_name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -17,10 +17,8 @@ def list_sets() -> None:
     """List each set with its threshold and size."""
     common.library(must_exist=True)
     for summary in proposals.summaries():
-        one, size = (
-            summary.proposal_set,
-            f"{counted(summary.boxes, 'box', 'boxes')} in {counted(summary.photos, 'photo')}",
-        )
+        one = summary.proposal_set
+        size = f"{counted(summary.boxes, 'box', 'boxes')} in {counted(summary.photos, 'photo')}"
         click.echo(f"{one.name}\tthreshold {one.threshold:g}\t{size}, {summary.above_threshold:,} above the threshold")
 
 

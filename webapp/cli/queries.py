@@ -1,3 +1,6 @@
+"""The commands that print what a library holds."""
+
+import json
 import os
 import sys
 from pathlib import Path
@@ -7,6 +10,10 @@ import click
 from webapp.cli import common
 from webapp.errors import UserError
 from webapp.library import search
+from webapp.library.catalog import doubts
+from webapp.library.datasets import report
+from webapp.library.exchange import doubt_table
+from webapp.library.identities import audit
 from webapp.library.search import by_photo
 
 
@@ -19,7 +26,7 @@ from webapp.library.search import by_photo
     help="Find the person whose face is the largest in this photo.",
 )
 @click.option("-0", "--null", is_flag=True, help="End each path with a NUL, for xargs -0.")
-def command(words: tuple[str, ...], like: Path | None, null: bool) -> None:
+def search_photos(words: tuple[str, ...], like: Path | None, null: bool) -> None:
     """Print the paths of the photos that match, newest first, one a line.
 
     \b
@@ -51,3 +58,33 @@ def command(words: tuple[str, ...], like: Path | None, null: bool) -> None:
     for file in search.matching_files(where, faces):
         out.write(os.fsencode(file.path) + (b"\0" if null else b"\n"))
     out.flush()
+
+
+@click.command("audit")
+@click.option("--again", is_flag=True, help="Check again, though only the last check's doubts were answered since.")
+def print_doubts(again: bool) -> None:
+    """Print the doubts about names as CSV, the likeliest first.
+
+    It checks the names that you or another program gave, and changes none of them. Settle the doubts under People.
+    """
+    common.library(must_exist=True)
+    if again or not audit.is_current():
+        common.show_progress(audit.check_names())
+    sys.stdout.buffer.writelines(line.encode(errors="surrogateescape") for line in doubt_table.lines())
+    sys.stdout.buffer.flush()
+    click.echo(doubts.summary() or "No name looks doubtful.", err=True)
+
+
+@click.command("report")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for a script.")
+def print_report(as_json: bool) -> None:
+    """Count the data set: faces by state, size, person and attribute, photos, doubts, and each account's work."""
+    common.library(must_exist=True)
+    if as_json:
+        click.echo(json.dumps(report.as_json(), indent=2))
+        return
+    for title, columns, rows in filter(lambda table: table.rows, report.tables().values()):
+        widths = [max(len(str(cell)) for cell in column) for column in zip(columns, *rows, strict=True)]
+        specs = [f"{'>' if isinstance(cell, int) else '<'}{width}" for cell, width in zip(rows[0], widths, strict=True)]
+        lines = ("  ".join(map(format, row, specs)).rstrip() for row in (columns, *rows))
+        click.echo("\n  ".join([title, *lines]) + "\n")

@@ -1,14 +1,61 @@
-"""Who may use a library."""
+"""Looking after a library: backups, checks, and who may use it."""
 
 import sys
+from pathlib import Path
 
 import click
 
 from webapp.cli import common
 from webapp.errors import UserError
 from webapp.library.accounts import accounts, credentials, local_token
+from webapp.library.catalog import overview
+from webapp.library.upkeep import backups, checkup
+from webapp.words import readable
 
 ROLE = click.Choice(accounts.ROLES)
+
+
+@click.command()
+@click.argument("out", required=False, type=click.Path(path_type=Path))
+def backup(out: Path | None) -> None:
+    """Write the library to one ZIP file, and print its path. Safe while the server runs.
+
+    It holds all decisions, accounts, trained models and uploaded photos, but not the photos in your own folders.
+    OUT is a file or a folder; the default is the library's `backups` folder.
+    """
+    library = common.library(must_exist=True)
+    if out is None:
+        out = library.backups
+        out.mkdir(exist_ok=True)
+    target = out / backups.suggested_name() if out.is_dir() else out
+    if not target.parent.is_dir():
+        raise UserError(f"There is no folder {target.parent}.")
+    if target.exists() and not backups.is_backup(target):
+        raise UserError(f"{target} exists and is not a backup, so it is left alone.")
+    backups.write(library, target)
+    click.echo(readable(target))
+
+
+@click.command()
+@click.argument("backup", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore(backup: Path) -> None:
+    """Make the library what a backup holds. Safe while the server runs.
+
+    The library as it stands is backed up first, and its accounts stay as they are.
+    """
+    click.echo(" ".join(backups.restore(common.unopened_library(), backup)))
+
+
+@click.command()
+def check() -> None:
+    """Verify the library and rebuild its cache of previews. Exits with 1 if something is damaged."""
+    report = checkup.Report()
+    common.show_progress(checkup.check(common.library(must_exist=True), report))
+    for line in report.mended:
+        click.echo(line)
+    if report.faults:
+        raise UserError("\n".join(report.faults))
+    click.echo(f"All is well. {overview.in_a_sentence()}")
 
 
 @click.group()
@@ -39,7 +86,7 @@ def add(name: str, role: str | None) -> None:
 @user.command("list")
 def list_accounts() -> None:
     """List the accounts and their roles."""
-    common.library()
+    common.library(must_exist=True)
     for account in accounts.active():
         click.echo(f"{account.name}\t{account.role}")
 
@@ -48,7 +95,7 @@ def list_accounts() -> None:
 @click.argument("name")
 def password(name: str) -> None:
     """Set a new password, and sign the account out everywhere."""
-    common.library()
+    common.library(must_exist=True)
     accounts.set_password(accounts.named(name), _password())
 
 
@@ -57,7 +104,7 @@ def password(name: str) -> None:
 @click.argument("role", type=ROLE)
 def set_role(name: str, role: str) -> None:
     """Change what an account may do."""
-    common.library()
+    common.library(must_exist=True)
     accounts.set_role(accounts.named(name), role)
 
 
@@ -65,7 +112,7 @@ def set_role(name: str, role: str) -> None:
 @click.argument("name")
 def remove(name: str) -> None:
     """Remove an account. Its decisions stay."""
-    common.library()
+    common.library(must_exist=True)
     accounts.remove(accounts.named(name))
 
 

@@ -1,1 +1,0 @@
-"""Thin commands over the use cases. Each module has one, called `command`."""
