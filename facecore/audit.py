@@ -24,17 +24,17 @@ from facecore.grouping.summaries import Summaries
 from facecore.work import Work, between, finish
 
 NOBODY = -1
-TEMPERATURE = 0.45  # scales the pair scorer's log odds
+TEMPERATURE = 0.5  # scales the pair scorer's log odds; chosen so that the chances come true on swapped names
 ALTERNATIVES = 8  # a wrong name stands in place of one of about this many others
 PLAUSIBLE = -1.0  # the log odds from which another person is suggested
 USUAL_SHARE, USUAL_WEIGHT = 0.03, 50  # the share of wrong names that is assumed, and how many faces that counts for
 EXCEPTION = 0.01  # the chance of a mirror or a collage, or of a wrong date
 TWO_NAMES = -5.0  # the prior log odds that two names are one person's
-TWO_PEOPLE = -1.0  # and that a look is a second person's
+TWO_PEOPLE = -3.0  # and that some faces which are alike are a second person's, and not another age of the first
 MIXED = 0.25  # a name with this share of others' faces is not merged with any
 LISTED = 0.03  # the least chance that is worth a look
 SAME_PICTURE = 0.15  # of the cosine distance between two faces that are just alike
-RIVALS, ROUNDS, SAMPLE = 6, 4, 200
+RIVALS, ROUNDS, SAMPLE = 6, 3, 200
 SOMEONE = 3  # so many faces that are alike are a person, and no chance likeness
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from facecore.work import finish
 from tests.builders import make_face, make_photo, run, scan, snapshot
-from tests.crowd import add_faces, look
+from tests.crowd import add_faces, group, look
 from tests.support import DATA, needs_photos
 from webapp.errors import ConflictError
 from webapp.library.catalog import doubts, people, photos
@@ -273,3 +273,11 @@ def test_eight_wrong_labels_and_a_split_identity_head_the_audit_of_a_data_set(li
     _imported(library, tmp_path, "posed", relabel)
     kinds = Counter(row["kind"] for row in csv.DictReader(StringIO(run(library, "audit").stdout)))
     assert kinds == {"someone-else": 8, "two-names": 1}
+
+
+def test_a_doubted_face_attracts_no_guesses(library, family):
+    filed("Ann", 9, 4)
+    audited()
+    more = add_faces(9, 5)
+    group(library)
+    assert person("Ann") not in {Face.get_by_id(face).group for face in more}
