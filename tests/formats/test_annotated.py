@@ -247,6 +247,21 @@ def test_xmp_that_states_a_property_twice_is_read_and_copied(tmp_path, suffix):
         assert [face.name for face in opened.labels()] == ["Di"]
 
 
+def test_a_new_caption_replaces_its_repeats_but_not_a_place_of_the_same_name(tmp_path):
+    path = save_turned(tmp_path / "a.jpg", 1)
+    old = dict.fromkeys(("dc.description", "dc.title"), {"x-default": "Paris"}) | {"photoshop.City": "Paris"}
+    path.with_suffix(".xmp").write_bytes(xmp.serialise(old))
+    written = xmp.parse(annotated.sidecar(open_photo(path), Annotations(caption="Honeymoon")))
+    assert written == {"dc.description": {"x-default": "Honeymoon"}, "photoshop.City": "Paris"}
+
+
+def test_the_copy_of_a_photo_that_was_marked_as_undated_comes_back_undated(tmp_path):
+    dated = write_copy(save_turned(tmp_path / "a.jpg", 1), ADA, date=DATE)
+    undated = write_copy(dated, Annotations(dated_by_hand=True))
+    assert open_photo(undated).capture_date() is None
+    assert open_photo(write_copy(undated, ADA, date=DATE)).capture_date().start == DATE.start
+
+
 def save_plain(path, image):
     image.save(path)
 

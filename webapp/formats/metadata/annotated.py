@@ -29,6 +29,7 @@ from webapp.formats.stills.images import MAX_BYTES, OpenedPhoto
 NAME_STAYS = "It holds the name of a hidden or forgotten person where that cannot be taken out."
 # These describe the file's own bytes, such as a depth map or a motion photo's clip, and mean nothing in a sidecar.
 _ABOUT_THE_BYTES = re.compile(r"(G[A-Z]\w+|Container|Device|hdrgm|HDRGainMap)\.")
+_LIKE_A_CAPTION = re.compile("description|caption|comment|title|headline|notes", re.IGNORECASE)
 _STALE = ("tiff.Orientation", OUR_ORIENTATION, "xmpNote.HasExtendedXMP", "photoshop.SidecarForExtension")
 
 
@@ -94,8 +95,8 @@ def copy(opened: Described, known: Annotations) -> Copy:
     # The camera's own date is left as it wrote it, with its time zone.
     held = opened.own_date() or dates.from_metadata(opened.embedded.saved)
     date = known.date if known.dated_by_hand or known.date != held else None
-    if date:
-        _put_date(packet, date, by_hand=False)
+    if date or known.dated_by_hand:
+        _put_date(packet, date, known.dated_by_hand)
     packet = redaction.xmp(packet)
     made = None
     if photo:
@@ -190,8 +191,9 @@ def _put_caption(packet: Xmp, opened: Described, caption: str | None) -> set[str
         return set()
     outdated = {xmp.text(packet, CAPTION_KEYS[0]), xmp.text(opened.embedded.xmp, CAPTION_KEYS[0]), opened.caption()}
     # Programs repeat a caption in several fields, and each prefers another.
-    for key in [key for key in xmp.properties(packet) if xmp.text(packet, key) in outdated - {""}]:
-        xmp.put(packet, key, None)
+    for key in filter(_LIKE_A_CAPTION.search, xmp.properties(packet)):
+        if xmp.text(packet, key) in outdated - {""}:
+            xmp.put(packet, key, None)
     xmp.put(packet, CAPTION_KEYS[0], {"x-default": caption} if caption else None)
     return outdated - {caption}
 

@@ -107,8 +107,8 @@ class Described:
         """When it was taken, by its metadata or else by what lies around it; see `date_from_outside`."""
         if stated := self._date_in(self.sidecar.xmp):
             return stated
-        if xmp.text(self.sidecar.xmp, OUR_DATE) == UNDATED:
-            return None
+        if UNDATED in (xmp.text(self.sidecar.xmp, OUR_DATE), xmp.text(self.embedded.xmp, OUR_DATE)):
+            return self._date_in(self.embedded.xmp) if OUR_DATE not in self.sidecar.xmp else None
         if own := self.own_date():
             return own
         outside = date_from_outside(self.path, folders) if self.path else None
