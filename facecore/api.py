@@ -15,7 +15,7 @@ from facecore import embedders
 from facecore.arrays import Floats, Ints, Pixels
 from facecore.detections import Detections
 from facecore.detectors import Detector
-from facecore.networks.published import SFACE, YUNET, PublishedFile, prepared_networks
+from facecore.networks import SFACE, YUNET, PublishedFile, prepared_networks
 from facecore.picture import Picture
 from facecore.work import finish
 

@@ -249,7 +249,7 @@ def test_xmp_that_states_a_property_twice_is_read_and_copied(tmp_path, suffix):
 
 def test_a_new_caption_replaces_its_repeats_but_not_a_place_of_the_same_name(tmp_path):
     path = save_turned(tmp_path / "a.jpg", 1)
-    old = dict.fromkeys(("dc.description", "dc.title"), {"x-default": "Paris"}) | {"photoshop.City": "Paris"}
+    old = {key: {"x-default": "Paris"} for key in ("dc.description", "dc.title")} | {"photoshop.City": "Paris"}
     path.with_suffix(".xmp").write_bytes(xmp.serialise(old))
     written = xmp.parse(annotated.sidecar(open_photo(path), Annotations(caption="Honeymoon")))
     assert written == {"dc.description": {"x-default": "Honeymoon"}, "photoshop.City": "Paris"}

@@ -1,6 +1,7 @@
 """Probability tables over two measurements, and the one that says how much a pixel's colour speaks for a face."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -29,7 +30,7 @@ class Histograms:
     other: Floats
 
     @classmethod
-    def count(cls, ranges: Floats, face: Floats, other: Floats) -> "Histograms":
+    def count(cls, ranges: Floats, face: Floats, other: Floats) -> Self:
         """From pairs (n, 2) measured on faces and pairs (m, 2) measured elsewhere."""
         counts = (np.bincount(bins_of(pairs, ranges), minlength=BINS**2) for pairs in (face, other))
         return cls(ranges, *(count.reshape(BINS, BINS).astype(np.float32) for count in counts))
@@ -73,14 +74,11 @@ def has_colour(image: Image.Image) -> bool:
     return bool(np.sqrt((untold**2).mean()) > GREY_SPREAD)
 
 
-@dataclass(frozen=True)
-class ColourModel:
-    histograms: Histograms
-
+class ColourModel(Histograms):
     def peak(self) -> tuple[Floats, Floats]:
         """The mean (2,) and covariance (2, 2) of the upper part of the table's peak, in a and b."""
-        table, centres = self.histograms.table.ravel(), self.histograms.centres.reshape(-1, 2)
-        weights = np.where(table >= PEAK_SHARE * table.max(), self.histograms.face.ravel(), 0) + 1e-9
+        table, centres = self.table.ravel(), self.centres.reshape(-1, 2)
+        weights = np.where(table >= PEAK_SHARE * table.max(), self.face.ravel(), 0) + 1e-9
         bin_width = centres[1, 1] - centres[0, 1]
         covariance = np.cov(centres.T, aweights=weights, bias=True) + np.eye(2) * bin_width**2
         return np.average(centres, axis=0, weights=weights), covariance
@@ -88,14 +86,14 @@ class ColourModel:
     def gaussian(self) -> Floats:
         """A smooth stand-in for the table, of the same shape and height."""
         mean, covariance = self.peak()
-        offsets = self.histograms.centres - mean
+        offsets = self.centres - mean
         distances = (offsets @ np.linalg.inv(covariance) * offsets).sum(axis=-1)
-        return np.asarray(self.histograms.table.max() * np.exp(-distances / 2), dtype=np.float32)
+        return np.asarray(self.table.max() * np.exp(-distances / 2), dtype=np.float32)
 
     def map(self, image: Image.Image, kind: str, even_lighting: bool) -> Floats | None:
         """How like skin each pixel of `chroma` is, 1 being typical; None if the photo or the model knows no colour."""
-        if not self.histograms.face.any() or not has_colour(image):
+        if not self.face.any() or not has_colour(image):
             return None
-        table = self.gaussian() if kind == "gaussian" else self.histograms.table
-        typical = np.average(table, weights=self.histograms.face)
-        return self.histograms.look_up(table / typical, chroma(image, even_lighting))
+        table = self.gaussian() if kind == "gaussian" else self.table
+        typical = np.average(table, weights=self.face)
+        return self.look_up(table / typical, chroma(image, even_lighting))

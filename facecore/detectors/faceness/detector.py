@@ -201,7 +201,7 @@ class FacenessDetector(Detector):
             path,
             prefixed("settings", asdict(self.settings))
             | prefixed("levels", {"threshold": self.threshold, "cut": self.cut})
-            | prefixed("colours", asdict(self.colours.histograms))
+            | prefixed("colours", asdict(self.colours))
             | prefixed("basis", asdict(self.fit.basis))
             | prefixed("histograms", asdict(self.fit.histograms))
             | prefixed("fit", weights)
@@ -214,7 +214,7 @@ class FacenessDetector(Detector):
         settings = Settings(**plain(part("settings", arrays)))
         basis, histograms = Basis(**part("basis", arrays)), Histograms(**part("histograms", arrays))
         return cls(
-            ColourModel(Histograms(**part("colours", arrays))),
+            ColourModel(**part("colours", arrays)),
             FITS[settings.fit](basis, settings, histograms, **part("fit", arrays)),
             LandmarkRegressor.from_arrays(part("landmarks", arrays)),
             **plain(part("levels", arrays)),

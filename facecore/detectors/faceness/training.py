@@ -9,7 +9,7 @@ from PIL import Image
 
 from facecore.alignment import box_mask, boxes_from_points, face_mask, face_rectangles, points_from_boxes
 from facecore.arrays import Floats
-from facecore.detectors.faceness.colour import AB_RANGES, SHRINK, ColourModel, Histograms, chroma, has_colour
+from facecore.detectors.faceness.colour import AB_RANGES, SHRINK, ColourModel, chroma, has_colour
 from facecore.detectors.faceness.detector import FacenessDetector, Maps, working_image
 from facecore.detectors.faceness.fit import FITS, Basis, Fit, face_windows, points_of, pyramid, scaled
 from facecore.detectors.faceness.settings import Settings
@@ -71,7 +71,7 @@ def train(examples: Sequence[Example], settings: Settings = DEFAULTS, seed: int 
     checks = backgrounds[: max(1, min(MOST_CHECKS, len(backgrounds) // 3))]
     fit = yield from within(0.3, 0.8, _learn_fit(by_photo, backgrounds[len(checks) :] or checks, settings, random))
     skin, not_skin = np.vstack([each.skin for each in by_photo]), np.vstack([each.not_skin for each in by_photo])
-    detector = FacenessDetector(ColourModel(Histograms.count(AB_RANGES, skin, not_skin)), fit, landmarks)
+    detector = FacenessDetector(ColourModel.count(AB_RANGES, skin, not_skin), fit, landmarks)
     return (yield from within(0.8, 1, _learn_threshold(detector, checks)))
 
 

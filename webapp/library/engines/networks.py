@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from facecore.embedders.arcface import PIXEL_RANGES, ArcFace, Preprocessing, UnsuitableNetworkError
-from facecore.networks.published import PublishedFile
+from facecore.networks import PublishedFile
 from webapp.database import db
 from webapp.errors import NotFoundError, UserError
 from webapp.library.core import settings

@@ -8,7 +8,7 @@ from typing import Literal
 from facecore.detectors import Detector
 from facecore.embedders import Embedder
 from facecore.embedders.arcface import ArcFace, Preprocessing
-from facecore.networks.published import BUFFALO_L, SFACE, YUNET, PublishedFile, prepared_networks
+from facecore.networks import BUFFALO_L, SFACE, YUNET, PublishedFile, prepared_networks
 from webapp.library.core import settings
 
 NO_DETECTOR = "none"

@@ -94,7 +94,7 @@ def table(detector: FacenessDetector, model: str, name: str) -> Pixels:
 
     The first measurement runs across and the second up.
     """
-    histograms = detector.colours.histograms if model == "colour" else detector.fit.histograms
+    histograms = detector.colours if model == "colour" else detector.fit.histograms
     if name == "smooth":
         values = detector.colours.gaussian() if model == "colour" else detector.fit.table
     else:
