@@ -25,10 +25,11 @@ from facecore.work import Work, between, finish
 
 NOBODY = -1
 TEMPERATURE = 0.5  # scales the pair scorer's log odds; chosen so that the chances come true on swapped names
-ALTERNATIVES = 8  # a wrong name stands in place of one of about this many others
+ALTERNATIVES = 4  # a wrong name stands in place of one of about this many others
 PLAUSIBLE = -1.0  # the log odds from which another person is suggested
-USUAL_SHARE, USUAL_WEIGHT = 0.03, 50  # the share of wrong names that is assumed, and how many faces that counts for
-EXCEPTION = 0.01  # the chance of a mirror or a collage, or of a wrong date
+USUAL_SHARES = np.array([0.03, 0.003])  # of faces that are filed under another's name, and that are strangers
+USUAL_WEIGHT = 100  # how many faces that assumption counts for
+EXCEPTION = 0.01  # the chance of a mirror or a collage, of a wrong date, or of a face that is past recognising
 TWO_NAMES = -5.0  # the prior log odds that two names are one person's
 TWO_PEOPLE = -3.0  # and that some faces which are alike are a second person's, and not another age of the first
 MIXED = 0.25  # a name with this share of others' faces is not merged with any
@@ -118,15 +119,18 @@ class _Verdict(NamedTuple):
     chances: Floats  # that the name is wrong
     suggested: Ints  # who it is in that case, or NOBODY
     resembles: Bools  # it looks like someone else, however well it fits its own name
+    shares: Floats  # (2,): how many of them seem to be another named person's, and a stranger's
 
     @classmethod
-    def of(cls, own: Floats, others: Floats, rivals: Ints, wrong_share: float) -> "_Verdict":
-        """From the log odds (n,) of its own name, and those (n, k) of the people in `rivals` (n, k)."""
-        prior = np.log(wrong_share / (1 - wrong_share) / ALTERNATIVES)
-        wrong = prior + np.logaddexp.reduce(others, axis=1, initial=0) - own
+    def of(cls, own: Floats, others: Floats, rivals: Ints, shares: Floats) -> "_Verdict":
+        """From the log odds (n,) of its own name, those (n, k) of the people in `rivals` (n, k), and prior shares."""
+        own = np.logaddexp(own, np.log(EXCEPTION))  # some faces cannot be recognised at all
+        mixed_up, stranger = np.logaddexp.reduce(others, axis=1) + np.log(shares[0] / ALTERNATIVES), np.log(shares[1])
+        chances, top = _chance(np.logaddexp(mixed_up, stranger) - own), others.max(axis=1)
         best = np.take_along_axis(rivals, others.argmax(axis=1)[:, None], axis=1)[:, 0]
-        top = others.max(axis=1)
-        return cls(_chance(wrong), np.where(top > PLAUSIBLE, best, NOBODY), top > 0)
+        found = np.array([chances @ _chance(mixed_up - stranger), chances @ _chance(stranger - mixed_up)])
+        shares = (found + USUAL_WEIGHT * USUAL_SHARES) / (len(own) + USUAL_WEIGHT)
+        return cls(chances, np.where(top > PLAUSIBLE, best, NOBODY), top > 0, shares)
 
 
 def _chance(log_odds: Floats) -> Floats:
@@ -230,7 +234,7 @@ def _stray_looks(faces: Summaries, names: Names, looks: _Looks, same: Ints, scor
     own = np.where(is_main, np.where(has_heir, 0, np.inf), fit)
     own[(sizes < 2) | (np.bincount(labels, names.kept) > 0)] = np.inf
     others = _odds(sets, wholes, rivals, usable, scorer)
-    moved = _Verdict.of(own, others, rivals, USUAL_SHARE)
+    moved = _Verdict.of(own, others, rivals, USUAL_SHARES)
     # Where the largest look is another's, the next one is the person, and not a second one.
     is_second = (sizes >= SOMEONE) & ~np.isin(owners, owners[is_main & (moved.chances > 0.5)])
     second = np.where(is_second, _chance(TWO_PEOPLE - own), 0)
@@ -250,7 +254,7 @@ def _judge(
         is_look = np.arange(len(sets)) >= count
         return sets, np.where(is_look, (sets.sizes > 2 * SOMEONE) & (sets.sizes < sets.sizes[owners]), sets.sizes > 0)
 
-    trusted, share = ~strays[looks.labels], USUAL_SHARE
+    trusted, shares = ~strays[looks.labels], USUAL_SHARES
     sets, attested = known(trusted)
     columns = np.flatnonzero(attested)[_nearest(faces, sets[attested], RIVALS)]
     rivals = owners[columns]
@@ -269,11 +273,11 @@ def _judge(
         others = _odds(faces, sets, columns, allowed & attested[columns], scorer)
         # Someone who is elsewhere in the photo is not this face, as far as that other face's name can be believed.
         face, other = beside.T
-        taken = np.log(EXCEPTION + _Verdict.of(fit, others, rivals, share).chances[other]).clip(max=0)
+        taken = np.log(EXCEPTION + _Verdict.of(fit, others, rivals, shares).chances[other]).clip(max=0)
         np.add.at(fit, face, taken * (people[other] == people[face]))
         np.add.at(others, face, taken[:, None] * (people[other, None] == rivals[face]))
-        verdict = _Verdict.of(fit, others, rivals, share)
-        share = min((verdict.chances.sum() + USUAL_SHARE * USUAL_WEIGHT) / (len(faces) + USUAL_WEIGHT), 0.5)
+        verdict = _Verdict.of(fit, others, rivals, shares)
+        shares = verdict.shares
         trusted = ~strays[looks.labels] & (verdict.chances < 0.5)
         sets, attested = known(trusted)
     return verdict
