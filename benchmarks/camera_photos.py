@@ -6,7 +6,9 @@ import re
 
 from PIL import ExifTags, Image, ImageDraw, ImageFilter
 
-SERIES = 12  # near-copies of each photo
+# The steps of a quantisation table that still show when a JPEG is decoded at a quarter of its size.
+STEPS = (1, 2, 4, 6, 9, 11, 13, 15, 20, 22, 24, 26)
+SERIES = len(STEPS)  # near-copies of each photo
 BUSY_SIZES = ((4032, 3024), (3264, 2448), (3024, 4032), (4608, 3456), (6000, 4000))
 _DATE = re.compile(rb"\d{4}([:-])\d\d\1\d\d[ T]\d\d:\d\d:\d\d")
 
@@ -20,17 +22,17 @@ def series(folder, originals, copies, dated=True):
         folder.mkdir()
         for original in originals:
             content = bytearray(original.read_bytes())
-            at = _first_table(content) + 1
-            for copy in range(copies):
+            at = _first_table(content)
+            for copy, step in enumerate(STEPS[:copies]):
                 changed = content.copy()
-                changed[at + copy % 60] = content[at + copy % 60] % 250 + 1 + copy // 60
+                changed[at + step] = content[at + step] % 250 + 1
                 changed = _taken_at(copy, changed) if dated else _DATE.sub(b" " * 19, changed)
                 (folder / f"{copy:02} {original.name}").write_bytes(changed)
     return folder
 
 
 def _taken_at(second, jpeg):
-    when = f"2020:06:01 12:{second // 60:02}:{second % 60:02}"
+    when = f"2020:06:01 12:00:{second:02}"
     dated, count = _DATE.subn(when.encode(), jpeg)
     if count:
         return dated

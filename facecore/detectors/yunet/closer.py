@@ -27,7 +27,7 @@ MONOCHROME_ENLARGING, MOST_ENLARGED_PIXELS = 1.4, 16_000_000
 
 FAINT_HINT, HINT, CLEAR_HINT = 0.005, 0.015, 0.15  # the least scores: at a quarter, at half size, and of a larger face
 # Hints followed for each megapixel, the best first: a limit for photos that are all gravel or leaves.
-MOST_FAINT_HINTS, MOST_HINTS, MOST_IN_WHOLE_SCAN = 200, 12, 100
+MOST_FAINT_HINTS, MOST_HINTS, MOST_IN_WHOLE_SCAN = 200, 15, 150
 SMALL_FACE, SURROUNDINGS = 32, 40
 FAR_AWAY = 40  # beside a face under this height there may be others that gave no hint
 SHEET_COLUMNS, SHEET_CUTS = 4, 64
@@ -47,8 +47,8 @@ def candidates(views: Views, picture: Picture, known: Floats) -> Detections:
         # The size of a faint hint says little.
         near = _around(views, image, far[far.boxes[:, 3] < 2 * SMALL_FACE], SURROUNDINGS, MOST_FAINT_HINTS)
         found = concatenated(found, _followed(views, image, near, MOST_HINTS))
-    if _any_far_away(settled := np.concatenate([known, found.boxes[found.scores >= CONVINCING]])):
-        near = apart_from(settled, _scan(views, image, HINT))
+    if _any_far_away(np.concatenate([known, found.boxes[found.scores >= CONVINCING]])):
+        near = apart_from(known, _scan(views, image, HINT))
         found = concatenated(found, _followed(views, image, near, MOST_IN_WHOLE_SCAN))
     return moved(distinct(apart_from(known, found)), back)
 
@@ -94,7 +94,9 @@ def _around(
 ) -> Detections:
     """What is seen in a square around each of the best hints. The squares are scanned side by side, on sheets."""
     centres, found = _centres(hints)[np.argsort(-hints.scores, kind="stable")], []
-    for shift in (0, 0.5):  # the best hint of each spot, also where a spot lies across a line of the grid
+    # The best hint in each cell of a grid. Faint ones are so many that a second grid thins them out along its lines.
+    least, shifts = (HINT, (0, 0.5)) if enlarging == 1 else (CANDIDATE, (0,))
+    for shift in shifts:
         centres = centres[np.sort(np.unique((2 * centres / side + shift) // 1 @ (1, 1j), return_index=True)[1])]
     centres = centres[: ceil(most * image.width * image.height / 1e6)]
     for start in range(0, len(centres), SHEET_CUTS):
@@ -105,12 +107,12 @@ def _around(
             row, column = divmod(index, SHEET_COLUMNS)
             sheet.paste(image.crop((x, y, x + side, y + side)), (column * side, row * side))
         sheet = sheet.resize((grid * side * enlarging).tolist(), Image.Resampling.BILINEAR)
-        seen = views.scan_part(sheet, (0, 0, *sheet.size), HINT if enlarging == 1 else CANDIDATE)
+        seen = views.scan_part(sheet, (0, 0, *sheet.size), least)
         seen = moved(seen, np.full(2, 1 / enlarging))
         places = (_centres(seen) // side).astype(int).clip(0, grid - 1)
-        shifts = corners.take(places @ (1, SHEET_COLUMNS), axis=0, mode="clip") - places * side
-        boxes = np.hstack([seen.boxes[:, :2] + shifts, seen.boxes[:, 2:]])
-        found.append(faces_of(boxes, seen.scores, five_of(seen) + shifts[:, None]))
+        offsets = corners.take(places @ (1, SHEET_COLUMNS), axis=0, mode="clip") - places * side
+        boxes = np.hstack([seen.boxes[:, :2] + offsets, seen.boxes[:, 2:]])
+        found.append(faces_of(boxes, seen.scores, five_of(seen) + offsets[:, None]))
     return concatenated(*found)
 
 
