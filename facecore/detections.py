@@ -35,11 +35,12 @@ class Detections:
 
     @classmethod
     def none(cls) -> "Detections":
-        return cls(np.empty((0, 4)), np.empty(0), np.empty((0, 3, 2)))
+        return cls(np.empty((0, 4)), np.empty(0), np.empty((0, 3, 2)), np.empty((0, 5, 2)))
 
     @classmethod
     def joined(cls, *groups: "Detections") -> "Detections":
-        """The faces of one or more groups, in that order."""
+        """The faces of any number of groups, in that order."""
+        groups = groups or (cls.none(),)
         fives = [faces.five_points for faces in groups if faces.five_points is not None]
         columns = zip(*((faces.boxes, faces.scores, faces.points) for faces in groups), strict=True)
         boxes, scores, points = map(np.concatenate, columns)

@@ -168,14 +168,15 @@ def test_the_closer_pass_finds_faces_40_pixels_high_in_a_photo_of_any_shape(yune
 
 
 @needs_networks
+@pytest.mark.parametrize("heights", [(40, 60, 90), (130, 190, 250)])
 @pytest.mark.parametrize("mode", ["RGB", "L"])
-def test_the_closer_pass_loses_no_face_at_the_borders_of_its_parts(yunet, mode):
-    photo = Image.fromarray(data.rocket()).resize((4000, 1000))
+def test_the_closer_pass_loses_no_face_at_the_borders_of_its_parts(yunet, mode, heights):
+    spread = heights[-1] / 90
+    photo = Image.fromarray(data.rocket()).resize((round(4000 * spread), round(1000 * spread)))
     for number in range(27):
-        side = round(200 * (40, 60, 90)[number % 3] / ASTRONAUT_BOX[3])
-        photo.paste(
-            astronaut().resize((side, side), box=(125, 25, 325, 225)), (20 + 143 * number, 50 + 200 * (number % 4))
-        )
+        side = round(200 * heights[number % 3] / ASTRONAUT_BOX[3])
+        corner = round(spread * (20 + 143 * number)), round(spread * (50 + 200 * (number % 4)))
+        photo.paste(astronaut().resize((side, side), box=(125, 25, 325, 225)), corner)
     faces = yunet.detect_closer(Picture.of(photo.convert(mode)), np.empty((0, 4)))
     assert (faces.scores >= yunet.threshold).sum() == 27
 

@@ -3,6 +3,7 @@
 Where a face is too small for it, the network still gives a faint hint. So the photo is scanned at a quarter of its
 size, the surroundings of the hints at half size, and those of the hints that are left at full size. Only a photo that
 turns out to have small faces is scanned whole at half size, which finds those that gave no hint at first.
+Sizes are in pixels of the photo at half size.
 """
 
 from dataclasses import replace
@@ -15,11 +16,10 @@ from PIL import Image, ImageStat
 from facecore.arrays import Floats
 from facecore.detections import Detections
 from facecore.detectors.yunet.upright import SURE
-from facecore.detectors.yunet.views import CANDIDATE, DOUBTFUL, Views, concatenated, distinct, faces_of, five_of, moved
+from facecore.detectors.yunet.views import CANDIDATE, DOUBTFUL, Views, distinct, moved
 from facecore.geometry import parts_of
 from facecore.picture import CLOSER_SCALE, Picture
 
-# Sizes are in pixels of the photo at half size.
 # The network runs faster on parts that fit the processor's cache. A small face lies whole in one of them.
 PART, OVERLAP = 576, 32
 MONOCHROME = 4  # levels by which the colours of a black-and-white photo vary, at most
@@ -41,15 +41,15 @@ def candidates(views: Views, picture: Picture, known: Floats) -> Detections:
     image = _copy_to_scan(picture)
     back = np.divide(picture.size, image.size)
     known = known / np.tile(back, 2)
-    far = apart_from(known, moved(_scan(views, picture.reduced(image, 2), FAINT_HINT), np.full(2, 2)))
+    far = apart_from(known, moved(_scan(views, picture.reduced(image, 2), FAINT_HINT), 2))
     found = far[(far.scores >= WORTH_A_LOOK) & (far.boxes[:, 3] >= SMALL_FACE)]
-    if not _any_far_away(known):
+    if not (known[:, 3] < FAR_AWAY).any():
         # The size of a faint hint says little.
         near = _around(views, image, far[far.boxes[:, 3] < 2 * SMALL_FACE], SURROUNDINGS, MOST_FAINT_HINTS)
-        found = concatenated(found, _followed(views, image, near, MOST_HINTS))
-    if _any_far_away(np.concatenate([known, found.boxes[found.scores >= CONVINCING]])):
+        found = Detections.joined(found, _followed(views, image, near, MOST_HINTS))
+    if (np.concatenate([known, found.boxes[found.scores >= CONVINCING]])[:, 3] < FAR_AWAY).any():
         near = apart_from(known, _scan(views, image, HINT))
-        found = concatenated(found, _followed(views, image, near, MOST_IN_WHOLE_SCAN))
+        found = Detections.joined(found, _followed(views, image, near, MOST_IN_WHOLE_SCAN))
     return moved(distinct(apart_from(known, found)), back)
 
 
@@ -61,10 +61,6 @@ def discounted(faces: Detections) -> Detections:
 def apart_from(known: Floats, faces: Detections) -> Detections:
     """The faces that are neither one of the known boxes nor a part of one."""
     return faces[np.delete(np.arange(len(faces)), parts_of(faces.boxes, known, 0.5)[:, 0])]
-
-
-def _any_far_away(boxes: Floats) -> bool:
-    return bool((boxes[:, 3] < FAR_AWAY).any())
 
 
 def _copy_to_scan(picture: Picture) -> Image.Image:
@@ -81,7 +77,7 @@ def _followed(views: Views, image: Image.Image, seen: Detections, most: int) -> 
     heights = seen.boxes[:, 3]
     is_unsure = (seen.scores >= CLEAR_HINT) & (heights > 0.75 * SMALL_FACE) & (heights < 2 * SMALL_FACE)
     larger = apart_from(seen.boxes[seen.scores >= SURE], seen[is_unsure])
-    found = concatenated(
+    found = Detections.joined(
         seen[heights >= SMALL_FACE],
         _around(views, image, seen[heights < SMALL_FACE], SMALL_FACE, most, enlarging=2),
         _around(views, image, larger, 2 * SMALL_FACE, most / 4, enlarging=2),
@@ -107,13 +103,11 @@ def _around(
             row, column = divmod(index, SHEET_COLUMNS)
             sheet.paste(image.crop((x, y, x + side, y + side)), (column * side, row * side))
         sheet = sheet.resize((grid * side * enlarging).tolist(), Image.Resampling.BILINEAR)
-        seen = views.scan_part(sheet, (0, 0, *sheet.size), least)
-        seen = moved(seen, np.full(2, 1 / enlarging))
+        seen = moved(views.seen_in(sheet, least), 1 / enlarging)
         places = (_centres(seen) // side).astype(int).clip(0, grid - 1)
-        offsets = corners.take(places @ (1, SHEET_COLUMNS), axis=0, mode="clip") - places * side
-        boxes = np.hstack([seen.boxes[:, :2] + offsets, seen.boxes[:, 2:]])
-        found.append(faces_of(boxes, seen.scores, five_of(seen) + offsets[:, None]))
-    return concatenated(*found)
+        origins = corners.take(places @ (1, SHEET_COLUMNS), axis=0, mode="clip")
+        found.append(moved(seen, offsets=origins - places * side))
+    return Detections.joined(*found)
 
 
 def _scan(views: Views, image: Image.Image, least: float) -> Detections:
@@ -121,8 +115,8 @@ def _scan(views: Views, image: Image.Image, least: float) -> Detections:
     starts = (range(0, max(side - OVERLAP, 1), PART - OVERLAP) for side in image.size)
     for left, top in product(*starts):
         end = min(left + PART, image.width), min(top + PART, image.height)
-        found.append(views.scan_part(image, (left, top, *end), least))
-    return concatenated(*found)
+        found.append(moved(views.seen_in(image.crop((left, top, *end)), least), offsets=(left, top)))
+    return Detections.joined(*found)
 
 
 def _centres(faces: Detections) -> Floats:

@@ -14,17 +14,7 @@ from facecore.arrays import Floats, Pixels
 from facecore.detections import Detections
 from facecore.detectors import Detector
 from facecore.detectors.yunet import closer, upright
-from facecore.detectors.yunet.views import (
-    DOUBTFUL,
-    Views,
-    blended,
-    concatenated,
-    distinct,
-    faces_of,
-    five_of,
-    no_faces,
-    tilts_of,
-)
+from facecore.detectors.yunet.views import DOUBTFUL, Views, blended, distinct, faces_of, five_of, tilts_of
 from facecore.landmarks import LandmarkRegressor
 from facecore.picture import CLOSER_SCALE, Picture
 from facecore.schemes import FIVE_SHAPE, THREE_FROM_FIVE
@@ -67,7 +57,7 @@ class YuNet(Detector):
         return upright.is_plainly_upright(faces)
 
     def upright_turn(self, picture: Picture, faces: Detections) -> int:
-        return upright.quarter_turns(self._views, picture, faces if len(faces) else no_faces())
+        return upright.quarter_turns(self._views, picture, faces)
 
     def points_in(self, picture: Picture, boxes: Floats) -> Floats:
         points = super().points_in(picture, boxes)
@@ -96,13 +86,13 @@ class YuNet(Detector):
         seen = self._views.scan(picture, scale)
         if far is None and short_side > LARGE_FACE and not 0 < self._largest(seen) < LARGE_FACE:
             far = self._views.scan(picture, scale / 4)
-        seen = distinct(concatenated(seen, far)) if far else seen
+        seen = distinct(Detections.joined(seen, far)) if far else seen
         heights = seen.boxes[:, 3]
         noticed = (seen.scores >= 0.5) & (heights * scale < SMALL_FACE) & (heights > BYSTANDER * self._largest(seen))
         if (seen.scores >= self.threshold).sum() >= CROWD or self._any_holds_up(picture, seen[noticed], scale):
             is_enough_at_hand = scale < 1 / 4 and picture.scale_at_hand >= 1.5 * scale  # the closer pass does the rest
             scale = min(2 * scale, 1 / 4 if is_enough_at_hand else LARGEST_SCALE)
-            seen = distinct(concatenated(seen, self._views.scan(picture, scale)))
+            seen = distinct(Detections.joined(seen, self._views.scan(picture, scale)))
         return seen, min(scale, 1)
 
     def _any_holds_up(self, picture: Picture, faces: Detections, scale: float) -> bool:

@@ -9,7 +9,7 @@ from PIL import Image
 
 from facecore.arrays import Bools, Floats
 from facecore.detections import Detections
-from facecore.detectors.yunet.views import Views, blended, concatenated, distinct, faces_of, five_of, tilts_of
+from facecore.detectors.yunet.views import Views, blended, distinct, faces_of, five_of, tilts_of
 from facecore.picture import Picture
 
 SURE = 0.87  # a face that is tilted by 45 degrees or more seldom scores this much, and a clear, level one seldom less
@@ -25,7 +25,6 @@ UPRIGHT_VOTES = 4  # times as much: people lie down more often than photos do
 LEEWAY = np.radians(25)  # from lying flat; a head that leans by 55 degrees asks for no turn
 LEAST_SIZE = 1 / 14  # of the short side, all faces together: one small face may be a poster, or someone lying down
 SCAN_PIXELS = 400_000
-_TRANSPOSES = {1: Image.Transpose.ROTATE_270, 2: Image.Transpose.ROTATE_180, 3: Image.Transpose.ROTATE_90}
 
 
 def best_turn(views: Views, picture: Picture, box: Floats, tilts: Floats = EIGHTHS, scale: float = 1) -> Detections:
@@ -60,7 +59,7 @@ def levelled(views: Views, picture: Picture, faces: Detections, scale: float) ->
     level.scores[:] = np.where(steep[chosen], level.scores, faces.scores[chosen])
     order = np.arange(len(faces))
     order[chosen[better]] = len(faces) + np.flatnonzero(better)
-    return concatenated(faces, level)[order]
+    return Detections.joined(faces, level)[order]
 
 
 def votes(faces: Detections) -> Floats:
@@ -90,9 +89,9 @@ def quarter_turns(views: Views, picture: Picture, faces: Detections) -> int:
     scale = picture.overview_scale
     overview = picture.roughly(scale / 2 if np.prod(picture.size) * scale**2 > SCAN_PIXELS else scale)
     copies = (overview, overview.reduce(4))
-    seen = distinct(concatenated(*(_scan(views, picture, copy, turn) for copy in copies for turn in _TRANSPOSES)))
+    seen = distinct(Detections.joined(*(_scan(views, picture, copy, turn) for copy in copies for turn in (1, 2, 3))))
     if len(seen := seen[seen.scores >= LIKELY]):
-        faces = distinct(concatenated(faces, straightened(views, picture, seen, tilts_of(seen), scale)))
+        faces = distinct(Detections.joined(faces, straightened(views, picture, seen, tilts_of(seen), scale)))
     turn = int(votes(faces).argmax())
     sizes = faces.boxes[_asking(faces)[:, turn], 2:].max(axis=1)
     return turn if sizes.sum() >= LEAST_SIZE * min(picture.size) else 0
@@ -100,8 +99,8 @@ def quarter_turns(views: Views, picture: Picture, faces: Detections) -> int:
 
 def _scan(views: Views, picture: Picture, copy: Image.Image, turn: int) -> Detections:
     """What is seen in a copy that is turned clockwise, in pixels of the picture as it is."""
-    turned = copy.transpose(_TRANSPOSES[turn])
-    seen = views.scan_part(turned, (0, 0, *turned.size))
+    turned = copy.rotate(-90 * turn, expand=True)
+    seen = views.seen_in(turned)
     corners = np.stack([seen.boxes[:, :2], seen.boxes[:, :2] + seen.boxes[:, 2:]], axis=1)
     points = np.concatenate([corners, five_of(seen)], axis=1) / np.array(turned.size)
     for _ in range(turn):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from facecore.alignment import mapped
@@ -36,14 +37,13 @@ class Views:
     def scan(self, picture: Picture, scale: float) -> Detections:
         """The faces seen at one scale, in pixels of the full-size picture."""
         image = picture.roughly(scale)
-        return distinct(moved(self.scan_part(image, (0, 0, *image.size)), np.divide(picture.size, image.size)))
+        return distinct(moved(self.seen_in(image), np.divide(picture.size, image.size)))
 
-    def scan_part(self, image: Image.Image, part: tuple[int, int, int, int], least: float = CANDIDATE) -> Detections:
-        """All that is seen between left, top, right and bottom, repeats included, in pixels of the image."""
-        left, top, right, bottom = part
-        part = left, top, right + (left - right) % 32, bottom + (top - bottom) % 32
-        _, found = self.run(np.asarray(image if part == (0, 0, *image.size) else image.crop(part))[None], least)
-        return moved(found, np.ones(2), (left, top)) if left or top else found
+    def seen_in(self, image: Image.Image, least: float = CANDIDATE) -> Detections:
+        """All that is seen, repeats included, in pixels of the image."""
+        width, height = (side + -side % STRIDES[-1] for side in image.size)
+        padded = image if image.size == (width, height) else image.crop((0, 0, width, height))
+        return self.run(np.asarray(padded)[None], least)[1]
 
     def look(self, picture: Picture, boxes: Floats, tilts: Floats, scale: float = 1, side: int = TILE) -> Looks:
         """Look at each box (n, 4) in a mirror, turned so that a face with that tilt (n,) is level.
@@ -94,10 +94,6 @@ def faces_of(boxes: Floats, scores: Floats, five: Floats) -> Detections:
     return Detections(boxes, scores, THREE_FROM_FIVE @ five, five)
 
 
-def no_faces() -> Detections:
-    return faces_of(np.empty((0, 4)), np.empty(0), np.empty((0, 5, 2)))
-
-
 def five_of(faces: Detections) -> Floats:
     assert faces.five_points is not None
     return faces.five_points
@@ -109,10 +105,10 @@ def tilts_of(faces: Detections) -> Floats:
     return np.asarray(np.arctan2(down[:, 0], down[:, 1]))
 
 
-def moved(faces: Detections, factors: Floats, offset: tuple[int, int] = (0, 0)) -> Detections:
-    """Scaled along x and y, then shifted."""
-    boxes = faces.boxes * np.tile(factors, 2) + np.array([*offset, 0, 0])
-    return faces_of(boxes, faces.scores, five_of(faces) * factors + np.array(offset))
+def moved(faces: Detections, factors: ArrayLike = 1, offsets: ArrayLike = 0) -> Detections:
+    """Scaled along x and y, then shifted: all alike, or each by its own offset (n, 2)."""
+    boxes = np.hstack([faces.boxes[:, :2] * factors + offsets, faces.boxes[:, 2:] * factors])
+    return faces_of(boxes, faces.scores, (five_of(faces).swapaxes(0, 1) * factors + offsets).swapaxes(0, 1))
 
 
 def blended(first: Detections, second: Detections) -> Detections:
@@ -121,10 +117,6 @@ def blended(first: Detections, second: Detections) -> Detections:
     boxes = first.boxes + weights[:, None] * (second.boxes - first.boxes)
     five = five_of(first) + weights[:, None, None] * (five_of(second) - five_of(first))
     return faces_of(boxes, (first.scores + second.scores) / 2, five)
-
-
-def concatenated(*groups: Detections) -> Detections:
-    return Detections.joined(no_faces(), *groups)
 
 
 def distinct(faces: Detections) -> Detections:

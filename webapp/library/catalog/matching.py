@@ -145,12 +145,13 @@ def original_of(library: Library, new: Look, shot: str, found_date: list[str] | 
     lost = Photo.first_where(
         "picture_digest = ? AND availability = 'offline'", picture_digest(new.likeness, new.duration)
     )
-    if lost and (new.duration or _has_detail(new) or _difference(new, Look.of(library, lost)) == 0):
+    if lost and (new.duration or _has_detail(new) or _are_identical(new, Look.of(library, lost))):
         return lost
     differences = {}
     for photo_id, only_identical in _candidates(new, shot, _shot_at(found_date))[:MOST_COMPARED]:
-        difference = _difference(new, Look.of(library, photo := Photo.get_by_id(photo_id)))
-        if difference <= (0 if only_identical else LARGEST_DIFFERENCE):
+        if _are_identical(new, old := Look.of(library, photo := Photo.get_by_id(photo_id))):
+            return photo
+        if not only_identical and (difference := _difference(new, old)) <= LARGEST_DIFFERENCE:
             differences[photo] = difference
     return min(differences, key=differences.__getitem__, default=None)  # two shots of a burst may both be close enough
 
@@ -198,23 +199,22 @@ def _has_detail(look: Look) -> bool:
     return bool((np.hypot(*np.gradient(inner)) > 2).mean() >= LEAST_DETAIL)
 
 
-def _difference(first: Look, second: Look) -> float:
-    """The largest difference anywhere between two thumbnails, in grey levels. It is 0 only if they are identical.
+def _are_identical(first: Look, second: Look) -> bool:
+    """A thumbnail that was compressed another way up never is, so the likeness stands in for it."""
+    is_turned_twin = bool(second.turn) and first.likeness == second.likeness and _has_detail(first)
+    return bool(first.thumbnail and second.thumbnail) and (first.thumbnail == second.thumbnail or is_turned_twin)
 
-    A thumbnail that was compressed another way up never is, so the likeness stands in for it.
-    """
+
+def _difference(first: Look, second: Look) -> float:
+    """The largest difference anywhere between two thumbnails, in grey levels."""
     if not (first.thumbnail and second.thumbnail):
         return np.inf
-    if first.thumbnail == second.thumbnail or (
-        second.turn and first.likeness == second.likeness and _has_detail(first)
-    ):
-        return 0
     images = first.image(), second.image()
     scale = min(DETAIL_SIDE, *(max(image.size) for image in images)) / max(images[0].size)
     size = max(3, round(images[0].width * scale)), max(3, round(images[0].height * scale))
     one, other = _smoothed(images[0], first.size, size), _smoothed(images[1], second.size, size)
     # Thumbnails are out of step by a fraction of a pixel, which shows at edges. A pixel may match any neighbour.
-    return max(1, _beyond_neighbours(one, other), _beyond_neighbours(other, one))
+    return max(_beyond_neighbours(one, other), _beyond_neighbours(other, one))
 
 
 def _smoothed(thumbnail: Image.Image, photo_size: Size, size: Size) -> Floats:
