@@ -28,13 +28,13 @@ on("click", "[data-invert]", () => {
 });
 on("click", "[data-clear]", () => selectAll(false));
 on("click", "[data-ask]", () => location.assign(`${urlFor("asking.index")}?${selected()[0].name}=${values(selected())}`));
-on("click", "[data-similar]", () => location.assign(urlFor("naming.similar", selected()[0].value)));
+on("click", "[data-similar]", () => location.assign(urlFor("people.similar", selected()[0].value)));
 onKey("o Shift+Enter", () => (focused() ?? selected()[0])?.closest(".face-cell, .person-card, .match").querySelector("a").click());
 
 // Completion puts first whoever looks like the selected faces.
 document.addEventListener("album:selection", () => {
   const input = document.getElementById("face-name");
-  if (input && !input.closest("dialog").open) input.dataset.complete = `${urlFor("naming.complete")}?face=${values(selected().slice(0, 50))}`;
+  if (input && !input.closest("dialog").open) input.dataset.complete = `${urlFor("people.complete")}?face=${values(selected().slice(0, 50))}`;
 });
 on("focusin", "#person-name, #face-name", (input) => input.select());
 

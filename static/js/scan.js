@@ -17,7 +17,7 @@ export async function runScan() {
   const panel = document.getElementById("scan");
   while (again) {
     again = false;
-    const response = await fetch(urlFor("scan.advance"), { method: "POST", headers: { "HX-Request": "true" } }).catch(() => null);
+    const response = await fetch(urlFor("frame.advance_scan"), { method: "POST", headers: { "HX-Request": "true" } }).catch(() => null);
     const text = response?.ok ? await response.text().catch(() => null) : null;
     if (text === null) {
       again = !response || response.ok || response.status >= 500;

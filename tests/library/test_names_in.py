@@ -59,9 +59,10 @@ def test_a_folder_for_each_person_is_added_and_named(library, people_folders):
     assert "no subfolder" in run(library, "import", people_folders / "Ann (2)", "--names-from-folders").stderr
 
 
-def test_the_page_and_the_api_take_a_folder_for_each_person(library, client, people_folders):
+@pytest.mark.parametrize("path", ["{}", '"{}"'], ids=["typed", "copied from a file manager"])
+def test_the_page_and_the_api_take_a_folder_for_each_person(library, client, people_folders, path):
     assert "no subfolder" in client.post("/labels/folders", data={"path": str(people_folders / "Ann (2)")}).text
-    address = client.post("/labels/folders", data={"path": str(people_folders)}).location
+    address = client.post("/labels/folders", data={"path": path.format(people_folders)}).location
     asked = {"path": str(people_folders), "preview": True}
     assert "being found" in client.get(address).text
     assert client.post("/api/v1/import/folders", json=asked).status_code == 409

@@ -17,7 +17,8 @@ from webapp.library.sources import folders
 from webapp.models import Directory, Face, Person, Photo
 
 # These manage the library as a whole, or show what its annotators once did.
-WHOLE_LIBRARY = ("folders.", "history.", "api.history.", "settings.", "accounts.", "scan.", "train.")
+WHOLE_LIBRARY = ("folders.", "history.", "api.history.", "settings.", "accounts.", "train.")
+WHOLE_LIBRARY += ("frame.advance_scan", "frame.dismiss_scan_summary", "frame.retry_scan")
 
 
 def test_no_route_reaches_an_excluded_photo_face_or_person(library, app, client, tmp_path):

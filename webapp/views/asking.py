@@ -10,10 +10,10 @@ from webapp.formats.stills.images import UnreadablePhoto
 from webapp.library.annotating import asking
 from webapp.library.catalog import previews
 from webapp.library.catalog.photos import OfflineError
-from webapp.views import selection
 from webapp.views.access import ANYONE, account, requires
 from webapp.views.common import as_id, done, fetch, ids, library
 from webapp.views.local_access import is_loopback
+from webapp.views.photo_lists import selection, selection_fields
 
 blueprint = Blueprint("asking", __name__)
 
@@ -27,7 +27,7 @@ def index() -> str:
     if ids("face"):
         faces = asking.among(ids("face"))
     else:
-        faces = asking.in_photos(selection.chosen()) if selection.as_given() else asking.of_groups(ids("person"))
+        faces = asking.in_photos(selection()) if selection_fields() else asking.of_groups(ids("person"))
     return render_template(
         "asking/index.html",
         faces=faces,

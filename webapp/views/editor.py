@@ -1,27 +1,28 @@
-"""One photo: looking at it, and marking its faces."""
+"""One photo or video: looking at it, and marking its faces."""
 
 from functools import partial
 from typing import Any
 
-from flask import Blueprint, Response, redirect, render_template, request, url_for
+from flask import Blueprint, Response, redirect, render_template, request, send_file, url_for
 from werkzeug.wrappers import Response as BaseResponse
 
 from facecore import alignment
-from webapp.errors import ConflictError, UserError
+from webapp.errors import ConflictError, NotFoundError, UserError
 from webapp.formats.labels import as_box, as_points
 from webapp.library import search
 from webapp.library.annotating import claims, marking, redetection
-from webapp.library.catalog import captions, photos, previews, rows, suggestions, visible
+from webapp.library.catalog import captions, photos, previews, rows, suggestions, videos, visible
 from webapp.library.engines import methods
 from webapp.library.sources import folders
-from webapp.models import Photo
-from webapp.views import videos
+from webapp.models import Face, Photo
 from webapp.views.access import may, requires
 from webapp.views.common import as_id, as_number, done, ids, library
 
 blueprint = Blueprint("editor", __name__)
 
 MOST_PATHS = 20
+# What a browser may be able to play as it is. It does not play a file that is declared as QuickTime.
+BROWSER_TYPES = {".mp4": "video/mp4", ".m4v": "video/mp4", ".mov": "video/mp4", ".webm": "video/webm"}
 
 
 def _query() -> str | None:
@@ -40,7 +41,7 @@ def show(photo_id: int) -> str:
         claims.claim([photo.id])
     files = photos.files_of(photo, MOST_PATHS)
     folders.notice_changes(files)
-    render = partial(render_template, "editor/photo.html") if photo.duration is None else videos.player
+    render = partial(render_template, "editor/photo.html") if photo.duration is None else _player
     faces = rows.faces_in(photo, also=chosen if may("annotator") else None, marking=editing)
     found = rows.in_rows([face for face in faces if face.live]) if photo.duration is None else []
     return render(
@@ -103,50 +104,43 @@ def add_face(photo_id: int) -> Response:
 
 
 @blueprint.post("/faces/<int:face_id>/move")
-def move_face(face_id: int) -> Response:
+def move_face(face_id: int) -> None:
     face = visible.face(face_id)
     box, points = _geometry(face.photo)
     if points:
         marking.move_points(face, points, continuing="continuing" in request.form)
     else:
         marking.move_box(face, box, continuing="continuing" in request.form)
-    return done()
 
 
 @blueprint.post("/faces/<int:face_id>/delete")
-def delete_face(face_id: int) -> Response:
+def delete_face(face_id: int) -> None:
     marking.delete(visible.face(face_id))
-    return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/points")
-def propose_points(photo_id: int) -> Response:
+def propose_points(photo_id: int) -> None:
     marking.propose_points(library(), visible.photo(photo_id))
-    return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/complete")
-def complete(photo_id: int) -> Response:
+def complete(photo_id: int) -> None:
     marking.complete(visible.photo(photo_id), ids("face"))
-    return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/caption")
-def set_caption(photo_id: int) -> Response:
+def set_caption(photo_id: int) -> None:
     captions.edit(photo_id, None if "restore" in request.form else request.form.get("caption", ""))
-    return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/reopen")
-def reopen(photo_id: int) -> Response:
+def reopen(photo_id: int) -> None:
     marking.reopen(visible.photo(photo_id))
-    return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/turn")
-def turn(photo_id: int) -> Response:
+def turn(photo_id: int) -> None:
     redetection.turn(library(), visible.photo(photo_id), request.form.get("quarters", 0, type=as_id))
-    return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/redetect")
@@ -154,3 +148,53 @@ def redetect(photo_id: int) -> Response:
     detector, sensitivity = request.form.get("detector", ""), request.form.get("sensitivity", "normal")
     redetection.redetect(library(), visible.photo(photo_id), detector, sensitivity)
     return done("Nothing new was found.")
+
+
+def _player(photo: Photo, faces: list[Face], search_text: str, **context: Any) -> str:
+    """It opens at `t`, at the best frame of `face`, or where the people who were searched for first appear."""
+    faces.sort(key=lambda face: (face.since, face.x))
+    wanted, asked_for = request.args.get("face", type=as_id), search.understand(search_text).people
+    chosen = next((face for face in faces if face.id == wanted), None)
+    found = next((face for face in faces if face.group_id in asked_for), None)
+    start = chosen.moment if chosen else found.since if found else 0
+    start = min(max(request.args.get("t", start or 0, type=as_number), 0), photo.duration or 0)
+    file = photos.best_files([photo.id]).get(photo.id)
+    is_plain = file and file.path.suffix.lower() in BROWSER_TYPES and not photo.damaged  # browsers stop at the damage
+    return render_template(
+        "videos/player.html",
+        photo=photo,
+        faces=faces,
+        search_text=search_text,
+        selected=chosen or found,
+        start=start,
+        as_it_is=bool(is_plain and "converted" not in request.args),
+        segment_seconds=videos.SEGMENT_SECONDS,
+        **context,
+    )
+
+
+def _video(photo_id: int) -> Photo:
+    photo = visible.photo(photo_id)
+    if photo.duration is None:
+        raise NotFoundError("This is a photo, not a video.")
+    return photo
+
+
+def _private(response: Response) -> Response:
+    response.headers["Cache-Control"] = "private, no-cache"
+    return response
+
+
+@blueprint.get("/videos/<int:photo_id>/file")
+def video_file(photo_id: int) -> Response:
+    """The file itself, or the range of its bytes that the request asks for."""
+    video = _video(photo_id)
+    path = photos.main_file(video).path
+    mimetype = BROWSER_TYPES.get(path.suffix.lower(), "application/octet-stream")
+    return _private(send_file(path, mimetype, download_name=f"video{path.suffix.lower()}", etag=video.digest))
+
+
+@blueprint.get("/videos/<int:photo_id>/segment.mp4")
+def video_segment(photo_id: int) -> Response:
+    path = previews.segment(library(), _video(photo_id), request.args.get("number", 0, type=as_id))
+    return _private(send_file(path, "video/mp4", etag=path.stem))

@@ -34,18 +34,13 @@ def path_token(path: Path) -> str:
     return quote(os.fsencode(path))
 
 
-def _chosen_path() -> Path | None:
+def given_path(default: Path | None = None) -> Path:
     if "token" in request.values:
         return Path(os.fsdecode(unquote_to_bytes(request.values["token"])))
     # File managers put quotation marks around a copied path.
-    typed = request.values.get("path", "").strip().strip('"')
-    return Path(typed) if typed else None
-
-
-def _required_path() -> Path:
-    if (path := _chosen_path()) is None:
+    if not (path := request.values.get("path", "").strip().strip('"') or default):
         raise UserError("Type the folder's path.")
-    return path
+    return Path(path)
 
 
 @blueprint.get("")
@@ -67,7 +62,7 @@ def index() -> str:
 @blueprint.get("/add")
 def picker() -> str:
     pictures = user_pictures_path()
-    place = folders.checked_folder(_chosen_path() or (pictures if pictures.is_dir() else Path.home()))
+    place = folders.checked_folder(given_path(pictures if pictures.is_dir() else Path.home()))
     children, photos = folders.contents_on_disk(place)
     return render_template(
         "folders/_picker.html" if wants_fragment() else "folders/add.html",
@@ -81,7 +76,7 @@ def picker() -> str:
 
 @blueprint.post("")
 def add() -> Response:
-    folders.add(library(), _required_path())
+    folders.add(library(), given_path())
     return done(go=url_for("photos.timeline"))
 
 
@@ -121,7 +116,7 @@ def set_excluded(directory_id: int, action: str) -> Response:
 
 @blueprint.post("/<int:folder_id>/relocate")
 def relocate(folder_id: int) -> Response:
-    folder, path = fetch(Folder, folder_id), _required_path()
+    folder, path = fetch(Folder, folder_id), given_path()
     if "anyway" not in request.form:
         folders.question_new_path(library(), folder, path)
     folders.relocate(folder, path)

@@ -1,4 +1,4 @@
-"""What surrounds every page, and what every answer to a change tells the browser."""
+"""What surrounds every page: the rail, the scan that it advances, and what each answer to a change tells it."""
 
 from dataclasses import dataclass
 from urllib.parse import quote
@@ -6,12 +6,13 @@ from urllib.parse import quote
 from flask import Blueprint, Response, g, redirect, render_template, request, url_for
 from werkzeug.wrappers import Response as BaseResponse
 
-from webapp.library.catalog import overview
+from webapp.errors import explained
+from webapp.library.catalog import additions, doubts, overview
 from webapp.library.core import history, settings
 from webapp.library.identities import questions
 from webapp.library.scanning import scan, scanner
-from webapp.views.access import may
-from webapp.views.common import library
+from webapp.views.access import may, requires
+from webapp.views.common import done, library
 from webapp.views.security import SAFE_METHODS
 
 blueprint = Blueprint("frame", __name__)
@@ -33,6 +34,8 @@ PLACES = {
 FOR_DATA_SETS = ("review", "dataset", "train", "lab")  # naming a family's photos needs none of these
 UPKEEP = ("history", "folders", "labels", "settings")
 PHONE_TABS = 4  # the rest are under "More"
+blueprint.add_app_template_global(additions.latest, "latest_additions")
+blueprint.add_app_template_global(doubts.summary, "doubts_summary")
 
 
 @dataclass(frozen=True)
@@ -95,3 +98,32 @@ def home() -> BaseResponse:
 @blueprint.get("/more")
 def more() -> str:
     return render_template("more.html")
+
+
+@blueprint.post("/scan")
+@requires("viewer")
+def advance_scan() -> Response:
+    try:
+        worked = scanner.advance(library())
+    except Exception as error:
+        problem = explained(error)
+        if not problem:
+            raise
+        return Response(render_template("scan/_status.html", scan_problem=problem), headers={"X-Scan": "stopped"})
+    status = scanner.status()
+    state = "finished" if status is None else "working" if worked else "waiting"
+    return Response(render_template("scan/_status.html", status=status), headers={"X-Scan": state})
+
+
+@blueprint.post("/scan/dismiss")
+def dismiss_scan_summary() -> None:
+    additions.dismiss()
+
+
+@blueprint.post("/scan/retry")
+@requires("viewer")
+def retry_scan() -> Response:
+    library().state(scanner.Readiness).ready = False
+    response = done(refresh=False)
+    response.headers["X-Scan"] = "due"
+    return response

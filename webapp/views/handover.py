@@ -10,8 +10,8 @@ from webapp.library.catalog import overview, photos, visible
 from webapp.library.exchange.selection import ExportOptions
 from webapp.library.exporting import exporting
 from webapp.library.handover import gallery, named_files, originals
-from webapp.views import selection
 from webapp.views.common import download
+from webapp.views.photo_lists import selection, selection_fields
 
 blueprint = Blueprint("handover", __name__)
 
@@ -20,10 +20,10 @@ PHOTOS_SHOWN = 12
 
 @blueprint.get("/download")
 def choose() -> str:
-    listing = photos.timeline(selection.chosen())
+    listing = photos.timeline(selection())
     return render_template(
         "handover/choose.html",
-        fields=selection.as_given(),
+        fields=selection_fields(),
         search_text=request.args.get("q", ""),
         total_in_words=overview.count_in_words(listing),
         first_photos=list(listing.limit(PHOTOS_SHOWN)),
@@ -33,11 +33,11 @@ def choose() -> str:
 @blueprint.get("/download/ways")
 def ways() -> str:
     """Says what the download will hold before it begins. Apart from the page, since it looks at every file."""
-    where, query = selection.chosen(), request.args.get("q", "")
+    where, query = selection(), request.args.get("q", "")
     guesses = named_files.count_guesses(where)
     return render_template(
         "handover/_ways.html",
-        fields=selection.as_given(),
+        fields=selection_fields(),
         census=originals.census(where),
         title=gallery.usual_title(search.understand(query).people),
         longest_video=gallery.LONGEST_VIDEO,
@@ -50,7 +50,7 @@ def ways() -> str:
 def as_zip(name: str) -> Response:
     given = {option: request.args.get(option) for option in exporting.FORMATS[name].options}
     kind, export = exporting.prepare(name, request.args.get("q", ""), ExportOptions.parse(given))
-    export.selected = selection.chosen()
+    export.selected = selection()
     return download(exporting.stream(kind, export), kind.file_name)
 
 

@@ -23,6 +23,7 @@ from webapp.library.search import condition
 from webapp.library.sources import folders
 from webapp.views.access import requires
 from webapp.views.common import as_number, done, download, library
+from webapp.views.folders import given_path
 
 blueprint = Blueprint("labels", __name__, url_prefix="/labels")
 
@@ -82,9 +83,7 @@ def upload_files() -> BaseResponse | tuple[str, int]:
 def choose_person_folders() -> BaseResponse | tuple[str, int]:
     """The folder joins the library, since names go onto the faces that a scan finds."""
     try:
-        if not (typed := request.form.get("path", "").strip()):
-            raise UserError("Type the folder's path.")
-        readers.read_person_folders(folder := folders.checked_folder(typed), ReadContext())
+        readers.read_person_folders(folder := folders.checked_folder(given_path()), ReadContext())
         folders.add(library(), folder)
     except UserError as error:
         return index(str(error)), 422

@@ -1,4 +1,4 @@
-"""The grid of people, and each person's own pages."""
+"""The grid of people, each person's own pages, and putting names to faces."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from webapp.views.common import as_id, done, ids, wants_fragment
 from webapp.views.history import stretch_of_history
 from webapp.views.photo_lists import photo_page, tiles
 
-blueprint = Blueprint("people", __name__, url_prefix="/people")
+blueprint = Blueprint("people", __name__)
 blueprint.add_app_template_global(births.age_in)
 blueprint.add_app_template_global(births.age_label)
 blueprint.add_app_template_global(suggestions.of_groups, "suggestions_of_groups")
@@ -71,7 +71,7 @@ def _listing(kind: str) -> Stretch[tuple[Person, int]]:
     return stretch(query.count(), take, kind=kind)
 
 
-@blueprint.get("")
+@blueprint.get("/people")
 def index() -> str:
     kind = request.args.get("kind")
     if kind not in (None, *LISTS):
@@ -112,7 +112,7 @@ def _faces(face_ids: list[int], kind: str) -> Stretch[Face]:
     return stretch(len(face_ids), lambda start, end: visible.faces_by_id(face_ids[start:end]), kind=kind)
 
 
-@blueprint.get("/<int:person_id>/faces")
+@blueprint.get("/people/<int:person_id>/faces")
 @of_person
 def faces(person: Person) -> str:
     grouping.hold([person.id])
@@ -124,7 +124,7 @@ def faces(person: Person) -> str:
     return render_template("people/faces.html", **sections, **_profile(person))
 
 
-@blueprint.get("/<int:person_id>")
+@blueprint.get("/people/<int:person_id>")
 @of_person
 def photos(person: Person) -> str:
     has_strip = person.born and not wants_fragment()
@@ -132,7 +132,7 @@ def photos(person: Person) -> str:
     return _photos(person, term_for(person), growing_up=growing_up)
 
 
-@blueprint.get("/<int:person_id>/best")
+@blueprint.get("/people/<int:person_id>/best")
 @of_person
 def best(person: Person) -> str:
     return _photos(person, f"best of {term_for(person)}")
@@ -145,7 +145,7 @@ def _photos(person: Person, query: str, **more: object) -> str:
     return render_template("people/photos.html", page=page, **more, **_profile(person))
 
 
-@blueprint.get("/<int:person_id>/history")
+@blueprint.get("/people/<int:person_id>/history")
 @requires("annotator")
 @of_person
 def history(person: Person) -> str:
@@ -155,7 +155,7 @@ def history(person: Person) -> str:
     return render_template("people/history.html", **entries, **_profile(person))
 
 
-@blueprint.get("/<int:person_id>/split")
+@blueprint.get("/people/<int:person_id>/split")
 @requires("annotator")
 @of_person
 def proposed_split(person: Person) -> str:
@@ -171,7 +171,7 @@ def proposed_split(person: Person) -> str:
     )
 
 
-@blueprint.post("/<int:person_id>/split")
+@blueprint.post("/people/<int:person_id>/split")
 def split(person_id: int) -> Response:
     staying = sorted(set(ids("seen")) - set(ids("face"))) if request.form.get("follow") else None
     return done(go=url_for(".faces", person_id=naming.split_off(person_id, ids("face"), staying, ids("seen")).id))
@@ -194,19 +194,17 @@ def ask_which_birth(error: BirthDatesDifferError) -> str:
     return render_template("people/_which_birth.html", names_by_date=error.names_by_date)
 
 
-@blueprint.post("/<int:person_id>/other-names")
-def set_other_names(person_id: int) -> Response:
+@blueprint.post("/people/<int:person_id>/other-names")
+def set_other_names(person_id: int) -> None:
     naming.set_other_names(person_id, filter(str.strip, request.form.get("names", "").split(";")))
-    return done()
 
 
-@blueprint.post("/<int:person_id>/born")
-def set_born(person_id: int) -> Response:
+@blueprint.post("/people/<int:person_id>/born")
+def set_born(person_id: int) -> None:
     naming.set_born(person_id, given_birth(request.form.get("born")) or None)
-    return done()
 
 
-@blueprint.post("/<int:person_id>/split-at")
+@blueprint.post("/people/<int:person_id>/split-at")
 def split_at_date(person_id: int) -> Response:
     day, earlier = given_period(request.form.get("since", ""))[0], request.form.get("leaving") == "earlier"
     new = naming.split_at(person_id, day, ids("seen"), earlier=earlier)
@@ -218,7 +216,7 @@ def who_was_given() -> naming.Who:
     return naming.Who(picked[0] if picked else None, name, any(request.form.getlist("namesake")))
 
 
-@blueprint.post("/<int:person_id>/name")
+@blueprint.post("/people/<int:person_id>/name")
 def name(person_id: int) -> ResponseReturnValue:
     group, who = naming.as_shown(person_id), who_was_given()
     if (mention := doubted(who.name)).doubtful and not who.person_id and who.name != group.name:
@@ -231,34 +229,69 @@ def name(person_id: int) -> ResponseReturnValue:
     return done()
 
 
-@blueprint.post("/<int:person_id>/unname")
-def remove_name(person_id: int) -> Response:
+@blueprint.post("/people/<int:person_id>/unname")
+def remove_name(person_id: int) -> None:
     naming.remove_name(person_id)
-    return done()
 
 
-@blueprint.post("/<int:person_id>/cover")
-def set_cover(person_id: int) -> Response:
+@blueprint.post("/people/<int:person_id>/cover")
+def set_cover(person_id: int) -> None:
     naming.set_cover(person_id, next(iter(ids("face")), 0))
-    return done()
 
 
-@blueprint.post("/<int:person_id>/forget")
+@blueprint.post("/people/<int:person_id>/forget")
 @requires("admin")
 def forget(person_id: int) -> Response:
     forgetting.forget(person_id, request.args.get("revision", type=as_id))
     return done("Forgotten for good.", go=url_for(".index"))
 
 
-@blueprint.post("/<any(hide, show):action>")
-def set_hidden(action: str) -> Response:
+@blueprint.post("/people/<any(hide, show):action>")
+def set_hidden(action: str) -> None:
     naming.set_hidden(ids("person"), action == "hide", seen=sorted(set(ids("seen")) - set(ids("face"))))
-    return done()
 
 
-@blueprint.post("/merge")
-def merge() -> Response:
+@blueprint.post("/people/merge")
+def merge() -> None:
     naming.merge(
         ids("person"), next(iter(ids("into")), None), ids("seen"), ids("face"), given_birth(request.form.get("born"))
     )
-    return done()
+
+
+@blueprint.get("/people/complete")
+def complete() -> str:
+    typed, group = request.args.get("q", "").strip(), request.args.get("group", type=as_id)
+    mention = doubted(typed)
+    found = ranking.completions(mention.name, ids("face"), group)
+    return render_template("people/_completions.html", completions=found, typed=mention, merging=group is not None)
+
+
+@blueprint.post("/faces/name")
+def name_faces() -> None:
+    faces, who = ids("face"), who_was_given()
+    if (mention := doubted(who.name)).doubtful and not who.person_id:
+        naming.suggest(faces, mention.name)
+    elif len(faces) == 1 and "moving" not in request.args:
+        naming.introduce(faces[0], who)
+    else:
+        naming.name_faces(faces, who)
+
+
+@blueprint.post("/faces/remove")
+def remove_faces() -> None:
+    naming.remove_faces(ids("face"), next(iter(ids("person")), None))
+
+
+@blueprint.get("/people/alone")
+def alone() -> str:
+    query = people.lone_faces()
+    faces = stretch(query.count(), lambda start, end: list(query.offset(start).limit(end - start)))
+    return render_template("people/_faces.html" if wants_fragment() else "people/alone.html", faces=faces)
+
+
+@blueprint.get("/faces/<int:face_id>/similar")
+def similar(face_id: int) -> str:
+    face = visible.face(face_id)
+    found = ranking.similar_faces(face, PER_PAGE)
+    groups = people.by_id(other.group_id for other in [face, *found] if other.group_id)
+    return render_template("people/similar.html", face=face, found=found, groups=groups)

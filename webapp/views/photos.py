@@ -11,9 +11,8 @@ from webapp.library.engines import methods
 from webapp.library.scanning import scan
 from webapp.library.sources import subtrees
 from webapp.models import Directory, Photo
-from webapp.views import selection
 from webapp.views.common import as_id, done, fetch, library, wants_fragment
-from webapp.views.photo_lists import photo_page, tiles
+from webapp.views.photo_lists import photo_page, selected_ids, selection, tiles
 from webapp.words import date_in_words
 
 blueprint = Blueprint("photos", __name__)
@@ -57,21 +56,18 @@ def months() -> str:
 
 
 @blueprint.post("/photos/<any(hide, show):action>")
-def set_hidden(action: str) -> Response:
-    photos.set_hidden(selection.chosen_ids(), action == "hide")
-    return done()
+def set_hidden(action: str) -> None:
+    photos.set_hidden(selected_ids(), action == "hide")
 
 
 @blueprint.post("/photos/favourite")
-def toggle_favourite() -> Response:
-    photos.toggle_favourite(selection.chosen_ids())
-    return done()
+def toggle_favourite() -> None:
+    photos.toggle_favourite(selected_ids())
 
 
 @blueprint.post("/photos/turn")
-def turn() -> Response:
-    redetection.turn_all(library(), selection.chosen_ids(), request.values.get("quarters", 0, type=as_id))
-    return done()
+def turn() -> None:
+    redetection.turn_all(library(), selected_ids(), request.values.get("quarters", 0, type=as_id))
 
 
 @blueprint.app_template_filter()
@@ -93,12 +89,12 @@ def date_origin(photo: Photo) -> str:
 def _chosen() -> Any:
     if "directory" in request.values:
         return subtrees.has_file_in(fetch(Directory, request.values.get("directory", 0, type=as_id)))
-    return selection.chosen()
+    return selection()
 
 
 @blueprint.post("/dates")
 def change_date() -> Response:
-    """The photos are a `directory` with all beneath it, or the fields of `selection.chosen`."""
+    """The photos are a `directory` with all beneath it, or the fields of `photo_lists.selection`."""
     match request.form.get("instead"):
         case "unknown":
             dating.set_date(_chosen(), None)
@@ -114,12 +110,10 @@ blueprint.add_app_template_global(renditions.others_of, "stacked_with")
 
 
 @blueprint.post("/photos/<int:photo_id>/renditions/<int:rendition_id>/unstack")
-def unstack(photo_id: int, rendition_id: int) -> Response:
+def unstack(photo_id: int, rendition_id: int) -> None:
     renditions.unstack(photo_id, rendition_id)
-    return done()
 
 
 @blueprint.post("/tags/<int:tag_id>/remove")
-def remove_tag(tag_id: int) -> Response:
+def remove_tag(tag_id: int) -> None:
     tags.remove(tag_id)
-    return done()

@@ -72,11 +72,10 @@ def _shown_for(question: questions.Question) -> dict[str, Any]:
 
 
 @blueprint.post("/<any(different, unsure):answer>")
-def tell_apart(answer: str) -> Response:
+def tell_apart(answer: str) -> None:
     if len(pair := ids("person")) != 2:
         raise UserError("Select exactly two people.")
     naming.tell_apart(*pair, sure=answer == "different", seen=sorted(set(ids("seen")) - set(ids("face"))))
-    return done()
 
 
 def _pairs(field: str) -> set[tuple[int, int]]:
@@ -86,17 +85,15 @@ def _pairs(field: str) -> set[tuple[int, int]]:
 
 
 @blueprint.post("/offers")
-def answer_offers() -> Response:
+def answer_offers() -> None:
     """A `face` that is selected is someone else, whatever comes with it as `yes`."""
     wrong = set(ids("face"))
     naming.answer_offers(_pairs("offer"), {pair for pair in _pairs("yes") if pair[0] not in wrong})
-    return done()
 
 
 @blueprint.post("/doubts")
-def settle_doubts() -> Response:
+def settle_doubts() -> None:
     audit.settle(accept=ids("yes"), keep=set(ids("offer")) - set(ids("yes")))
-    return done()
 
 
 @blueprint.post("/doubts/again")
@@ -106,6 +103,5 @@ def check_again() -> Response:
 
 
 @blueprint.post("/suggestions")
-def answer_suggestions() -> Response:
+def answer_suggestions() -> None:
     naming.answer_suggestions(ids("offer"), ids("yes"))
-    return done()

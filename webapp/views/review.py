@@ -128,12 +128,10 @@ def set_attribute() -> Response:
 
 
 @blueprint.post("/faces/confirm")
-def confirm() -> Response:
+def confirm() -> None:
     review.confirm(ids("face"))
-    return done()
 
 
 @blueprint.post("/faces/reject")
-def reject() -> Response:
+def reject() -> None:
     review.reject(ids("face"))
-    return done()

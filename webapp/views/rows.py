@@ -9,9 +9,9 @@ from webapp.library.core import history
 from webapp.library.handover import key as keys
 from webapp.library.identities.naming import Who
 from webapp.models import Photo
-from webapp.views import selection
 from webapp.views.access import requires
 from webapp.views.common import as_id, done, ids
+from webapp.views.photo_lists import selection
 
 blueprint = Blueprint("rows", __name__)
 
@@ -62,20 +62,18 @@ def save(photo_id: int) -> Response:
 
 
 @blueprint.post("/faces/<int:face_id>/row/<any(back, forward):way>")
-def move(face_id: int, way: str) -> Response:
+def move(face_id: int, way: str) -> None:
     rows.move(visible.face(face_id), -1 if way == "back" else 1, request.values.get("count", type=as_id))
-    return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/rows")
-def divide(photo_id: int) -> Response:
+def divide(photo_id: int) -> None:
     rows.divide(_still(photo_id), request.values.get("count", 1, type=as_id))
-    return done()
 
 
 @blueprint.get("/key")
 def key() -> str:
-    """For the fields of `selection.chosen`."""
-    chosen = visible.photos().where(selection.chosen(), Photo.duration.is_null(), Photo.face_count > 0)
+    """For the fields of `photo_lists.selection`."""
+    chosen = visible.photos().where(selection(), Photo.duration.is_null(), Photo.face_count > 0)
     found = list(chosen.order_by(*keys.OLDEST_FIRST).limit(MOST_KEYS + 1))
     return render_template("key/index.html", keys=list(map(keys.of, found[:MOST_KEYS])), has_more=found[MOST_KEYS:])

@@ -1,4 +1,4 @@
-"""Search results, their download, and completion in the search box."""
+"""Search results, completion in the search box, and searching by a photo."""
 
 import secrets
 import threading

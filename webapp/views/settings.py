@@ -107,9 +107,8 @@ def remove_own_network() -> Response:
 
 
 @blueprint.post("/networks/dismiss")
-def dismiss_notice() -> Response:
+def dismiss_notice() -> None:
     methods.acknowledge_fallback("browser")
-    return done()
 
 
 @blueprint.get("/backup")

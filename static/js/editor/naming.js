@@ -52,7 +52,7 @@ function give(face, name, who) {
   face.tag.textContent = name;
   close();
   select(null);
-  withId(face, (id) => send(urlFor("naming.name_faces"), { face: id, ...who }).then(({ ok }) => ok && keepDraft(key, undefined)));
+  withId(face, (id) => send(urlFor("people.name_faces"), { face: id, ...who }).then(({ ok }) => ok && keepDraft(key, undefined)));
 }
 
 /** Accept the guessed name, or if there is none confirm that the box is a face. */
@@ -63,7 +63,7 @@ export function accept(face) {
 }
 
 export function refuse(face) {
-  if (face.shape.dataset.name && mayChange(face, {})) withId(face, (id) => send(urlFor("naming.remove_faces"), { face: id }));
+  if (face.shape.dataset.name && mayChange(face, {})) withId(face, (id) => send(urlFor("people.remove_faces"), { face: id }));
 }
 
 form?.addEventListener("submit", (event) => {

@@ -23,7 +23,7 @@ async function saveLandmarks() {
   const { scheme, frame, landmarks } = face;
   face.isGuess = false;
   draw();
-  const response = await post(urlFor("landmarks.place"), { scheme, frame, landmarks: landmarks.join() });
+  const response = await post(urlFor("datasets.place_landmarks"), { scheme, frame, landmarks: landmarks.join() });
   if (!response.ok) refresh();
   return response;
 }
