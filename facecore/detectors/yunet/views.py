@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from PIL import Image
 
 from facecore.alignment import mapped
@@ -105,7 +104,7 @@ def tilts_of(faces: Detections) -> Floats:
     return np.asarray(np.arctan2(down[:, 0], down[:, 1]))
 
 
-def moved(faces: Detections, factors: ArrayLike = 1, offsets: ArrayLike = 0) -> Detections:
+def moved(faces: Detections, factors: Floats | float = 1, offsets: Floats | tuple[int, int] = (0, 0)) -> Detections:
     """Scaled along x and y, then shifted: all alike, or each by its own offset (n, 2)."""
     boxes = np.hstack([faces.boxes[:, :2] * factors + offsets, faces.boxes[:, 2:] * factors])
     return faces_of(boxes, faces.scores, (five_of(faces).swapaxes(0, 1) * factors + offsets).swapaxes(0, 1))
