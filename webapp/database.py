@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, Self, TypeVar, cast
 
-from peewee import SQL, Field, ForeignKeyField, Model, SqliteDatabase, TextField, fn
+from peewee import SQL, AutoField, Field, ForeignKeyField, Model, SqliteDatabase, TextField, fn
 
 Column = TypeVar("Column", bound="Field[Any]")
 
@@ -84,6 +84,8 @@ def part_of(field: Column) -> Column:
 
 
 class Table(Model):
+    id: AutoField  # peewee adds it to each table that names no other primary key
+
     class Meta:
         database = db
         legacy_table_names = False

@@ -20,7 +20,7 @@ from webapp.library.catalog import additions, previews
 from webapp.library.core import history
 from webapp.library.core.processes import CrashError, StalledError
 from webapp.library.identities import forgetting, naming
-from webapp.library.scanning import appearances, examine, watching
+from webapp.library.scanning import appearances, examine
 from webapp.library.sources import folders
 from webapp.models import Embedding, Face, File, Person, Photo, VideoScan
 
@@ -33,7 +33,7 @@ def card(tmp_path):
 
 @pytest.fixture
 def short_stretches(monkeypatch):
-    for module in (watching, appearances):
+    for module in (examine, appearances):
         monkeypatch.setattr(module, "STRETCH_SECONDS", 4)
 
 

@@ -17,7 +17,7 @@ from webapp.library.core import processes
 from webapp.library.core.processes import LOCAL, CrashError, StalledError
 from webapp.library.identities import grouping
 from webapp.library.scanning import scanner
-from webapp.library.sources import patience
+from webapp.library.sources import walk
 from webapp.models import Face, File, Photo
 
 BUSY_PARENT = """
@@ -77,7 +77,7 @@ def hang_listings_in(monkeypatch):
         monkeypatch.setattr(os, "scandir", hanging)
         return tried
 
-    monkeypatch.setattr(patience, "PATIENCE", 1)
+    monkeypatch.setattr(walk, "PATIENCE", 1)
     yield hang_listings_in
     over.set()
 

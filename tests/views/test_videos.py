@@ -7,7 +7,7 @@ from PIL import Image
 from tests.builders import make_face, make_person, make_photo, scan
 from tests.clips import FACE_BOX, scene, write_clip
 from webapp.library.annotating import review
-from webapp.library.catalog import previews, videos
+from webapp.library.catalog import previews
 from webapp.library.core import history
 from webapp.library.identities import naming
 from webapp.library.learning import examples
@@ -62,7 +62,7 @@ def test_the_file_is_served_in_ranges_and_converted_in_cached_segments(client, l
     video = Photo.get()
     with client.get(f"/videos/{video.id}/file", headers={"Range": "bytes=100-199"}) as part:
         assert (part.status_code, part.mimetype, part.data) == (206, "video/mp4", clip.read_bytes()[100:200])
-    monkeypatch.setattr(videos, "MOST_CACHED_BYTES", 1)
+    monkeypatch.setattr(previews, "MOST_CACHED_BYTES", 1)
     for number in (0, 1):
         with client.get(f"/videos/{video.id}/segment.mp4?number={number}") as segment:
             assert av.open(BytesIO(segment.data)).streams.video[0].width == 320

@@ -12,14 +12,14 @@ import click
 from webapp.cli import common
 from webapp.errors import UserError
 from webapp.library.accounts import accounts, local_token
-from webapp.library.catalog import additions, overview
+from webapp.library.catalog import additions
 from webapp.library.core.processes import LOCAL, Workers
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.engines.registry import ROLES
 from webapp.library.scanning import cluster, scan, scanner
 from webapp.library.sources import folders
-from webapp.library.sources.polling import Poller
+from webapp.library.sources.walk import Poller
 from webapp.words import readable
 
 
@@ -100,7 +100,7 @@ def add(
     It can be stopped at any point and resumes where it was. Your files are never changed.
     """
     library = common.library()
-    if not paths and not overview.has_folders():
+    if not paths and not folders.any_added():
         raise click.UsageError("Name a folder of photos.")
     if embedder not in (None, "auto", *methods.choices("embedder")):
         raise click.BadParameter(f"there is none called {embedder}.", param_hint="--embedder")
@@ -121,7 +121,7 @@ def add(
 
 def _watch(library: Library, workers: Workers, quick: bool) -> None:
     click.echo("Watching for changes. Press Ctrl+C to stop.")
-    poller, said = Poller(library), overview.in_a_sentence()
+    poller, said = Poller(library), additions.total_in_words()
     while True:
         library.activate()  # which notices a restored backup
         poller.queue_changes()
@@ -130,7 +130,7 @@ def _watch(library: Library, workers: Workers, quick: bool) -> None:
             common.show_progress(scanner.run(library, workers, quick=quick))
             if (added := additions.latest()) and added != earlier:
                 click.echo(f"{time.strftime('%H:%M')} {' '.join(added.lines())}")
-            if (now := overview.in_a_sentence()) != said:
+            if (now := additions.total_in_words()) != said:
                 click.echo(f"{time.strftime('%H:%M')} {(said := now)}")
         time.sleep(poller.pause)
 
@@ -143,4 +143,4 @@ def _report(added: additions.Additions | None) -> None:
     for line in added.lines() if added else ():
         click.echo(line)
     common.mention_doubts()
-    click.echo(overview.in_a_sentence())
+    click.echo(additions.total_in_words())

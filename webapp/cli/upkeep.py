@@ -8,7 +8,7 @@ import click
 from webapp.cli import common
 from webapp.errors import UserError
 from webapp.library.accounts import accounts, credentials, local_token
-from webapp.library.catalog import overview
+from webapp.library.catalog import additions
 from webapp.library.upkeep import backups, checkup
 from webapp.words import readable
 
@@ -55,7 +55,7 @@ def check() -> None:
         click.echo(line)
     if report.faults:
         raise UserError("\n".join(report.faults))
-    click.echo(f"All is well. {overview.in_a_sentence()}")
+    click.echo(f"All is well. {additions.total_in_words()}")
 
 
 @click.group()

@@ -5,8 +5,7 @@ that say which is which are explained in `database.py`. An unmarked column is a 
 """
 
 from webapp.models.datasets import Attribute, CoveredPhoto, LandmarkScheme, Proposal, ProposalSet, Version
-from webapp.models.doubts import Doubt, KeptName
-from webapp.models.faces import Different, Embedding, Face, NotPerson, OtherName, Person, Suggestion
+from webapp.models.faces import Different, Doubt, Embedding, Face, KeptName, NotPerson, OtherName, Person, Suggestion
 from webapp.models.immich import Checksum, ImmichChange, ImmichFace, ImmichPerson
 from webapp.models.photos import Directory, File, Folder, Photo, Rendition, SeenLabel, Tag, VideoScan
 from webapp.models.work import Account, Change, Claim, Entry, Setting, Touch

@@ -2,14 +2,7 @@
 
 from datetime import datetime
 
-from peewee import (
-    AutoField,
-    BooleanField,
-    DateTimeField,
-    FloatField,
-    ForeignKeyField,
-    TextField,
-)
+from peewee import BooleanField, DateTimeField, FloatField, ForeignKeyField, TextField
 
 from webapp.database import JsonField, Table, part_of
 from webapp.models.faces import Face
@@ -19,7 +12,6 @@ from webapp.models.photos import Photo
 class ProposalSet(Table):
     """The imported boxes of a user's own model."""
 
-    id = AutoField()
     name = TextField()
     threshold = FloatField()  # its boxes that score less are doubtful
 
@@ -27,7 +19,6 @@ class ProposalSet(Table):
 class CoveredPhoto(Table):
     """A photo that a set's model was run on, whether or not it found anything."""
 
-    id = AutoField()
     proposal_set = ForeignKeyField(ProposalSet)
     photo = part_of(ForeignKeyField(Photo))
 
@@ -35,7 +26,6 @@ class CoveredPhoto(Table):
 class Proposal(Table):
     """A set's own box and score for a face."""
 
-    id = AutoField()
     proposal_set = ForeignKeyField(ProposalSet)
     proposal_set_id: int
     face = part_of(ForeignKeyField(Face))
@@ -54,14 +44,12 @@ class Proposal(Table):
 class LandmarkScheme(Table):
     """The user's own schemes, and the built-in ones that have been used."""
 
-    id = AutoField()
     name = TextField()
     point_names = JsonField()
     in_use = BooleanField()
 
 
 class Attribute(Table):
-    id = AutoField()
     name = TextField()
     choices = JsonField(null=True)  # null for a flag
 
@@ -69,7 +57,6 @@ class Attribute(Table):
 class Version(Table):
     """A trained model; its arrays are a file in the library's `models` folder."""
 
-    id = AutoField()
     kind = TextField()  # window, faceness, rescoring or landmarks
     created_at = DateTimeField(default=datetime.now)
     in_use = BooleanField()

@@ -3,16 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from peewee import (
-    AutoField,
-    BlobField,
-    BooleanField,
-    DeferredForeignKey,
-    FloatField,
-    ForeignKeyField,
-    IntegerField,
-    TextField,
-)
+from peewee import BlobField, BooleanField, DeferredForeignKey, FloatField, ForeignKeyField, IntegerField, TextField
 
 from webapp.database import JsonField, Table, decided, derived, guessed, part_of
 from webapp.models.photos import Photo
@@ -21,7 +12,6 @@ from webapp.models.photos import Photo
 class Person(Table):
     """A named person, or a group that has no name yet. `catalog/people.py` says which rows count as people."""
 
-    id = AutoField()
     name = decided(TextField(null=True))
     name_key = decided(TextField(null=True))  # without case or Unicode form
     search_key = decided(TextField(null=True))  # without accents too
@@ -43,7 +33,6 @@ class Person(Table):
 class Face(Table):
     """A box, in pixels of the upright full-size photo. Moving it drops its embedding."""
 
-    id = AutoField()
     photo = part_of(ForeignKeyField(Photo))
     photo_id: int
     x = FloatField()
@@ -103,7 +92,6 @@ decided(Person.cover)  # only now that `Face` exists is it a real field
 class Embedding(Table):
     """Rows are added and deleted, never updated, so a copy in memory can catch up by id."""
 
-    id = AutoField()
     face = ForeignKeyField(Face)
     face_id: int
     model = TextField()
@@ -112,7 +100,6 @@ class Embedding(Table):
 
 
 class NotPerson(Table):
-    id = AutoField()
     face = part_of(ForeignKeyField(Face))
     face_id: int
     person = decided(ForeignKeyField(Person))
@@ -122,7 +109,6 @@ class NotPerson(Table):
 class Different(Table):
     """An answer to "Same person?" other than yes."""
 
-    id = AutoField()
     first = decided(ForeignKeyField(Person, backref="+"))
     first_id: int
     second = decided(ForeignKeyField(Person, backref="+"))
@@ -133,7 +119,6 @@ class Different(Table):
 class OtherName(Table):
     """A maiden name, a nickname or another spelling."""
 
-    id = AutoField()
     person = decided(ForeignKeyField(Person, backref="other_names"))
     name = TextField()
     name_key = TextField()
@@ -143,7 +128,6 @@ class OtherName(Table):
 class Suggestion(Table):
     """A name that someone or something proposes for a face. `catalog/suggestions.py` says which are open."""
 
-    id = AutoField()
     face = part_of(ForeignKeyField(Face))
     face_id: int
     name = TextField()
@@ -154,3 +138,27 @@ class Suggestion(Table):
     source = decided(TextField())  # who or what said so
     score = FloatField(null=True)  # a recogniser's own
     answered = decided(BooleanField())
+
+
+class Doubt(Table):
+    """A finding of the last audit. It stays when it is answered; `catalog/doubts.py` says which are open."""
+
+    kind = TextField()  # a `facecore.audit.Kind`
+    chance = FloatField()  # that the name is wrong
+    face = ForeignKeyField(Face, backref="+")
+    face_id: int
+    person = ForeignKeyField(Person, backref="+")  # whom the face is filed as
+    person_id: int
+    suggested = ForeignKeyField(Person, null=True, backref="+")
+    suggested_id: int | None
+    other_face = ForeignKeyField(Face, null=True, backref="+")  # the same picture, or a face beside it with its name
+    other_face_id: int | None
+
+
+class KeptName(Table):
+    """Someone has checked that a face is this person, so the audit does not doubt it."""
+
+    face = part_of(ForeignKeyField(Face))
+    face_id: int
+    person = decided(ForeignKeyField(Person))
+    person_id: int

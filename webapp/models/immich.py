@@ -1,6 +1,6 @@
 """What the library knows of an Immich server. A `remote` or an `asset` is one of Immich's ids."""
 
-from peewee import AutoField, BooleanField, ForeignKeyField, IntegerField, TextField
+from peewee import BooleanField, ForeignKeyField, IntegerField, TextField
 
 from webapp.database import JsonField, Table, guessed
 from webapp.models.faces import Person
@@ -14,7 +14,6 @@ class Checksum(Table):
 class ImmichPerson(Table):
     """One of Immich's people, with the name and birth date that they had there when last seen."""
 
-    id = AutoField()
     remote = guessed(TextField())
     person = guessed(ForeignKeyField(Person, backref="+"))
     person_id: int
@@ -25,7 +24,6 @@ class ImmichPerson(Table):
 class ImmichFace(Table):
     """A face that had a name there when it was last taken or sent."""
 
-    id = AutoField()
     remote = guessed(TextField())
     asset = guessed(TextField())
     named_as = guessed(TextField())
@@ -34,7 +32,6 @@ class ImmichFace(Table):
 class ImmichChange(Table):
     """A correction to one face there. It holds no name, and outlives the face and the person here."""
 
-    id = AutoField()
     sending = IntegerField()  # the number of the plan
     state = TextField()  # see `immich/sending.py`
     face_id = IntegerField()

@@ -3,17 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from peewee import (
-    AutoField,
-    BlobField,
-    BooleanField,
-    DateTimeField,
-    FloatField,
-    ForeignKeyField,
-    IntegerField,
-    TextField,
-    fn,
-)
+from peewee import BlobField, BooleanField, DateTimeField, FloatField, ForeignKeyField, IntegerField, TextField, fn
 
 from webapp.database import JsonField, PathField, Table, decided, derived, guessed, part_of
 
@@ -21,14 +11,12 @@ from webapp.database import JsonField, PathField, Table, decided, derived, guess
 class Folder(Table):
     """A folder that the user added."""
 
-    id = AutoField()
     path = PathField()
 
 
 class Directory(Table):
     """A folder's top level, or any subfolder of it."""
 
-    id = AutoField()
     folder = ForeignKeyField(Folder)
     folder_id: int
     parent = ForeignKeyField("self", null=True)
@@ -45,7 +33,6 @@ class Directory(Table):
 class Photo(Table):
     """A picture, which owns all work. Up to `fingerprint`, the columns are those of its main rendition."""
 
-    id = AutoField()
     digest = TextField()
     length = IntegerField()
     page = IntegerField()
@@ -100,7 +87,6 @@ class Photo(Table):
 class Rendition(Table):
     """One version of a picture, known by its bytes. It is remembered while no file holds it."""
 
-    id = AutoField()
     photo = ForeignKeyField(Photo)  # SQLite keeps `File.photo` in step
     photo_id: int
     digest = TextField()
@@ -133,7 +119,6 @@ class VideoScan(Table):
 class File(Table):
     """A path that holds a rendition. A file with several pages has a row for each."""
 
-    id = AutoField()
     directory = ForeignKeyField(Directory)
     directory_id: int
     name = PathField()
@@ -169,7 +154,6 @@ class File(Table):
 class Tag(Table):
     """A name that a photo's files give without saying which face is meant."""
 
-    id = AutoField()
     photo = part_of(ForeignKeyField(Photo))
     name = TextField()
     name_key = TextField()
@@ -179,6 +163,5 @@ class Tag(Table):
 class SeenLabel(Table):
     """A label that a scan has read once and must not apply again."""
 
-    id = AutoField()
     photo = part_of(ForeignKeyField(Photo))
     digest = TextField()

@@ -2,14 +2,7 @@
 
 from datetime import datetime
 
-from peewee import (
-    AutoField,
-    BooleanField,
-    DateTimeField,
-    ForeignKeyField,
-    IntegerField,
-    TextField,
-)
+from peewee import BooleanField, DateTimeField, ForeignKeyField, IntegerField, TextField
 
 from webapp.database import JsonField, Table
 from webapp.models.photos import Photo
@@ -21,7 +14,6 @@ class Setting(Table):
 
 
 class Account(Table):
-    id = AutoField()
     name = TextField()
     name_key = TextField()
     role = TextField()
@@ -41,7 +33,6 @@ class Claim(Table):
 class Entry(Table):
     """One decision in the history."""
 
-    id = AutoField()
     account = ForeignKeyField(Account, null=True)
     account_id: int | None
     label = TextField()
@@ -57,7 +48,6 @@ class Entry(Table):
 class Change(Table):
     """Rows of one table before and after a step of a decision, each as [id, *columns]."""
 
-    id = AutoField()
     entry = ForeignKeyField(Entry)
     entry_id: int
     part = IntegerField(default=0)  # the same for the steps of one transaction, and higher for a later one

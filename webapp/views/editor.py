@@ -11,7 +11,7 @@ from webapp.errors import ConflictError, NotFoundError, UserError
 from webapp.formats.labels import as_box, as_points
 from webapp.library import search
 from webapp.library.annotating import claims, marking, redetection
-from webapp.library.catalog import captions, photos, previews, rows, suggestions, videos, visible
+from webapp.library.catalog import captions, photos, previews, rows, suggestions, visible
 from webapp.library.engines import methods
 from webapp.library.sources import folders
 from webapp.models import Face, Photo
@@ -168,7 +168,7 @@ def _player(photo: Photo, faces: list[Face], search_text: str, **context: Any) -
         selected=chosen or found,
         start=start,
         as_it_is=bool(is_plain and "converted" not in request.args),
-        segment_seconds=videos.SEGMENT_SECONDS,
+        segment_seconds=previews.SEGMENT_SECONDS,
         **context,
     )
 
@@ -196,5 +196,6 @@ def video_file(photo_id: int) -> Response:
 
 @blueprint.get("/videos/<int:photo_id>/segment.mp4")
 def video_segment(photo_id: int) -> Response:
-    path = previews.segment(library(), _video(photo_id), request.args.get("number", 0, type=as_id))
+    folder = library().cache / previews.SEGMENTS
+    path = previews.segment(_video(photo_id), request.args.get("number", 0, type=as_id), folder)
     return _private(send_file(path, "video/mp4", etag=path.stem))

@@ -10,14 +10,13 @@ from platformdirs import user_pictures_path
 from webapp.errors import UserError
 from webapp.formats.stills.images import MAX_BYTES
 from webapp.library import search
-from webapp.library.catalog import overview
-from webapp.library.sources import folders, removal, subtrees, tree, uploads
+from webapp.library.sources import folders, removal, subtrees, uploads
 from webapp.models import Directory, File, Folder
 from webapp.views.access import requires
 from webapp.views.common import as_id, as_number, done, fetch, library, wants_fragment
 
 blueprint = requires("admin")(Blueprint("folders", __name__, url_prefix="/folders"))
-blueprint.add_app_template_global(tree.offline_subfolders)
+blueprint.add_app_template_global(subtrees.offline_subfolders)
 
 ROWS_PER_PAGE = 200
 
@@ -70,7 +69,7 @@ def picker() -> str:
         children=children[:ROWS_PER_PAGE],
         subfolders=len(children),
         photos=photos,
-        welcome=not overview.has_folders(),
+        welcome=not folders.any_added(),
     )
 
 
@@ -103,7 +102,7 @@ def subfolders(directory_id: int) -> str:
         "folders/_subfolders.html" if wants_fragment() else "folders/subfolders.html",
         directory=directory,
         children=children,
-        contents=tree.contents_beneath(directory),
+        contents=subtrees.contents_beneath(directory),
         next_url=url_for(".subfolders", directory_id=directory_id, after=children[-1].id) if more else None,
     )
 

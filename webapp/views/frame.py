@@ -7,10 +7,11 @@ from flask import Blueprint, Response, g, redirect, render_template, request, ur
 from werkzeug.wrappers import Response as BaseResponse
 
 from webapp.errors import explained
-from webapp.library.catalog import additions, doubts, overview
+from webapp.library.catalog import additions, doubts
 from webapp.library.core import history, settings
 from webapp.library.identities import questions
 from webapp.library.scanning import scan, scanner
+from webapp.library.sources import folders
 from webapp.views.access import may, requires
 from webapp.views.common import done, library
 from webapp.views.security import SAFE_METHODS
@@ -91,7 +92,7 @@ def announce(response: Response) -> Response:
 
 @blueprint.get("/")
 def home() -> BaseResponse:
-    welcome = may("admin") and not overview.has_folders()
+    welcome = may("admin") and not folders.any_added()
     return redirect(url_for("folders.picker" if welcome else "photos.timeline"))
 
 

@@ -6,7 +6,7 @@ from flask import Blueprint, Response, render_template, request, send_file
 
 from webapp.formats.filenames import safe_name
 from webapp.library import search
-from webapp.library.catalog import overview, photos, visible
+from webapp.library.catalog import photos, visible
 from webapp.library.exchange.selection import ExportOptions
 from webapp.library.exporting import exporting
 from webapp.library.handover import gallery, named_files, originals
@@ -25,7 +25,7 @@ def choose() -> str:
         "handover/choose.html",
         fields=selection_fields(),
         search_text=request.args.get("q", ""),
-        total_in_words=overview.count_in_words(listing),
+        total_in_words=photos.count_in_words(listing),
         first_photos=list(listing.limit(PHOTOS_SHOWN)),
     )
 

@@ -7,7 +7,7 @@ from flask import Blueprint, Response, abort, render_template, request, url_for
 
 from webapp.formats.stills.images import MAX_BYTES
 from webapp.library import search
-from webapp.library.catalog import overview, people, photos, visible
+from webapp.library.catalog import people, photos, visible
 from webapp.library.search.by_photo import Example, examples_in, matches
 from webapp.views.access import requires
 from webapp.views.common import done, library, wants_fragment
@@ -57,7 +57,7 @@ def results() -> str | tuple[str, int]:
 @blueprint.get("/count")
 def count() -> str:
     """Apart from the results, which need only look as far as their first page."""
-    return overview.count_in_words(photos.timeline(search.condition(request.args.get("q", ""))))
+    return photos.count_in_words(photos.timeline(search.condition(request.args.get("q", ""))))
 
 
 @blueprint.get("/completions")

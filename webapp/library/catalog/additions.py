@@ -1,4 +1,4 @@
-"""What the last scan added: photos, who is in them, new groups, and files that could not be read."""
+"""What a scan has added: photos, who is in them, new groups and unreadable files, and what that comes to in all."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -74,8 +74,7 @@ def note_end_of_scan() -> None:
     now = [Photo.select(fn.MAX(Photo.id)).scalar() or 0, File.select(fn.MAX(File.id)).scalar() or 0]
     if now == before:
         return
-    added = Photo.select(fn.COUNT(1), fn.COUNT(Photo.duration), fn.TOTAL(Photo.face_count))
-    photos, videos, faces = db.execute(added.where(Photo.id > old_photo, Photo.shown + 0 == 1)).fetchone()
+    photos, videos, faces = _counts(Photo.id > old_photo, Photo.shown + 0 == 1)
     unreadable = File.select().where(File.id > old_file, File.state == "unreadable").count()
     if photos or unreadable:
         query = Face.select(Person.id, Person.name_key, Person.face_count, fn.COUNT(1)).join(
@@ -85,5 +84,20 @@ def note_end_of_scan() -> None:
         named = sorted(([person, new] for person, name, _, new in rows if name), key=lambda row: -row[1])
         groups = sum(not name and new == total for _, name, total, new in rows)
         found, more = named[:PEOPLE_LISTED], len(named[PEOPLE_LISTED:])
-        settings.put(LATEST, asdict(Additions(old_photo, photos, int(faces), found, more, groups, unreadable, videos)))
+        settings.put(LATEST, asdict(Additions(old_photo, photos, faces, found, more, groups, unreadable, videos)))
     settings.put(UP_TO, now)
+
+
+def _counts(*conditions: Any) -> list[int]:
+    """Of the photos that match, the videos among them, and their faces."""
+    query = Photo.select(fn.COUNT(1), fn.COUNT(Photo.duration), fn.TOTAL(Photo.face_count)).where(*conditions)
+    return list(map(int, db.execute(query).fetchone()))
+
+
+def total_in_words() -> str:
+    photos, videos, faces = _counts(Photo.shown == 1)
+    named = Person.select().where(Person.name_key.is_null(False), people.is_listed()).count()
+    return (
+        f"The library has {photos_and_videos(photos, videos)} {'with' if videos else 'and'} {counted(faces, 'face')}: "
+        f"{counted(named, 'named person', 'named people')}, {counted(people.unnamed().count(), 'group')} to name."
+    )

@@ -15,7 +15,7 @@ from webapp.library.catalog.timeline import following, newer, older
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.models import Directory, File, Folder, Photo
-from webapp.words import counted
+from webapp.words import counted, photos_and_videos
 
 BEST_FILE_LAST = (File.holds_main(), File.reachable, File.state == "read", File.id.desc())
 
@@ -72,6 +72,10 @@ def timeline(where: Any = True, after: Photo | None = None, *, hidden: bool = Fa
     """The photos that match, newest first and then the undated ones, from the one that follows `after`."""
     query = Photo.select().where(in_list(hidden=hidden), where).order_by(Photo.taken_at.desc(), Photo.id.desc())
     return query.where(following(after)) if after else query
+
+
+def count_in_words(listing: ModelSelect[Photo]) -> str:
+    return photos_and_videos(listing.count(), listing.where(Photo.duration.is_null(False)).count())
 
 
 def neighbours(photo: Photo, where: Any = True, *, hidden: bool = False) -> tuple[Photo | None, Photo | None]:

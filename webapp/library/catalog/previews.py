@@ -1,4 +1,4 @@
-"""The cache of thumbnails and face crops. Files are named after what they show, so none is ever out of date."""
+"""The cache of thumbnails, face crops and video segments. Files are named after what they show, so none goes stale."""
 
 import threading
 from collections.abc import Iterable, Sequence
@@ -9,15 +9,22 @@ import xxhash
 from peewee import fn
 
 from facecore.picture import Picture
+from webapp.errors import NotFoundError
 from webapp.files import replacing
 from webapp.formats.labels import Box
-from webapp.library.catalog import rendering, videos
-from webapp.library.catalog.photos import open_original
+from webapp.formats.stills import memory
+from webapp.formats.video import opened_video
+from webapp.library.catalog import rendering
+from webapp.library.catalog.decoding import in_worker
+from webapp.library.catalog.photos import main_file, open_original
 from webapp.library.core.store import Library
 from webapp.models import Face, Photo
 
 SCREEN_SIDE = 2048
 SEGMENTS = "videos"  # the folder of the cache for converted videos
+SEGMENT_SECONDS = 4.096  # a whole number of AAC frames
+SHORTEST_SEGMENT = 0.1
+MOST_CACHED_BYTES = 2_000_000_000  # of segments
 CROPS_PER_DECODE = 200
 DRAWING_LOCKS = 64  # shared out among the photos
 
@@ -45,11 +52,36 @@ def picture_of(photo: Photo, moment: float | None = None) -> Picture:
     """A photo's pixels. Of a video, those of the frame at `moment`, or of its poster."""
     if photo.duration is None:
         return open_original(photo).picture
-    return videos.frame(photo, moment and min(max(moment, 0), photo.duration))
+    job = main_file(photo).path, moment and min(max(moment, 0), photo.duration)
+    with memory.room_for(12 * photo.width * photo.height):  # it arrives as bytes, which are copied twice
+        image = memory.keep_count_of(in_worker(opened_video.frame_of, job))
+    return Picture(image.size, lambda scale: image)
 
 
-def segment(library: Library, video: Photo, number: int) -> Path:
-    return videos.segment(video, number, library.cache / SEGMENTS, photo_key(video))
+def segment(video: Photo, number: int, folder: Path) -> Path:
+    """A few seconds of the video in a form that browsers play, converted now unless it is in the cache `folder`."""
+    start, end = number * SEGMENT_SECONDS, video.duration or 0
+    if not 0 <= start < end:
+        raise NotFoundError("The video has no such part.")
+    path = folder / f"{photo_key(video)}-{number}.mp4"
+    if not path.exists():
+        job = main_file(video).path, start, max(SHORTEST_SEGMENT, min(SEGMENT_SECONDS, end - start))
+        content = in_worker(opened_video.segment_of, job)
+        folder.mkdir(parents=True, exist_ok=True)
+        _make_room(folder)
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
+    return path
+
+
+def _make_room(folder: Path) -> None:
+    with suppress(OSError):  # another request is at it too
+        newest_first = sorted(((path.stat(), path) for path in folder.iterdir()), key=lambda file: -file[0].st_mtime)
+        held = 0
+        for status, path in newest_first:
+            held += status.st_size
+            if held > MOST_CACHED_BYTES:
+                path.unlink()
 
 
 def keep(path: Path, jpeg: bytes) -> bytes:

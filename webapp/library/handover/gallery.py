@@ -24,7 +24,7 @@ from webapp.database import db, listed
 from webapp.errors import UserError
 from webapp.formats.filenames import GALLERY_SCRIPT
 from webapp.formats.stills.images import open_photo
-from webapp.library.catalog import captions, highlights, people, photos, previews, rendering, videos, visible
+from webapp.library.catalog import captions, highlights, people, photos, previews, rendering, visible
 from webapp.library.exchange.selection import Export, Files
 from webapp.library.handover import originals
 from webapp.models import Face, Person, Photo
@@ -174,10 +174,11 @@ def _draw_video(video: Photo, known: list[originals.Original]) -> _Drawn:
     if (duration := video.duration or 0) > LONGEST_VIDEO:
         raise UserError(f"A gallery takes videos of up to {LONGEST_VIDEO // 60} minutes.")
     originals.main_path(known)  # which refuses a file that has changed
-    count = ceil(duration / videos.SEGMENT_SECONDS)
+    count = ceil(duration / previews.SEGMENT_SECONDS)
     with TemporaryDirectory() as folder:
-        segments = (videos.segment(video, number, Path(folder), "part") for number in range(count))
-        return _draw(previews.picture_of(video), [], video_segments.joined(segments, videos.SEGMENT_SECONDS, duration))
+        segments = (previews.segment(video, number, Path(folder)) for number in range(count))
+        joined = video_segments.joined(segments, previews.SEGMENT_SECONDS, duration)
+    return _draw(previews.picture_of(video), [], joined)
 
 
 def _draw(picture: Picture, faces: list[Face], video: bytes | None = None) -> _Drawn:

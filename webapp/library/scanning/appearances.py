@@ -23,7 +23,7 @@ from webapp.library.core.processes import CrashError, StalledError
 from webapp.library.core.store import Library
 from webapp.library.engines.engine import Engine
 from webapp.library.scanning import intake
-from webapp.library.scanning.watching import STRETCH_SECONDS, StretchJob, Watched
+from webapp.library.scanning.examine import STRETCH_SECONDS, StretchJob, Watched
 from webapp.models import Face, Photo, VideoScan
 
 LONGEST_STRETCH = 300.0  # seconds of work; a slow computer needs minutes for 8K

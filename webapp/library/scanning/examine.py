@@ -1,4 +1,4 @@
-"""The work on one photo. It runs in worker processes, here or on a cluster, and never touches the database."""
+"""The work on a photo or a stretch of video. It runs in workers, here or on a cluster, and never uses the database."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +10,7 @@ from facecore.arrays import Floats
 from facecore.detections import Detections
 from facecore.embedders import Descriptions
 from facecore.picture import CLOSER_SCALE, Picture
+from facecore.tracking import SAMPLE_SECONDS, Anchor, Track, Tracker
 from webapp.formats.digests import digest_of
 from webapp.formats.filenames import Kind, kind_of
 from webapp.formats.labels import Box, FaceLabel, Points, Size
@@ -21,6 +22,7 @@ from webapp.library.catalog.matching import Look
 from webapp.library.engines.engine import Engine, Method, load_detector, load_embedder
 
 LONGEST_CLIP = 6.0  # seconds; a Live Photo has three
+STRETCH_SECONDS = 20  # a video is scanned in stretches, which share the cores and are stored one by one
 METADATA_BYTES = 500_000  # of a still, in which its clip's id is looked for
 
 Opened = OpenedPhoto | OpenedVideo
@@ -173,7 +175,7 @@ def described(
     detector = load_detector(engine.detector)
     sure = detections[detections.scores >= (detector.threshold if threshold is None else threshold)]
     descriptions = load_embedder(engine.embedder).describe(picture, sure)
-    crops = [rendering.face_crop(picture, tuple(box), enough=picture.overview_scale) for box in sure.boxes]
+    crops = [_crop(picture, box) for box in sure.boxes]
     return DescribedFaces(detections, descriptions, crops, engine)
 
 
@@ -213,3 +215,40 @@ def check_unchanged(job: PhotoJob) -> None:
 def reopen_photo(job: PhotoJob) -> OpenedPhoto:
     check_unchanged(job)
     return open_photo(job.path, *job.pose)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StretchJob(PhotoJob):
+    number: int
+    count: int  # of the video's stretches
+    anchors: list[Anchor]
+
+
+@dataclass(frozen=True)
+class Watched:
+    tracks: list[Track]
+    damaged: bool
+
+
+def watch(job: StretchJob) -> Watched:
+    from webapp.formats.video.videos import open_video
+
+    check_unchanged(job)
+    tracker = Tracker(load_detector(job.engine.detector), load_embedder(job.engine.embedder), _crop, job.anchors)
+    with open_video(job.path) as video:
+        is_last = job.number == job.count - 1
+        start = video.keyframe_after(job.number * STRETCH_SECONDS) if job.number else 0
+        end = video.duration() if is_last else video.keyframe_after((job.number + 1) * STRETCH_SECONDS)
+        limit = end + STRETCH_SECONDS * is_last  # the stated length may be a little short
+        frame = video.sample_from(start, limit)
+        while frame:
+            following = video.next_sample(tracker.see(*frame), limit)
+            # In a slide show or a screen recording, one frame may be in view for seconds.
+            if (following.time if following else end) - frame.time >= 2 * SAMPLE_SECONDS:
+                tracker.see(frame.time + SAMPLE_SECONDS, frame.picture)
+            frame = following
+        return Watched(tracker.appearances(), video.damaged or (is_last and video.ends_early()))
+
+
+def _crop(picture: Picture, box: Floats) -> bytes:
+    return rendering.face_crop(picture, tuple(box), enough=picture.overview_scale)

@@ -17,13 +17,14 @@ from webapp.database import db, listed
 from webapp.formats.filenames import Kind
 from webapp.library.catalog import renditions
 from webapp.library.catalog.photos import best_files, files_with_paths
+from webapp.library.core import settings
 from webapp.library.core.processes import LOCAL, LONGEST_JOB, Workers
 from webapp.library.core.slices import Steps
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
 from webapp.library.engines.engine import Engine
 from webapp.library.identities import audit, grouping, index, tagged_names
-from webapp.library.scanning import appearances, closer, examine, intake, merging, watching
+from webapp.library.scanning import appearances, closer, examine, intake, merging
 from webapp.library.scanning.examine import PhotoJob
 from webapp.library.sources import folders, removal, subtrees, uploads, walk
 from webapp.models import Directory, Face, File, Photo
@@ -156,7 +157,7 @@ def _look_closer(scan: Scan) -> Iterator[Progress]:
 
 def _watch_videos(scan: Scan) -> Iterator[Progress]:
     jobs, done, total = appearances.stretches(scan.engine)
-    return scan.run(jobs, watching.watch, appearances.store, total, done, appearances.LONGEST_STRETCH, True)
+    return scan.run(jobs, examine.watch, appearances.store, total, done, appearances.LONGEST_STRETCH, True)
 
 
 _MAIN_DUE = Photo.select().where(Photo.main_due == 1)
@@ -176,7 +177,7 @@ STAGES = (
     _file_stage("Checking changed files", "touched"),
     _file_stage("Reading changed photos", "edited"),
     Stage("Sorting out copies", _MAIN_DUE.exists, _choose_mains),
-    Stage("Forgetting old paths", walk.may_have_stale_paths, _tidy),
+    Stage("Forgetting old paths", lambda: settings.get(walk.WALKED), _tidy),
     _file_stage("Reading dates and names", "read", File.metadata_due == 1),
     _photo_stage("Finding faces again", _TO_REDETECT, examine.redetect, merging.store_redetection),
     _photo_stage("Describing faces", _TO_DESCRIBE, examine.describe, merging.store_descriptions),

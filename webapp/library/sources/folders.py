@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from peewee import ModelSelect, fn
 
@@ -19,7 +20,7 @@ from webapp.library.catalog.matching import Look
 from webapp.library.catalog.photos import files_with_paths, is_as_read, set_hidden
 from webapp.library.core import settings
 from webapp.library.core.store import Library
-from webapp.library.sources import subtrees, tree, walk
+from webapp.library.sources import subtrees, walk
 from webapp.models import Directory, File, Folder, Photo, Rendition
 from webapp.words import counted, readable
 
@@ -47,6 +48,10 @@ def add(library: Library, path: Path | str) -> Folder:
             raise UserError("That folder is still being removed. Add it again once the scan has finished.")
         queue_rescan(folder)
     return folder
+
+
+def any_added() -> bool:
+    return bool(Folder.select().exists())
 
 
 def being_removed() -> list[int]:
@@ -84,7 +89,7 @@ def set_excluded(directory: Directory, excluded: bool) -> None:
         raise UserError("Only a subfolder can be excluded. Remove the folder instead.")
     with db.atomic():
         Directory.update(excluded=excluded, due=not excluded).where(subtrees.subtree(directory)).execute()
-        inside = File.directory.in_(Directory.select(Directory.id).where(subtrees.subtree(directory)))
+        inside = subtrees.holds(directory)
         if excluded:
             File.update(state="excluded").where(inside).execute()
         else:
@@ -102,7 +107,7 @@ def relocate(folder: Folder, path: Path | str) -> None:
         Folder.update(path=str(place)).where(Folder.id == folder.id).execute()
         subtrees.find_again(subtrees.top_of(folder))
         if list(from_folder_names([place.name])) != list(from_folder_names([Path(folder.path).name])):
-            inside = File.directory.in_(Directory.select(Directory.id).where(Directory.folder == folder))
+            inside = subtrees.holds(subtrees.top_of(folder))
             dating.forget_folder_dates(File.select(File.photo).where(inside))
             File.update(metadata_due=True).where(inside).execute()
 
@@ -124,12 +129,8 @@ def _holds(library: Library, path: Path, file: File) -> bool:
     try:
         if not file.photo or Rendition.first_where("digest = ?", digest_of(path)):
             return True
-        return (
-            matching.placement(
-                Look.at(open_photo(path, 0, file.photo.orientation).picture), Look.of(library, file.photo)
-            )
-            is not None
-        )
+        look = Look.at(open_photo(path, 0, file.photo.orientation).picture)
+        return matching.placement(look, Look.of(library, file.photo)) is not None
     except (UnreadablePhoto, OSError):
         return False
 
@@ -140,74 +141,56 @@ def hide_offline(folder: Folder) -> None:
     Where no photo of a directory can be reached, its drive may only be unplugged, so whatever has a file there stays.
     """
     tops = Directory.select().where(Directory.parent.is_null())
-    unplugged = [one for top in tops for one, inside in tree.contents_beneath(top).items() if inside.offline]
+    unplugged = [one for top in tops for one, inside in subtrees.contents_beneath(top).items() if inside.offline]
     gone = File.select(File.photo).join(Directory).where(File.reachable == 0, File.photo.is_null(False))
     deleted = Photo.id.in_(gone.where(Directory.folder == folder)) & (Photo.availability == "offline")
     may_return = Photo.id.in_(gone.where(Directory.id.in_(listed(unplugged))))
     set_hidden(Photo.select(Photo.id).where(deleted, ~may_return).scalars(), True)
 
 
-@dataclass(frozen=True)
 class Summary:
-    folder: Folder
-    top: Directory
-    photos: int
-    unreachable: int
-    unreadable: int
-    videos: int
-    paired: int  # RAW files and clips that are part of a photo
-    copies: int  # copies and edits, which are stacked under a photo
-    withheld: int
-    unsupported: int
-    placeholders: int
+    """What one of the library's folders holds."""
 
-    @property
-    def offline(self) -> bool:
-        return bool(self.top.problem) or (self.unreachable > 0 and self.photos + self.videos + self.copies == 0)
+    def __init__(self, top: Directory) -> None:
+        self.top, self.folder = top, top.folder
+        included = (Directory.folder == top.folder_id) & (Directory.excluded == 0)
+
+        def count(*conditions: Any) -> int:
+            return int(File.select().join(Directory).where(included, *conditions).count())
+
+        # Few files are any of these, and indexes find them. The photos are the rest.
+        self.unreachable = count(File.state.in_(subtrees.SOUND), File.reachable == 0)
+        unreadable = count(File.state == "unreadable", File.reachable == 1)
+        withheld = count(File.state == "excluded", File.problem == walk.WITHHELD)
+        sound = (File.reachable + 0 == 1) & File.state.concat("").in_(subtrees.SOUND)
+        lesser = sound & File.id.in_(renditions.other_files().select(File.id))
+        kinds = Counter(File.select(File.kind).join(Directory).where(included, lesser).scalars())
+        copies, paired = kinds[Kind.PHOTO], kinds[Kind.RAW] + kinds[Kind.VIDEO]
+        videos = count(sound, File.kind == Kind.VIDEO) - kinds[Kind.VIDEO]
+        photos = count() - self.unreachable - unreadable - videos - paired - copies - withheld
+        skipped = Directory.select(fn.TOTAL(Directory.unsupported), fn.TOTAL(Directory.placeholders)).where(included)
+        unsupported, placeholders = map(int, db.execute(skipped).fetchone())
+
+        self.offline = bool(top.problem) or (self.unreachable > 0 and photos + videos + copies == 0)
+        self._remarks = {
+            counted(photos, "photo"): True,
+            counted(videos, "video"): videos,
+            counted(paired, "paired file"): paired,
+            counted(copies, "stacked copy", "stacked copies"): copies,
+            f"{withheld:,} left out as deleted or locked in Google Photos": withheld,
+            f"{self.unreachable:,} offline": self.unreachable,
+            f"{unreadable:,} unreadable": unreadable,
+            counted(unsupported, "picture in another format", "pictures in other formats") + " skipped": unsupported,
+            f"{placeholders:,} only in the cloud and skipped": placeholders,
+        }
 
     def in_words(self) -> str:
-        remarks = {
-            counted(self.videos, "video"): self.videos,
-            counted(self.paired, "paired file"): self.paired,
-            counted(self.copies, "stacked copy", "stacked copies"): self.copies,
-            f"{self.withheld:,} left out as deleted or locked in Google Photos": self.withheld,
-            f"{self.unreachable:,} offline": self.unreachable,
-            f"{self.unreadable:,} unreadable": self.unreadable,
-            counted(self.unsupported, "picture in another format", "pictures in other formats")
-            + " skipped": self.unsupported,
-            f"{self.placeholders:,} only in the cloud and skipped": self.placeholders,
-        }
-        return ", ".join([counted(self.photos, "photo"), *(remark for remark, count in remarks.items() if count)])
+        return ", ".join(remark for remark, applies in self._remarks.items() if applies)
 
 
 def summaries() -> list[Summary]:
-    found = []
     tops = Directory.select(Directory, Folder).join(Folder).where(Directory.parent.is_null())
-    for top in tops.where(Folder.id.not_in(being_removed())).order_by(Folder.id):
-        included = (Directory.folder == top.folder_id) & (Directory.excluded == 0)
-        files = File.select().join(Directory).where(included)
-        odd = [
-            File.select().where(File.state.in_(states), File.reachable == reachable).join(Directory).where(included)
-            for states, reachable in ((["read", "touched", "edited", "new"], 0), (["unreadable"], 1))
-        ]
-        unreachable, unreadable = (query.count() for query in odd)
-        sound = files.where(File.reachable + 0 == 1, File.state.concat("").not_in(["unreadable", "excluded"]))
-        lesser = sound.where(File.id.in_(renditions.other_files().select(File.id)))
-        paired = lesser.where(File.kind.concat("") != Kind.PHOTO).count()
-        videos = sound.where(File.kind == Kind.VIDEO).count() - lesser.where(File.kind.concat("") == Kind.VIDEO).count()
-        copies = lesser.count() - paired
-        withheld = (
-            File.select()
-            .where(File.state == "excluded", File.problem == walk.WITHHELD)
-            .join(Directory)
-            .where(included)
-            .count()
-        )
-        skipped = Directory.select(fn.TOTAL(Directory.unsupported), fn.TOTAL(Directory.placeholders)).where(included)
-        photos = files.count() - unreachable - unreadable - videos - paired - copies - withheld
-        counts = photos, unreachable, unreadable, videos, paired, copies, withheld
-        found.append(Summary(top.folder, top, *counts, *map(int, db.execute(skipped).fetchone())))
-    return found
+    return [Summary(top) for top in tops.where(Folder.id.not_in(being_removed())).order_by(Folder.id)]
 
 
 def unreadable_files() -> ModelSelect[File]:

@@ -33,6 +33,7 @@ class Loss:
     rejected: int
     favourites: int
     dated: int
+    captioned: int
     hidden: int
 
 
@@ -43,18 +44,12 @@ def _only_in(folder: Folder) -> ModelSelect[File]:
 
 
 def loss_from_removing(folder: Folder) -> Loss:
-    decided = Face.select(
-        fn.TOTAL(Face.verdict == "confirmed"), fn.COUNT(Face.person), fn.TOTAL(Face.verdict == "rejected")
-    ).where(Face.photo.in_(_only_in(folder)))
-    marked = Photo.select(fn.TOTAL(Photo.favourite), fn.COUNT(Photo.set_date), fn.TOTAL(Photo.hidden))
-    counts = (*db.execute(decided).fetchone(), *db.execute(marked.where(Photo.id.in_(_only_in(folder)))).fetchone())
-    mains = (
-        _only_in(folder)
-        .switch(File)
-        .join(Photo)
-        .where(File.digest == Photo.digest, File.photo.not_in(_only_in(folder)))
-    )
-    return Loss(_only_in(folder).count(), mains.count(), *map(int, counts))
+    lost = _only_in(folder)
+    mains = lost.switch(File).join(Photo).where(File.digest == Photo.digest, File.photo.not_in(lost))
+    judged = fn.TOTAL(Face.verdict == "confirmed"), fn.COUNT(Face.person), fn.TOTAL(Face.verdict == "rejected")
+    marked = fn.TOTAL(Photo.favourite), fn.COUNT(Photo.set_date), fn.COUNT(Photo.set_caption), fn.TOTAL(Photo.hidden)
+    queries = Face.select(*judged).where(Face.photo.in_(lost)), Photo.select(*marked).where(Photo.id.in_(lost))
+    return Loss(lost.count(), mains.count(), *(int(cell) for query in queries for cell in db.execute(query).fetchone()))
 
 
 def covering(library: Library, folder: Folder) -> Folder | None:

@@ -1,7 +1,8 @@
-"""Moving a subfolder's rows to another place in the tree, so that its photos and its exclusion go with it."""
+"""The tree of subfolders: what lies beneath each, and moving one so that its photos and its exclusion go with it."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from webapp.database import db, listed
 from webapp.library.sources.walk import NO_ANSWER, claim_real_path
 from webapp.models import Directory, File, Folder, Photo
 
+SOUND = ["read", "touched", "edited", "new"]  # the states of files that are neither unreadable nor excluded
+
 
 def subtree(directory: Directory) -> Any:
     prefix = os.fsencode(directory.path)
@@ -18,14 +21,17 @@ def subtree(directory: Directory) -> Any:
     return (Directory.folder == directory.folder_id) & inside
 
 
+def holds(directory: Directory) -> Any:
+    """The condition that a file is in this directory, or beneath it."""
+    return File.directory.in_(Directory.select(Directory.id).where(subtree(directory)))
+
+
 def top_of(folder: Folder) -> Directory:
     return Directory.get(Directory.folder == folder, Directory.parent.is_null())
 
 
 def has_file_in(directory: Directory) -> Any:
-    """The condition that a photo has a file in this directory, or beneath it."""
-    inside = File.directory.in_(Directory.select(Directory.id).where(subtree(directory)))
-    return Photo.id.in_(File.select(File.photo).where(inside, File.photo.is_null(False)))
+    return Photo.id.in_(File.select(File.photo).where(holds(directory), File.photo.is_null(False)))
 
 
 def place_of(directory: Directory) -> Path:
@@ -97,3 +103,56 @@ def _is_new(directory: Directory) -> bool:
     """Whether it is a subfolder of which nothing has been read yet."""
     read = File.select().join(Directory).where(subtree(directory), File.state != "new")
     return directory.parent_id is not None and not read.exists()
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Of a directory and all beneath it. Videos count as photos here, and copies of one picture count once."""
+
+    photos: int = 0  # that can be reached
+    unreachable: int = 0
+
+    @property
+    def offline(self) -> bool:
+        return self.unreachable > 0 and self.photos == 0
+
+
+def contents_beneath(top: Directory) -> dict[int, Contents]:
+    """For `top` and every directory beneath it that is not excluded, by id."""
+    rows = Directory.select(Directory.id, Directory.parent, Directory.path).where(subtree(top), Directory.excluded == 0)
+    directories = sorted(db.execute(rows), key=lambda row: -len(row[2]))  # so children come before their parents
+    inside = File.select(File.directory, fn.COUNT(1)).where(File.directory.in_(listed(row[0] for row in directories)))
+    everything = Counter(dict(db.execute(inside.group_by(File.directory))))
+    # Few files are any of these, and indexes find them.
+    unread = _files_by_directory(File.state.in_(["unreadable", "excluded"]))
+    gone = _files_by_directory(File.state.in_(SOUND), File.reachable == 0)
+    single = everything - unread - gone
+    repeated: dict[int, set[int]] = defaultdict(set)
+    for directory, picture in _files_of_repeated_pictures():
+        single[directory] -= 1
+        repeated[directory].add(picture)
+    for directory, parent, _ in directories:
+        single[parent] += single[directory]
+        repeated[parent] |= repeated[directory]
+        gone[parent] += gone[directory]
+    return {one: Contents(single[one] + len(repeated[one]), gone[one]) for one, _, _ in directories}
+
+
+def _files_by_directory(*conditions: Any) -> Counter[int]:
+    query = File.select(File.directory, fn.COUNT(1)).where(*conditions)
+    return Counter(dict(db.execute(query.group_by(File.directory + 0))))
+
+
+def _files_of_repeated_pictures() -> list[tuple[int, int]]:
+    """The directory and the photo of each file that shares its photo with another file."""
+    twice = File.select(File.photo).group_by(File.photo).having(fn.COUNT(1) > 1)
+    sound = (File.reachable + 0 == 1) & File.state.concat("").in_(SOUND)
+    return list(db.execute(File.select(File.directory, File.photo).where(File.photo.in_(twice), sound)))
+
+
+def offline_subfolders(top: Directory) -> list[tuple[Directory, Contents]]:
+    """The outermost subfolders of which no photo can be reached."""
+    contents = contents_beneath(top)
+    offline = {directory for directory, counts in contents.items() if counts.offline}
+    found = Directory.select().where(Directory.id.in_(listed(offline - {top.id}))).order_by(Directory.path)
+    return [(one, contents[one.id]) for one in found if one.parent_id not in offline]

@@ -1,9 +1,11 @@
 """Listing folders, and noting which files are new, changed or gone. No photo is opened here."""
 
 import os
+import threading
+import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from peewee import fn
@@ -25,12 +27,14 @@ from webapp.formats.stills.images import starts_like_a_picture
 from webapp.library.catalog import dating, work
 from webapp.library.core import settings
 from webapp.library.core.store import Library
-from webapp.library.sources.patience import unless_it_hangs
 from webapp.models import Directory, File, Folder, Photo
 
 FILES_PER_TRANSACTION = 2000
 DIRECTORIES_PER_TRANSACTION = 50
 MEDIA = (Kind.PHOTO, Kind.RAW, Kind.VIDEO)
+PATIENCE = 20.0  # seconds for a drive to answer; a sleeping disk wakes sooner
+SHORTEST_PAUSE = 2.0  # seconds between polls
+PAUSE_FACTOR = 20  # times as long as the listing took, so that a large library is not listed all the time
 NO_ANSWER = "The drive does not answer"
 WITHHELD = "It is in Google Photos' bin or locked folder."  # why a file is excluded while its folder is not
 WALKED = "paths_to_check"  # the setting that says that folders were listed since old paths were last dropped
@@ -68,6 +72,24 @@ def walk(library: Library) -> Iterator[Progress]:
         yield Progress("Looking for photos", seen, 0)
 
 
+class Poller:
+    """Notices changes by listing folders again, because network drives do not give the system's change notices."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._seen: dict[int, int] = {}  # a hash of each directory's listing
+        self.pause = SHORTEST_PAUSE  # how long to wait before the next poll
+
+    def queue_changes(self) -> None:
+        """Have the next scan list the directories that changed since the last call. If none did, nothing is written."""
+        started, lister = time.monotonic(), Lister(self._library)
+        directories = list(Directory.select(Directory, Folder).join(Folder).where(Directory.excluded == 0))
+        now = {directory.id: hash(repr(lister.listing_of(directory))) for directory in directories}
+        if changed := [key for key, listing in now.items() if self._seen.get(key) != listing]:
+            Directory.update(due=True).where(Directory.id.in_(listed(changed))).execute()
+        self._seen, self.pause = now, max(SHORTEST_PAUSE, PAUSE_FACTOR * (time.monotonic() - started))
+
+
 class Lister:
     """Lists directories for one round through the folders, in which it waits only once for a place that hangs."""
 
@@ -84,11 +106,29 @@ class Lister:
         return Listing(problem=NO_ANSWER)
 
     def _in_time(self, root: Path, below: str) -> Listing | None:
-        return unless_it_hangs(partial(_list, self._library_root, root, below))
+        """None after a long silence. A call to the system cannot be interrupted, so its thread is left behind."""
+        result: Future[Listing] = Future()
+        heard = threading.Event()
+
+        def run() -> None:
+            try:
+                result.set_result(_list(self._library_root, root, below, heard.set))
+            except BaseException as error:
+                result.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        while not wait([result], PATIENCE).done:
+            if not heard.is_set():
+                return None
+            heard.clear()
+        return result.result()
 
 
 def _list(library_root: Path, root: Path, below: str, heard: Callable[[], None]) -> Listing:
-    listing, stamps, entries = Listing(), {}, []
+    """It calls `heard` whenever the drive has answered."""
+    listing, entries = Listing(), []
+    stamps: dict[str, tuple[int, int]] = {}
+    sidecars: dict[str, tuple[int, int]] = {}
     try:
         for entry in os.scandir(root / below):
             heard()
@@ -112,20 +152,15 @@ def _list(library_root: Path, root: Path, below: str, heard: Callable[[], None])
                 listing.placeholders += kind_of(entry.name.removeprefix(".").removesuffix(".icloud")) in MEDIA
             elif (kind in (*MEDIA, Kind.SIDECAR) or entry.name.lower().endswith(".json")) and entry.is_file():
                 status = entry.stat()
-                stamps[entry.name] = (kind, status.st_size, status.st_mtime_ns)
+                (stamps if kind in MEDIA else sidecars)[entry.name] = status.st_size, status.st_mtime_ns
             else:
                 listing.unsupported += kind is Kind.UNSUPPORTED or (kind is Kind.OTHER and _is_bare_picture(entry))
         except OSError:
             continue  # a link to itself, or gone since the listing
-    sidecars = {name: (length, time) for name, (kind, length, time) in stamps.items() if kind not in MEDIA}
     records = takeout.JsonNames(sidecars)
-    for name, (kind, length, time) in stamps.items():
-        if kind in MEDIA:
-            listing.photos[name] = (
-                length,
-                time,
-                _stamp(_sidecars_of(name, records.candidates(name)), sidecars) if sidecars else "",
-            )
+    for name, stamp in stamps.items():
+        beside = _stamp(_sidecars_of(name, records.candidates(name)), sidecars) if sidecars else ""
+        listing.photos[name] = *stamp, beside
     return listing
 
 
@@ -215,10 +250,6 @@ def _store_files(directory: Directory, present: dict[str, Stamp]) -> None:
         "INSERT INTO file (directory_id, name, shot, kind, length, modified_ns, sidecars) VALUES (?, ?, ?, ?, ?, ?, ?)",
         [(directory.id, os.fsencode(name), os.fsencode(shot_of(name)), kind_of(name), *new[name]) for name in new],
     )
-
-
-def may_have_stale_paths() -> bool:
-    return bool(settings.get(WALKED))
 
 
 def drop_stale_paths() -> None:
