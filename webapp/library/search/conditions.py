@@ -5,12 +5,13 @@ exactly the other photos.
 """
 
 import os
+import re
 from collections.abc import Callable
 from datetime import date, timedelta
 from pathlib import PurePath
 from typing import Any
 
-from peewee import fn
+from peewee import SQL, fn
 
 from webapp.database import db, listed
 from webapp.library.catalog import additions, births, captions, highlights, people, renditions, suggestions
@@ -75,22 +76,28 @@ def _in_folder(term: Term) -> Any:
 def _in_caption(term: Term) -> Any:
     """What a viewer cannot read in a caption does not find it either."""
     redaction = captions.for_reader()
-    return _holding(term, Photo.select(Photo.id, captions.TEXT), captions.TEXT, redaction.text if redaction else str)
+    return _holding(term, Photo.select(fn.GROUP_CONCAT(Photo.id)), captions.TEXT, redaction.text if redaction else None)
 
 
 def _in_file_name(term: Term) -> Any:
-    files = File.select(File.photo, File.name).where(File.photo.is_null(False), File.state != "excluded")
-    return _holding(term, files, File.name.cast("TEXT"), lambda name: readable(os.fsdecode(name)))
+    files = File.select(fn.GROUP_CONCAT(File.photo)).where(File.photo.is_null(False), File.state != "excluded")
+    return _holding(term, files, File.name.cast("TEXT"))
 
 
-def _holding(term: Term, rows: Any, text: Any, as_text: Callable[[Any], str]) -> Any:
-    """The photos among `rows` whose text holds the term's words, in any case and with any accents. `*` is any text."""
+def _holding(term: Term, ids: Any, text: Any, redact: Callable[[str], str] | None = None) -> Any:
+    """The photos among `ids` whose text holds the term's words, in any case and with any accents. `*` is any text."""
     parts = [part.strip() for part in search_key(term.text).split("*")]
-    # SQLite ignores case only in ASCII, so it just rules out what it can.
-    longest = max(" ".join(parts).split(), key=len, default="")
-    has_other_letters = fn.LENGTH(text) != fn.LENGTH(text.cast("BLOB"))
-    candidates = db.execute(rows.where(text != "", (fn.INSTR(fn.LOWER(text), longest) > 0) | has_other_letters))
-    return Photo.id.in_(listed({row[0] for row in candidates if _has_in_order(search_key(as_text(row[1])), parts)}))
+    # SQLite ignores case only in ASCII. It rules out what it can, and gives all plain matches as one row without text.
+    longest, in_bytes = max(" ".join(parts).split(), key=len, default=""), text.cast("BLOB")
+    possibly = (fn.INSTR(fn.LOWER(text), longest) > 0) | (fn.LENGTH(text) != fn.LENGTH(in_bytes))
+    pattern = "%".join(["", *(re.sub("[%_/]", r"/\g<0>", part) for part in parts), ""])
+    unclear = in_bytes if redact else fn.IIF(fn.LIKE(pattern, text, "/"), None, in_bytes)
+    found = ",".join(
+        some
+        for some, raw in db.execute(ids.select_extend(unclear).where(text != "", possibly).group_by(unclear))
+        if raw is None or _has_in_order(search_key((redact or str)(readable(os.fsdecode(raw)))), parts)
+    )
+    return Photo.id.in_(SQL("(SELECT value FROM json_each(?))", [f"[{found}]"]))
 
 
 def _has_in_order(text: str, parts: list[str]) -> bool:
