@@ -135,7 +135,7 @@ class Trial:
         """A row for each of some pairs of clusters, and of a face and a cluster. `_rows` gives the columns."""
         faces, scorer = self.faces, PairScorer(*regressions, self.alike, prior=2)
         each, found = Summaries.of_faces(faces.embeddings, faces.traits), []
-        album = Album(each, faces.groups, Rules(), Company(faces, 1), scorer)
+        album = Album(each, Rules(), Company(faces, 1), scorer)
         # Grouping never leaves a person in two even halves, but a library that grows does, and so does a cut.
         halves = 2 * self.people + np.random.default_rng(0).integers(2, size=len(each))
         halves = renumbered(np.where(self.people < 0, -1 - np.arange(len(each)), halves))
@@ -143,7 +143,7 @@ class Trial:
             clusters = Clusters(album, labels, faces.groups)
             small, large = clusters.open_pairs(*finish(clusters.near(~clusters.owned)))
             found.append(self._rows(clusters, clusters.labels, small, large))
-        found.append(self._rows(clusters, np.arange(len(each)), *finish(options(clusters))[:2]))
+        found.append(self._rows(clusters, np.arange(len(each)), *finish(options(clusters, faces.new))[:2]))
         table = np.unique(np.vstack(found), axis=0)
         return np.random.default_rng(0).permutation(table)[: int(self.share * len(table))]
 
@@ -207,7 +207,9 @@ def trials(sets, calibration_for):
         yield Trial("lifetimes, a third misdated", replace(lifetimes, dates=scanned), unseen, folds, trust_dates=True)
         yield Trial("lifetimes in three albums", lifetimes[judged], unseen, fold)
         yield Trial("those without dates", lifetimes[judged].undated(), unseen, fold)
-    yield Trial("posed", sets["posed"].undated(), calibration, sets["posed"].people % FOLDS)
+    for share in (100, 80, 60, 40, 20):
+        posed = sets["posed"][100 * random.random(len(sets["posed"].people)) < share]
+        yield Trial("posed, and four parts of it", posed.undated(), calibration, posed.people % FOLDS)
     # The unlabelled faces of `album` are bystanders, mostly tiny or blurred, and each is taken for a stranger.
     folds = np.where(album.people >= 0, album.people, np.arange(len(album.people))) % FOLDS
     sizes, lots = np.bincount(album.people + 1)[album.people + 1], random.random(album.photos.max() + 1)[album.photos]

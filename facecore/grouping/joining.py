@@ -14,7 +14,7 @@ from facecore.grouping.summaries import Summaries
 from facecore.work import Work, between
 
 CANDIDATES = 8
-HOPELESS = -6.0  # log odds by looks, which no company makes up for
+HOPELESS = -5.0  # log odds by looks, which no company makes up for
 # Margins. The pairs above one are joined before the next is tried, and each row begins with a search for neighbours.
 BANDS = ((5, 4, 3.5, 3, 2.5, 2, 1.5), (1.5, 1, 1, 0.6, 0.6, 0.3, 0.3), (0,) * 12)
 
@@ -24,7 +24,6 @@ class Album:
     """What stays the same while faces are grouped."""
 
     each: Summaries  # of each face by itself
-    pinned_to: Ints  # (n,): the group that a face has to stay in, or ALONE
     rules: Rules
     company: Company
     scorer: PairScorer
@@ -91,10 +90,10 @@ class Clusters:
         return parents
 
 
-def joined(clusters: Clusters) -> Work[Clusters]:
-    """The clusters after all joins that pay."""
+def joined(clusters: Clusters, unsettled: Bools) -> Work[Clusters]:
+    """The clusters after all joins that pay. Only pairs with one of the `unsettled` (n,) faces are tried."""
     small = large = np.empty(0, np.intp)
-    changed = ~clusters.owned
+    changed = np.bincount(clusters.labels, unsettled) > 0
     for done, bands in enumerate(BANDS):
         start, end = 1 - 0.3**done, 1 - 0.3 ** (done + 1)
         first, second = yield from between(start, end, clusters.near(changed))

@@ -4,7 +4,7 @@ import numpy as np
 
 from facecore.arrays import Bools, Floats, Ints
 from facecore.grouping import tuning
-from facecore.grouping.faces import ALONE, best_of, pair_keys, renumbered
+from facecore.grouping.faces import best_of, pair_keys, renumbered
 from facecore.grouping.joining import Clusters
 from facecore.grouping.neighbours import nearest, paired_cosines
 from facecore.work import Work
@@ -15,12 +15,12 @@ MOST_DISSOLVED = 8  # faces
 CERTAIN = 1e12  # odds
 
 
-def options(clusters: Clusters) -> Work[tuple[Ints, Ints, Floats]]:
-    """Pairs of a face that is free to move and a cluster that it may belong to, with their cosines."""
+def options(clusters: Clusters, free: Bools) -> Work[tuple[Ints, Ints, Floats]]:
+    """Pairs of a `free` (n,) face and a cluster that it may belong to, with their cosines."""
     from scipy.sparse import csr_array
 
     album, centres = clusters.album, clusters.summaries.centres
-    groups, free = np.flatnonzero(clusters.owned | (clusters.summaries.sizes > 1)), album.pinned_to == ALONE
+    groups = np.flatnonzero(clusters.owned | (clusters.summaries.sizes > 1))
     asking = np.unique(clusters.labels[free])
     # The clusters near a face's own are far fewer to search for than those near each face.
     first, second, _ = yield from nearest(centres[asking], centres[groups], NEAR_CLUSTERS)
@@ -32,10 +32,10 @@ def options(clusters: Clusters) -> Work[tuple[Ints, Ints, Floats]]:
     return rows[plausible], targets[plausible], cosines[plausible]
 
 
-def placed(clusters: Clusters) -> Work[Ints]:
-    """Each face's cluster (n,). A face that is left alone gets a new number."""
+def placed(clusters: Clusters, free: Bools) -> Work[Ints]:
+    """Each face's cluster (n,), when those that are `free` (n,) have chosen. One that is left alone gets a new number."""
     album, labels, people = clusters.album, clusters.labels, clusters.people[clusters.labels]
-    (rows, targets, cosines), faces = (yield from options(clusters)), np.arange(len(labels))
+    (rows, targets, cosines), faces = (yield from options(clusters, free)), np.arange(len(labels))
     company = album.company.evidence(
         faces, rows, people, clusters.people[targets], people[rows] == clusters.people[targets]
     )
@@ -48,7 +48,7 @@ def placed(clusters: Clusters) -> Work[Ints]:
 
     is_poor = odds < odds[best_of(rows, odds)][face] - tuning.POOR_SECOND
     odds[album.rules.objections(faces, rows, clusters.owners[targets]) > 0] = -np.inf
-    weights = _beside_others(clusters, rows, clusters.people[targets], np.exp(odds).clip(max=CERTAIN / 1e3))
+    weights = _beside_others(clusters, free, rows, clusters.people[targets], np.exp(odds).clip(max=CERTAIN / 1e3))
     # A face has the benefit of the doubt where it is, unless another in its photo has a claim there too.
     margins = weights / np.exp(np.where(is_own & (weights > 0.9 * np.exp(odds)), tuning.STAY, tuning.JOIN))
     best = best_of(rows, margins)
@@ -56,21 +56,21 @@ def placed(clusters: Clusters) -> Work[Ints]:
     rivals *= np.exp(album.scorer.handicap(cosines, cosines[best][face]))
     is_clear = weights[best] >= np.exp(tuning.LEAD) * np.bincount(face, rivals)
     best = best[is_clear & (margins[best] > 1) & ~is_poor[best]]
-    result = np.where(album.pinned_to == ALONE, len(clusters.owners) + faces, labels)
+    result = np.where(free, len(clusters.owners) + faces, labels)
     result[rows[best]] = targets[best]
     # Twins' groups would dissolve into lone faces, which are more work than two groups that are somewhat mixed.
     sizes, left = clusters.summaries.sizes, np.bincount(labels, result >= len(clusters.owners))
     return np.where((~clusters.owned & (left > np.maximum(sizes / 2, MOST_DISSOLVED)))[labels], labels, result)
 
 
-def _beside_others(clusters: Clusters, rows: Ints, people: Ints, odds: Floats) -> Floats:
+def _beside_others(clusters: Clusters, free: Bools, rows: Ints, people: Ints, odds: Floats) -> Floats:
     """The odds (m,) that faces are people, lowered as far as another face in view has a claim to that person.
 
     This is belief propagation for an assignment (Williams and Lau, 2014).
     """
     from scipy.sparse import csr_array
 
-    company, pinned = clusters.album.company, np.flatnonzero(clusters.album.pinned_to != ALONE)
+    company, pinned = clusters.album.company, np.flatnonzero(~free)
     seen = csr_array((np.ones(len(company.rows)), (company.rows, company.moments)))
     claims, moments = seen[np.append(rows, pinned)].nonzero()
     seats = renumbered(pair_keys(np.append(people, clusters.people[clusters.labels[pinned]])[claims], moments))

@@ -21,21 +21,27 @@ from facecore.grouping.summaries import Summaries
 from facecore.work import Work, between, finish
 
 NEIGHBOURS = 15
-ROUNDS = 2
+ROUNDS = (0.6, 0.8, 0.9), (0.9, 0.95, 1)  # of joining and placing, by their shares of the time
 
 
 def group_faces(faces: Faces, rules: Rules, scorer: PairScorer) -> Work[Ints]:
     """Each face's group (n,), or ALONE. Groups keep their numbers; new ones count down from ALONE - 1."""
     each = Summaries.of_faces(faces.embeddings, faces.traits)
     pinned_to = np.where(_is_pinned(faces, each, rules, scorer), faces.groups, ALONE)
-    album = Album(each, pinned_to, rules, Company(faces, scorer.stretch), scorer)
-    labels = yield from between(0, 0.6, first_clusters(album, faces))
-    owners = pinned_to
-    for done in range(ROUNDS):
-        start, middle, end = 0.6 + 0.4 * (done + np.array([0, 0.7, 1])) / ROUNDS
-        clusters = yield from between(start, middle, joined(_by_prototype(album, labels, owners)))
-        labels = yield from between(middle, end, placed(clusters))
+    album = Album(each, rules, Company(faces, scorer.stretch), scorer)
+    labels = yield from between(0, 0.6, _spectral_pieces(album, faces, pinned_to == ALONE))
+    owners, is_free = pinned_to, pinned_to == ALONE
+    unsettled = is_free
+    for start, middle, end in ROUNDS:
+        clusters = yield from between(start, middle, joined(_by_prototype(album, labels, owners), unsettled))
+        unsettled = np.isin(clusters.labels, clusters.labels[unsettled]) | clusters.owned[clusters.labels]
+        labels = yield from between(middle, end, placed(clusters, is_free & unsettled))
         owners = np.append(clusters.owners, np.full(len(labels), ALONE))[labels]
+        # The next round is for the faces that have moved, and for the groups that they have made larger.
+        moved = (labels != clusters.labels) & (
+            (labels < len(clusters.owners)) | (clusters.summaries.sizes[clusters.labels] > 1)
+        )
+        unsettled = np.isin(labels, labels[moved]) | np.isin(owners, owners[is_free & (owners != ALONE)])
     return _numbered(Clusters(album, renumbered(labels), owners), faces.groups)
 
 
@@ -87,9 +93,9 @@ def _is_pinned(faces: Faces, each: Summaries, rules: Rules, scorer: PairScorer) 
     return np.asarray(pinned)
 
 
-def first_clusters(album: Album, faces: Faces) -> Work[Ints]:
+def _spectral_pieces(album: Album, faces: Faces, is_free: Bools) -> Work[Ints]:
     """A label (n,) for each face: its spectral piece, in a graph of the free faces that are nearly certainly alike."""
-    free, labels = np.flatnonzero(album.pinned_to == ALONE), np.arange(len(faces.photos))
+    free, labels = np.flatnonzero(is_free), np.arange(len(faces.photos))
     embeddings = faces.embeddings if len(free) == len(labels) else faces.embeddings[free]
     first, second, cosines = yield from between(0, 0.85, nearest(embeddings, embeddings, NEIGHBOURS + 1))
     odds = album.scorer.between(album.each, free[first], album.each, free[second], cosines)

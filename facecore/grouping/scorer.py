@@ -15,6 +15,8 @@ LONG_BURST = 5  # photos
 MANY_SIGHTINGS = 20
 LONG_GAP, SHORT_GAP, GENERATION = 15, 2, 8  # years; births that are known less well than the last say little
 GROWN_UP = 3.1  # as log(age + AGE_OFFSET)
+SMALL_ALBUM = 2500  # faces; the scorer was fitted on albums up to this size
+SIGHTINGS = 3  # the row of `features` that has the smaller side's
 PAIRS_PER_BLOCK = 20_000
 
 
@@ -38,13 +40,18 @@ class PairScorer:
     alike: float  # the cosine above which two faces are likely one person
     stretch: float = 1  # see `Calibration`
     prior: float = 0  # added to all log odds
+    album: int = 0  # its number of faces
 
     def log_odds(
         self, cosines: Floats, lengths: tuple[Floats, Floats], totals: tuple[Floats, Floats], company: Floats | None
     ) -> Floats:
         """The log odds (n,) for pairs of summaries, given the cosine between each pair's centres."""
         looks = features(1 - self.stretch * (1 - cosines), lengths, totals)
-        return self.prior + (self.by_looks(looks) if company is None else self.in_company(np.vstack([looks, company])))
+        # A larger album has more lookalikes for a single face, but few of them are seen often.
+        prior = self.prior - 0.5 * np.log(max(self.album / SMALL_ALBUM, 1)) * np.exp(-looks[SIGHTINGS])
+        return np.asarray(prior) + (
+            self.by_looks(looks) if company is None else self.in_company(np.vstack([looks, company]))
+        )
 
     def between(
         self,

@@ -17,7 +17,6 @@ from facecore.training import Arrays, part, prefixed
 SAME_PERSON = 0.07  # above `Calibration.alike`
 COHORT, LEAST_CROWD = 256, 3  # faces
 CROWD_COSINE, CROWD_AGE = 0.15, 0.4  # the widths of a face's neighbourhood
-SMALL_ALBUM = 2500  # faces; the scorer was fitted on albums up to this size
 BLOCK = 8192
 
 
@@ -66,11 +65,10 @@ class Space:
 
     def scorer(self, album: int) -> PairScorer:
         """The pair scorer for an album of that many faces."""
-        # The more people an album has, the more lookalikes: the prior odds fall with the root of its size.
-        known, prior = self.calibration, -0.5 * float(np.log(max(album / SMALL_ALBUM, 1)))
-        if known.smoothed:  # such weak embeddings have lookalikes much sooner
-            prior -= float(np.clip(np.log(max(album, 1) / tuning.SMALL_FOR_EIGENFACES), -0.7, 1.5))
-        return PairScorer(known.by_looks, known.in_company, known.alike, known.stretch, prior)
+        known = self.calibration
+        # Weak embeddings have lookalikes much sooner.
+        caution = np.clip(np.log(max(album, 1) / tuning.SMALL_FOR_EIGENFACES), -0.7, 1.5) if known.smoothed else 0
+        return PairScorer(known.by_looks, known.in_company, known.alike, known.stretch, -float(caution), album)
 
     def _crowding(self, embeddings: Floats, ages: Floats) -> Floats:
         # The cap keeps a face's own person from counting as a crowd.
