@@ -26,7 +26,7 @@ from webapp.library.identities.index import vector_index
 from webapp.models import Embedding, Face, Person, Photo
 
 SMALL_ALBUMS = (10, 30, 100)  # photos
-STATED = (0, 0.5, 0.7, 0.9, questions.SURE, 1.01)  # the edges of the table of chances
+STATED = (0, 0.5, 0.9, 0.98, questions.SURE, 1.01)  # the edges of the table of chances
 AT_A_TIME = 5  # photos
 
 
@@ -77,7 +77,7 @@ def two_named(bench, scanned):
         if (band := (stated >= low) & (stated < high)).any():
             note, least = f"{band.sum()} guesses, stated {stated[band].mean():.1%}", 99 if high > 1 else None
             bench.report(
-                f"guesses from a chance of {low:.0%}: right", 100 * right[band].mean(), "%", least=least, note=note
+                f"guesses from a chance of {low:.1%}: right", 100 * right[band].mean(), "%", least=least, note=note
             )
 
 
