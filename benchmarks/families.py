@@ -27,6 +27,7 @@ from webapp.models import Embedding, Face, Person, Photo
 
 SMALL_ALBUMS = (10, 30, 100)  # photos
 STATED = (0, 0.5, 0.9, 0.98, questions.SURE, 1.01)  # the edges of the table of chances
+DRAWS = 5  # of the faces to name
 AT_A_TIME = 5  # photos
 
 
@@ -55,9 +56,9 @@ def _fixes(people):
     return grouping_scores(np.unique(list(people.values()), return_inverse=True)[1], found).fixes
 
 
-def two_named(bench, scanned):
-    """Two faces of each regular are named. How good are the guesses, and do their chances mean what they say?"""
-    library, random = _copy(bench, scanned), np.random.default_rng(0)
+def _guessed_from_two(bench, scanned, seed):
+    """Name two faces of each regular. For each guess: whether it is right, and its chance; and the faces to find."""
+    library, random = _copy(bench, scanned), np.random.default_rng(seed)
     people, sizes = reviewer.true_people(bench.truth("relatives"))
     regulars, names = [name for name, size in sizes.items() if size >= reviewer.REGULAR], {}
     for name in regulars:
@@ -67,12 +68,18 @@ def two_named(bench, scanned):
     list(grouping.group_new_faces(library))
     guessed = Face.select(Face.id, Face.guess).where(Face.person.is_null(), Face.guess.in_(list(names)))
     face_ids, guesses = np.array(list(db.execute(guessed))).T
-    right = np.array([people.get(face) == names[guess] for face, guess in zip(face_ids, guesses, strict=True)])
-    bench.report("two faces named: wrong guesses", 100 * np.mean(~right), "%", most=4)
-    found = right.sum() / sum(sizes[name] - 2 for name in regulars)
-    bench.report("two faces named: their other faces found", 100 * found, "%", least=78)
+    right = [people.get(face) == names[guess] for face, guess in zip(face_ids, guesses, strict=True)]
     with vector_index() as index:
         stated = index.choices(index.rows_of(face_ids)).chance_of(guesses)
+    return right, stated, [sum(sizes[name] - 2 for name in regulars)]
+
+
+def two_named(bench, scanned):
+    """How good are the guesses, and do their chances mean what they say?"""
+    draws = [_guessed_from_two(bench, scanned, seed) for seed in range(DRAWS)]
+    right, stated, wanted = map(np.concatenate, zip(*draws, strict=True))
+    bench.report("two faces named: wrong guesses", 100 * np.mean(~right), "%", most=4)
+    bench.report("two faces named: their other faces found", 100 * right.sum() / wanted.sum(), "%", least=78)
     for low, high in pairwise(STATED):
         if (band := (stated >= low) & (stated < high)).any():
             note, least = f"{band.sum()} guesses, stated {stated[band].mean():.1%}", 99 if high > 1 else None

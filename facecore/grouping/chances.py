@@ -43,8 +43,7 @@ def choices(faces: Summaries, own: Ints, known: Prototypes, scorer: PairScorer) 
     rows, columns, cosines = finish(nearest(faces.centres, known.summaries.centres, COMPARED))
     owners, inside = known.owners[columns], np.zeros(len(rows), bool)
     theirs = np.flatnonzero(owners == own[rows])
-    theirs = theirs[np.lexsort((-cosines[theirs], rows[theirs]))]
-    inside[theirs[np.unique(rows[theirs], return_index=True)[1]]] = True
+    inside[theirs[best_of(rows[theirs], cosines[theirs])]] = True
     odds = scorer.between(faces, rows, known.summaries, columns, cosines, inside=inside)
 
     best = best_of(pair_keys(rows, owners), odds)

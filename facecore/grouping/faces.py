@@ -102,7 +102,7 @@ def pair_keys(first: Ints, second: Ints) -> Ints:
 def best_of(labels: Ints, scores: Floats) -> Ints:
     """For each label, in their order, the index that has the highest score."""
     order = np.lexsort((-scores, labels))
-    return order[np.diff(labels[order], prepend=labels.min(initial=0) - 1) != 0]
+    return order[np.unique(labels[order], return_index=True)[1]]
 
 
 def renumbered(labels: Ints) -> Ints:

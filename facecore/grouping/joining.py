@@ -92,7 +92,8 @@ class Clusters:
 
 def joined(clusters: Clusters, unsettled: Bools) -> Work[Clusters]:
     """The clusters after all joins that pay. Only pairs with one of the `unsettled` (n,) faces are tried."""
-    small = large = np.empty(0, np.intp)
+    small: Ints = np.empty(0, np.intp)
+    large = small
     changed = np.bincount(clusters.labels, unsettled) > 0
     for done, bands in enumerate(BANDS):
         start, end = 1 - 0.3**done, 1 - 0.3 ** (done + 1)

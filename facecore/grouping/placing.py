@@ -33,16 +33,13 @@ def options(clusters: Clusters, free: Bools) -> Work[tuple[Ints, Ints, Floats]]:
 
 
 def placed(clusters: Clusters, free: Bools) -> Work[Ints]:
-    """Each face's cluster (n,), when those that are `free` (n,) have chosen. One that is left alone gets a new number."""
+    """Each face's cluster (n,), once the `free` (n,) ones have chosen. One that is left alone gets a new number."""
     album, labels, people = clusters.album, clusters.labels, clusters.people[clusters.labels]
     (rows, targets, cosines), faces = (yield from options(clusters, free)), np.arange(len(labels))
-    company = album.company.evidence(
-        faces, rows, people, clusters.people[targets], people[rows] == clusters.people[targets]
-    )
-    odds = album.scorer.between(
-        album.each, rows, clusters.summaries, targets, cosines, inside=labels[rows] == targets, company=company
-    )
-    best = best_of(pair_keys(rows, clusters.people[targets]), odds)  # of a person's prototypes
+    wanted, inside = clusters.people[targets], labels[rows] == targets
+    company = album.company.evidence(faces, rows, people, wanted, people[rows] == wanted)
+    odds = album.scorer.between(album.each, rows, clusters.summaries, targets, cosines, inside=inside, company=company)
+    best = best_of(pair_keys(rows, wanted), odds)  # of a person's prototypes
     rows, targets, cosines, odds = rows[best], targets[best], cosines[best], odds[best].astype(float)
     face, is_own = renumbered(rows), people[rows] == clusters.people[targets]
 
@@ -78,10 +75,8 @@ def _beside_others(clusters: Clusters, free: Bools, rows: Ints, people: Ints, od
     least, weights = np.where(company.filmed[rows], 0, np.exp(-tuning.TWICE)), odds
     for _ in range(MESSAGES):
         elsewhere = (np.bincount(rows, weights)[rows] - weights).clip(0)
-        strengths, others = (
-            np.append(odds / (1 + elsewhere), np.full(len(pinned), CERTAIN))[claims],
-            np.zeros(len(rows) + len(pinned)),
-        )
+        strengths = np.append(odds / (1 + elsewhere), np.full(len(pinned), CERTAIN))[claims]
+        others = np.zeros(len(rows) + len(pinned))
         np.maximum.at(others, claims, np.bincount(seats, strengths)[seats] - strengths)
         weights = odds * np.maximum(1 / (1 + others[: len(rows)]), least)
     return weights

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from facecore.arrays import Bools, Floats, Ints, unit
+from facecore.grouping.faces import renumbered
 from facecore.grouping.scorer import PairScorer
 from facecore.grouping.summaries import Summaries, sums_by_label
 
@@ -51,7 +52,7 @@ def prototype_labels(embeddings: Floats, weights: Floats, alike: float) -> Ints:
         linked = misfits @ misfits.T > alike
         centres = np.vstack([centres, unit(linked[linked.sum(axis=1).argmax()] @ misfits)])
         centres = unit(sums_by_label(sample, weights, (sample @ centres.T).argmax(axis=1), count))
-    return np.unique((embeddings @ centres.T).argmax(axis=1), return_inverse=True)[1]
+    return renumbered((embeddings @ centres.T).argmax(axis=1))
 
 
 def prototypes_of(faces: Summaries, alike: float) -> Summaries:

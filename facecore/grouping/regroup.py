@@ -37,10 +37,9 @@ def group_faces(faces: Faces, rules: Rules, scorer: PairScorer) -> Work[Ints]:
         unsettled = np.isin(clusters.labels, clusters.labels[unsettled]) | clusters.owned[clusters.labels]
         labels = yield from between(middle, end, placed(clusters, is_free & unsettled))
         owners = np.append(clusters.owners, np.full(len(labels), ALONE))[labels]
-        # The next round is for the faces that have moved, and for the groups that they have made larger.
-        moved = (labels != clusters.labels) & (
-            (labels < len(clusters.owners)) | (clusters.summaries.sizes[clusters.labels] > 1)
-        )
+        # The next round is for the faces that have moved, and for the groups that have gained faces.
+        was_alone, is_alone = clusters.summaries.sizes[clusters.labels] == 1, labels >= len(clusters.owners)
+        moved = (labels != clusters.labels) & ~(was_alone & is_alone)
         unsettled = np.isin(labels, labels[moved]) | np.isin(owners, owners[is_free & (owners != ALONE)])
     return _numbered(Clusters(album, renumbered(labels), owners), faces.groups)
 
@@ -56,15 +55,15 @@ def cluster(embeddings: Floats, quality: Floats, photos: Ints, calibration: Cali
     space = fit_space(calibration or calibrate(embeddings, photos), embeddings, described.dates, np.full(count, ALONE))
     faces = Faces(*space.project(described), photos, np.full(count, ALONE), np.ones(count, bool), np.zeros(count, bool))
     groups = finish(group_faces(faces, Rules(), space.scorer(count)))
-    groups[groups != ALONE] = np.unique(groups[groups != ALONE], return_inverse=True)[1]
+    groups[groups != ALONE] = renumbered(groups[groups != ALONE])
     return groups
 
 
 def _is_pinned(faces: Faces, each: Summaries, rules: Rules, scorer: PairScorer) -> Bools:
     """The user's decisions, and the guesses in kept groups, unless a new decision bears on them.
 
-    A face that was just refused, or a person who was just given one, does so for the guesses that look more
-    like them than like their own person's confirmed faces.
+    One does if a guess looks more like a face that was just refused, or like a person who was just given one, than like
+    its own person's confirmed faces.
     """
     kept = np.isin(faces.groups, [*rules.kept, *np.unique(faces.groups[faces.decided])]) & (faces.groups != ALONE)
     pinned = kept & (faces.decided | ~faces.new)
@@ -73,18 +72,14 @@ def _is_pinned(faces: Faces, each: Summaries, rules: Rules, scorer: PairScorer) 
     def likeness(examples: Ints, *, own_group: bool) -> Floats:
         """Each guess's cosine with the nearest of the examples that are in its group, or that are not."""
         rows, columns, cosines = finish(nearest(each.centres[guesses], each.centres[examples], NEIGHBOURS))
-        best, counts = (
-            np.zeros(len(guesses)),
-            (faces.groups[guesses[rows]] == faces.groups[examples[columns]]) == own_group,
-        )
+        counts = (faces.groups[guesses[rows]] == faces.groups[examples[columns]]) == own_group
+        best = np.zeros(len(guesses))
         np.maximum.at(best, rows[counts], cosines[counts])
         return best
 
     is_refused = np.isin(np.arange(len(kept)), [face for face, _ in rules.refusals])
-    witnesses = np.flatnonzero(
-        (faces.new & is_refused) | np.isin(faces.groups, faces.groups[faces.new & faces.decided])
-    )
-    if len(witnesses):
+    is_corrected = (faces.new & is_refused) | np.isin(faces.groups, faces.groups[faces.new & faces.decided])
+    if len(witnesses := np.flatnonzero(is_corrected)):
         rival, own = likeness(witnesses, own_group=False), likeness(np.flatnonzero(faces.decided), own_group=True)
         pinned[guesses[rival > np.maximum(own + tuning.RECONSIDER, scorer.alike)]] = False
     pinned |= kept & ~np.isin(faces.groups, faces.groups[pinned])  # or nothing would be left of the group

@@ -49,9 +49,8 @@ class PairScorer:
         looks = features(1 - self.stretch * (1 - cosines), lengths, totals)
         # A larger album has more lookalikes for a single face, but few of them are seen often.
         prior = self.prior - 0.5 * np.log(max(self.album / SMALL_ALBUM, 1)) * np.exp(-looks[SIGHTINGS])
-        return np.asarray(prior) + (
-            self.by_looks(looks) if company is None else self.in_company(np.vstack([looks, company]))
-        )
+        odds = self.by_looks(looks) if company is None else self.in_company(np.vstack([looks, company]))
+        return np.asarray(prior + odds)
 
     def between(
         self,

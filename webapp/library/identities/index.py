@@ -59,7 +59,7 @@ class VectorIndex:
         self._prototypes = self._lone(np.empty(0, np.intp))
         self._stale_prototypes: set[int] = set()
         self._stale_pairs: list[Ints] = []
-        self._doubted = np.empty(0, np.int64)  # the rows that stand for nobody, as their names are in doubt
+        self._doubted: Ints = np.empty(0, np.int64)  # rows that stand for nobody, as their names are in doubt
         self._summary: object = None  # of the revisions, and quicker to read
         self._index_rows()
 
