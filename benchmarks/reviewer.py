@@ -74,6 +74,18 @@ class Reviewer:
             if not self.answer(self.get("/people/guesses" if is_reached else self.address)):
                 return
 
+    def name_lone_faces(self):
+        """What the queue does not ask about can still be named under "Lone faces", at one decision for each face."""
+        pages = [self.get("/people/alone")]
+        while more := re.search(r'class="more" hx-get="([^"]+)"', pages[-1]):
+            pages.append(_text(self.client.get(unescape(more[1]), headers={"HX-Request-Type": "partial"}), 200))
+        for face in _seen("".join(pages)):
+            if self.people.get(face) in self.wanted and not Face[face].group_id and self.progress()[0] < self.goal:
+                self.post("/faces/name", face=face, name=self.people[face])
+                self.named.setdefault(self.people[face], Face[face].group_id)
+                self.decisions["lone faces named"] += 1
+        self.work()
+
     def progress(self):
         """The share of the wanted faces that bear the right name, and the number of faces that bear a wrong one."""
         named = Face.select(Face.id, Person.name).join(Person, on=Face.group == Person.id)
@@ -155,6 +167,10 @@ def review(bench, name, scanned):
     regulars = REGULARS if name == "album" else [one for one, size in sizes.items() if one and size >= REGULAR]
     reviewer = Reviewer(library, people, {one: sizes[one] for one in regulars}, goal)
     reviewer.work()
+    if (share := reviewer.progress()[0]) < goal:
+        note = f"{share:.1%} of their faces named"
+        bench.report(f"{name}: decisions until no question is left", reviewer.decisions.total(), note=note)
+        reviewer.name_lone_faces()
     share, wrong = reviewer.progress()
     db.close()
     kinds = ", ".join(f"{count} {kind}" for kind, count in reviewer.decisions.items())

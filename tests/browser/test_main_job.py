@@ -58,12 +58,13 @@ def test_from_a_folder_to_everyone_with_a_name(library, page, three_people):
     rejected = Face.get(Face.verdict == "rejected")
 
     page.get_by_role("link", name="People", exact=True).click()
-    page.get_by_role("link", name="Name 3 groups").click()
-    for name, left in (("Ann", "3 groups"), ("Bob", "2 groups"), ("Annie", "1 group")):
-        expect(page.locator("main .page-head")).to_contain_text(left)
+    page.get_by_role("link", name="Put names to faces").click()
+    page.get_by_role("link", name="Who is this?").click()
+    for name, left in (("Ann", 3), ("Bob", 2), ("Annie", 1)):
+        expect(page.locator("#filters [aria-current]")).to_have_text(f"Who is this? {left}")
         page.get_by_role("combobox", name=re.compile("name", re.IGNORECASE)).fill(name)
         decide(page, "Enter")
-    expect(page.get_by_text("No group is waiting")).to_be_visible()
+    expect(page.get_by_text("No more questions")).to_be_visible()
 
     page.goto("/people")
     look(page).locator("[data-name=Annie]").drag_to(page.locator("[data-name=Ann]"))

@@ -59,7 +59,7 @@ def _shown_for(question: questions.Question) -> dict[str, Any]:
         alike = [found.person for found in ranking.completions("", group=group.id, limit=3) if found.likely]
         alike = [person for person in alike if person not in (meant for *_, meant in said)]
         return {"group": group, "faces": ranking.faces_to_name_by(group.id), "likely": alike, "said": said}
-    pairs = [(face, person) for face, offer in question.offers.items() for person in offer]
+    pairs: list[tuple[int, Any]] = [(face, person) for face, offer in question.offers.items() for person in offer]
     pairs += [
         (row.face_id, one) for row in question.rows for one in (row.person_id, getattr(row, "suggested_id", None))
     ]

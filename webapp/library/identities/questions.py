@@ -23,11 +23,12 @@ Item = TypeVar("Item")
 CARDS, GUESSES = 24, 60  # on one page
 SHORTLIST = 200  # unplaced faces that are weighed for one page
 FEW = 3  # the faces of an unnamed group that is no larger are asked about one by one
-SURE, PLAUSIBLE = 0.997, 0.1  # chances: a guess needs no closer look from the one, and none is asked below the other
+SURE = 0.997  # the chance from which a guess needs no closer look
+PLAUSIBLE, POSSIBLE = 0.15, 0.04  # the least chances for a question of its own, and for a place on a sheet
 MOST_COUNTED = 1000
-KEYS_FOR_A_NAME = 6
+KEYS_FOR_A_NAME = 2  # fewer than it takes, since a name also makes every later answer easier to foresee
 CONFIRMING, CORRECTING = 0.02, 2.0  # what it settles to confirm a right name and to correct a wrong one, in faces
-LITTLE = 0.4  # faces for a keystroke
+LITTLE = 1.1  # faces for a keystroke
 
 _GUESSED = """
     SELECT face.id FROM (SELECT id FROM person WHERE name_key IS NOT NULL AND NOT hidden ORDER BY face_count DESC, id
@@ -61,9 +62,9 @@ class _Library:
         self.familiar = familiarity(again, sum(self.sizes.values()) - again + int(np.sum(index.groups == ALONE)))
 
     def candidates(self) -> np.ndarray:
-        """The index's pairs that may be plausible."""
+        """The index's pairs that are possible at all."""
         pairs = self.index.pairs()
-        return np.extract(_chance(pairs["log_odds"] + self.familiar) > PLAUSIBLE, pairs)
+        return np.extract(_chance(pairs["log_odds"] + self.familiar) > POSSIBLE, pairs)
 
     def is_few(self, group: int) -> bool:
         return group not in self.named and self.sizes.get(group, FEW + 1) <= FEW
@@ -80,7 +81,7 @@ class _Library:
         for face, row, log_odds in zip(faces, pairs, found.log_odds + familiar, strict=True):
             odds = np.exp(log_odds, dtype=float) * [pair not in barred for pair in row]
             shares = zip(row, (odds / (1 + odds.sum())).tolist(), strict=True)
-            likely = [(person, share) for (_, person), share in shares if person in self.named and share > PLAUSIBLE]
+            likely = [(person, share) for (_, person), share in shares if person in self.named and share > POSSIBLE]
             chances[face] = dict(likely[:2])
         return chances
 
