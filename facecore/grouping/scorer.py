@@ -50,7 +50,7 @@ class PairScorer:
         # A larger album has more lookalikes for a single face, but few of them are seen often.
         prior = self.prior - 0.5 * np.log(max(self.album / SMALL_ALBUM, 1)) * np.exp(-looks[SIGHTINGS])
         odds = self.by_looks(looks) if company is None else self.in_company(np.vstack([looks, company]))
-        return np.asarray(prior + odds)
+        return np.asarray(prior + odds - tuning.UNLIKE * self.stretch * np.maximum(self.alike / 2 - cosines, 0))
 
     def between(
         self,

@@ -10,6 +10,7 @@ JOIN_PER_SIZE = 0.5  # what a group needs beyond that, times the logarithm of it
 STAY = -1.0  # the odds at which a face stays in the group that it came to with others
 LEAD = 2.5  # by which a face must fit one person better than those who are known to be someone else
 SHARPNESS = 10.0  # what a rival's odds lose for each unit of cosine that it is behind
+UNLIKE = 25.0  # how fast the odds fall with the cosine below the pairs that grouping meets, and the scorer knows
 TWICE = 5.0  # what it takes off a face's odds that the person is in its photo already: a collage, or a mirror
 POOR_SECOND = (
     3.0  # a face is not guessed as someone whose odds are this far below another's, even if that one is barred

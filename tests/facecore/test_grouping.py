@@ -5,7 +5,7 @@ import pytest
 
 from facecore.arrays import unit
 from facecore.grouping import neighbours
-from facecore.grouping.calibration import sface
+from facecore.grouping.calibration import calibrate, sface
 from facecore.grouping.dates import believed, check_dates
 from facecore.grouping.faces import ALONE, TRAITS, Faces, Rules
 from facecore.grouping.maps import laid_out, spectral_map
@@ -175,6 +175,26 @@ def test_the_proposed_split_parts_two_people(sizes):
     assert drawn.coordinates[apart, 0].min() > drawn.coordinates[~apart, 0].max()
     assert grouping_scores(people, apart.astype(int)).fixes == 0
     assert apart.sum() == sizes[1]
+
+
+@pytest.mark.parametrize("sizes", [[1, 1], [1, 12], [40, 40]])
+def test_the_odds_rise_with_the_cosine_from_hopeless_to_certain(sizes):
+    vectors, people = album(sizes)
+    sides, first = summarised(vectors).pooled(people), np.zeros(11, int)
+    odds = SCORER.between(sides, first, sides, first + 1, np.linspace(0, 1, 11, dtype=np.float32))
+    assert odds[0] < -9 and odds[-1] > 5 and (np.diff(odds) > 0).all()
+
+
+def test_another_network_gets_sfaces_corrections_from_sface_beside_it():
+    vectors = album([4] * 100)[0]
+    turned = vectors @ np.linalg.qr(np.random.default_rng(0).normal(size=(256, 128)))[0].T
+    both = np.hstack([turned, vectors])
+    (ours, ages), (theirs, true_ages) = (
+        calibrate(both, np.arange(400), guided=True).corrected(both),
+        sface().corrected(vectors),
+    )
+    assert ours.shape == (400, 256) and np.allclose(ages, true_ages, atol=0.01)
+    assert np.abs(ours @ ours.T - theirs @ theirs.T).max() < 0.03
 
 
 def test_a_stranger_is_the_least_typical():
