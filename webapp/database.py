@@ -68,6 +68,11 @@ def decided(field: Column) -> Column:
     return _marked(field, mark="decided")
 
 
+def is_set(field: Field[Any]) -> Any:
+    """The condition that a person has set a `decided` column. Where it may be null, 0 is a decision too."""
+    return field.is_null(False) if field.null else field + 0 != 0
+
+
 def guessed(field: Column) -> Column:
     """A model may rewrite this column at any time. Undo restores it, but a difference in it is no conflict."""
     return _marked(field, mark="guessed")
@@ -121,7 +126,7 @@ class Table(Model):
         """The condition that a person has decided something about a row, or about one of its parts."""
         condition: Any = SQL("0")
         for field in cls.marked("decided"):
-            condition |= fn.COALESCE(field, 0) != SQL("0")
+            condition |= is_set(field)
         for key in cls.parts():
             if key.model.marked("decided"):
                 condition |= fn.EXISTS(key.model.select().where(key == key.rel_field, key.model.has_decisions()))

@@ -20,7 +20,7 @@ from tests.library.test_archive import ANN, BOB, copy_of, folder, found, takeout
 from tests.support import DATA, needs_photos
 from webapp.formats.labels import FaceLabel
 from webapp.library.annotating import redetection, typed_dates
-from webapp.library.catalog import matching, photos, renditions, tags
+from webapp.library.catalog import matching, photos, renditions, tags, work
 from webapp.library.core import history
 from webapp.library.datasets import proposals
 from webapp.library.identities import forgetting, naming
@@ -209,11 +209,11 @@ def test_a_name_in_a_half_copied_file_stays_when_the_copy_is_done(library, tmp_p
     assert not File.select().where(File.reachable == 0).exists()
 
 
-@pytest.mark.parametrize("work", ["a guessed turn", "proposals"])
-def test_a_replaced_photo_is_kept_only_for_work(library, folder, work):
+@pytest.mark.parametrize("done", ["a guessed turn", "proposals"])
+def test_a_replaced_photo_is_kept_only_for_work(library, folder, done):
     draw(folder / "a.png", 0, [ANN])
     scan(library, folder)
-    if work == "proposals":
+    if done == "proposals":
         with history.decision("Imported") as made:
             boxes = {Photo.get().id: [FaceLabel((50, 8, 24, 24), score=0.9, confirmed=False)]}
             proposals.add(made, proposals.find_or_make(made, "mine"), boxes)
@@ -221,7 +221,7 @@ def test_a_replaced_photo_is_kept_only_for_work(library, folder, work):
         Photo.update(turn=2, turn_source="faces").execute()
     draw(folder / "a.png", 1, [BOB])
     scan(library)
-    assert Photo.select().count() - 1 == Proposal.select().count() == (work == "proposals")
+    assert Photo.select().count() - 1 == Proposal.select().count() == (done == "proposals")
 
 
 @pytest.mark.parametrize("flag", ["trashed", "inLockedFolder"])
@@ -466,3 +466,16 @@ def test_editing_one_of_two_identical_files_of_a_hidden_photo_keeps_both_hidden(
     Image.open(folder / "a.png").crop((10, 0, 120, 72)).save(folder / "b.png")
     scan(library)
     assert found() == []
+
+
+def test_a_dark_video_is_not_taken_for_another_that_is_offline(library, folder):
+    for place in ("drive", "new"):
+        write_clip(folder / place / "night.mp4", [Image.new("RGB", (64, 64))] * 10, tags={"title": place})
+        scan(library, folder / place)
+        (folder / place).rename(folder / f"{place} unplugged")
+    assert Photo.select().count() == 2
+
+
+def test_a_face_that_was_only_put_in_the_back_row_is_work(library):
+    make_face(make_photo(), row_index=0)
+    assert Photo.select().where(work.on_photo()).exists()

@@ -48,8 +48,7 @@ def turn_all(library: Library, photo_ids: list[int], quarters: int) -> None:
     chosen, ready = list(visible.photos().where(Photo.id.in_(listed(photo_ids)))), []
     for photo in chosen:
         with suppress(photos.OfflineError, UnreadablePhoto):
-            if photo.duration is None:
-                ready.append((photo, _faces_once_turned(library, photo, quarters)))
+            ready.append((photo, _faces_once_turned(library, photo, quarters)))
     if chosen and not ready:
         raise UserError("Nothing was turned. Videos and offline photos cannot be turned.")
     left = f", but not {counted(len(chosen) - len(ready), 'video or offline photo', 'videos or offline photos')}"
@@ -61,8 +60,6 @@ def turn_all(library: Library, photo_ids: list[int], quarters: int) -> None:
 def _faces_once_turned(library: Library, photo: Photo, quarters: int) -> examine.DescribedFaces:
     if quarters not in (1, 2, 3):
         raise UserError("A photo turns by one, two or three quarters.")
-    if photo.duration is not None:
-        raise UserError("A video cannot be turned.")
     once_turned = Photo(**photo.__data__ | {"turn": (photo.turn + quarters) % 4})
     return examine.find_faces(photos.open_original(once_turned).picture, methods.current(library))
 

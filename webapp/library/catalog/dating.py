@@ -34,14 +34,12 @@ def stored(value: CaptureDate | None) -> list[Any] | None:
     return [str(value.start), value.precision, value.source, *(value.years or ())] if value else None
 
 
-def found_date(photo: Photo) -> CaptureDate | None:
-    """What the photo's files say. An earlier version's date has no source and may be a file's time, so it is none."""
-    start, precision, source, *years = photo.found_date or ("", "", "")
+def _parsed(start: Any = None, precision: Any = None, source: Any = None, *years: Any) -> CaptureDate | None:
+    """The inverse of `stored`. An earlier version's date has no source and may be a file's time, so it is none."""
     if not (start and source):
         return None
-    return CaptureDate(
-        datetime.fromisoformat(start), Precision(precision), Source(source), Years(*years) if years else None
-    )
+    rough = Years(*years) if any(years) else None
+    return CaptureDate(datetime.fromisoformat(str(start)), Precision(precision), Source(source), rough)
 
 
 def note_found(photo: Photo, new: CaptureDate | None, *, alone: bool) -> None:
@@ -49,7 +47,7 @@ def note_found(photo: Photo, new: CaptureDate | None, *, alone: bool) -> None:
 
     If the file is `alone` in holding the photo, it may also correct that date.
     """
-    old = found_date(photo)
+    old = _parsed(*photo.found_date or ())
     if old and not (new and (_is_better(new, old) or (alone and not _is_vaguer(new, old)))):
         return
     if stored(new) != photo.found_date:
@@ -66,9 +64,8 @@ def forget_folder_dates(photo_ids: Any) -> None:
 
 def date_of(photo: Photo) -> CaptureDate | None:
     """The date that counts."""
-    precision, source = Precision(photo.date_precision or "time"), Source(photo.date_source or Source.METADATA)
-    years = Years(photo.date_words, photo.first_year or 0, photo.last_year or 0) if photo.date_words else None
-    return CaptureDate(photo.taken_at, precision, source, years) if photo.taken_at else None
+    precision, source = photo.date_precision or Precision.TIME, photo.date_source or Source.METADATA
+    return _parsed(photo.taken_at, precision, source, photo.date_words, photo.first_year, photo.last_year)
 
 
 def _is_better(new: CaptureDate, old: CaptureDate) -> bool:

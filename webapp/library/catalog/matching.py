@@ -145,7 +145,11 @@ def original_of(library: Library, new: Look, shot: str, found_date: list[str] | 
     lost = Photo.first_where(
         "picture_digest = ? AND availability = 'offline'", picture_digest(new.likeness, new.duration)
     )
-    if lost and (new.duration or _has_detail(new) or _are_identical(new, Look.of(library, lost))):
+    if lost and _has_detail(new):
+        return lost
+    if new.duration:  # one frame says too little about a video, and a dark one says nothing
+        return None
+    if lost and _are_identical(new, Look.of(library, lost)):
         return lost
     differences = {}
     for photo_id, only_identical in _candidates(new, shot, _shot_at(found_date))[:MOST_COMPARED]:
@@ -161,7 +165,7 @@ def _candidates(new: Look, shot: str, shot_at: str | None) -> list[tuple[int, bo
     own, found = fingerprint(new.likeness), []
     bands = [own >> BAND_BITS * band & (1 << BAND_BITS) - 1 for band in range(BANDS)]
     for photo_id, theirs, date, digest, length, width, height, likeness in db.execute_sql(_SIMILAR, bands).fetchall():
-        if new.duration or digest == new.digest or (own ^ theirs).bit_count() > MOST_DIFFERENT_BITS:
+        if digest == new.digest or (own ^ theirs).bit_count() > MOST_DIFFERENT_BITS:
             continue
         their_shot_at = _shot_at(date and json.loads(date))
         if (shot_at and their_shot_at and shot_at != their_shot_at) or not _have_one_shape(new.size, (width, height)):

@@ -18,6 +18,7 @@ from facecore.geometry import pair_faces
 from webapp.database import db, listed
 from webapp.errors import NotFoundError, UserError
 from webapp.formats.labels import MAX_COORDINATE, FaceLabel
+from webapp.library.catalog import work
 from webapp.library.catalog.faces import box_columns, boxes_of, geometry_columns, stored_landmarks
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
@@ -186,7 +187,7 @@ def _settle(made: Changes, face_ids: Iterable[int]) -> None:
     gone = Face.id.in_(listed(orphans))
     # The library's detector may have a box of its own at these spots.
     made.update(Photo, Photo.id.in_(Face.select(Face.photo).where(gone)) & (Photo.complete == 0), redetect=True)
-    made.delete(Face, gone & ~Face.has_decisions())
+    made.delete(Face, gone & ~work.on_face())
 
 
 def set_threshold(

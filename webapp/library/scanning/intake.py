@@ -35,7 +35,7 @@ from webapp.library.scanning.examine import (
     Relative,
 )
 from webapp.library.sources import folders, walk
-from webapp.models import Face, File, Person, Photo, Rendition
+from webapp.models import File, Photo, Rendition
 
 MOST_NAMESAKES = 10
 _NAMESAKE = "directory_id = ? AND shot = ? AND id != ? AND page = 0 AND state != 'excluded'"
@@ -162,9 +162,8 @@ def _keep_trace(file: File) -> None:
 
     A missing file under a changed name keeps it in its folder. A photo that nobody has worked on or named just goes.
     """
-    named = Face.select().join(Person, on=Face.guess).where(Face.photo == Photo.id, Person.name.is_null(False))
     has_file = fn.EXISTS(File.select().where(File.photo == Photo.id, File.digest == Photo.digest))
-    if Photo.select().where(Photo.id == file.photo_id, ~has_file, work.on_photo() | fn.EXISTS(named)).exists():
+    if Photo.select().where(Photo.id == file.photo_id, ~has_file, work.keeps_photo()).exists():
         name = f"{Path(file.name).stem} (replaced {file.photo_id}){Path(file.name).suffix}"
         trace = {"name": name, "kind": file.kind, "length": 0, "modified_ns": 0, "state": "read", "reachable": False}
         File.insert(directory=file.directory_id, photo=file.photo_id, **trace).on_conflict_ignore().execute()
@@ -193,7 +192,8 @@ def _ask_for_clips(still: File) -> None:
 def store_failure(file_id: int, error: BaseException) -> None:
     """Note why a file gave no result, or raise the error if the file is not its cause."""
     columns: dict[str, Any]
-    if isinstance(error, FileNotFoundError | NotADirectoryError) and not _file_exists(file_id):
+    files = File.select().where(File.id == file_id)
+    if isinstance(error, FileNotFoundError | NotADirectoryError) and not any(file.path.exists() for file in files):
         columns = {"reachable": False}
     elif isinstance(error, ChangedMeanwhileError):
         columns = {"state": "touched"}
@@ -213,11 +213,6 @@ def drive_has_hung(library: Library, batch: Sequence[tuple[FileJob | PhotoJob, o
             folders.queue_rescan(file.directory.folder)
             return True
     return False
-
-
-def _file_exists(file_id: int) -> bool:
-    file = File.get_or_none(File.id == file_id)
-    return file is not None and file.path.exists()
 
 
 def reason_for(error: BaseException) -> str:

@@ -113,7 +113,7 @@ def _survivor(matches: set[Photo], own: Photo | None) -> Photo:
     matches = {photo for photo in matches if not photo.unstacked} or matches
     if len(matches) == 1:
         return matches.pop()
-    idle = {photo for photo in matches if not work.is_on(photo)}
+    idle = set(Photo.select().where(Photo.id.in_([photo.id for photo in matches]), ~work.on_photo()))
     survivor = min(matches, key=lambda photo: (bool(photo.duration), photo in idle, not photo.hidden, photo.id))
     if own and own in matches - idle:
         survivor = own

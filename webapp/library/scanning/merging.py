@@ -13,7 +13,6 @@ from webapp.library.catalog.faces import boxes_of, geometry_columns, store_embed
 from webapp.library.core.changes import Changes
 from webapp.library.core.store import Library
 from webapp.library.datasets.proposals import detection
-from webapp.library.engines import methods
 from webapp.library.engines.registry import NO_DETECTOR
 from webapp.library.scanning.examine import DescribedFaces, PhotoJob
 from webapp.models import Face, Photo
@@ -28,12 +27,8 @@ def merge_found(photo: Photo, found: DescribedFaces, changes: Changes | None = N
     The faces of proposal sets stay too. Give a decision as `changes` to make it undoable.
     """
     changes, detections, sure = changes or Changes(), found.detections, len(found.descriptions.vectors)
-    # A box that is below its set's threshold gives way to ours.
-    faces, is_decided = (
-        Face.select().where(Face.photo == photo),
-        work.on_face() & ((Face.live == 1) | Face.has_decisions()),
-    )
-    decided, guessed = list(faces.where(is_decided)), list(faces.where(~is_decided))
+    faces = Face.select().where(Face.photo == photo)
+    decided, guessed = list(faces.where(work.fixes_box())), list(faces.where(~work.fixes_box()))
 
     dismissed = boxes_of([face for face in decided if not face.live])
     taken = np.asarray(same_face(detections.boxes, dismissed).any(axis=1))
@@ -102,8 +97,6 @@ def store_redetection(library: Library, job: PhotoJob, found: DescribedFaces) ->
 
 def store_descriptions(library: Library, job: PhotoJob, result: tuple[Detections, Descriptions]) -> None:
     described, descriptions = result
-    if methods.embedder_name() != job.engine.embedder.name:
-        return
     for index, (face_id, (box, points)) in enumerate(job.faces.items()):
         face = Face.get_or_none(Face.id == face_id)
         if face is None or face.forgotten or (face.box, face.points) != (box, points):

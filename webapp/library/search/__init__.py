@@ -3,14 +3,3 @@
 from webapp.library.search.meaning import Search, condition, matching_files, understand
 from webapp.library.search.names import completions, term_for
 from webapp.library.search.terms import QueryError, term_for_folder
-
-__all__ = [
-    "QueryError",
-    "Search",
-    "completions",
-    "condition",
-    "matching_files",
-    "term_for",
-    "term_for_folder",
-    "understand",
-]
