@@ -9,7 +9,7 @@ from tests.builders import make_face, run
 from webapp.errors import ConflictError, UserError
 from webapp.library.core.store import open_library
 from webapp.library.engines import engine, methods
-from webapp.library.learning import examples, recipes, training, versions
+from webapp.library.learning import examples, training, versions
 from webapp.models import Face, File, Photo, Rendition, Version
 
 BLIND = {**QUICK, "start_level": 20}  # sees only faces larger than the photos
@@ -151,16 +151,16 @@ def test_a_rescoring_is_used_only_when_it_wins(library, tmp_path):
 @pytest.mark.parametrize("kind", ["window", "faceness"])
 def test_every_option_is_a_setting_whose_recipes_lie_within_its_limits(kind):
     for published in (False, True):
-        recipe = recipes.settings_for(kind, published, {})
-        same = recipes.settings_for(kind, published, {name: getattr(recipe, name) for name in recipes.OPTIONS[kind]})
+        recipe = training.settings_for(kind, published, {})
+        same = training.settings_for(kind, published, {name: getattr(recipe, name) for name in training.OPTIONS[kind]})
         assert same.factor == pytest.approx(recipe.factor, abs=0.001)
-    assert recipes.settings_for("window", True, {}) == PUBLISHED
+    assert training.settings_for("window", True, {}) == PUBLISHED
 
 
 @pytest.mark.parametrize("changes", [{"hidden": "1e9"}, {"factor": "nan"}, {"algorithm": "x"}, {"colour": "table"}])
 def test_bad_settings_are_refused(changes):
     with pytest.raises(UserError, match=next(iter(changes))):
-        recipes.settings_for("window", False, changes)
+        training.settings_for("window", False, changes)
 
 
 @pytest.mark.parametrize(("kind", "options"), [("window", []), ("faceness", ["--set", "start_level=7"])])

@@ -215,9 +215,6 @@ def grouping() -> Response:
 
     def exhibit(experiment: Experiment) -> Steps[Context]:
         sample = yield from groups.sample(experiment, count, pixels)
-        return {
-            "sample": sample,
-            "attempts": sample and {name: groups.attempt(sample, name) for name in groups.METHODS},
-        }
+        return {"sample": sample, "attempts": sample and groups.attempts(sample)}
 
     return _page("grouping", exhibit, count=count, pixels=pixels, counts=GROUP_COUNTS)

@@ -10,7 +10,7 @@ from facecore.work import Finished, Progress, relayed, run_slice
 from webapp.errors import explained
 from webapp.library.engines import methods
 from webapp.library.engines.registry import TRAINABLE
-from webapp.library.learning import examples, recipes, training, versions
+from webapp.library.learning import examples, training, versions
 from webapp.models import Version
 from webapp.views.access import requires
 from webapp.views.common import as_id, done, fetch, library
@@ -38,7 +38,7 @@ def index(kind: str = "window") -> str:
         usable=TRAINABLE[kind].name in methods.usable(library()),
         finds_faces=versions.finds_faces(kind),
         title_of=versions.title,
-        as_text=recipes.as_text,
+        as_text=training.as_text,
         comparison=training.comparison,
         learned_from=training.learned_from,
     )
@@ -48,15 +48,17 @@ def index(kind: str = "window") -> str:
 def options(kind: str) -> str:
     """The form's fields, fetched when it is opened, since the recipes load the detectors' libraries."""
     published = request.args.get("recipe") == "published"
-    recipe = recipes.settings_for(kind, published, {})
-    fields = [(name, option, recipes.as_text(getattr(recipe, name))) for name, option in recipes.OPTIONS[kind].items()]
+    recipe = training.settings_for(kind, published, {})
+    fields = [
+        (name, option, training.as_text(getattr(recipe, name))) for name, option in training.OPTIONS[kind].items()
+    ]
     return render_template("train/_options.html", kind=kind, published=published, fields=fields)
 
 
 @blueprint.post(KIND)
 def start(kind: str) -> Response:
     """Train within this request, and report in lines of JSON. Dropping the connection cancels."""
-    changes = {name: value for name in recipes.OPTIONS[kind] if (value := request.form.get(name))}
+    changes = {name: value for name in training.OPTIONS[kind] if (value := request.form.get(name))}
     seed = request.form.get("seed", -1, type=int) if request.form.get("seed") else 0
     steps = training.train(library(), kind, changes, seed, request.form.get("recipe") == "published")
     first = next(steps)  # so that a refusal comes with an error status

@@ -76,12 +76,10 @@ def entries_about(model: type[Table], ids: Iterable[int], least: Role = Role.MEN
 
 def unseen_decision(steps: Iterable[Change], seen: int, page: str | None) -> Entry | None:
     """The latest entry that another page has made, undone or redone since `seen` on a row that these steps decide."""
-    by_table: dict[str, list[int]] = {}
-    for table, row_id in decided_rows(steps):
-        by_table.setdefault(table, []).append(row_id)
+    decided = decided_rows(steps)
     found: list[Entry] = []
-    for table, row_ids in by_table.items():
-        ids = listed(row_ids)
+    for table in {table for table, _ in decided}:
+        ids = listed(row_id for its_table, row_id in decided if its_table == table)
         query = f"""
             SELECT entry.* FROM touch CROSS JOIN entry ON entry.id = entry_id
             WHERE table_name = ? AND row_id IN {ids.sql} AND role >= {Role.DECIDED.value}

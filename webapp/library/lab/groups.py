@@ -20,7 +20,6 @@ from webapp.models import Face, Person, Photo
 
 FACES_PER_GROUP = 16
 CROP_SIZE = (40, 60)
-METHODS = ("library", "kmeans", "spectral")
 
 
 @dataclass(frozen=True)
@@ -102,14 +101,14 @@ def sample(experiment: Experiment, count: int, pixels: bool) -> Steps[Sample | N
     return Sample(people, members, groups, levelled, vectors)
 
 
-def attempt(sample: Sample, method: str) -> Attempt:
-    """The sample as one of `METHODS` groups it. Both algorithms are told how many groups there are."""
-    if method == "kmeans":
-        return Attempt(sample, baselines.kmeans_groups(sample.coordinates, len(sample.people)))
-    if method == "spectral":
-        similarity = baselines.gaussian_similarity(sample.coordinates)
-        return Attempt(sample, baselines.spectral_groups(similarity, len(sample.people)))
-    return Attempt(sample, sample.groups)
+def attempts(sample: Sample) -> dict[str, Attempt]:
+    """The sample as the library and two algorithms group it. Both are told how many groups there are."""
+    count, similarity = len(sample.people), baselines.gaussian_similarity(sample.coordinates)
+    return {
+        "library": Attempt(sample, sample.groups),
+        "kmeans": Attempt(sample, baselines.kmeans_groups(sample.coordinates, count)),
+        "spectral": Attempt(sample, baselines.spectral_groups(similarity, count)),
+    }
 
 
 def _crop(face: Face) -> Pixels | None:

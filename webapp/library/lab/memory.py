@@ -1,8 +1,7 @@
 """The results of an experiment's steps, kept so that moving a slider or coming back to a page repeats none of them."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from facecore.work import Progress
@@ -14,9 +13,9 @@ Result = TypeVar("Result")
 MOST_REMEMBERED = 4000  # several times what the largest experiment needs
 
 
-class _Remembered(OrderedDict[Hashable, Any]):
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
+def _memory() -> Callable[[Hashable], list[Any]]:
+    """Gives each key a list, which is empty until its result is put there."""
+    return lru_cache(MOST_REMEMBERED)(lambda key: [])
 
 
 class Experiment:
@@ -27,17 +26,9 @@ class Experiment:
 
     def step(self, key: Hashable, compute: Callable[[], Result]) -> Steps[Result]:
         """The result of `compute`, which must depend on nothing that `key` leaves out."""
-        remembered, key = self.library.state(_Remembered), (settings.get(settings.RESTORED_AT), key)
+        kept: list[Result] = self.library.state(_memory)((settings.get(settings.RESTORED_AT), key))
         self._taken += 1
-        with remembered.lock:
-            if key in remembered:
-                remembered.move_to_end(key)
-                known: Result = remembered[key]
-                return known
-        result = compute()
-        with remembered.lock:
-            remembered[key] = result
-            if len(remembered) > MOST_REMEMBERED:
-                remembered.popitem(last=False)
-        yield Progress("Working", min(1, self._taken / self.steps))
-        return result
+        if not kept:
+            kept.append(compute())
+            yield Progress("Working", min(1, self._taken / self.steps))
+        return kept[0]

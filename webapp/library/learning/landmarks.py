@@ -1,7 +1,7 @@
 """Teaching the landmark regressor the library's scheme, from the faces whose landmarks a person has placed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -71,17 +71,14 @@ def _trained(library: Library, scheme: Scheme) -> SchemeRegressor | None:
         return None
     path = methods.version_file(library, version)
     try:
-        return library.state(_recently_loaded)(path, path.stat().st_mtime_ns)
+        return _loaded(path, path.stat().st_mtime_ns)
     except UNREADABLE_MODEL as error:
         raise UserError(f"The trained model {path.name} is missing or damaged. Train the landmarks anew.") from error
 
 
-def _recently_loaded() -> Callable[[Path, int], SchemeRegressor]:
-    @lru_cache(maxsize=2)
-    def load(path: Path, modified_ns: int) -> SchemeRegressor:
-        return SchemeRegressor.from_arrays(load_arrays(path))
-
-    return load
+@lru_cache(maxsize=2)
+def _loaded(path: Path, modified_ns: int) -> SchemeRegressor:
+    return SchemeRegressor.from_arrays(load_arrays(path))
 
 
 def _untrained(scheme: Scheme, faces: Sequence[Face]) -> SchemeRegressor:

@@ -24,11 +24,6 @@ class PhotoQuery(PhotoFilter, schemas.Paging):
     after: Any = fields.String(**about("The `next` of the page before, or the id of a photo."))
 
 
-class PhotoPage(Schema):
-    items = fields.List(fields.Nested(schemas.Photo))
-    next = fields.String(**about("Pass it as `after` for the next page. Null on the last.", allow_none=True))
-
-
 class Count(Schema):
     count = fields.Integer()
 
@@ -51,7 +46,7 @@ class Redetecting(Schema):
     sensitivity = fields.String(load_default="normal", validate=validate.OneOf(list(redetection.SENSITIVITIES)))
 
 
-@blueprint.get("/photos", query=PhotoQuery, answer=PhotoPage)
+@blueprint.get("/photos", query=PhotoQuery, answer=schemas.page_schema(schemas.Photo, fields.String))
 def list_photos(q: str, hidden: bool, limit: int, after: str = "") -> Json:
     """List or search photos, newest first"""
     try:

@@ -56,8 +56,8 @@ class Paging(Schema):
     limit = fields.Integer(load_default=100, validate=validate.Range(1, LARGEST_PAGE))
 
 
-def page_schema(item: type[Schema]) -> type[Schema]:
-    following = fields.Integer(**about("Pass it as `after` for the next page. Null on the last.", allow_none=True))
+def page_schema(item: type[Schema], place: type[fields.Field[Any]] = fields.Integer) -> type[Schema]:
+    following = place(**about("Pass it as `after` for the next page. Null on the last.", allow_none=True))
     items = fields.List(fields.Nested(item))
     return Schema.from_dict({"items": items, "next": following}, name=f"{item.__name__}Page")
 
