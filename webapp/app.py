@@ -3,29 +3,21 @@
 import importlib
 import mimetypes
 import pkgutil
-from typing import Any
 
-from flask import Flask, Response
+from flask import Flask
 
 from webapp import views, words
 from webapp.assets import ASSETS
 from webapp.library.core.store import Library
 from webapp.views import access, security
-from webapp.views.common import done
 
 LARGEST_FORM = 8_000_000  # views that take files raise this for themselves
-
-
-class _App(Flask):
-    def make_response(self, rv: Any) -> Response:
-        """A view that returns nothing has made its change, and the page is drawn again."""
-        return super().make_response(done() if rv is None else rv)
 
 
 def create_app(library: Library, *, https: bool = False) -> Flask:
     """The web app for an open library. `https` says that browsers reach it only through an HTTPS proxy."""
     mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which browsers refuse for modules
-    app = _App(__name__, template_folder=ASSETS / "templates", static_folder=ASSETS / "static")
+    app = Flask(__name__, template_folder=ASSETS / "templates", static_folder=ASSETS / "static")
     app.config.update(
         MAX_CONTENT_LENGTH=LARGEST_FORM,
         MAX_FORM_MEMORY_SIZE=LARGEST_FORM,

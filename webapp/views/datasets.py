@@ -47,29 +47,33 @@ def show_report() -> str:
 
 
 @blueprint.post("/dataset/sets/threshold")
-def set_threshold() -> None:
+def set_threshold() -> Response:
     threshold = request.form.get("threshold", type=as_number)
     if threshold is None:
         raise UserError("The threshold must be a number, such as 0.5.")
     proposals.set_threshold(proposals.named(_field("name")), threshold)
+    return done()
 
 
 @blueprint.post("/dataset/sets/remove")
 @requires("admin")
-def remove_set() -> None:
+def remove_set() -> Response:
     proposals.remove(proposals.named(_field("name")))
+    return done()
 
 
 @blueprint.post("/dataset/schemes/use")
 @requires("admin")
-def use_scheme() -> None:
+def use_scheme() -> Response:
     schemes.use(schemes.named(_field("name")))
+    return done()
 
 
 @blueprint.post("/dataset/schemes")
 @requires("admin")
-def define_scheme() -> None:
+def define_scheme() -> Response:
     schemes.define(_field("name"), _field("points").split(","))
+    return done()
 
 
 @blueprint.post("/dataset/landmarks/train")
@@ -80,20 +84,23 @@ def train_landmarks() -> Response:
 
 @blueprint.post("/dataset/attributes")
 @requires("admin")
-def define_attribute() -> None:
+def define_attribute() -> Response:
     attributes.define(_field("name"), _field("choices").split(","))
+    return done()
 
 
 @blueprint.post("/dataset/attributes/remove")
 @requires("admin")
-def remove_attribute() -> None:
+def remove_attribute() -> Response:
     attributes.remove(attributes.named(_field("name")))
+    return done()
 
 
 @blueprint.post("/faces/attributes")
-def assign() -> None:
+def assign() -> Response:
     """`set` is "name=value", or "name=" to clear it."""
     attributes.assign(ids("face"), *attributes.parse(_field("set")))
+    return done()
 
 
 @blueprint.get("/faces/<int:face_id>/landmarks")

@@ -104,43 +104,50 @@ def add_face(photo_id: int) -> Response:
 
 
 @blueprint.post("/faces/<int:face_id>/move")
-def move_face(face_id: int) -> None:
+def move_face(face_id: int) -> Response:
     face = visible.face(face_id)
     box, points = _geometry(face.photo)
     if points:
         marking.move_points(face, points, continuing="continuing" in request.form)
     else:
         marking.move_box(face, box, continuing="continuing" in request.form)
+    return done()
 
 
 @blueprint.post("/faces/<int:face_id>/delete")
-def delete_face(face_id: int) -> None:
+def delete_face(face_id: int) -> Response:
     marking.delete(visible.face(face_id))
+    return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/points")
-def propose_points(photo_id: int) -> None:
+def propose_points(photo_id: int) -> Response:
     marking.propose_points(library(), visible.photo(photo_id))
+    return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/complete")
-def complete(photo_id: int) -> None:
+def complete(photo_id: int) -> Response:
     marking.complete(visible.photo(photo_id), ids("face"))
+    return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/caption")
-def set_caption(photo_id: int) -> None:
+def set_caption(photo_id: int) -> Response:
     captions.edit(photo_id, None if "restore" in request.form else request.form.get("caption", ""))
+    return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/reopen")
-def reopen(photo_id: int) -> None:
+def reopen(photo_id: int) -> Response:
     marking.reopen(visible.photo(photo_id))
+    return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/turn")
-def turn(photo_id: int) -> None:
+def turn(photo_id: int) -> Response:
     redetection.turn(library(), visible.photo(photo_id), request.form.get("quarters", 0, type=as_id))
+    return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/redetect")

@@ -117,8 +117,9 @@ def advance_scan() -> Response:
 
 
 @blueprint.post("/scan/dismiss")
-def dismiss_scan_summary() -> None:
+def dismiss_scan_summary() -> Response:
     additions.dismiss()
+    return done()
 
 
 @blueprint.post("/scan/retry")

@@ -195,13 +195,15 @@ def ask_which_birth(error: BirthDatesDifferError) -> str:
 
 
 @blueprint.post("/people/<int:person_id>/other-names")
-def set_other_names(person_id: int) -> None:
+def set_other_names(person_id: int) -> Response:
     naming.set_other_names(person_id, filter(str.strip, request.form.get("names", "").split(";")))
+    return done()
 
 
 @blueprint.post("/people/<int:person_id>/born")
-def set_born(person_id: int) -> None:
+def set_born(person_id: int) -> Response:
     naming.set_born(person_id, given_birth(request.form.get("born")) or None)
+    return done()
 
 
 @blueprint.post("/people/<int:person_id>/split-at")
@@ -230,13 +232,15 @@ def name(person_id: int) -> ResponseReturnValue:
 
 
 @blueprint.post("/people/<int:person_id>/unname")
-def remove_name(person_id: int) -> None:
+def remove_name(person_id: int) -> Response:
     naming.remove_name(person_id)
+    return done()
 
 
 @blueprint.post("/people/<int:person_id>/cover")
-def set_cover(person_id: int) -> None:
+def set_cover(person_id: int) -> Response:
     naming.set_cover(person_id, next(iter(ids("face")), 0))
+    return done()
 
 
 @blueprint.post("/people/<int:person_id>/forget")
@@ -247,15 +251,17 @@ def forget(person_id: int) -> Response:
 
 
 @blueprint.post("/people/<any(hide, show):action>")
-def set_hidden(action: str) -> None:
+def set_hidden(action: str) -> Response:
     naming.set_hidden(ids("person"), action == "hide", seen=sorted(set(ids("seen")) - set(ids("face"))))
+    return done()
 
 
 @blueprint.post("/people/merge")
-def merge() -> None:
+def merge() -> Response:
     naming.merge(
         ids("person"), next(iter(ids("into")), None), ids("seen"), ids("face"), given_birth(request.form.get("born"))
     )
+    return done()
 
 
 @blueprint.get("/people/complete")
@@ -267,7 +273,7 @@ def complete() -> str:
 
 
 @blueprint.post("/faces/name")
-def name_faces() -> None:
+def name_faces() -> Response:
     faces, who = ids("face"), who_was_given()
     if (mention := doubted(who.name)).doubtful and not who.person_id:
         naming.suggest(faces, mention.name)
@@ -275,11 +281,13 @@ def name_faces() -> None:
         naming.introduce(faces[0], who)
     else:
         naming.name_faces(faces, who)
+    return done()
 
 
 @blueprint.post("/faces/remove")
-def remove_faces() -> None:
+def remove_faces() -> Response:
     naming.remove_faces(ids("face"), next(iter(ids("person")), None))
+    return done()
 
 
 @blueprint.get("/people/alone")

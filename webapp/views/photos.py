@@ -56,18 +56,21 @@ def months() -> str:
 
 
 @blueprint.post("/photos/<any(hide, show):action>")
-def set_hidden(action: str) -> None:
+def set_hidden(action: str) -> Response:
     photos.set_hidden(selected_ids(), action == "hide")
+    return done()
 
 
 @blueprint.post("/photos/favourite")
-def toggle_favourite() -> None:
+def toggle_favourite() -> Response:
     photos.toggle_favourite(selected_ids())
+    return done()
 
 
 @blueprint.post("/photos/turn")
-def turn() -> None:
+def turn() -> Response:
     redetection.turn_all(library(), selected_ids(), request.values.get("quarters", 0, type=as_id))
+    return done()
 
 
 @blueprint.app_template_filter()
@@ -110,10 +113,12 @@ blueprint.add_app_template_global(renditions.others_of, "stacked_with")
 
 
 @blueprint.post("/photos/<int:photo_id>/renditions/<int:rendition_id>/unstack")
-def unstack(photo_id: int, rendition_id: int) -> None:
+def unstack(photo_id: int, rendition_id: int) -> Response:
     renditions.unstack(photo_id, rendition_id)
+    return done()
 
 
 @blueprint.post("/tags/<int:tag_id>/remove")
-def remove_tag(tag_id: int) -> None:
+def remove_tag(tag_id: int) -> Response:
     tags.remove(tag_id)
+    return done()

@@ -72,10 +72,11 @@ def _shown_for(question: questions.Question) -> dict[str, Any]:
 
 
 @blueprint.post("/<any(different, unsure):answer>")
-def tell_apart(answer: str) -> None:
+def tell_apart(answer: str) -> Response:
     if len(pair := ids("person")) != 2:
         raise UserError("Select exactly two people.")
     naming.tell_apart(*pair, sure=answer == "different", seen=sorted(set(ids("seen")) - set(ids("face"))))
+    return done()
 
 
 def _pairs(field: str) -> set[tuple[int, int]]:
@@ -85,15 +86,17 @@ def _pairs(field: str) -> set[tuple[int, int]]:
 
 
 @blueprint.post("/offers")
-def answer_offers() -> None:
+def answer_offers() -> Response:
     """A `face` that is selected is someone else, whatever comes with it as `yes`."""
     wrong = set(ids("face"))
     naming.answer_offers(_pairs("offer"), {pair for pair in _pairs("yes") if pair[0] not in wrong})
+    return done()
 
 
 @blueprint.post("/doubts")
-def settle_doubts() -> None:
+def settle_doubts() -> Response:
     audit.settle(accept=ids("yes"), keep=set(ids("offer")) - set(ids("yes")))
+    return done()
 
 
 @blueprint.post("/doubts/again")
@@ -103,5 +106,6 @@ def check_again() -> Response:
 
 
 @blueprint.post("/suggestions")
-def answer_suggestions() -> None:
+def answer_suggestions() -> Response:
     naming.answer_suggestions(ids("offer"), ids("yes"))
+    return done()

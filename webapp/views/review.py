@@ -128,10 +128,12 @@ def set_attribute() -> Response:
 
 
 @blueprint.post("/faces/confirm")
-def confirm() -> None:
+def confirm() -> Response:
     review.confirm(ids("face"))
+    return done()
 
 
 @blueprint.post("/faces/reject")
-def reject() -> None:
+def reject() -> Response:
     review.reject(ids("face"))
+    return done()

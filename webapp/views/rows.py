@@ -62,13 +62,15 @@ def save(photo_id: int) -> Response:
 
 
 @blueprint.post("/faces/<int:face_id>/row/<any(back, forward):way>")
-def move(face_id: int, way: str) -> None:
+def move(face_id: int, way: str) -> Response:
     rows.move(visible.face(face_id), -1 if way == "back" else 1, request.values.get("count", type=as_id))
+    return done()
 
 
 @blueprint.post("/photos/<int:photo_id>/rows")
-def divide(photo_id: int) -> None:
+def divide(photo_id: int) -> Response:
     rows.divide(_still(photo_id), request.values.get("count", 1, type=as_id))
+    return done()
 
 
 @blueprint.get("/key")

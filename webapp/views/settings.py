@@ -107,8 +107,9 @@ def remove_own_network() -> Response:
 
 
 @blueprint.post("/networks/dismiss")
-def dismiss_notice() -> None:
+def dismiss_notice() -> Response:
     methods.acknowledge_fallback("browser")
+    return done()
 
 
 @blueprint.get("/backup")
