@@ -283,6 +283,6 @@ def test_only_the_originals_in_immichs_own_folder_are_read(library, tmp_path, mo
         with monkeypatch.context() as earlier:
             earlier.setattr("webapp.library.sources.walk.made_by_immich", lambda names: set())
             scan(library, tmp_path / "nas")
-        importlib.import_module("webapp.migrations.0014_audit")._exclude_thumbnails(db)
+        importlib.import_module("webapp.migrations.0012_names_and_dates")._exclude_thumbnails(db)
     scan(library, tmp_path / "nas")
     assert sorted(file.relative_path for file in File.select().join(Photo).where(Photo.shown == 1)) == kept
