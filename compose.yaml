@@ -1,4 +1,4 @@
-# Put PHOTOS=/path/to/your/photos into a file called .env, then see docs/unattended.md.
+# Put PHOTOS=/path/to/your/photos into a file called .env, then see docs/installing.md.
 name: facealbum
 
 x-facealbum: &facealbum
