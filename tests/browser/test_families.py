@@ -9,7 +9,7 @@ from tests.browser.waiting import PHONE, decide, look
 from tests.crowd import add_faces, crowd, group, group_of
 from webapp.library.catalog import additions
 from webapp.library.engines import methods
-from webapp.library.identities import naming
+from webapp.library.identities import merging, naming
 from webapp.models import Face, Person
 
 
@@ -65,7 +65,7 @@ def test_a_birth_date_gives_ages_and_a_group_is_split_at_a_date(library, page):
 def two_in_one(library, page):
     """Opens the Split page of a group of two people. Returns the larger one's faces, and a line round them."""
     ann, bob = crowd(library, 7, 4)
-    page.goto(f"/people/{naming.merge([group_of(*ann), group_of(*bob)]).id}/split")
+    page.goto(f"/people/{merging.merge([group_of(*ann), group_of(*bob)]).id}/split")
     assert selected(look(page)) == set(bob)
     boxes = [page.locator(f"#face-{face}").bounding_box() for face in ann]
     left, top = (min(box[side] for box in boxes) + 2 for side in "xy")

@@ -7,7 +7,7 @@ from tests.browser.waiting import decide, look
 from tests.crowd import add_faces, crowd, group_of
 from webapp.library.catalog.faces import vectors_of
 from webapp.library.engines import methods
-from webapp.library.identities import naming
+from webapp.library.identities import details, merging, naming
 from webapp.library.identities.naming import Who
 from webapp.models import Doubt, Face, NotPerson, Person
 
@@ -100,7 +100,7 @@ def test_a_persons_faces_are_sorted_out_by_touch(library, open_page):
 
 def test_a_person_is_renamed_split_and_forgotten(library, page):
     ann, bob = crowd(library, 6, 3)
-    person = naming.merge([group_of(*ann), group_of(*bob)]).id
+    person = merging.merge([group_of(*ann), group_of(*bob)]).id
     page.goto(f"/people/{person}/faces")
     for key in ("r", *"Ann", "Enter"):
         page.keyboard.press(key)
@@ -179,8 +179,8 @@ def test_a_doubtful_name_waits_as_a_suggestion_until_it_is_accepted(library, pag
 def test_a_merge_asks_which_birth_date_holds(library, page):
     ann, other = crowd(library, 3, 5)
     first, second = named(ann, "Ann"), group_of(*other)
-    naming.set_born(first, "1983")
-    naming.set_born(second, "1985-06")
+    details.set_born(first, "1983")
+    details.set_born(second, "1985-06")
     page.goto("/people")
     for answer in ("Do not merge", "June 1985"):
         assert Person[first].born == "1983"

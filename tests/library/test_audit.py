@@ -17,7 +17,7 @@ from tests.support import DATA, needs_photos
 from webapp.errors import ConflictError
 from webapp.library.catalog import doubts, people, photos
 from webapp.library.core import history
-from webapp.library.identities import audit, forgetting, naming, ranking
+from webapp.library.identities import audit, details, forgetting, naming, ranking
 from webapp.library.identities.naming import Who
 from webapp.models import Doubt, Embedding, Entry, Face, Person
 
@@ -135,10 +135,10 @@ def test_a_name_on_two_different_faces_of_a_photo_but_not_a_collage(family):
 def test_a_face_from_before_the_birth_until_the_date_is_put_right(family):
     (early,) = filed("Ann", 0, 1, taken_at="1980-01-01 00:00:00")
     assert audited() == {}
-    naming.set_born(person("Ann").id, "1990")
+    details.set_born(person("Ann").id, "1990")
     assert audit.is_due()
     assert audited() == {early: ("before-birth", "Ann", None)}
-    naming.set_born(person("Ann").id, "1970")
+    details.set_born(person("Ann").id, "1970")
     assert (still_open(), audited()) == ({}, {})
 
 
@@ -173,8 +173,8 @@ def test_hidden_and_forgotten_things_stay_out(family):
     found = audited()
     for hide, ids in (
         (photos.set_hidden, [Face.get_by_id(wrong).photo_id]),
-        (naming.set_hidden, [person("Ann").id]),
-        (naming.set_hidden, [person("Bea").id]),
+        (details.set_hidden, [person("Ann").id]),
+        (details.set_hidden, [person("Bea").id]),
     ):
         hide(ids, True)
         assert still_open() == {}

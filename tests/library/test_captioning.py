@@ -6,7 +6,7 @@ from webapp.library.annotating.captioning import Corrections
 from webapp.library.catalog import rows, suggestions
 from webapp.library.core import history
 from webapp.library.handover import key
-from webapp.library.identities import naming
+from webapp.library.identities import details, naming
 from webapp.library.identities.naming import Who
 from webapp.models import Entry, Face
 
@@ -96,7 +96,7 @@ def test_saving_is_one_decision_and_the_key_reads_back(photo):
     captioning.save(photo, {1: Who(name="Al"), 5: Who(name="Ed"), 6: Who(name="Flo")}, {2: Who(name="May")}, None)
     assert [entry.label for entry in Entry.select()] == ["Named 3 faces and suggested names for 1 face from a caption"]
     assert Face[2].person is None and suggestions.of_faces([2])[2][0].source == "A caption"
-    naming.set_hidden([Face[6].person_id], True)
+    details.set_hidden([Face[6].person_id], True)
     text = "Back row, left to right: Al, May?, unknown, unknown\nFront row, left to right: Ed, unknown, unknown"
     assert key.of(photo).text == text
     assert "May" not in key.of(photo, confirmed=True).text

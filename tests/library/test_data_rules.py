@@ -31,7 +31,7 @@ from webapp.library.catalog import births, dating, faces, people, photos, rendit
 from webapp.library.core import history
 from webapp.library.core.store import open_library
 from webapp.library.datasets import attributes, proposals
-from webapp.library.identities import forgetting, naming, questions
+from webapp.library.identities import details, forgetting, merging, naming, questions
 from webapp.library.identities.naming import Who
 from webapp.library.sources import folders
 from webapp.library.upkeep import backups
@@ -267,13 +267,13 @@ class Album(RuleBasedStateMachine):
     def merge_or_tell_apart(self, first, second, same):
         with self.decision():
             pair = self.group(first).id, self.group(second).id
-            naming.merge(pair) if same else naming.tell_apart(*pair)
+            merging.merge(pair) if same else merging.tell_apart(*pair)
 
     @rule(group=PICK, face=PICK)
     def split(self, group, face):
         with self.decision():
             person = self.group(group)
-            naming.split_off(person.id, [pick(Face.select().where(Face.group == person), face).id])
+            merging.split_off(person.id, [pick(Face.select().where(Face.group == person), face).id])
 
     @rule(photo=PICK, name=st.sampled_from("ab"), scores=st.lists(st.sampled_from([0.1, 0.9]), max_size=3))
     def propose(self, photo, name, scores):
@@ -311,7 +311,7 @@ class Album(RuleBasedStateMachine):
     @rule(group=PICK, born=st.sampled_from([None, "1990", "2005-06"]))
     def set_birth_date(self, group, born):
         with self.decision():
-            naming.set_born(self.group(group).id, born)
+            details.set_born(self.group(group).id, born)
 
     @rule(photo=PICK, year=st.sampled_from([1980, 2000, 2020]))
     def set_date(self, photo, year):

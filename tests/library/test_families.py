@@ -12,7 +12,7 @@ from webapp.library.catalog import additions, births, people
 from webapp.library.core import history
 from webapp.library.core.store import open_library
 from webapp.library.engines import methods
-from webapp.library.identities import forgetting, grouping, index, naming, questions, ranking
+from webapp.library.identities import details, forgetting, grouping, index, merging, naming, questions, ranking
 from webapp.library.identities.naming import Who
 from webapp.library.scanning import scan
 from webapp.library.search import condition
@@ -36,7 +36,7 @@ def test_nobody_is_guessed_asked_about_or_suggested_before_their_birth(library):
     vague, undated = add_faces(0, 1, **taken(2000, 1, 1, "year")), add_faces(0, 1, taken_at=None)
     group(library)
     ann = named(later, seen=later)
-    naming.set_born(ann.id, "2000-11-05")
+    details.set_born(ann.id, "2000-11-05")
     assert group_of(*early) is None
     history.undo()
     assert group_of(*early) == ann.id
@@ -53,7 +53,7 @@ def test_a_guess_is_withdrawn_when_its_photo_turns_out_to_be_older_than_the_pers
     faces = add_faces(0, 12, **taken(2010))
     group(library)
     ann = named(faces, seen=faces[:2])
-    naming.set_born(ann.id, "2000")
+    details.set_born(ann.id, "2000")
     Photo.update(**taken(1980)).where(Photo.id.in_([Face[one].photo_id for one in (faces[0], faces[-1])])).execute()
     group(library)
     assert (group_of(faces[0]), group_of(faces[-1])) == (ann.id, None)
@@ -66,11 +66,11 @@ def test_guesses_that_a_wrong_date_moved_come_back(library, mistake):
     group(library)
     ann = named(later, seen=later)
     prints = Photo.id.in_([Face[one].photo_id for one in early])
-    naming.set_born(ann.id, "2003" if mistake == "birth" else "1983")
+    details.set_born(ann.id, "2003" if mistake == "birth" else "1983")
     Photo.update(**taken(1990 if mistake == "birth" else 1890)).where(prints).execute()
     group(library)
     assert group_of(*early) != ann.id
-    naming.set_born(ann.id, "1983")
+    details.set_born(ann.id, "1983")
     Photo.update(**taken(1990)).where(prints).execute()
     group(library)
     assert group_of(*early) == ann.id
@@ -80,18 +80,18 @@ def test_a_corrected_birth_date_takes_guesses_back_from_a_sibling(library):
     ann, bea = (add_faces(0.85 * look(0) + 0.53 * look(number), 10, **taken(2010)) for number in (1, 2))
     early = add_faces(0.85 * look(0) + 0.53 * look(1), 3, **taken(1990))
     ann, bea = naming.name_faces(ann, Who(name="Ann")), naming.name_faces(bea, Who(name="Bea"))
-    naming.set_born(ann.id, "2003")
+    details.set_born(ann.id, "2003")
     group(library)
     Face.update(guess=bea).where(Face.id.in_(early)).execute()
-    naming.set_born(ann.id, "1983")
+    details.set_born(ann.id, "1983")
     group(library)
     assert group_of(*early) == ann.id
 
 
 def test_a_merge_keeps_the_birth_date(library):
     ann, other = (named(faces, name) for faces, name in zip(crowd(library, 5, 3), "AB", strict=True))
-    naming.set_born(other.id, "1983-06")
-    assert naming.merge([other.id], into=ann.id).born == "1983-06"
+    details.set_born(other.id, "1983-06")
+    assert merging.merge([other.id], into=ann.id).born == "1983-06"
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_a_merge_keeps_the_birth_date(library):
 def test_a_search_by_age_finds_the_ages_that_are_shown(library, born, photo, age):
     faces = add_faces(0, 1, **photo)
     ann = naming.name_faces(faces, Who(name="Ann"))
-    naming.set_born(ann.id, born)
+    details.set_born(ann.id, born)
     assert births.age_in(Person[ann.id], Face[faces[0]].photo) == age
     years = set() if age is None else set(map(int, age.split("–"))) if age[-1].isdigit() else {0}
     assert {number for number in range(7) if found(f"Ann age:{number}")} == years
@@ -121,11 +121,11 @@ def test_a_search_by_age_finds_the_ages_that_are_shown(library, born, photo, age
 def test_an_age_belongs_to_the_name_beside_it(library):
     ann = add_faces(0, 1, **taken(2004))
     bob = add_faces(1, 1, photo=Face[ann[0]].photo)
-    naming.set_born(naming.name_faces(ann, Who(name="Ann")).id, "2000-01")
+    details.set_born(naming.name_faces(ann, Who(name="Ann")).id, "2000-01")
     naming.name_faces(bob, Who(name="Bob"))
     with pytest.raises(UserError, match="birth date"):
         found("Bob age:4")
-    naming.set_born(group_of(*bob), "1970")
+    details.set_born(group_of(*bob), "1970")
     assert found("Ann age:3..5") and not found("Bob age:3..5")
 
 
@@ -153,9 +153,9 @@ def test_turning_down_a_few_faces_of_a_sibling_takes_the_rest_out_too(library):
 @pytest.mark.parametrize("follow", [False, True])
 def test_a_split_moves_other_faces_only_if_asked_to(library, follow):
     ann, bob = crowd(library, 10, 10)
-    person = naming.merge([group_of(*ann), group_of(*bob)])
+    person = merging.merge([group_of(*ann), group_of(*bob)])
     Face.update(person=None, guess=person).execute()
-    new = naming.split_off(person.id, bob[:2], staying=ann[:2] if follow else None)
+    new = merging.split_off(person.id, bob[:2], staying=ann[:2] if follow else None)
     group(library)
     assert (group_of(*ann), Person[new.id].face_count) == (person.id, 10 if follow else 2)
 
@@ -165,11 +165,11 @@ def test_a_split_at_a_date_leaves_earlier_and_undated_faces(library):
     late = add_faces(0, 4, **taken(2000, 1, 1))
     group(library)
     ann = named(early + late, seen=late[:1])
-    new = naming.split_at(ann.id, date(2000, 1, 1))
+    new = merging.split_at(ann.id, date(2000, 1, 1))
     assert (group_of(*early), group_of(*late)) == (ann.id, new.id)
     assert [Face[one].person_id for one in late] == [new.id, None, None, None]
     with pytest.raises(UserError, match="that late"):
-        naming.split_at(ann.id, date(2000, 1, 1))
+        merging.split_at(ann.id, date(2000, 1, 1))
 
 
 def test_a_scan_is_summed_up_and_its_guesses_come_first(library):
@@ -257,6 +257,6 @@ def test_the_cover_is_no_guess_once_a_few_faces_are_confirmed(library):
 
 def test_forgetting_a_person_forgets_their_birth_date(library):
     ann = named(*crowd(library, 3))
-    naming.set_born(ann.id, "1983-06-04")
+    details.set_born(ann.id, "1983-06-04")
     forgetting.forget(ann.id)
     assert "1983-06-04" not in "".join(db.connection().iterdump())

@@ -6,7 +6,7 @@ from webapp.database import db
 from webapp.library.annotating import review
 from webapp.library.catalog import people
 from webapp.library.core.store import open_library
-from webapp.library.identities import grouping, naming
+from webapp.library.identities import grouping, merging, naming
 from webapp.library.identities.naming import Who
 from webapp.models import Embedding, Entry, Face, Person
 
@@ -88,7 +88,7 @@ def test_decisions_made_while_it_computes_are_obeyed(library):
     naming.remove_faces([refused], group_of(*ann))
     review.reject([rejected])
     Face.update(x=5).where(Face.id == moved).execute()
-    merged = naming.merge([group_of(*ann), group_of(*bob)])
+    merged = merging.merge([group_of(*ann), group_of(*bob)])
     list(work)
     assert group_of(*ann, *bob, *others) == merged.id
     assert Face.get_by_id(named).group.name == "Cy"
@@ -109,7 +109,7 @@ def test_stopped_midway_it_carries_on_later(library, monkeypatch):
 
 def test_names_and_merges_outlast_new_descriptions(library):
     child, adult = crowd(library, 6, 6)
-    person = naming.name_group(naming.merge([group_of(*child), group_of(*adult)]).id, Who(name="Ann"))
+    person = naming.name_group(merging.merge([group_of(*child), group_of(*adult)]).id, Who(name="Ann"))
     rows = list(Embedding.select(Embedding.face, Embedding.model, Embedding.quality, Embedding.vector).dicts())
     Embedding.delete().execute()
     Face.update(guess=None).execute()

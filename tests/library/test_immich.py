@@ -19,7 +19,7 @@ from webapp.database import db
 from webapp.errors import UserError
 from webapp.library.catalog import people, photos
 from webapp.library.core import history
-from webapp.library.identities import audit, forgetting, naming
+from webapp.library.identities import audit, details, forgetting, merging, naming
 from webapp.library.identities.naming import Who
 from webapp.library.immich import sending, taking
 from webapp.library.immich.client import KEY_FILE, address_of, connect
@@ -135,7 +135,7 @@ def test_namesakes_stay_two_people_until_they_are_merged_here(library, immich, s
     faces = shot(first), shot(first), shot(second)
     take(library)
     assert (people.bearers("Ann").count(), planned(library)) == (2, [])
-    naming.merge(one.id for one in people.bearers("Ann"))
+    merging.merge(one.id for one in people.bearers("Ann"))
     assert len(planned(library)) == 1
     finish(sending.send(library))
     assert ({immich.faces[face.theirs]["person"] for face in faces}, len(immich.people)) == ({first}, 2)
@@ -218,7 +218,7 @@ def test_guesses_and_hidden_things_are_not_sent_and_forgetting_leaves_no_name(li
     Face.update(guess=person).where(Face.id == guessed.ours).execute()
     rename(in_hidden_photo, "Wilhelmina"), rename(hidden, "Cy")
     photos.set_hidden([Face.get_by_id(in_hidden_photo.ours).photo_id], True)
-    naming.set_hidden([people.bearers("Cy").get().id], True)
+    details.set_hidden([people.bearers("Cy").get().id], True)
     assert planned(library) == []
     forgetting.forget(person.id)
     take(library)

@@ -5,7 +5,7 @@ from tests.crowd import add_faces, crowd, group, group_of
 from webapp.errors import ConflictError, NotFoundError, UserError
 from webapp.library.catalog.people import cover_face
 from webapp.library.core import history
-from webapp.library.identities import forgetting, naming
+from webapp.library.identities import details, forgetting, merging, naming
 from webapp.library.identities.naming import Who
 from webapp.models import Different, Embedding, Entry, Face, NotPerson, Person
 
@@ -36,7 +36,7 @@ def test_a_typed_name_means_its_bearer_unless_a_namesake_is_asked_for(library):
 def test_a_merge_keeps_the_name_in_either_direction(library, into):
     small, large = crowd(library, 3, 6)
     pair = [naming.name_group(group_of(*small), Who(name="Ann")).id, group_of(*large)]
-    naming.merge(pair, None if into is None else pair[into])
+    merging.merge(pair, None if into is None else pair[into])
     later = add_faces(0, 1) + add_faces(1, 1)
     group(library)
     assert name_of(*small, *large, *later) == "Ann"
@@ -45,10 +45,10 @@ def test_a_merge_keeps_the_name_in_either_direction(library, into):
 def test_a_merge_inherits_answers_and_overrules_its_own(library):
     first, second, other = crowd(library, 6, 4, 3)
     a, b, c = group_of(*first), group_of(*second), group_of(*other)
-    naming.tell_apart(a, b)
-    naming.tell_apart(b, c)
+    merging.tell_apart(a, b)
+    merging.tell_apart(b, c)
     naming.remove_faces([second[0], first[0]], b)
-    naming.merge([a, b])
+    merging.merge([a, b])
     assert [{row.first_id, row.second_id} for row in Different.select()] == [{a, c}]
     assert [(row.face_id, row.person_id) for row in NotPerson.select()] == [(second[0], a)]
 
@@ -74,7 +74,7 @@ def test_a_new_name_for_one_face_goes_to_its_unnamed_group(library):
 def test_a_page_of_a_group_since_merged_cannot_rename_or_forget_the_person(library):
     ann, other = crowd(library, 4, 3)
     stale = group_of(*other)
-    naming.merge([stale, naming.name_group(group_of(*ann), Who(name="Ann")).id])
+    merging.merge([stale, naming.name_group(group_of(*ann), Who(name="Ann")).id])
     for decide in (lambda: naming.name_group(stale, Who(name="Bob")), lambda: forgetting.forget(stale)):
         with pytest.raises(ConflictError, match="part of Ann"):
             decide()
@@ -83,19 +83,19 @@ def test_a_page_of_a_group_since_merged_cannot_rename_or_forget_the_person(libra
 def test_a_split_survives_new_photos(library):
     (twins,) = crowd(library, 10)
     old = group_of(*twins)
-    new = naming.split_off(old, twins[:4])
+    new = merging.split_off(old, twins[:4])
     add_faces(0, 10)
     group(library)
     assert (group_of(*twins[:4]), group_of(*twins[4:])) == (new.id, old)
     with pytest.raises(UserError, match="every face"):
-        naming.split_off(old, [face.id for face in Face.select()])
+        merging.split_off(old, [face.id for face in Face.select()])
 
 
 def test_splitting_off_the_cover_confirms_no_face_that_was_not_seen(library):
     (twins,) = crowd(library, 6)
     old = Person.get_by_id(group_of(*twins))
     cover = cover_face(old)
-    naming.split_off(old.id, [cover.id], seen=[cover.id])
+    merging.split_off(old.id, [cover.id], seen=[cover.id])
     assert list(Face.select().where(Face.status == "confirmed")) == [cover]
 
 
@@ -105,15 +105,15 @@ def test_every_decision_is_undone_and_redone_exactly(library):
     decisions = [
         lambda: naming.name_group(a, Who(name="Ann"), seen=ann[:3], wrong=ann[:1]),
         lambda: naming.name_group(a, Who(name="ANN")),
-        lambda: naming.tell_apart(b, c, sure=False),
+        lambda: merging.tell_apart(b, c, sure=False),
         lambda: naming.answer_offers([(lone[0], a), (lone[0], b), (ann[0], b)], right=[(lone[0], a)]),
         lambda: naming.name_faces(bob[:1], Who(name="Di")),
-        lambda: naming.set_cover(b, bob[1]),
-        lambda: naming.set_hidden([c], True),
+        lambda: details.set_cover(b, bob[1]),
+        lambda: details.set_hidden([c], True),
         lambda: naming.name_group(b, Who(a)),
-        lambda: naming.split_off(a, bob[1:3], bob[3:]),
+        lambda: merging.split_off(a, bob[1:3], bob[3:]),
         lambda: naming.remove_faces([ann[4], cy[0]]),
-        lambda: naming.remove_name(a),
+        lambda: details.remove_name(a),
     ]
     states = [snapshot()]
     for decide in decisions:
@@ -143,8 +143,8 @@ def test_forgetting_leaves_no_trace_in_the_files(library):
     naming.name_group(group_of(*bob), Who(name="Bob"))
     person = naming.name_group(group_of(*ann), Who(name="Firstspelling"))
     naming.name_group(person.id, Who(name="Secondspelling"))
-    naming.merge([naming.name_group(group_of(*alias), Who(name="Thirdspelling")).id], person.id)
-    naming.tell_apart(person.id, group_of(*bob))
+    merging.merge([naming.name_group(group_of(*alias), Who(name="Thirdspelling")).id], person.id)
+    merging.tell_apart(person.id, group_of(*bob))
     vectors = [bytes(row.vector) for row in Embedding.select().where(Embedding.face.in_(ann + alias))]
     clock = history.clock()
 

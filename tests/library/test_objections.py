@@ -4,7 +4,7 @@ from tests.builders import make_face, make_person, make_photo
 from tests.crowd import add_faces, asked, crowd, group, group_of
 from webapp.library.catalog import objections
 from webapp.library.catalog.people import cover_face
-from webapp.library.identities import naming, ranking
+from webapp.library.identities import merging, naming, ranking
 from webapp.library.identities.naming import Who
 from webapp.models import Embedding, Face, NotPerson, Person
 
@@ -38,7 +38,7 @@ def test_a_split_that_takes_the_only_confirmed_face_outlasts_new_embeddings(libr
     Face.update(guess=group_of(*ann)).execute()
     person = naming.name_group(group_of(*ann), Who(name="Ann"))
     leaving, staying = (ann, bea) if cover_face(person).id in ann else (bea, ann)
-    new = naming.split_off(person.id, leaving)
+    new = merging.split_off(person.id, leaving)
     rows = list(Embedding.select(Embedding.face, Embedding.model, Embedding.quality, Embedding.vector).dicts())
     Embedding.delete().execute()
     Face.update(guess=None).execute()

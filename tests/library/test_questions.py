@@ -6,7 +6,7 @@ from tests.crowd import add_faces, asked, crowd, group, group_of, resembling
 from webapp.errors import BirthDatesDifferError
 from webapp.library.annotating import review
 from webapp.library.core import history
-from webapp.library.identities import audit, naming, questions, ranking
+from webapp.library.identities import audit, details, merging, naming, questions, ranking
 from webapp.library.identities.naming import Who
 from webapp.models import Face
 
@@ -27,9 +27,9 @@ def test_questions_come_largest_first_and_never_twice(library, sure):
     few, many = crowd(library, 5, 16)
     small, large = apart(few, 2), apart(many, 7)
     assert pair() == large
-    naming.tell_apart(*large, sure=sure)
+    merging.tell_apart(*large, sure=sure)
     assert pair() == small
-    naming.merge(small)
+    merging.merge(small)
     assert asked() is None
     history.undo()
     assert pair() == small
@@ -46,7 +46,7 @@ def test_people_who_share_photos_or_are_hidden_are_not_asked_about(library):
     twins, stranger = crowd(library, 6, 6)
     apart(twins, 3)
     Face.update(photo=Face.get_by_id(twins[0]).photo).where(Face.id == twins[-1]).execute()
-    naming.set_hidden([apart(stranger, 3).pop()], True)
+    details.set_hidden([apart(stranger, 3).pop()], True)
     assert asked() is None
 
 
@@ -103,7 +103,7 @@ def test_the_queue_takes_what_settles_most_and_says_when_little_is_left(library,
     naming.name_group(group_of(ann[0]), Who(name="Ann"), seen=ann[:22])
     kinds = list(questions.SOURCES)
     assert asked(*kinds).kind == "pairs"
-    naming.merge(asked(*kinds).groups, seen=ann)
+    merging.merge(asked(*kinds).groups, seen=ann)
     assert asked(*kinds).groups == [group_of(*large)]
     assert "good place to stop" not in client.get("/people/questions").text
     naming.name_group(group_of(*large), Who(name="Bea"), seen=large)
@@ -133,9 +133,9 @@ def test_a_few_misfiled_faces_are_no_reason_to_merge_two_names(library):
 def test_birth_dates_that_agree_need_no_question_and_no_year_is_too_early(library, client):
     one, other = (group_of(*faces) for faces in crowd(library, 2, 2))
     assert client.post(f"/people/{one}/born", data={"born": "0083"}).status_code == 422
-    naming.set_born(one, "1983")
-    naming.set_born(other, "1984-06-04")
+    details.set_born(one, "1983")
+    details.set_born(other, "1984-06-04")
     with pytest.raises(BirthDatesDifferError):
-        naming.merge([one, other])
-    naming.set_born(other, "1983-06-04")
-    assert naming.merge([one, other]).born == "1983-06-04"
+        merging.merge([one, other])
+    details.set_born(other, "1983-06-04")
+    assert merging.merge([one, other]).born == "1983-06-04"

@@ -10,7 +10,7 @@ from webapp.library.catalog import objections, suggestions
 from webapp.library.catalog.suggestions import Suggested
 from webapp.library.core import history
 from webapp.library.core.changes import Changes
-from webapp.library.identities import forgetting, naming, ranking
+from webapp.library.identities import details, forgetting, merging, naming, ranking
 from webapp.library.identities.naming import Who
 from webapp.models import Face, Person, Photo
 
@@ -50,14 +50,14 @@ def test_suggestions_follow_what_is_decided_about_the_person(library):
     suggestions.add(Changes(), [Suggested(face, "ann")], "Aunt")
     assert [source for *_, source in waiting()] == ["Aunt", "model"]
     for decide in (
-        lambda: naming.set_hidden([person.id], True),
+        lambda: details.set_hidden([person.id], True),
         lambda: naming.remove_faces([face], person.id),
         lambda: naming.answer_offers([(face, person.id)], [(face, person.id)]),
     ):
         decide()
         assert waiting() == []
         history.undo()
-    merged = naming.merge([person.id], into=naming.name_group(group_of(*bea), Who(name="Annie")).id)
+    merged = merging.merge([person.id], into=naming.name_group(group_of(*bea), Who(name="Annie")).id)
     assert suggestions.of_faces([face])[face][0].person == merged
 
 
@@ -70,7 +70,7 @@ def test_search_completion_and_naming_know_every_name(library):
     rosa, ann, (lone,) = crowd(library, 3, 3, 1)
     person = naming.name_group(group_of(*rosa), Who(name="Rosa Marsh"))
     naming.name_group(group_of(*ann), Who(name='Ann "Nan" Lee (née Nowak)'))
-    naming.set_other_names(person.id, ["Róża Kowalski", "Rosie", "rosie", "Rosa Marsh"])
+    details.set_other_names(person.id, ["Róża Kowalski", "Rosie", "rosie", "Rosa Marsh"])
     assert [other.name for other in person.other_names] == ["Róża Kowalski", "rosie"]
     assert found_by("Kowalski") == found_by("roza kowalski") == found_by("Rosie and not Nan") == rosa
     assert found_by("Nowak") == found_by("Ann Nowak") == ann
@@ -81,10 +81,10 @@ def test_search_completion_and_naming_know_every_name(library):
 
 def test_a_merge_keeps_everyones_other_names_and_is_undone_exactly(library):
     one, other = (naming.name_group(group_of(*ids), Who(name=f"P{ids[0]}")) for ids in crowd(library, 3, 3))
-    naming.set_other_names(one.id, ["Rosie"])
-    naming.set_other_names(other.id, ["Kowalski", "Rosie"])
+    details.set_other_names(one.id, ["Rosie"])
+    details.set_other_names(other.id, ["Kowalski", "Rosie"])
     before = snapshot()
-    assert {row.name for row in naming.merge([other.id], into=one.id).other_names} == {"Rosie", "Kowalski"}
+    assert {row.name for row in merging.merge([other.id], into=one.id).other_names} == {"Rosie", "Kowalski"}
     history.undo()
     assert snapshot() == before
 
@@ -93,7 +93,7 @@ def test_forgetting_leaves_no_other_name_and_no_suggestion(library):
     rosa, (first,), (second,) = crowd(library, 3, 1, 1)
     naming.suggest([first], "Rosie")
     person = naming.name_group(group_of(*rosa), Who(name="Rosa Marsh"))
-    naming.set_other_names(person.id, ["Rosie", "Kowalski"])
+    details.set_other_names(person.id, ["Rosie", "Kowalski"])
     naming.suggest([second], "Rosa Marsh")
     naming.suggest(rosa[:1], "Rosalind")
     forgetting.forget(person.id)

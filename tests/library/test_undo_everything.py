@@ -11,7 +11,7 @@ from webapp.errors import UserError
 from webapp.library.annotating import marking, redetection, review
 from webapp.library.catalog import photos
 from webapp.library.core import history
-from webapp.library.identities import naming
+from webapp.library.identities import details, merging, naming
 from webapp.library.identities.naming import Who
 from webapp.models import Face, Person, Photo
 
@@ -62,16 +62,16 @@ def decisions(library, chance):
         "name faces": lambda: naming.name_faces(some(), who()),
         "remove faces": lambda: naming.remove_faces(some()),
         "name group": lambda: naming.name_group(group(), who(), some(), some()),
-        "merge": lambda: naming.merge([group(), group()], group(), some()),
-        "tell apart": lambda: naming.tell_apart(group(), group(), sure=chance.random() < 0.5),
-        "split": lambda: with_members(lambda person, faces: naming.split_off(person, faces[:1], faces[1:2])),
-        "cover": lambda: with_members(lambda person, faces: naming.set_cover(person, faces[0])),
-        "hide person": lambda: naming.set_hidden([group()], chance.random() < 0.8),
-        "remove name": lambda: naming.remove_name(one(Person, Person.name.is_null(False)).id),
+        "merge": lambda: merging.merge([group(), group()], group(), some()),
+        "tell apart": lambda: merging.tell_apart(group(), group(), sure=chance.random() < 0.5),
+        "split": lambda: with_members(lambda person, faces: merging.split_off(person, faces[:1], faces[1:2])),
+        "cover": lambda: with_members(lambda person, faces: details.set_cover(person, faces[0])),
+        "hide person": lambda: details.set_hidden([group()], chance.random() < 0.8),
+        "remove name": lambda: details.remove_name(one(Person, Person.name.is_null(False)).id),
         "offers": lambda: naming.answer_offers(pairs := [(face, group()) for face in some()], pairs[1:]),
         "suggest": lambda: naming.suggest(some(), "May"),
         "suggestions": lambda: naming.answer_suggestions(range(50), range(0, 50, 2)),
-        "other names": lambda: naming.set_other_names(group(), [f"Rosie {group()}"]),
+        "other names": lambda: details.set_other_names(group(), [f"Rosie {group()}"]),
     }
 
 

@@ -7,7 +7,7 @@ from tests.crowd import add_faces, crowd, group, group_of
 from webapp.library import search
 from webapp.library.catalog import people, photos
 from webapp.library.core import history
-from webapp.library.identities import forgetting, naming
+from webapp.library.identities import details, forgetting, merging, naming
 from webapp.library.identities.naming import Who
 from webapp.models import Entry, Face, Person
 
@@ -23,7 +23,7 @@ def photos_of(faces):
 def test_undoing_a_merge_gives_back_the_faces_that_came_since(library):
     ann, bob = crowd(library, 6, 8)
     first, second = (naming.name_group(group_of(*ids), Who(name=name)) for ids, name in ((ann, "Ann"), (bob, "Bob")))
-    naming.merge([first.id], into=second.id)
+    merging.merge([first.id], into=second.id)
     ann, bob = ann + add_faces(0, 4), bob + add_faces(1, 4)
     group(library)
     assert group_of(*ann, *bob) == second.id
@@ -82,7 +82,7 @@ def test_someone_whose_photos_are_all_hidden_still_has_their_name(library, clien
 def test_forgetting_finds_the_name_on_a_group_that_had_it_by_mistake(library, way_back):
     right, wrong = crowd(library, 4, 3)
     mistaken = naming.name_group(group_of(*wrong), Who(name="Wilhelmina"))
-    naming.set_cover(mistaken.id, wrong[0])
+    details.set_cover(mistaken.id, wrong[0])
     if way_back == "undo":
         history.undo(), history.undo()
     elif way_back == "rename":

@@ -12,7 +12,7 @@ from tests.views.routes import every_route
 from webapp.library.accounts import accounts, credentials
 from webapp.library.annotating import asking
 from webapp.library.catalog import photos, suggestions
-from webapp.library.identities import forgetting, naming
+from webapp.library.identities import details, forgetting
 from webapp.library.upkeep import backups
 from webapp.models import Account, Entry, Face, Photo
 
@@ -93,7 +93,7 @@ def test_the_picture_has_no_metadata_and_the_page_no_names(link, guest):
     "withdraw",
     [
         lambda: photos.set_hidden([1], True),
-        lambda: naming.set_hidden([1], True),
+        lambda: details.set_hidden([1], True),
         lambda: forgetting.forget(1),
         lambda: Face.update(verdict="rejected").where(Face.id == 1).execute(),
         lambda: Photo.update(availability="excluded").where(Photo.id == 1).execute(),

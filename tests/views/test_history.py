@@ -7,7 +7,7 @@ from tests.builders import make_face, make_person, make_photo
 from webapp.library.accounts import accounts
 from webapp.library.annotating import marking, review
 from webapp.library.core import history
-from webapp.library.identities import naming
+from webapp.library.identities import details, merging, naming
 from webapp.models import Face
 
 
@@ -25,7 +25,7 @@ def test_entries_link_what_they_touched_and_are_listed_by_photo_and_by_person(cl
         assert f'href="{link}"' in page
     assert listed(client, f"/history/photos/{second.photo_id}") == [3, 2]
     assert listed(client, f"/people/{ann.id}/history") == [1]
-    naming.merge([other.id], into=ann.id)
+    merging.merge([other.id], into=ann.id)
     assert listed(client, f"/people/{ann.id}/history") == [4, 2, 1]
 
 
@@ -59,7 +59,7 @@ def test_merging_with_a_hidden_person_says_that_they_are_shown_again(client):
     ann, group = make_person("Ann"), make_person()
     for person in (ann, group):
         make_face(make_photo(), guess=person)
-    naming.set_hidden([ann.id], True)
+    details.set_hidden([ann.id], True)
     answer = client.post(f"/people/{group.id}/name", data={"person": ann.id})
     assert unquote(answer.headers["X-Decision"]) == "Merged an unnamed group into Ann, now no longer hidden"
 

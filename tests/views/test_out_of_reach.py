@@ -12,7 +12,7 @@ from tests.views.test_any_input import field_names
 from webapp.library.accounts import accounts, credentials
 from webapp.library.catalog import captions, photos, tags
 from webapp.library.core import history
-from webapp.library.identities import naming
+from webapp.library.identities import details, naming
 from webapp.library.sources import folders
 from webapp.models import Directory, Face, Person, Photo
 
@@ -55,11 +55,11 @@ def client_of(library, app, tmp_path):
     make_face(party, (300, 100, 60, 80), person=make_person("Ann"), verdict="confirmed")
     make_face(picnic, guess=Person.insert(suggested_name="Xanthippe", suggested_key="xanthippe").execute())
     tags.absorb(picnic.id, ["Xanthippe"], alone=True)
-    naming.set_other_names(2, ["Yseult"])
+    details.set_other_names(2, ["Yseult"])
     captions.edit(picnic.id, "A picnic with Xanthippe, whom we call Yseult")
     naming.suggest([make_face(picnic, (300, 100, 60, 80)).id], "Xanthippe")
     photos.set_hidden([secret.id], True)
-    naming.set_hidden([2], True)
+    details.set_hidden([2], True)
     roles = {role: accounts.create(role, "correct horse", role) for role in reversed(accounts.ROLES)}
 
     def signed_in(role):

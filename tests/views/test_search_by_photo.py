@@ -12,7 +12,7 @@ from tests.crowd import crowd, group_of, look
 from webapp.library.accounts import accounts, credentials
 from webapp.library.catalog import photos
 from webapp.library.engines import methods
-from webapp.library.identities import naming
+from webapp.library.identities import details, naming
 from webapp.library.identities.naming import Who
 from webapp.library.search import by_photo
 from webapp.models import Face
@@ -45,7 +45,7 @@ def test_hidden_photos_and_people_are_not_found(library):
     photos.set_hidden([Face.get_by_id(ann[0]).photo_id], True)
     found = found_by(0)
     assert (sorted(found.faces), ann[0] in found.near_misses) == (ann[1:], False)
-    naming.set_hidden([person.id], True)
+    details.set_hidden([person.id], True)
     found = found_by(0)
     assert (found.people, found.faces, set(found.near_misses) & set(ann)) == ([], [], set())
 

@@ -13,7 +13,7 @@ from flask.typing import ResponseReturnValue
 from webapp.errors import BirthDatesDifferError, UserError
 from webapp.formats.group_captions import doubted
 from webapp.library.catalog import births, people, suggestions, visible
-from webapp.library.identities import forgetting, grouping, naming, ranking
+from webapp.library.identities import details, forgetting, grouping, merging, naming, ranking
 from webapp.library.search import condition, term_for
 from webapp.library.search.periods import first_and_last_day
 from webapp.models import Face, Person
@@ -174,7 +174,7 @@ def proposed_split(person: Person) -> str:
 @blueprint.post("/people/<int:person_id>/split")
 def split(person_id: int) -> Response:
     staying = sorted(set(ids("seen")) - set(ids("face"))) if request.form.get("follow") else None
-    return done(go=url_for(".faces", person_id=naming.split_off(person_id, ids("face"), staying, ids("seen")).id))
+    return done(go=url_for(".faces", person_id=merging.split_off(person_id, ids("face"), staying, ids("seen")).id))
 
 
 def given_period(text: str) -> tuple[date, date]:
@@ -196,20 +196,20 @@ def ask_which_birth(error: BirthDatesDifferError) -> str:
 
 @blueprint.post("/people/<int:person_id>/other-names")
 def set_other_names(person_id: int) -> Response:
-    naming.set_other_names(person_id, filter(str.strip, request.form.get("names", "").split(";")))
+    details.set_other_names(person_id, filter(str.strip, request.form.get("names", "").split(";")))
     return done()
 
 
 @blueprint.post("/people/<int:person_id>/born")
 def set_born(person_id: int) -> Response:
-    naming.set_born(person_id, given_birth(request.form.get("born")) or None)
+    details.set_born(person_id, given_birth(request.form.get("born")) or None)
     return done()
 
 
 @blueprint.post("/people/<int:person_id>/split-at")
 def split_at_date(person_id: int) -> Response:
     day, earlier = given_period(request.form.get("since", ""))[0], request.form.get("leaving") == "earlier"
-    new = naming.split_at(person_id, day, ids("seen"), earlier=earlier)
+    new = merging.split_at(person_id, day, ids("seen"), earlier=earlier)
     return done(go=url_for(".faces", person_id=new.id))
 
 
@@ -220,7 +220,7 @@ def who_was_given() -> naming.Who:
 
 @blueprint.post("/people/<int:person_id>/name")
 def name(person_id: int) -> ResponseReturnValue:
-    group, who = naming.as_shown(person_id), who_was_given()
+    group, who = people.as_shown(person_id), who_was_given()
     if (mention := doubted(who.name)).doubtful and not who.person_id and who.name != group.name:
         shown = [face for face in ids("seen") if face not in ids("face")]
         naming.suggest(shown[:1] or [face.id for face in ranking.faces_to_name_by(group.id)[:1]], mention.name)
@@ -233,13 +233,13 @@ def name(person_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/people/<int:person_id>/unname")
 def remove_name(person_id: int) -> Response:
-    naming.remove_name(person_id)
+    details.remove_name(person_id)
     return done()
 
 
 @blueprint.post("/people/<int:person_id>/cover")
 def set_cover(person_id: int) -> Response:
-    naming.set_cover(person_id, next(iter(ids("face")), 0))
+    details.set_cover(person_id, next(iter(ids("face")), 0))
     return done()
 
 
@@ -252,13 +252,13 @@ def forget(person_id: int) -> Response:
 
 @blueprint.post("/people/<any(hide, show):action>")
 def set_hidden(action: str) -> Response:
-    naming.set_hidden(ids("person"), action == "hide", seen=sorted(set(ids("seen")) - set(ids("face"))))
+    details.set_hidden(ids("person"), action == "hide", seen=sorted(set(ids("seen")) - set(ids("face"))))
     return done()
 
 
 @blueprint.post("/people/merge")
 def merge() -> Response:
-    naming.merge(
+    merging.merge(
         ids("person"), next(iter(ids("into")), None), ids("seen"), ids("face"), given_birth(request.form.get("born"))
     )
     return done()

@@ -6,7 +6,7 @@ from flask import Blueprint, Response, render_template, request, url_for
 
 from webapp.errors import UserError
 from webapp.library.catalog import doubts, people, suggestions, visible
-from webapp.library.identities import audit, grouping, naming, questions, ranking
+from webapp.library.identities import audit, grouping, merging, naming, questions, ranking
 from webapp.models import Person
 from webapp.views.access import requires
 from webapp.views.common import as_id, done, ids
@@ -75,7 +75,7 @@ def _shown_for(question: questions.Question) -> dict[str, Any]:
 def tell_apart(answer: str) -> Response:
     if len(pair := ids("person")) != 2:
         raise UserError("Select exactly two people.")
-    naming.tell_apart(*pair, sure=answer == "different", seen=sorted(set(ids("seen")) - set(ids("face"))))
+    merging.tell_apart(*pair, sure=answer == "different", seen=sorted(set(ids("seen")) - set(ids("face"))))
     return done()
 
 

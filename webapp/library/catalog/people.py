@@ -13,6 +13,7 @@ from typing import Any
 from peewee import SQL, ModelSelect, fn
 
 from webapp.database import db, listed
+from webapp.errors import ConflictError
 from webapp.library.catalog import highlights, visible
 from webapp.library.core.names import name_key, search_key
 from webapp.models import Face, OtherName, Person, Photo
@@ -51,6 +52,13 @@ def predecessors(person_id: int) -> set[int]:
 def current(person_id: int) -> Person:
     """Who this is now, if they may be seen."""
     return visible.one(visible.people(), successor(person_id))
+
+
+def as_shown(person_id: int) -> Person:
+    """`current`, for a decision that must not fall on the named person who has absorbed this group meanwhile."""
+    if (person := current(person_id)).id != person_id and person.name:
+        raise ConflictError(f"Not saved. This group has become part of {person.name} meanwhile.")
+    return person
 
 
 def picked(person_id: int) -> Person:

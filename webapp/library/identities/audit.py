@@ -18,7 +18,7 @@ from webapp.library.core import history, settings
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.library.core.slices import Steps
-from webapp.library.identities import grouping, naming, stored
+from webapp.library.identities import assigning, grouping, merging, stored
 from webapp.library.identities.index import vector_index
 from webapp.library.identities.stored import whole_numbers
 from webapp.models import Different, Doubt, Face, KeptName, NotPerson, Person
@@ -137,7 +137,7 @@ def _keep(made: Changes, found: list[Doubt]) -> list[str]:
     labels, faces = [], defaultdict[Person, list[int]](list)
     for doubt in found:
         if doubt.kind == Kind.TWO_NAMES and doubt.suggested:
-            naming.set_apart(made, doubt.person_id, doubt.suggested.id)
+            assigning.set_apart(made, doubt.person_id, doubt.suggested.id)
             labels.append(f"Told apart {doubt.person.name} and {doubt.suggested.name}")
         else:
             beside = [doubt.other_face_id] if doubt.kind == Kind.TWICE and doubt.other_face_id else []
@@ -153,15 +153,15 @@ def _correct(made: Changes, found: list[Doubt]) -> list[str]:
     for doubt in found:
         moves[doubt.person, doubt.suggested, doubt.kind == Kind.TWO_PEOPLE].append(doubt.face_id)
     for (person, suggested, is_second_person), faces in moves.items():
-        naming.refuse(made, faces, person.id)
+        assigning.refuse(made, faces, person.id)
         if suggested:
-            naming.place_alone(made, faces, suggested.id)
+            assigning.place_alone(made, faces, suggested.id)
             _vouch(made, faces, suggested.id)
             labels.append(f"Moved {counted(len(faces), 'face')} from {person.name} to {suggested.name}")
         elif is_second_person:
             group = made.insert(Person, name=None)
-            naming.place_alone(made, faces, group)
-            naming.set_apart(made, person.id, group)
+            assigning.place_alone(made, faces, group)
+            assigning.set_apart(made, person.id, group)
             labels.append(f"Split {counted(len(faces), 'face')} off {person.name}")
         else:
             labels.append(f"Removed {counted(len(faces), 'face')} from {person.name}")
@@ -173,5 +173,5 @@ def _merge(made: Changes, found: list[Doubt]) -> list[str]:
     for doubt in found:
         one, other = (people.current(int(person or 0)) for person in (doubt.person_id, doubt.suggested_id))
         if one != other:  # three names of one person need only two merges
-            labels.append(naming.merge_into(made, [other, one], other, ()))
+            labels.append(merging.merge_into(made, [other, one], other, ()))
     return labels

@@ -9,7 +9,7 @@ from webapp.library.catalog import captions, people, tags
 from webapp.library.core import history
 from webapp.library.core.changes import mentioned
 from webapp.library.core.names import name_key
-from webapp.library.identities import index, naming
+from webapp.library.identities import index
 from webapp.models import Change, Entry, Face, Person, Proposal, Suggestion, Tag, VideoScan
 
 
@@ -19,7 +19,7 @@ def forget(person_id: int, revision: int | None = None) -> None:
     `revision` is the person's when the user was asked: someone merged in since must not go with them.
     """
     with db.atomic():
-        person = naming.as_shown(person_id)
+        person = people.as_shown(person_id)
         if revision is not None and person.revision != revision:
             raise ConflictError("Not forgotten. This person's faces changed meanwhile; look at them again first.")
         emptied = Person.select(Person.id).where(Person.name_key == (person.name_key or ""), ~people.exists())

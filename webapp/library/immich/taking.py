@@ -13,7 +13,7 @@ from webapp.library.core.history import decision
 from webapp.library.core.names import name_columns
 from webapp.library.core.slices import Steps
 from webapp.library.core.store import Library
-from webapp.library.identities import naming
+from webapp.library.identities import details
 from webapp.library.immich import client, pairing
 from webapp.library.immich.client import RemotePerson
 from webapp.library.immich.pairing import Links, Shared
@@ -97,7 +97,7 @@ def _follow(made: Changes, theirs: RemotePerson, link: ImmichPerson, report: Rep
             report.counts["renamed"] += made.update(Person, Person.id == person.id, **name_columns(theirs.name))
     if theirs.born not in (None, link.born) and person.born in (None, link.born):
         report.counts["born"] += person.born != theirs.born
-        naming.set_born_within(made, person.id, theirs.born)
+        details.set_born_within(made, person.id, theirs.born)
     if is_new and theirs.hidden and person.name in report.new_people:
         made.update(Person, Person.id == person.id, hidden=True)
     made.update(ImmichPerson, ImmichPerson.id == link.id, name=theirs.name or link.name, born=theirs.born)

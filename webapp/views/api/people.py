@@ -4,7 +4,7 @@ from marshmallow import Schema, ValidationError, fields, validates_schema
 
 from webapp.errors import NameInUseError
 from webapp.library.catalog import people
-from webapp.library.identities import naming
+from webapp.library.identities import details, merging, naming
 from webapp.models import OtherName, Person
 from webapp.views.api import schemas
 from webapp.views.api.common import Blueprint, Json, known_faces, page_of
@@ -86,7 +86,7 @@ def name_person(person_id: int, name: str, namesake: bool, confirm: list[int]) -
 
     If someone else has the name, the request is refused: merge the two, or say that this is a namesake.
     """
-    person, who = naming.as_shown(person_id), naming.Who(name=name, namesake=namesake)
+    person, who = people.as_shown(person_id), naming.Who(name=name, namesake=namesake)
     if (bearers := who.bearers()) and person not in bearers:
         raise NameInUseError(f"The person {bearers[0].id} is already called {bearers[0].name}.")
     return {"person": people.current(naming.name_group(person_id, who, known_faces(confirm)).id)}
@@ -98,24 +98,24 @@ def set_birth_date(person_id: int, born: str | None) -> Json:
 
     They are then never guessed in a photo from before it.
     """
-    naming.set_born(person_id, given_birth(born) or None)
+    details.set_born(person_id, given_birth(born) or None)
     return {"person": people.current(person_id)}
 
 
 @blueprint.post("/people/<int:person_id>/other-names", body=OtherNames, answer=schemas.DecidedPerson)
 def set_other_names(person_id: int, names: list[str]) -> Json:
     """Replace a person's other names"""
-    naming.set_other_names(person_id, names)
+    details.set_other_names(person_id, names)
     return {"person": people.current(person_id)}
 
 
 @blueprint.post("/people/merge", body=Merging, answer=schemas.DecidedPerson)
 def merge_people(**given: Any) -> Json:
     """Make one person of several"""
-    return {"person": naming.merge(given["people"], given.get("into"), born=given_birth(given.get("born")))}
+    return {"person": merging.merge(given["people"], given.get("into"), born=given_birth(given.get("born")))}
 
 
 @blueprint.post("/people/<int:person_id>/split", body=Splitting, answer=schemas.DecidedPerson)
 def split_person(person_id: int, faces: list[int]) -> Json:
     """Make a new group of some of a person's faces"""
-    return {"person": naming.split_off(person_id, known_faces(faces))}
+    return {"person": merging.split_off(person_id, known_faces(faces))}
