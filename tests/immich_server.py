@@ -23,7 +23,8 @@ PERMISSIONS = {
     "GET /api/faces": "face.read",
     "POST /api/faces": "face.create",
     "PUT /api/faces/<person>": "face.update",
-    "GET /api/people": "person.read",
+    "GET /api/people/<person>": "person.read",
+    "GET /api/search/person": "person.read",
     "POST /api/people": "person.create",
 }
 
@@ -150,12 +151,15 @@ class Immich:
             face["person"] = self._need(self.people, person)["id"]
             return wrote(self.people[person], 200)
 
-        @app.get("/api/people")
-        def people():
+        @app.get("/api/people/<person>")
+        def person(person):
+            return checked(models.PersonResponseDto, self._need(self.people, person))
+
+        @app.get("/api/search/person")
+        def search_people():
             found = [one for one in self.people.values() if request.args["withHidden"] == "true" or not one["isHidden"]]
-            listed, more = self._page(found, int(request.args["page"]))
-            answer = {"people": listed, "hasNextPage": more, "total": len(found), "hidden": 0}
-            return checked(models.PeopleResponseDto, answer)
+            alike = [one for one in found if request.args["name"].lower() in one["name"].lower()]
+            return [checked(models.PersonResponseDto, one) for one in alike]
 
         @app.post("/api/people")
         def create_person():

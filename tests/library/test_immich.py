@@ -179,7 +179,7 @@ def test_a_sending_resumes_after_any_write_whose_answer_was_lost(library, immich
     immich.after_write = lambda: immich.writes == writes and refuse(502, "Bad gateway")
     with pytest.raises(UserError, match="502"):
         finish(sending.send(library))
-    assert finish(sending.send(library)).skipped == 0
+    assert "Left" not in finish(sending.send(library))
     assert names_there(immich) == AFTER
     assert [one["name"] for one in immich.people.values()].count("Cy") == 1
     finish(sending.take_back(library))
@@ -192,9 +192,9 @@ def test_what_changed_meanwhile_on_either_side_is_left_alone(library, immich, co
     assert len(planned(library)) == 4
     immich.faces[corrected[1].theirs]["person"] = dee  # and after it
     history.undo()
-    assert finish(sending.send(library))[:2] == (2, 2)
+    assert finish(sending.send(library)).startswith("Changed 2 faces in Immich. Left 2 alone")
     immich.faces[corrected[3].theirs]["person"] = dee
-    assert finish(sending.take_back(library))[:2] == (1, 1)
+    assert finish(sending.take_back(library)).startswith("Changed 1 face in Immich. Left 1 alone")
     assert names_there(immich) == ["Dee", "Dee", "Ann", "Dee", "Ann"]
 
 
@@ -209,6 +209,17 @@ def test_taking_back_makes_again_a_person_whom_immich_has_cleaned_away(library, 
         "Ann",
         "1983-06-04",
     ]
+
+
+def test_a_person_without_faces_there_is_not_made_twice_and_a_longer_name_is_another(library, immich, shot):
+    ann, _, bea = (immich.add_person(name) for name in ("Ann", "Beatrix", "Bea"))
+    face = shot(ann)
+    take(library)
+    rename(face, "Bea")
+    run(library, "immich", "send", "--write")
+    assert immich.faces[face.theirs]["person"] == bea
+    finish(sending.take_back(library))
+    assert (immich.faces[face.theirs]["person"], len(immich.people)) == (ann, 3)
 
 
 def test_guesses_and_hidden_things_are_not_sent_and_forgetting_leaves_no_name(library, immich, shot):

@@ -15,6 +15,7 @@ from webapp.errors import UserError
 from webapp.files import replacing
 from webapp.formats.labels import Box, Size
 from webapp.library.core import settings
+from webapp.library.core.names import name_key
 from webapp.library.core.store import Library
 from webapp.models import ImmichChange, ImmichFace, ImmichPerson
 
@@ -111,13 +112,15 @@ class Client:
             return [_face(item) for item in answer]
         return None
 
-    def people(self) -> list[RemotePerson]:
-        found, page = [], 1
-        while page:
-            with self._answer("GET", "/people", params={"withHidden": True, "size": PAGE, "page": page}) as answer:
-                found += [_person(item) for item in answer["people"]]
-                page = page + 1 if answer.get("hasNextPage") else 0
-        return found
+    def person(self, person: str) -> RemotePerson | None:
+        """None if they have gone. Immich's list of people is no guide: it lacks those with no face in the timeline."""
+        with suppress(GoneError), self._answer("GET", f"/people/{person}") as answer:
+            return _person(answer)
+        return None
+
+    def people_called(self, name: str) -> list[RemotePerson]:
+        with self._answer("GET", "/search/person", params={"name": name, "withHidden": True}) as answer:
+            return [one for one in map(_person, answer) if name_key(one.name) == name_key(name)]
 
     def create_person(self, name: str = "", born: str | None = None) -> RemotePerson:
         with self._answer("POST", "/people", json={"name": name, "birthDate": born}) as answer:

@@ -7,7 +7,8 @@ Immich first, so a step that is repeated after an interruption does no harm.
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from peewee import ModelSelect, fn
@@ -16,7 +17,6 @@ from facecore.geometry import same_face
 from facecore.work import Progress
 from webapp.database import db
 from webapp.library.catalog import people, visible
-from webapp.library.core.names import name_key
 from webapp.library.core.slices import Steps
 from webapp.library.core.store import Library
 from webapp.library.immich import client, pairing
@@ -95,97 +95,78 @@ def _standing(face: RemoteFace | None) -> dict[str, Any]:
     return {"remote": face and face.id, "was": was, "was_named": bool(face and face.named_as)}
 
 
-class Outcome(NamedTuple):
-    done: int
-    skipped: int  # because the face had changed meanwhile
-
-    def __str__(self) -> str:
-        left = f" Left {self.skipped:,} alone that had changed meanwhile or were refused." if self.skipped else ""
-        return f"Changed {counted(self.done, 'face')} in Immich.{left}"
-
-
-def send(library: Library) -> Steps[Outcome]:
+def send(library: Library) -> Steps[str]:
     """Carry out the plan, or what is left of it."""
-    return _each(library, waiting(), "Sending", taking_back=False)
+    return _each(library, waiting(), "Sending", _send)
 
 
-def take_back(library: Library) -> Steps[Outcome]:
+def take_back(library: Library) -> Steps[str]:
     """Give the faces of the last sending their earlier names. What was added there stays, without a name."""
-    return _each(library, last_sent(), "Taking back", taking_back=True)
+    return _each(library, last_sent(), "Taking back", _take_back)
 
 
-def _each(library: Library, query: ModelSelect[ImmichChange], step: str, *, taking_back: bool) -> Steps[Outcome]:
+def _each(
+    library: Library, query: ModelSelect[ImmichChange], step: str, write: Callable[[Client, ImmichChange], bool]
+) -> Steps[str]:
     changes, done = list(query), 0
     with client.connected(library) as immich:
-        writer = _Writer(immich)
         for count, change in enumerate(changes):
             yield Progress(step, count, len(changes))
             with library.holding("immich", "another sending to Immich"):
                 if ImmichChange.get_or_none(id=change.id, state=change.state):
-                    done += writer.take_back(change) if taking_back else writer.send(change)
-    return Outcome(done, len(changes) - done)
+                    done += write(immich, change)
+    left = f" Left {len(changes) - done:,} alone that had changed meanwhile or were refused."
+    return f"Changed {counted(done, 'face')} in Immich.{left if done < len(changes) else ''}"
 
 
-class _Writer:
-    def __init__(self, immich: Client) -> None:
-        self._immich, self._people = immich, {person.id: person for person in immich.people()}
-
-    def send(self, change: ImmichChange) -> bool:
-        faces = self._immich.faces(change.asset)
-        face = _among(faces or [], change)
-        if face and face.person and face.person.id == change.target:  # it was written just before an interruption
-            return _record(change, "sent", face.id, face.person)
-        ours = Face.get_or_none(Face.id == change.face_id, Face.shown == 1, Face.live == 1)
-        person = people.named().where(Person.id == ours.person_id).first() if ours else None
-        has_changed_here = not ours or change.person_id != (person and person.id)
-        has_changed_there = any(getattr(change, column) != now for column, now in _standing(face).items())
-        if faces is None or has_changed_here or has_changed_there:
-            return _record(change, "skipped")
-        target = self._counterpart(person) if person else self._immich.create_person()
-        ImmichChange.update(state="started", target=target.id).where(ImmichChange.id == change.id).execute()
-        try:
-            if face:
-                self._immich.assign(face.id, target.id)
-            else:
-                self._immich.add_face(change.asset, target.id, *change.place)
-                face = _among(self._immich.faces(change.asset) or [], change)  # Immich does not say which id it gave
-        except GoneError:  # or this one face would hold up the rest for good
-            return _record(change, "skipped")
-        return _record(change, "sent", face and face.id, target)
-
-    def take_back(self, change: ImmichChange) -> bool:
-        face = _among(self._immich.faces(change.asset) or [], change)
-        if face and face.person and face.person.id == change.was:  # just before an interruption, or by hand
-            return _record(change, "taken back", face.id, face.person)
-        if not (face and face.person and face.person.id == change.target):
-            return _record(change, "skipped")
-        if not (before := self._people.get(change.was or "")):
-            # Immich deletes people who have no faces left, and takes a face away only by giving it to another.
-            link = ImmichPerson.get_or_none(ImmichPerson.remote == change.was)
-            before = self._immich.create_person(*(link.name, link.born) if link else ())
-            if link:
-                self._people[link.remote] = before
-                _link(before, link.person_id)
-        self._immich.assign(face.id, before.id)
-        return _record(change, "taken back", face.id, before)
-
-    def _counterpart(self, person: Person) -> RemotePerson:
-        """The person in Immich: by an earlier link, or else by name, or else a new one."""
-        links = dict(
-            db.execute(ImmichPerson.select(ImmichPerson.remote, ImmichPerson.person).order_by(ImmichPerson.id))
-        )
-        if linked := [remote for remote, here in links.items() if here == person.id and remote in self._people]:
-            return self._people[linked[0]]
-        free = (one for one in self._people.values() if one.id not in links and name_key(one.name) == person.name_key)
-        born = person.born if len(person.born or "") == len("1983-06-04") else None  # Immich knows only whole dates
-        found = next(free, None) or self._immich.create_person(str(person.name), born)
-        self._people[found.id] = found
-        _link(found, person.id)
-        return found
+def _send(immich: Client, change: ImmichChange) -> bool:
+    faces = immich.faces(change.asset)
+    face = _among(faces or [], change)
+    if face and face.person and face.person.id == change.target:  # it was written just before an interruption
+        return _record(change, "sent", face.id, face.person)
+    ours = Face.get_or_none(Face.id == change.face_id, Face.shown == 1, Face.live == 1)
+    person = people.named().where(Person.id == ours.person_id).first() if ours else None
+    has_changed_here = not ours or change.person_id != (person and person.id)
+    has_changed_there = any(getattr(change, column) != now for column, now in _standing(face).items())
+    if faces is None or has_changed_here or has_changed_there:
+        return _record(change, "skipped")
+    target = _counterpart(immich, person.id, str(person.name), person.born) if person else immich.create_person()
+    ImmichChange.update(state="started", target=target.id).where(ImmichChange.id == change.id).execute()
+    try:
+        if face:
+            immich.assign(face.id, target.id)
+        else:
+            immich.add_face(change.asset, target.id, *change.place)
+            face = _among(immich.faces(change.asset) or [], change)  # Immich does not say which id it gave
+    except GoneError:  # or this one face would hold up the rest for good
+        return _record(change, "skipped")
+    return _record(change, "sent", face and face.id, target)
 
 
-def _link(theirs: RemotePerson, person_id: int) -> None:
-    ImmichPerson.add_row(remote=theirs.id, person=person_id, name=theirs.name, born=theirs.born)
+def _take_back(immich: Client, change: ImmichChange) -> bool:
+    face = _among(immich.faces(change.asset) or [], change)
+    if face and face.person and face.person.id == change.was:  # just before an interruption, or by hand
+        return _record(change, "taken back", face.id, face.person)
+    if not (face and face.person and face.person.id == change.target):
+        return _record(change, "skipped")
+    if not (before := immich.person(change.was) if change.was else None):
+        # Immich deletes people who have no faces left, and takes a face away only by giving it to another.
+        link = ImmichPerson.get_or_none(ImmichPerson.remote == change.was)
+        before = _counterpart(immich, link.person_id, link.name, link.born) if link else immich.create_person()
+    immich.assign(face.id, before.id)
+    return _record(change, "taken back", face.id, before)
+
+
+def _counterpart(immich: Client, person_id: int, name: str, born: str | None) -> RemotePerson:
+    """The person in Immich: by an earlier link, or else by name, or else a new one."""
+    for link in list(ImmichPerson.select().where(ImmichPerson.person == person_id).order_by(ImmichPerson.id)):
+        if linked := immich.person(link.remote):
+            return linked
+    free = (one for one in immich.people_called(name) if not ImmichPerson.get_or_none(remote=one.id))
+    is_whole_date = len(born or "") == len("1983-06-04")  # Immich knows no other
+    found = next(free, None) or immich.create_person(name, born if is_whole_date else None)
+    ImmichPerson.add_row(remote=found.id, person=person_id, name=found.name, born=found.born)
+    return found
 
 
 def _among(faces: list[RemoteFace], change: ImmichChange) -> RemoteFace | None:
