@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar, cast
 
 Report = TypeVar("Report")
+Relayed = TypeVar("Relayed")
 Result = TypeVar("Result")
 
 Work = Generator[float, None, Result]  # reports the fraction done
@@ -51,8 +52,8 @@ def finish(work: Generator[Report, None, Result], report: Callable[[Report], obj
 
 
 def relayed(
-    work: Generator[Report, None, Result], relay: Callable[[Report], Report]
-) -> Generator[Report, None, Result]:
+    work: Generator[Report, None, Result], relay: Callable[[Report], Relayed]
+) -> Generator[Relayed, None, Result]:
     """The same work, with each report passed through `relay`."""
     with closing(work):
         while True:

@@ -13,7 +13,7 @@ from webapp.formats.datasets import readers
 from webapp.library.annotating import marking
 from webapp.library.core import history
 from webapp.library.core.store import open_library
-from webapp.library.identities import merging
+from webapp.library.identities.merging import merge
 from webapp.library.importing import importing, matching
 from webapp.library.importing.merging import ImportOptions
 from webapp.library.learning import training
@@ -54,7 +54,7 @@ def importing_labels(library, folder):
 
 def merging(library, folder):
     first, second = (Person.get(Person.name == name).id for name in ("Ann", "Bob"))
-    merging.merge([first, second], first)
+    merge([first, second], first)
     history.undo()
 
 

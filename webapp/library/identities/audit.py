@@ -8,9 +8,9 @@ import numpy as np
 from peewee import fn
 
 from facecore.arrays import Bools, Ints
-from facecore.audit import Finding, Kind, Names, audit
+from facecore.audit import Kind, Names, audit
 from facecore.grouping.space import Photographed
-from facecore.work import Progress
+from facecore.work import Progress, relayed
 from webapp.database import db, listed
 from webapp.errors import ConflictError, UserError
 from webapp.library.catalog import births, doubts, people
@@ -76,11 +76,7 @@ def check_names() -> Steps[None]:
     faces = Photographed(*(column[places] for column in vars(read.faces).values()))
     person_ids, numbers = np.unique(owners, return_inverse=True)
     work = audit(faces, _names(face_ids, person_ids, numbers, photos, kept == 1), calibration)
-    try:
-        while True:
-            yield Progress(STEP, float(next(work)))
-    except StopIteration as end:
-        findings: list[Finding] = end.value
+    findings = yield from relayed(work, lambda done: Progress(STEP, float(done)))
     face_of, person_of = [*face_ids.tolist(), None], [*person_ids.tolist(), None]  # the last is for NOBODY
     rows = [
         (kind.value, chance, face_of[face], person_of[numbers[face]], person_of[suggested], face_of[other])

@@ -14,7 +14,7 @@ from facecore.grouping.faces import ALONE, Faces, Rules, content_order, members_
 from facecore.grouping.neighbours import nearest
 from facecore.grouping.regroup import group_faces
 from facecore.grouping.scorer import PairScorer
-from facecore.work import Progress, finish
+from facecore.work import Progress, finish, relayed
 from webapp.database import db, listed
 from webapp.library.catalog import births, doubts, objections, people
 from webapp.library.core import history
@@ -62,11 +62,7 @@ def group_new_faces(library: Library) -> Iterator[Progress]:
     if not total:
         return
     work = group_faces(seen.faces, seen.rules, seen.scorer)
-    try:
-        while True:
-            yield Progress(STEP, int(total * COMPUTING * next(work)), total)
-    except StopIteration as end:
-        groups = end.value
+    groups = yield from relayed(work, lambda done: Progress(STEP, int(total * COMPUTING * done), total))
     for done in _save(seen, groups):
         yield Progress(STEP, round(total * (COMPUTING + (1 - COMPUTING) * done)), total)
     if total >= FACES_WORTH_CACHING:

@@ -20,6 +20,7 @@ from webapp.library.identities.assigning import (
     refuse,
     set_apart,
 )
+from webapp.library.identities.details import NO_NAME
 from webapp.models import Different, Face, NotPerson, OtherName, Person, Photo, Suggestion
 from webapp.words import counted
 
@@ -56,14 +57,11 @@ def merge_into(
     made.update(Face, Face.person.in_(gone), person=target.id)
     made.update(Face, Face.guess.in_(gone), guess=target.id)
     made.update(Suggestion, Suggestion.person.in_(gone), person=target.id)
-    details.set_other_names_within(
-        made, target, [other.name for person in (target, *sources) for other in person.other_names]
-    )
+    other_names = [other.name for person in (target, *sources) for other in person.other_names]
+    details.set_other_names_within(made, target, other_names)
     made.delete(OtherName, OtherName.person.in_(gone))
     _inherit_answers(made, ids, target.id)
-    made.update(
-        Person, Person.id.in_(gone), merged_into=target.id, hidden=False, cover=None, born=None, **details.NO_NAME
-    )
+    made.update(Person, Person.id.in_(gone), merged_into=target.id, hidden=False, cover=None, born=None, **NO_NAME)
     if born:
         details.set_born_within(made, target.id, born)
     made.update(Person, Person.id == target.id, hidden=all(person.hidden for person in everyone))
