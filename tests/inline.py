@@ -1,6 +1,6 @@
 from webapp.library.core.processes import Workers
 from webapp.library.engines import methods
-from webapp.library.scanning import examine, scanner
+from webapp.library.scanning import appearances, scanner
 from webapp.library.sources import folders
 
 
@@ -23,4 +23,4 @@ class Inline(Workers):
         return scanner.run(library, self)
 
     def stretches(self):
-        return [job.number for job in self.jobs if isinstance(job, examine.StretchJob)]
+        return [job.number for job in self.jobs if isinstance(job, appearances.StretchJob)]

@@ -12,13 +12,14 @@ from tests.builders import ASTRONAUT_BOX, make_face, make_person, photo_on_disk,
 from tests.clips import scene, write_clip, write_dng
 from webapp.formats.digests import digest_of
 from webapp.formats.labels import FaceLabel
-from webapp.formats.metadata import xmp, xmp_people
+from webapp.formats.metadata import dates, xmp, xmp_people
 from webapp.formats.metadata.dates import Source, from_parts
 from webapp.formats.stills.images import open_photo
+from webapp.formats.video.opened_video import open_media
 from webapp.library.catalog import dating
 from webapp.library.core.names import name_columns
 from webapp.library.core.store import open_library
-from webapp.library.identities import forgetting
+from webapp.library.identities import forgetting, naming
 from webapp.models import Face, File, Person, Photo
 from webapp.models.faces import OtherName
 
@@ -176,6 +177,19 @@ def test_the_copy_of_a_video_leaves_out_hidden_people_and_says_so_of_guesses(lib
         packet = xmp.parse((tmp_path / folder / "clip.mp4.xmp").read_bytes())
         assert (xmp.texts(packet, "Iptc4xmpExt.PersonInImage"), xmp_people.tagged_names(packet)) == (names, ["Bo"])
         assert b"Nick" not in everything_in(tmp_path / folder)
+
+
+def test_a_videos_sidecar_holds_its_date_and_follows_a_corrected_name(library, tmp_path):
+    write_clip(tmp_path / "photos/tape.mp4", [scene()] * 5)
+    scan(library, tmp_path / "photos", detector="none")
+    face = make_face(1, ASTRONAUT_BOX, moment=0)
+    dating.set_date(True, from_parts([1994, 6], Source.USER))
+    for name in ("Ann", "Bea"):
+        naming.name_faces([face.id], naming.Who(name=name))
+        assert "Wrote 1 sidecar" in run(library, "export", "xmp").stdout
+    opened = open_media(tmp_path / "photos/tape.mp4")
+    assert (opened.tagged_names(), dates.iso(opened.capture_date())) == (["Bea"], "1994-06")
+    assert "tiff.Orientation" not in opened.sidecar.xmp
 
 
 def test_sidecars_bring_turns_and_dates_into_a_new_library(library, album, tmp_path):

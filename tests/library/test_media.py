@@ -33,8 +33,7 @@ def card(tmp_path):
 
 @pytest.fixture
 def short_stretches(monkeypatch):
-    for module in (examine, appearances):
-        monkeypatch.setattr(module, "STRETCH_SECONDS", 4)
+    monkeypatch.setattr(appearances, "STRETCH_SECONDS", 4)
 
 
 def shot(size=(640, 480)):

@@ -96,7 +96,7 @@ def test_all_work_belongs_to_the_picture_whichever_file_comes_or_goes(library, f
     assert removal.loss_from_removing(Folder.get()).hidden == 1
 
 
-def test_a_copy_stands_in_while_the_drive_is_unplugged_and_says_so(library, folder):
+def test_a_copy_stands_in_while_the_drive_is_unplugged_and_says_so(library, folder, client):
     draw(folder / "phone/small.png", 0, [ANN])
     (folder / "drive").mkdir()
     enlarged(Image.open(folder / "phone/small.png")).save(folder / "drive/large.png")
@@ -112,7 +112,10 @@ def test_a_copy_stands_in_while_the_drive_is_unplugged_and_says_so(library, fold
     photos.toggle_favourite([face.photo_id])
     typed_dates.apply(True, "1975")
     names, told = exported(library, "originals")
-    assert names == found("Ann is:favourite 1975") == ["small.png"] and "stands in for 1 original" in told
+    assert names == found("Ann is:favourite 1975") == ["small.png"] and "stands in for an original" in told
+    assert "stands in for 1 original" in client.get("/download/ways?all=1").text
+    with zipfile.ZipFile(io.BytesIO(client.get("/download/originals.zip?all=1").data)) as download:
+        assert b"small.png: This smaller copy" in download.read("README-left-out.txt")
 
     (folder / "away").rename(folder / "drive")
     scan(library)

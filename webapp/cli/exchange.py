@@ -167,8 +167,6 @@ def _write_sidecars(where: Any, out: Path | None, lightroom: bool, guesses: bool
     click.echo(f"Wrote {counted(tally.written, 'sidecar')}; {tally.unchanged:,} already up to date.")
     if tally.guesses_left_out:
         click.echo(f"{named_files.guesses_in_words(tally.guesses_left_out)} {named_files.INCLUDING_GUESSES}")
-    if tally.videos:
-        click.echo(f"The people in {counted(tally.videos, 'video')} are left out, because videos get no sidecar.")
     if tally.problems:
         raise click.ClickException(f"{counted(len(tally.problems), 'sidecar')} could not be written.")
 

@@ -45,7 +45,8 @@ def tidy(caption: str) -> str:
 class Described:
     """What opened photos and videos share. Metadata is read when it is first asked for, which only workers do."""
 
-    pages, page = 1, 0
+    pages, page, page_offset = 1, 0, 0
+    duration: float | None = None
     path: Path | None  # None for a picture that came as bytes
 
     @cached_property

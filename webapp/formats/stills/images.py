@@ -20,7 +20,7 @@ from webapp.formats.filenames import Kind, kind_of
 from webapp.formats.labels import BadLabels, FaceLabel
 from webapp.formats.metadata import dates, embedded, heif, picasa, xmp, xmp_people
 from webapp.formats.metadata.described import OUR_ORIENTATION, Described
-from webapp.formats.metadata.embedded import Content, Embedded
+from webapp.formats.metadata.embedded import Embedded
 from webapp.formats.orientation import as_orientation, chain, inverse, orient_image, orient_size, to_upright, turned
 from webapp.formats.stills import jpeg_xl, memory, partial_jpeg
 from webapp.formats.stills.colour import to_srgb, transform_for
@@ -73,7 +73,7 @@ class OpenedPhoto(Described):
     """`picture` is upright sRGB, decoded on demand; `orientation` (1-8) is the one applied before `turn`."""
 
     def __init__(self, source: Path | bytes, turn: int, orientation: int | None, page: int) -> None:
-        self._source, self._turn, self._page_offset = source, turn, 0
+        self._source, self._turn = source, turn
         self.path, self.page = source if isinstance(source, Path) else None, page
         with opened(source) as image:
             self.format = image.format or ""
@@ -84,7 +84,7 @@ class OpenedPhoto(Described):
             if self.pages > 1 and isinstance(image, TiffImagePlugin.TiffImageFile):
                 image.seek(frames[page])
                 _check_pixels(image.size, MAX_PIXELS)
-                self._page_offset = image.tag_v2.offset or 0
+                self.page_offset = image.tag_v2.offset or 0
             own = self.exif_orientation = _exif_orientation(image)
             self.comments = _comments(image)
             self._has_profile = self.format in _JPEGS and bool(transform_for(image, "RGB"))
@@ -139,14 +139,11 @@ class OpenedPhoto(Described):
         """Whether the files say another way up because the photo was turned in the library, or turned back."""
         return self._upright != self._stated_orientation() and bool(self._turn or OUR_ORIENTATION in self.sidecar.xmp)
 
-    def content(self) -> Content:
-        """A private copy of the file, or of this page."""
-        return embedded.content_of(self._source, self._page_offset)
-
     @cached_property
     def embedded(self) -> Embedded:
         # exiv2 overlooks the XMP of many a HEIF, and refuses some damaged files that can still be decoded.
-        found = None if self.format in ("HEIF", "AVIF") else embedded.read(self.content())
+        is_heif = self.format in ("HEIF", "AVIF")
+        found = None if is_heif else embedded.read(embedded.content_of(self._source, self.page_offset))
         return found or embedded.read_blocks(*self._blocks)
 
     @property

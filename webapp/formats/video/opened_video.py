@@ -9,10 +9,10 @@ from pathlib import Path
 
 from PIL import Image
 
-from webapp.formats.filenames import Kind, kind_of
+from webapp.formats.filenames import Kind, kind_of, shares_its_stem
 from webapp.formats.labels import BadLabels
 from webapp.formats.metadata import dates, xmp
-from webapp.formats.metadata.described import Described
+from webapp.formats.metadata.described import Described, Sidecar
 from webapp.formats.metadata.embedded import BOILERPLATE, Embedded
 from webapp.formats.stills.images import OpenedPhoto, open_photo
 
@@ -28,6 +28,12 @@ _CAMERAS = re.compile(r"XAVC|MSNV|CAEP|niko|pana|3gp|GoPro|DJI|Ambarella|VideoHa
 class OpenedVideo(Described):
     """What `OpenedPhoto` is for a photo. `picture` is the frame at `moment`, or else the poster."""
 
+    path: Path
+    duration: float
+    # To whatever writes metadata, it is a still that is never turned and in which no face has a place.
+    format, comments, is_turned_here = "VIDEO", (), False
+    exif_orientation = file_orientation = sidecar_orientation = 1
+
     def __init__(self, path: Path, moment: float | None = None) -> None:
         from webapp.formats.video.videos import open_video
 
@@ -35,12 +41,18 @@ class OpenedVideo(Described):
         with open_video(path) as video:
             self.duration = video.duration()
             self.picture = (video.poster(self.duration) if moment is None else video.frame_at(moment)).picture
-            self.orientation, self.damaged = video.orientation, video.damaged
+            self.orientation, self.damaged, self.stored_size = video.orientation, video.damaged, video.size
             self._tags = {
                 name.lower(): text for name, text in (video.stream.metadata | video.container.metadata).items()
             }
             self._taken, self._saved = stated_dates(video.container.format.name, self._tags, video.stream_start)
         self.live_photo_id = self._tags.get("com.apple.quicktime.content.identifier")  # the still has it too
+
+    @cached_property
+    def sidecar(self) -> Sidecar:
+        """Beside a photo of the same stem, `IMG.xmp` is that photo's."""
+        found = super().sidecar
+        return Sidecar() if found.path and found.path.stem == self.path.stem and shares_its_stem(self.path) else found
 
     @cached_property
     def embedded(self) -> Embedded:
@@ -54,9 +66,12 @@ class OpenedVideo(Described):
         return Embedded(packet, taken=self._taken, saved=self._saved, texts=texts)
 
 
+Opened = OpenedPhoto | OpenedVideo
+
+
 def open_media(
     path: Path, turn: int = 0, orientation: int | None = None, page: int = 0, moment: float | None = None
-) -> OpenedPhoto | OpenedVideo:
+) -> Opened:
     return OpenedVideo(path, moment) if kind_of(path.name) is Kind.VIDEO else open_photo(path, turn, orientation, page)
 
 

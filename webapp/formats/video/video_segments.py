@@ -51,12 +51,12 @@ def converted(path: Path, start: float, seconds: float) -> bytes:
     return out.getvalue()
 
 
-def joined(segments: Iterable[Path], seconds: float, duration: float) -> bytes:
+def joined(segments: Iterable[bytes], seconds: float, duration: float) -> bytes:
     """Segments of `seconds` each, as one ordinary MP4. Like them, it has none of the original's metadata."""
     out = BytesIO()
     with av.open(out, "w", "mp4") as whole:
-        for number, path in enumerate(segments):
-            with av.open(path, format="mp4") as segment:
+        for number, content in enumerate(segments):
+            with av.open(BytesIO(content), "r", format="mp4") as segment:
                 if not number:
                     streams = [whole.add_stream_from_template(stream) for stream in segment.streams]
                 for packet in segment.demux():

@@ -13,10 +13,11 @@ from webapp.errors import NotFoundError
 from webapp.files import replacing
 from webapp.formats.labels import Box
 from webapp.formats.stills import memory
+from webapp.formats.stills.images import open_photo
 from webapp.formats.video import opened_video
 from webapp.library.catalog import rendering
 from webapp.library.catalog.decoding import in_worker
-from webapp.library.catalog.photos import main_file, open_original
+from webapp.library.catalog.photos import main_file
 from webapp.library.core.store import Library
 from webapp.models import Face, Photo
 
@@ -48,11 +49,12 @@ def crop_path(library: Library, photo: Photo, box: Box, moment: float | None = N
     return library.cache / key[:2] / f"{key}-{box_key(box if moment is None else (*box, moment))}.jpg"
 
 
-def picture_of(photo: Photo, moment: float | None = None) -> Picture:
-    """A photo's pixels. Of a video, those of the frame at `moment`, or of its poster."""
+def picture_of(photo: Photo, moment: float | None = None, path: Path | None = None) -> Picture:
+    """A photo's pixels; of a video, the frame at `moment` or its poster. Given its file, it uses no database."""
+    path = path or main_file(photo).path
     if photo.duration is None:
-        return open_original(photo).picture
-    job = main_file(photo).path, moment and min(max(moment, 0), photo.duration)
+        return open_photo(path, *photo.pose).picture
+    job = path, moment and min(max(moment, 0), photo.duration)
     with memory.room_for(12 * photo.width * photo.height):  # it arrives as bytes, which are copied twice
         image = memory.keep_count_of(in_worker(opened_video.frame_of, job))
     return Picture(image.size, lambda scale: image)
@@ -60,18 +62,22 @@ def picture_of(photo: Photo, moment: float | None = None) -> Picture:
 
 def segment(video: Photo, number: int, folder: Path) -> Path:
     """A few seconds of the video in a form that browsers play, converted now unless it is in the cache `folder`."""
-    start, end = number * SEGMENT_SECONDS, video.duration or 0
-    if not 0 <= start < end:
+    if not 0 <= number * SEGMENT_SECONDS < (video.duration or 0):
         raise NotFoundError("The video has no such part.")
     path = folder / f"{photo_key(video)}-{number}.mp4"
     if not path.exists():
-        job = main_file(video).path, start, max(SHORTEST_SEGMENT, min(SEGMENT_SECONDS, end - start))
-        content = in_worker(opened_video.segment_of, job)
+        content = converted(video, number, main_file(video).path)
         folder.mkdir(parents=True, exist_ok=True)
         _make_room(folder)
         with replacing(path) as scratch:
             scratch.write_bytes(content)
     return path
+
+
+def converted(video: Photo, number: int, path: Path) -> bytes:
+    start = number * SEGMENT_SECONDS
+    seconds = max(SHORTEST_SEGMENT, min(SEGMENT_SECONDS, (video.duration or 0) - start))
+    return in_worker(opened_video.segment_of, (path, start, seconds))
 
 
 def _make_room(folder: Path) -> None:

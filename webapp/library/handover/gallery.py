@@ -7,23 +7,19 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from math import ceil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from peewee import ModelSelect
 
-from facecore.picture import Picture
-from webapp.assets import ASSETS
+from webapp.assets import ASSETS, template
 from webapp.database import db, listed
 from webapp.errors import UserError
 from webapp.formats.filenames import GALLERY_SCRIPT
-from webapp.formats.stills.images import open_photo
 from webapp.library.catalog import captions, highlights, people, photos, previews, rendering, visible
 from webapp.library.exchange.selection import Export, Files
 from webapp.library.handover import originals
@@ -83,15 +79,9 @@ def usual_title(person_ids: list[int]) -> str:
 
 
 def _page(title: str, items: list[dict[str, Any]], people: list[dict[str, Any]]) -> Files:
-    from jinja2 import Environment, FileSystemLoader
-
     yield "gallery.css", (ASSETS / "static/gallery/gallery.css").read_bytes()
     yield GALLERY_SCRIPT, (ASSETS / "static/gallery/gallery.js").read_bytes()
-    loader = FileSystemLoader(ASSETS / "templates")
-    templates = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    page = templates.get_template("gallery/index.html").render(
-        title=title, items=items, people=people, script=GALLERY_SCRIPT
-    )
+    page = template("gallery/index.html").render(title=title, items=items, people=people, script=GALLERY_SCRIPT)
     yield "index.html", page.encode(errors="replace")
 
 
@@ -142,46 +132,38 @@ def _portrait_faces(export: Export, present: dict[int, list[int]]) -> dict[int, 
 
 def _drawn_in_order(export: Export, portrait_faces: dict[int, list[Face]]) -> Iterator[tuple[Photo, _Drawn]]:
     """Pillow decodes and encodes outside Python's lock, so a few threads work ahead. They use no database."""
-    waiting: deque[tuple[Photo, str, Callable[[], _Drawn]]] = deque()
+    waiting: deque[tuple[Photo, str, Future[_Drawn]]] = deque()
 
     def finished(leaving: int) -> Iterator[tuple[Photo, _Drawn]]:
         while len(waiting) > leaving:
-            photo, name, result = waiting.popleft()
+            photo, name, drawn = waiting.popleft()
             try:
-                yield photo, result()
+                yield photo, drawn.result()
             except UserError as error:
                 export.problems.append((name, str(error)))
 
     with ThreadPoolExecutor(WORKERS) as pool:
         for photo_id, known in originals.files_by_photo(export.where, oldest_first=True):
             if photo := Photo.get_or_none(Photo.id == photo_id):
-                if photo.duration is None:
-                    result = pool.submit(_draw_photo, photo, known, portrait_faces.get(photo_id, [])).result
-                else:
-                    result = partial(_draw_video, photo, known)
-                waiting.append((photo, originals.name_of(photo_id, known), result))
+                drawn = pool.submit(_draw, photo, known, portrait_faces.get(photo_id, []))
+                waiting.append((photo, originals.name_of(photo_id, known), drawn))
             yield from finished(leaving=WORKERS)
         yield from finished(leaving=0)
 
 
-def _draw_photo(photo: Photo, known: list[originals.Original], faces: list[Face]) -> _Drawn:
-    return _draw(open_photo(originals.main_path(known), *photo.pose).picture, faces)
-
-
-def _draw_video(video: Photo, known: list[originals.Original]) -> _Drawn:
+def _as_mp4(video: Photo, duration: float, path: Path) -> bytes:
     from webapp.formats.video import video_segments
 
-    if (duration := video.duration or 0) > LONGEST_VIDEO:
+    if duration > LONGEST_VIDEO:
         raise UserError(f"A gallery takes videos of up to {LONGEST_VIDEO // 60} minutes.")
-    originals.main_path(known)  # which refuses a file that has changed
-    count = ceil(duration / previews.SEGMENT_SECONDS)
-    with TemporaryDirectory() as folder:
-        segments = (previews.segment(video, number, Path(folder)) for number in range(count))
-        joined = video_segments.joined(segments, previews.SEGMENT_SECONDS, duration)
-    return _draw(previews.picture_of(video), [], joined)
+    segments = (previews.converted(video, number, path) for number in range(ceil(duration / previews.SEGMENT_SECONDS)))
+    return video_segments.joined(segments, previews.SEGMENT_SECONDS, duration)
 
 
-def _draw(picture: Picture, faces: list[Face], video: bytes | None = None) -> _Drawn:
+def _draw(photo: Photo, known: list[originals.Original], faces: list[Face]) -> _Drawn:
+    path = originals.main_path(known)
+    video = _as_mp4(photo, photo.duration, path) if photo.duration else None
+    picture = previews.picture_of(photo, path=path)
     large = rendering.shrunk(picture, previews.SCREEN_SIDE)
     small = large.copy()
     small.thumbnail((WIDEST_THUMBNAIL, THUMBNAIL_HEIGHT))

@@ -10,7 +10,7 @@ from itertools import count
 import numpy as np
 
 from facecore.geometry import intersections
-from webapp.assets import ASSETS
+from webapp.assets import ASSETS, template
 from webapp.database import listed
 from webapp.errors import UserError
 from webapp.library.catalog import captions, previews, rows, suggestions, visible
@@ -101,7 +101,6 @@ def files(export: Export) -> Files:
 
 def page(export: Export, ids: list[int] | None = None) -> Iterator[bytes]:
     """A web page with a sheet for each photo. The pictures are inside it, so that no scan takes them for photos."""
-    from jinja2 import Environment, FileSystemLoader
 
     def sheets() -> Iterator[tuple[Key, str]]:
         for photo in Photo.select().where(Photo.id.in_(listed(ids or chosen(export)))).order_by(*OLDEST_FIRST):
@@ -116,10 +115,7 @@ def page(export: Export, ids: list[int] | None = None) -> Iterator[bytes]:
             yield key, f"data:image/jpeg;base64,{picture}"
 
     style = (ASSETS / "static/css/key.css").read_text("utf-8")
-    template = Environment(loader=FileSystemLoader(ASSETS / "templates"), autoescape=True).get_template(
-        "key/exported.html"
-    )
-    return (part.encode() for part in template.generate(sheets=sheets(), style=style))
+    return (part.encode() for part in template("key/exported.html").generate(sheets=sheets(), style=style))
 
 
 def chosen(export: Export) -> list[int]:

@@ -22,7 +22,6 @@ from webapp.formats.metadata import annotated, dates, xmp_people
 from webapp.formats.metadata.annotated import Annotations, Copy
 from webapp.formats.metadata.dates import CaptureDate, Precision, Source
 from webapp.formats.orientation import turned
-from webapp.formats.stills.images import open_photo
 from webapp.formats.video.opened_video import open_media
 from webapp.library.catalog import captions, dating, photos, renditions, tags, visible
 from webapp.library.catalog.decoding import in_worker
@@ -100,9 +99,9 @@ def _was_on_a_face(photo: Photo, name: str) -> bool:
     return absorbing.was_seen(photo.id, _unplaced(name))
 
 
-def count_guesses(where: Any, *, videos: bool = True) -> int:
+def count_guesses(where: Any) -> int:
     """How many faces in these photos have a name that nobody has confirmed."""
-    chosen = photos.timeline(where).select(Photo.id).where(videos or Photo.duration.is_null()).order_by()
+    chosen = photos.timeline(where).select(Photo.id).order_by()
     guessed = Face.select().join(Person, on=Face.group).where(Face.person.is_null(), Person.name.is_null(False))
     return int(guessed.where(Face.photo.in_(chosen)).count())
 
@@ -113,8 +112,8 @@ def guesses_in_words(count: int) -> str:
     return f"{counted(count, 'name')} {'is' if is_one else 'are'} left out, because {why}."
 
 
-def _note_guesses(export: Export, *, videos: bool) -> None:
-    if not export.options.guesses and (count := count_guesses(export.where, videos=videos)):
+def _note_guesses(export: Export, where: Any) -> None:
+    if not export.options.guesses and (count := count_guesses(where)):
         export.notes.append(f"{guesses_in_words(count)} {INCLUDING_GUESSES}")
 
 
@@ -142,7 +141,7 @@ def copies(export: Export) -> Files:
             yield f"{stem}{'' if kind_of(file.path.name) is Kind.RAW else file.path.suffix}.xmp", made.sidecar
     if with_sidecar:
         export.notes.append(f"{counted(with_sidecar, 'file')} cannot hold names, and got an XMP sidecar instead.")
-    _note_guesses(export, videos=True)
+    _note_guesses(export, export.where)
 
 
 def one_photo(photo: Photo) -> tuple[Path, bytes | None]:
@@ -152,7 +151,7 @@ def one_photo(photo: Photo) -> tuple[Path, bytes | None]:
     """
     file = Posed(originals.main_path(originals.files_of([photo.id])[photo.id]), *photo.pose)
     is_corrected = photo.turn or photo.date_source == Source.USER or photo.set_caption
-    if photo.duration is not None or not (is_corrected or originals.pages().where(File.photo == photo).exists()):
+    if photo.duration or not (is_corrected or originals.pages().where(File.photo == photo).exists()):
         return file.path, None
     known = Annotations(date=dating.date_of(photo), caption=captions.shown(photo) if photo.set_caption else None)
     return file.path, in_worker(_copy, (file, known)).content
@@ -189,7 +188,6 @@ class Tally:
     written: int = 0
     unchanged: int = 0
     guesses_left_out: int = 0
-    videos: int = 0  # which get no sidecar
     problems: list[tuple[str, str]] = field(default_factory=list)  # a photo's path, and why it was left out
 
 
@@ -198,11 +196,10 @@ def candidates(where: Any = True, *, guesses: bool = False) -> ModelSelect[Photo
     named = Face.select().join(Person, on=WHO if guesses else Face.person)
     named = named.where(Face.photo == Photo.id, Person.name.is_null(False))
     exchanged = SeenLabel.select().where(SeenLabel.photo == Photo.id)
-    stills = Photo.select().where(Photo.shown == 1, Photo.duration.is_null(), Photo.page == 0, where)
     with_sidecar = File.select().where(File.photo == Photo.id, File.sidecars != "")
     corrected = (Photo.turn != 0) | Photo.set_date.is_null(False) | Photo.set_caption.is_null(False)
     wanted = corrected | fn.EXISTS(named) | fn.EXISTS(exchanged) | fn.EXISTS(with_sidecar)
-    return stills.where(wanted).order_by(Photo.id)
+    return Photo.select().where(Photo.shown == 1, Photo.page == 0, where, wanted).order_by(Photo.id)
 
 
 def holds_photos(folder: Path) -> bool:
@@ -225,7 +222,7 @@ def sidecars(export: Export) -> Files:
                 yield file_names.take(export.names[photo_id], ".xmp"), sidecar
         except UserError as error:
             export.problems.append((export.names[photo_id], str(error)))
-    _note_guesses(export, videos=False)
+    _note_guesses(export, Photo.id.in_(export.chosen()))
 
 
 def write_sidecars(
@@ -234,9 +231,8 @@ def write_sidecars(
     """Write a sidecar for each file of each photo. A new one is `IMG.jpg.xmp`, or `IMG.xmp` for Lightroom."""
     tally, chosen = Tally(), list(candidates(where, guesses=guesses).select(Photo.id).scalars())
     for done, photo_id in enumerate(chosen, 1):
-        theirs = photos.files_with_paths().where(
-            File.photo == photo_id, File.state != "excluded", File.kind != Kind.VIDEO, File.page == 0
-        )
+        theirs = photos.files_with_paths().where(File.photo == photo_id, File.state != "excluded", File.page == 0)
+        theirs = theirs.where((File.kind != Kind.VIDEO) | File.holds_main())  # a Live Photo's clip gets none
         for file in list(theirs.order_by(~File.holds_main(), File.id)):
             try:
                 if under is None or file.path.is_relative_to(under):
@@ -244,8 +240,7 @@ def write_sidecars(
             except (UserError, OSError) as error:
                 tally.problems.append((str(file.path), getattr(error, "strerror", None) or str(error)))
         yield Progress("Writing sidecars", done, len(chosen))
-    tally.guesses_left_out = 0 if guesses else count_guesses(where, videos=False)
-    tally.videos = photos.timeline(where).where(Photo.duration.is_null(False), Photo.face_count > 0).count()
+    tally.guesses_left_out = 0 if guesses else count_guesses(where)
     return tally
 
 
@@ -275,7 +270,7 @@ def _write(photo: Photo, file: File, tally: Tally, lightroom: bool, guesses: boo
     if not (content := in_worker(_sidecar, (posed, known))):
         return
     # Noted first: after a crash in between, a name must not be able to come back as news.
-    absorbing.mark_seen(photo.id, list(known.faces))
+    absorbing.mark_seen(photo.id, [*known.faces, *known.unplaced])
     for target in _targets(file.path, found.sidecar, lightroom):
         if target.exists() and target.read_bytes() == content:
             tally.unchanged += 1
@@ -288,7 +283,7 @@ def _write(photo: Photo, file: File, tally: Tally, lightroom: bool, guesses: boo
 
 
 def _sidecar(job: tuple[Posed, Annotations]) -> bytes | None:
-    return annotated.sidecar(open_photo(*job[0]), job[1])
+    return annotated.sidecar(open_media(*job[0]), job[1])
 
 
 def _targets(path: Path, present: Path | None, lightroom: bool) -> list[Path]:

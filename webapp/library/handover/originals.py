@@ -17,10 +17,10 @@ from webapp.formats.filenames import Kind, UniqueNames
 from webapp.library.catalog import photos, renditions
 from webapp.library.exchange.selection import Export, Files
 from webapp.models import Directory, File, Folder, Photo
-from webapp.words import counted, readable
 
 PAGE = 1000  # photos read from the database at a time
 OFFLINE = "The file is offline, or has changed since the last scan."
+STANDS_IN = "This smaller copy or edit stands in for an original that cannot be reached."
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,14 @@ class Census:
     total: int = 0
     videos: int = 0
     offline: int = 0
+    stand_ins: int = 0  # photos of which only a smaller copy or an edit can be reached
     length: int = 0  # in bytes, of all that can be reached
 
 
 def census(where: Any) -> Census:
     """What a download would hold now. This asks the disks, since a drive may have been unplugged since the scan."""
     found = Census(videos=photos.timeline(where).where(Photo.duration.is_null(False)).count())
+    found.stand_ins = photos.timeline(where).where(Photo.id.in_(renditions.without_their_best())).count()
     for _, files in files_by_photo(where):
         intact = _distinct(files, quickly=True)
         found.total += 1
@@ -71,7 +73,7 @@ def census(where: Any) -> Census:
 
 def files(export: Export) -> Files:
     """Each photo's files, with its RAW file or its Live Photo's clip, under names that are safe to unpack."""
-    names, written, lesser, stand_ins = UniqueNames(), set(), set(renditions.without_their_best().scalars()), []
+    names, written, lesser = UniqueNames(), set(), set(renditions.without_their_best().scalars())
     hidden_pages = pages().where(File.photo.in_(Photo.select(Photo.id).where(Photo.hidden == 1)))
     withheld = {file.path for file in hidden_pages}
     for photo_id, known in files_by_photo(export.where):
@@ -83,16 +85,12 @@ def files(export: Export) -> Files:
             continue
         export.photos += 1
         export.videos_written += intact[0].kind == Kind.VIDEO
-        stand_ins += [intact[0].relative_path] * (photo_id in lesser)
+        if photo_id in lesser:
+            export.problems.append((intact[0].relative_path, STANDS_IN))
         for file in intact:
             if file.path not in written:  # the pages of a TIFF share one
                 written.add(file.path)
                 yield names.take(file.path.stem, file.path.suffix), file.path
-    if stand_ins:
-        export.notes.append(
-            f"A smaller copy or an edit stands in for {counted(len(stand_ins), 'original')} that cannot be reached: "
-            f"{', '.join(map(readable, stand_ins))}."
-        )
 
 
 def pages() -> ModelSelect[File]:

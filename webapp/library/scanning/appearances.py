@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -15,18 +15,32 @@ from peewee import ModelSelect
 
 from facecore import tracking
 from facecore.geometry import pair_faces
-from facecore.tracking import Anchor, Track, View
+from facecore.tracking import SAMPLE_SECONDS, Anchor, Track, Tracker, View
 from webapp.database import listed
 from webapp.formats.stills.images import UnreadablePhoto
 from webapp.library.catalog import faces, photos, previews, work
 from webapp.library.core.processes import CrashError, StalledError
 from webapp.library.core.store import Library
-from webapp.library.engines.engine import Engine
-from webapp.library.scanning import intake
-from webapp.library.scanning.examine import STRETCH_SECONDS, StretchJob, Watched
+from webapp.library.engines.engine import Engine, load_detector, load_embedder
+from webapp.library.scanning import examine, intake
+from webapp.library.scanning.examine import PhotoJob
 from webapp.models import Face, Photo, VideoScan
 
+STRETCH_SECONDS = 20  # a video is scanned in stretches, which share the cores and are stored one by one
 LONGEST_STRETCH = 300.0  # seconds of work; a slow computer needs minutes for 8K
+
+
+@dataclass(frozen=True, kw_only=True)
+class StretchJob(PhotoJob):
+    number: int
+    count: int  # of the video's stretches
+    anchors: list[Anchor]
+
+
+@dataclass(frozen=True)
+class Watched:
+    tracks: list[Track]
+    damaged: bool
 
 
 def waiting() -> ModelSelect[Photo]:
@@ -66,6 +80,28 @@ def _jobs(video: Photo, engine: Engine) -> Iterator[StretchJob]:
 
 def _decided_faces(video: Photo) -> ModelSelect[Face]:
     return Face.select().where(Face.photo == video, work.on_face())
+
+
+def watch(job: StretchJob) -> Watched:
+    """Runs in a worker process."""
+    from webapp.formats.video.videos import open_video
+
+    examine.check_unchanged(job)
+    detector, embedder = load_detector(job.engine.detector), load_embedder(job.engine.embedder)
+    tracker = Tracker(detector, embedder, examine.crop, job.anchors)
+    with open_video(job.path) as video:
+        is_last = job.number == job.count - 1
+        start = video.keyframe_after(job.number * STRETCH_SECONDS) if job.number else 0
+        end = video.duration() if is_last else video.keyframe_after((job.number + 1) * STRETCH_SECONDS)
+        limit = end + STRETCH_SECONDS * is_last  # the stated length may be a little short
+        frame = video.sample_from(start, limit)
+        while frame:
+            following = video.next_sample(tracker.see(*frame), limit)
+            # In a slide show or a screen recording, one frame may be in view for seconds.
+            if (following.time if following else end) - frame.time >= 2 * SAMPLE_SECONDS:
+                tracker.see(frame.time + SAMPLE_SECONDS, frame.picture)
+            frame = following
+        return Watched(tracker.appearances(), video.damaged or (is_last and video.ends_early()))
 
 
 def store(library: Library, job: StretchJob, result: Watched | BaseException) -> None:
@@ -115,7 +151,7 @@ def _store_faces(library: Library, video: Photo, tracks: list[Track], engine: En
 
 def _decided_meanwhile(track: Track, decided: list[Face]) -> Face | None:
     """A face that was judged while the scan ran was no anchor, but it is the best view of a track as before."""
-    there = [face for face in decided if abs((face.moment or 0) - track.best.time) <= tracking.SAMPLE_SECONDS / 2]
+    there = [face for face in decided if abs((face.moment or 0) - track.best.time) <= SAMPLE_SECONDS / 2]
     return next((there[index] for _, index in pair_faces(track.best.box[None], faces.boxes_of(there))), None)
 
 

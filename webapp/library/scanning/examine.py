@@ -1,4 +1,4 @@
-"""The work on a photo or a stretch of video. It runs in workers, here or on a cluster, and never uses the database."""
+"""The work on a photo. It runs in workers, here or on a cluster, and never uses the database."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,22 +10,18 @@ from facecore.arrays import Floats
 from facecore.detections import Detections
 from facecore.embedders import Descriptions
 from facecore.picture import CLOSER_SCALE, Picture
-from facecore.tracking import SAMPLE_SECONDS, Anchor, Track, Tracker
 from webapp.formats.digests import digest_of
 from webapp.formats.filenames import Kind, kind_of
 from webapp.formats.labels import Box, FaceLabel, Points, Size
 from webapp.formats.metadata.dates import CaptureDate
 from webapp.formats.stills.images import MAX_BYTES, OpenedPhoto, open_photo
-from webapp.formats.video.opened_video import OpenedVideo, open_media
+from webapp.formats.video.opened_video import Opened, OpenedVideo, open_media
 from webapp.library.catalog import matching, rendering
 from webapp.library.catalog.matching import Look
 from webapp.library.engines.engine import Engine, Method, load_detector, load_embedder
 
 LONGEST_CLIP = 6.0  # seconds; a Live Photo has three
-STRETCH_SECONDS = 20  # a video is scanned in stretches, which share the cores and are stored one by one
 METADATA_BYTES = 500_000  # of a still, in which its clip's id is looked for
-
-Opened = OpenedPhoto | OpenedVideo
 
 
 @dataclass(frozen=True)
@@ -123,8 +119,7 @@ def examine_file(job: FileJob) -> ExaminedFile:
     own = job.known.get(identity.digest)
     if opened.withheld or (own and job.relatives.keys() <= (set() if job.held else {own})):
         return examined
-    duration = opened.duration if isinstance(opened, OpenedVideo) else None
-    examined.look = look = Look.at(opened.picture, identity.digest, identity.length, duration)
+    examined.look = look = Look.at(opened.picture, identity.digest, identity.length, opened.duration)
     examined.damaged = opened.damaged
     for photo_id, relative in job.relatives.items():
         if (placement := _placement(job.path, opened, look, relative)) is not None:
@@ -175,7 +170,7 @@ def described(
     detector = load_detector(engine.detector)
     sure = detections[detections.scores >= (detector.threshold if threshold is None else threshold)]
     descriptions = load_embedder(engine.embedder).describe(picture, sure)
-    crops = [_crop(picture, box) for box in sure.boxes]
+    crops = [crop(picture, box) for box in sure.boxes]
     return DescribedFaces(detections, descriptions, crops, engine)
 
 
@@ -217,38 +212,5 @@ def reopen_photo(job: PhotoJob) -> OpenedPhoto:
     return open_photo(job.path, *job.pose)
 
 
-@dataclass(frozen=True, kw_only=True)
-class StretchJob(PhotoJob):
-    number: int
-    count: int  # of the video's stretches
-    anchors: list[Anchor]
-
-
-@dataclass(frozen=True)
-class Watched:
-    tracks: list[Track]
-    damaged: bool
-
-
-def watch(job: StretchJob) -> Watched:
-    from webapp.formats.video.videos import open_video
-
-    check_unchanged(job)
-    tracker = Tracker(load_detector(job.engine.detector), load_embedder(job.engine.embedder), _crop, job.anchors)
-    with open_video(job.path) as video:
-        is_last = job.number == job.count - 1
-        start = video.keyframe_after(job.number * STRETCH_SECONDS) if job.number else 0
-        end = video.duration() if is_last else video.keyframe_after((job.number + 1) * STRETCH_SECONDS)
-        limit = end + STRETCH_SECONDS * is_last  # the stated length may be a little short
-        frame = video.sample_from(start, limit)
-        while frame:
-            following = video.next_sample(tracker.see(*frame), limit)
-            # In a slide show or a screen recording, one frame may be in view for seconds.
-            if (following.time if following else end) - frame.time >= 2 * SAMPLE_SECONDS:
-                tracker.see(frame.time + SAMPLE_SECONDS, frame.picture)
-            frame = following
-        return Watched(tracker.appearances(), video.damaged or (is_last and video.ends_early()))
-
-
-def _crop(picture: Picture, box: Floats) -> bytes:
+def crop(picture: Picture, box: Floats) -> bytes:
     return rendering.face_crop(picture, tuple(box), enough=picture.overview_scale)

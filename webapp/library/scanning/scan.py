@@ -157,7 +157,7 @@ def _look_closer(scan: Scan) -> Iterator[Progress]:
 
 def _watch_videos(scan: Scan) -> Iterator[Progress]:
     jobs, done, total = appearances.stretches(scan.engine)
-    return scan.run(jobs, examine.watch, appearances.store, total, done, appearances.LONGEST_STRETCH, True)
+    return scan.run(jobs, appearances.watch, appearances.store, total, done, appearances.LONGEST_STRETCH, True)
 
 
 _MAIN_DUE = Photo.select().where(Photo.main_due == 1)

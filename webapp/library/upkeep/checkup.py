@@ -12,7 +12,7 @@ from peewee import chunked
 from facecore.work import Progress
 from webapp.database import Table, db, listed
 from webapp.formats.labels import Box
-from webapp.formats.stills.images import open_photo
+from webapp.formats.video.opened_video import open_media
 from webapp.library.catalog import photos, previews, rendering
 from webapp.library.core.processes import LOCAL
 from webapp.library.core.slices import Steps
@@ -34,7 +34,7 @@ class Report:
 @dataclass(frozen=True)
 class Redraw:
     path: Path
-    pose: tuple[int, int, int]
+    frame: tuple[int, int, int, float | None]  # the photo's pose, and the moment in a video
     previews: dict[Path, Box | None]  # None for the thumbnail
 
 
@@ -97,17 +97,19 @@ def _redraws(library: Library, sound: set[Path], wanted: set[Path]) -> Iterator[
         for face in Face.select().where(Face.photo.in_(listed(photo.id for photo in some))):
             faces[face.photo_id].append(face)
         for photo in some:
-            own: dict[Path, Box | None] = {previews.thumbnail_path(library, photo): None}
-            own |= {previews.crop_path(library, photo, face.box, face.moment): face.box for face in faces[photo.id]}
-            wanted.update(own)
-            lacking = {path: box for path, box in own.items() if path not in sound}
-            file = files.get(photo.id) if photo.duration is None else None  # a video's are drawn when asked for
-            if lacking and file and file.digest == photo.digest and photos.is_as_read(file):
-                yield Redraw(file.path, photo.pose, lacking)
+            own: dict[float | None, dict[Path, Box | None]] = {None: {previews.thumbnail_path(library, photo): None}}
+            for face in faces[photo.id]:
+                own.setdefault(face.moment, {})[previews.crop_path(library, photo, face.box, face.moment)] = face.box
+            file = files.get(photo.id)
+            for moment, paths in own.items():
+                wanted.update(paths)
+                lacking = {path: box for path, box in paths.items() if path not in sound}
+                if lacking and file and file.digest == photo.digest and photos.is_as_read(file):
+                    yield Redraw(file.path, (*photo.pose, moment), lacking)
 
 
 def _redraw(job: Redraw) -> int:
-    picture = open_photo(job.path, *job.pose).picture
+    picture = open_media(job.path, *job.frame).picture
     for path, box in job.previews.items():
         previews.keep(path, rendering.face_crop(picture, box) if box else previews.draw_thumbnail(picture))
     return len(job.previews)
