@@ -27,6 +27,11 @@ class NotFoundError(UserError):
     """An id names nothing that may be seen."""
 
 
+def cause_of(error: Exception) -> str:
+    """Without the path that the system's errors repeat."""
+    return getattr(error, "strerror", None) or str(error)
+
+
 def explained(error: BaseException) -> str | None:
     """What to tell the user, or None for an error that is a fault of the program."""
     return str(error) if isinstance(error, UserError) else storage_problem(error)

@@ -179,6 +179,15 @@ def test_the_copy_of_a_video_leaves_out_hidden_people_and_says_so_of_guesses(lib
         assert b"Nick" not in everything_in(tmp_path / folder)
 
 
+def test_the_list_of_what_was_left_out_names_no_hidden_person(library, tmp_path):
+    gone, _ = (portrait(tmp_path / "photos" / name, n) for n, name in enumerate(["Nick Roe.jpg", "b.jpg"]))
+    scan(library, tmp_path / "photos", detector="none")
+    Person.update(hidden=True).where(Person.id == make_person("Nick Roe").id).execute()
+    gone.unlink()
+    run(library, "export", "photos", tmp_path / "out")
+    assert (tmp_path / "out/README-left-out.txt").read_text("utf-8").startswith("….jpg: The file is offline")
+
+
 def test_a_videos_sidecar_holds_its_date_and_follows_a_corrected_name(library, tmp_path):
     write_clip(tmp_path / "photos/tape.mp4", [scene()] * 5)
     scan(library, tmp_path / "photos", detector="none")

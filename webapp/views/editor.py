@@ -1,6 +1,7 @@
 """One photo or video: looking at it, and marking its faces."""
 
 from functools import partial
+from io import BytesIO
 from typing import Any
 
 from flask import Blueprint, Response, redirect, render_template, request, send_file, url_for
@@ -203,6 +204,6 @@ def video_file(photo_id: int) -> Response:
 
 @blueprint.get("/videos/<int:photo_id>/segment.mp4")
 def video_segment(photo_id: int) -> Response:
-    folder = library().cache / previews.SEGMENTS
-    path = previews.segment(_video(photo_id), request.args.get("number", 0, type=as_id), folder)
-    return _private(send_file(path, "video/mp4", etag=path.stem))
+    video, number = _video(photo_id), request.args.get("number", 0, type=as_id)
+    content = BytesIO(previews.segment(library(), video, number))
+    return _private(send_file(content, "video/mp4", etag=f"{previews.photo_key(video)}-{number}"))

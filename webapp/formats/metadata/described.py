@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from webapp.errors import cause_of
 from webapp.formats.filenames import first_file_in, fold, sidecar_names
 from webapp.formats.labels import BadLabels, FaceLabel
 from webapp.formats.metadata import dates, picasa, takeout, xmp, xmp_people
@@ -63,7 +64,7 @@ class Described:
                 content = file.read(xmp.MAX_BYTES + 1)
             packet = xmp.parse(content) if content else {}
         except (BadLabels, OSError) as error:
-            return Sidecar(path, problem=getattr(error, "strerror", None) or str(error))
+            return Sidecar(path, problem=cause_of(error))
         # Lightroom says when IMG.xmp is about IMG.CR2, say, and not about the IMG.jpg beside it.
         if xmp.text(packet, "photoshop.SidecarForExtension").lower() not in ("", self.path.suffix[1:].lower()):
             return Sidecar()

@@ -114,13 +114,13 @@ def _camcorder_date(stream_start: bytes) -> str:
     return f"{month[2:6]}-{month[6:]}-{day[:2]} {day[2:4]}:{day[4:6]}:{day[6:]}" if month and day else ""
 
 
-def frame_of(job: tuple[Path, float | None]) -> Image.Image:
-    """For a worker process: the whole picture of `OpenedVideo(*job)`."""
-    return OpenedVideo(*job).picture.at_least(1)
+def frame_of(path: Path, moment: float | None) -> Image.Image:
+    """For a worker process: a whole frame."""
+    return OpenedVideo(path, moment).picture.at_least(1)
 
 
-def segment_of(job: tuple[Path, float, float]) -> bytes:
+def segment_of(path: Path, start: float, seconds: float) -> bytes:
     """For a worker process: see `video_segments.converted`."""
     from webapp.formats.video.video_segments import converted
 
-    return converted(*job)
+    return converted(path, start, seconds)

@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
+from operator import call
 
 from webapp.formats.stills.images import UnreadablePhoto
-from webapp.library.core.processes import CrashError, Job, Result, StalledError, Workers
+from webapp.library.core.processes import CrashError, Result, StalledError, Workers
 
 MOST_DECODERS = 2
 
@@ -12,9 +14,9 @@ _DECODERS = Workers(MOST_DECODERS)  # apart from the scan's workers, so that a v
 _TURNS = threading.Semaphore(MOST_DECODERS)  # so that waiting in line does not count as hanging
 
 
-def in_worker(function: Callable[[Job], Result], job: Job) -> Result:
+def in_worker(function: Callable[..., Result], *arguments: object) -> Result:
     with _TURNS:
-        outcome = _DECODERS.outcome(function, job)
+        outcome: Result | BaseException = _DECODERS.outcome(call, partial(function, *arguments))
     if isinstance(outcome, CrashError | StalledError):
         raise UnreadablePhoto(outcome.reason)
     if isinstance(outcome, BaseException):

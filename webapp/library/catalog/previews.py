@@ -27,7 +27,7 @@ SEGMENT_SECONDS = 4.096  # a whole number of AAC frames
 SHORTEST_SEGMENT = 0.1
 MOST_CACHED_BYTES = 2_000_000_000  # of segments
 CROPS_PER_DECODE = 200
-DRAWING_LOCKS = 64  # shared out among the photos
+_DRAWING_LOCKS = [threading.Lock() for _ in range(64)]  # shared out among the photos
 
 
 def photo_key(photo: Photo) -> str:
@@ -54,34 +54,31 @@ def picture_of(photo: Photo, moment: float | None = None, path: Path | None = No
     path = path or main_file(photo).path
     if photo.duration is None:
         return open_photo(path, *photo.pose).picture
-    job = path, moment and min(max(moment, 0), photo.duration)
+    moment = moment and min(max(moment, 0), photo.duration)
     with memory.room_for(12 * photo.width * photo.height):  # it arrives as bytes, which are copied twice
-        image = memory.keep_count_of(in_worker(opened_video.frame_of, job))
+        image = memory.keep_count_of(in_worker(opened_video.frame_of, path, moment))
     return Picture(image.size, lambda scale: image)
 
 
-def segment(video: Photo, number: int, folder: Path) -> Path:
-    """A few seconds of the video in a form that browsers play, converted now unless it is in the cache `folder`."""
+def segment(library: Library, video: Photo, number: int) -> bytes:
+    """A few seconds of the video in a form that browsers play, converted now unless it is in the cache."""
     if not 0 <= number * SEGMENT_SECONDS < (video.duration or 0):
         raise NotFoundError("The video has no such part.")
-    path = folder / f"{photo_key(video)}-{number}.mp4"
-    if not path.exists():
-        content = converted(video, number, main_file(video).path)
-        folder.mkdir(parents=True, exist_ok=True)
-        _make_room(folder)
-        with replacing(path) as scratch:
-            scratch.write_bytes(content)
-    return path
+    path = library.cache / SEGMENTS / f"{photo_key(video)}-{number}.mp4"
+    with suppress(OSError):
+        return path.read_bytes()
+    _make_room(path.parent)
+    return keep(path, converted(video, number, main_file(video).path))
 
 
 def converted(video: Photo, number: int, path: Path) -> bytes:
     start = number * SEGMENT_SECONDS
     seconds = max(SHORTEST_SEGMENT, min(SEGMENT_SECONDS, (video.duration or 0) - start))
-    return in_worker(opened_video.segment_of, (path, start, seconds))
+    return in_worker(opened_video.segment_of, path, start, seconds)
 
 
 def _make_room(folder: Path) -> None:
-    with suppress(OSError):  # another request is at it too
+    with suppress(OSError):  # there is none yet, or another request is at it too
         newest_first = sorted(((path.stat(), path) for path in folder.iterdir()), key=lambda file: -file[0].st_mtime)
         held = 0
         for status, path in newest_first:
@@ -90,12 +87,12 @@ def _make_room(folder: Path) -> None:
                 path.unlink()
 
 
-def keep(path: Path, jpeg: bytes) -> bytes:
+def keep(path: Path, content: bytes) -> bytes:
     with suppress(OSError):  # a full disk must not stop pages from showing pictures
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as scratch:
-            scratch.write_bytes(jpeg)
-    return jpeg
+            scratch.write_bytes(content)
+    return content
 
 
 def draw_thumbnail(picture: Picture) -> bytes:
@@ -112,7 +109,7 @@ def crop(library: Library, face: Face) -> bytes:
     path = crop_path(library, face.photo, face.box, face.moment)
     if path.exists():
         return path.read_bytes()
-    with library.state(_DrawingLocks)[face.photo_id % DRAWING_LOCKS]:
+    with _DRAWING_LOCKS[face.photo_id % len(_DRAWING_LOCKS)]:
         if path.exists():
             return path.read_bytes()
         picture = picture_of(face.photo, face.moment)
@@ -125,11 +122,6 @@ def crop(library: Library, face: Face) -> bytes:
         )
         drawn = {place: keep(place, rendering.face_crop(picture, box)) for _, box, place in lacking}
         return drawn.get(path) or path.read_bytes()
-
-
-class _DrawingLocks(list[threading.Lock]):
-    def __init__(self) -> None:
-        self.extend(threading.Lock() for _ in range(DRAWING_LOCKS))
 
 
 def view(photo: Photo, longest_side: int, moment: float | None = None) -> bytes:

@@ -14,13 +14,14 @@ from peewee import ModelSelect, fn
 
 from facecore.work import Progress
 from webapp.database import db
-from webapp.errors import UserError
+from webapp.errors import UserError, cause_of
 from webapp.files import atomically
 from webapp.formats.filenames import Kind, UniqueNames, fold, is_in_bundle, kind_of, shares_its_stem, sidecar_names
 from webapp.formats.labels import FaceLabel, Size
 from webapp.formats.metadata import annotated, dates, xmp_people
 from webapp.formats.metadata.annotated import Annotations, Copy
 from webapp.formats.metadata.dates import CaptureDate, Precision, Source
+from webapp.formats.metadata.redaction import Redaction
 from webapp.formats.orientation import turned
 from webapp.formats.video.opened_video import open_media
 from webapp.library.catalog import captions, dating, photos, renditions, tags, visible
@@ -125,9 +126,10 @@ def copies(export: Export) -> Files:
             photo = Photo.get_by_id(photo_id)
             file = Posed(originals.main_path(held), *photo.pose)
             known = _for_others(photo, file, export.options.guesses, hidden_names)
-            made = in_worker(_copy, (file, known))
+            made = in_worker(_copy, file, known)
         except (UserError, OSError, Photo.DoesNotExist) as error:
-            export.problems.append((originals.name_of(photo_id, held), getattr(error, "strerror", None) or str(error)))
+            name = Redaction(hidden_names).text(originals.name_of(photo_id, held))  # the list goes with the copies
+            export.problems.append((name, cause_of(error)))
             continue
         stem = known.redaction().text(file.path.stem)
         stem = stems.take(_dated(stem, known.date) if export.options.by_date else stem)
@@ -154,11 +156,11 @@ def one_photo(photo: Photo) -> tuple[Path, bytes | None]:
     if photo.duration or not (is_corrected or originals.pages().where(File.photo == photo).exists()):
         return file.path, None
     known = Annotations(date=dating.date_of(photo), caption=captions.shown(photo) if photo.set_caption else None)
-    return file.path, in_worker(_copy, (file, known)).content
+    return file.path, in_worker(_copy, file, known).content
 
 
-def _copy(job: tuple[Posed, Annotations]) -> Copy:
-    return annotated.copy(open_media(*job[0]), job[1])
+def _copy(file: Posed, known: Annotations) -> Copy:
+    return annotated.copy(open_media(*file), known)
 
 
 def _for_others(photo: Photo, file: Posed, guesses: bool, hidden_names: list[str]) -> Annotations:
@@ -216,7 +218,7 @@ def sidecars(export: Export) -> Files:
             photo = visible.photo(photo_id)
             posed = Posed(photos.main_file(photo).path, *photo.pose)
             known = _annotations(photo, in_worker(_found_in, posed), guesses=guesses)
-            if sidecar := in_worker(_sidecar, (posed, known)):
+            if sidecar := in_worker(_sidecar, posed, known):
                 export.photos += 1
                 export.faces += len(known.faces)
                 yield file_names.take(export.names[photo_id], ".xmp"), sidecar
@@ -238,7 +240,7 @@ def write_sidecars(
                 if under is None or file.path.is_relative_to(under):
                     _write(visible.photo(photo_id), file, tally, lightroom, guesses)
             except (UserError, OSError) as error:
-                tally.problems.append((str(file.path), getattr(error, "strerror", None) or str(error)))
+                tally.problems.append((str(file.path), cause_of(error)))
         yield Progress("Writing sidecars", done, len(chosen))
     tally.guesses_left_out = 0 if guesses else count_guesses(where)
     return tally
@@ -267,7 +269,7 @@ def _write(photo: Photo, file: File, tally: Tally, lightroom: bool, guesses: boo
         known = replace(
             known, faces=carried_labels(known.faces, *frame), withdrawn=carried_labels(known.withdrawn, *frame)
         )
-    if not (content := in_worker(_sidecar, (posed, known))):
+    if not (content := in_worker(_sidecar, posed, known)):
         return
     # Noted first: after a crash in between, a name must not be able to come back as news.
     absorbing.mark_seen(photo.id, [*known.faces, *known.unplaced])
@@ -282,8 +284,8 @@ def _write(photo: Photo, file: File, tally: Tally, lightroom: bool, guesses: boo
         tally.written += 1
 
 
-def _sidecar(job: tuple[Posed, Annotations]) -> bytes | None:
-    return annotated.sidecar(open_media(*job[0]), job[1])
+def _sidecar(file: Posed, known: Annotations) -> bytes | None:
+    return annotated.sidecar(open_media(*file), known)
 
 
 def _targets(path: Path, present: Path | None, lightroom: bool) -> list[Path]:
