@@ -2,6 +2,8 @@
 
 import gc
 import sys
+from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +14,10 @@ from webapp.cli import common
 from webapp.errors import UserError
 from webapp.formats import output
 from webapp.formats.datasets import coco
-from webapp.formats.datasets.pictures import ALIGNMENTS
 from webapp.library.core.store import Library
 from webapp.library.engines import methods, networks
 from webapp.library.engines.registry import DETECTORS, NETWORKS
-from webapp.library.exchange.selection import USUAL_PAIRS, Export, ExportOptions
+from webapp.library.exchange.selection import Export, ExportOptions
 from webapp.library.exporting import exporting
 from webapp.library.handover import named_files
 from webapp.library.immich import client, sending, taking
@@ -31,14 +32,21 @@ from webapp.words import counted, photos_and_videos, readable
 LISTED = 20
 
 
+def _options_of(options: Any) -> Callable[[Any], Any]:
+    def decorate(command: Any) -> Any:
+        for one in reversed(fields(options)):
+            name, kind = one.name.replace("_", "-"), float if one.metadata["parse"] is float else str
+            takes = {"is_flag": True} if one.default is False else {"type": kind, "multiple": one.default == ()}
+            click.option(f"--{name}", help=one.metadata["help"], metavar=one.metadata["metavar"], **takes)(command)
+        return command
+
+    return decorate
+
+
 @click.command("import")
 @click.argument("path", metavar="FILE", type=click.Path(path_type=Path))
 @click.option("--names-from-folders", "by_folder", is_flag=True, help="FILE has a folder of photos for each person.")
-@click.option("--complete", is_flag=True, help="The labels list every face: reject other proposals on their photos.")
-@click.option("--overwrite", is_flag=True, help="Let the labels replace names, boxes and rejections decided here.")
-@click.option("--confirm", is_flag=True, help="A person has checked the boxes: confirm those with scores too.")
-@click.option("--proposals", metavar="NAME", help="Put all the boxes into this proposal set, and confirm none.")
-@click.option("--threshold", type=float, help="The score below which the set's boxes are doubtful.")
+@_options_of(ImportOptions)
 @click.option("--images", type=click.Path(path_type=Path), help="Labels that list the photos the model ran on.")
 @click.option("--category", "categories", metavar="NAME", multiple=True, help="A class whose boxes are faces.")
 @click.option("--preview", is_flag=True, help="Say what would change, and change nothing.")
@@ -117,22 +125,7 @@ def _say_what_was_left_out(report: Report, list_all: bool) -> None:
 @click.argument("name", metavar="FORMAT", type=click.Choice(list(exporting.FORMATS), case_sensitive=False))
 @click.argument("out", required=False, type=click.Path(path_type=Path))
 @click.option("--search", "query", metavar="QUERY", help="Only the photos that match this search.")
-@click.option("--only-searched", is_flag=True, help="Only the faces of the people whom the search names.")
-@click.option("--confirmed", is_flag=True, help="Leave out proposed faces and guessed names.")
-@click.option("--complete", is_flag=True, help="Only the photos in which every face is marked.")
-@click.option("--placed-points", is_flag=True, help="Leave out the points that a model guessed.")
-@click.option("--scheme", metavar="NAME", help="The landmark scheme, if not the library's.")
-@click.option("--everything", is_flag=True, help="coco: also doubtful boxes, proposal sets, turns and hidden photos.")
-@click.option("--pictures", is_flag=True, help="Put upright copies of the photos beside the labels.")
-@click.option("--split", metavar="80/10/10", help="Split into train, val and test, with nobody on two sides.")
-@click.option("--align", type=click.Choice(list(ALIGNMENTS)), help="crops, pairs: how to cut each face.")
-@click.option("--size", metavar="WxH", help="crops, pairs: the size in pixels, such as 224 or 96x112.")
-@click.option("--margin", metavar="FRACTION", help="crops, pairs: what to add on each side, such as 0.2.")
-@click.option("--pairs", metavar="N", help=f"pairs: how many at most.  [default: {USUAL_PAIRS}]")
-@click.option("--keep", metavar="NAME", multiple=True, help="blurred: someone whose face stays uncovered.")
-@click.option("--title", metavar="TEXT", help="gallery: its heading, if not the names in the search.")
-@click.option("--by-date", is_flag=True, help="photos: name the copies by their date.")
-@click.option("--guesses", is_flag=True, help="photos, xmp: also write the names that are only guesses.")
+@_options_of(ExportOptions)
 @click.option("--lightroom", is_flag=True, help="Call new sidecars beside photos IMG.xmp, not IMG.jpg.xmp.")
 def export(name: str, out: Path | None, query: str | None, lightroom: bool, **choices: Any) -> None:
     """Write the library's faces as labels or pictures, or its photos as a gallery, copies or a numbered key.

@@ -134,8 +134,6 @@ def export() -> Response | tuple[str, int]:
     fitting = exporting.FORMATS[name].options if name in exporting.FORMATS else ()
     given: dict[str, Any] = {key: request.args[key] for key in fitting if key in request.args}
     given |= dict.fromkeys(given.keys() & ExportOptions.flags(), True)
-    if "keep" in given:
-        given["keep"] = given["keep"].splitlines()
     try:
         kind, chosen = exporting.prepare(name, request.args.get("q", ""), ExportOptions.parse(given))
     except UserError as error:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
@@ -27,45 +27,15 @@ LARGEST_MARGIN = 2
 LONGEST_TITLE = 200
 USUAL_PAIRS, MOST_PAIRS = 6000, 1_000_000
 
-
-@dataclass(frozen=True)
-class ExportOptions:
-    confirmed: bool = False  # leave out proposals and guessed names
-    complete: bool = False  # only photos in which every face is marked
-    only_searched: bool = False  # only the faces of the people whom the search names
-    placed_points: bool = False  # leave out the points that a model guessed
-    everything: bool = False  # also doubtful boxes, proposal sets, hidden photos and "not this person"
-    scheme: str | None = None  # of the landmarks, in place of the library's
-    pictures: bool = False
-    split: tuple[int, ...] | None = None  # percentages, for train, val and test
-    align: str | None = None
-    size: Size | None = None
-    margin: float = 0.0
-    pairs: int = USUAL_PAIRS
-    keep: tuple[str, ...] = ()  # the people whose faces stay uncovered
-    guesses: bool = False  # also write guessed names into sidecars and copies
-    by_date: bool = False  # name copies by their date
-    title: str | None = None  # of a gallery
-
-    @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> ExportOptions:
-        """From text as people type it. Empty values and other keys are passed over."""
-        values = {field.name: given[field.name] for field in fields(cls) if given.get(field.name)}
-        options = cls(**{name: _PARSERS.get(name, bool)(value) for name, value in values.items()})
-        if options.everything and (options.confirmed or options.only_searched or options.placed_points):
-            raise UserError("An export cannot keep everything and also leave out some faces or points.")
-        return options
-
-    @classmethod
-    def flags(cls) -> set[str]:
-        return {field.name for field in fields(cls) if field.default is False}
-
-    def chosen(self) -> set[str]:
-        """The names of the options that are not at their default."""
-        return {field.name for field in fields(self) if getattr(self, field.name) != field.default}
+Shares = tuple[int, ...]  # percentages, for train, val and test
 
 
-def _shares(text: object) -> tuple[int, ...]:
+def option(default: Any, help: str, metavar: str = "", parse: Callable[[Any], object] = bool) -> Any:
+    """A field that is also an option of the command and of the API. `parse` reads it from what people type."""
+    return field(default=default, metadata={"help": help, "metavar": metavar, "parse": parse})
+
+
+def _shares(text: object) -> Shares:
     shares = tuple(map(int, re.findall(r"\d{1,3}", str(text))))
     if not re.fullmatch(r"\s*\d+%?(\s*[/,:]\s*\d+%?){1,2}\s*", str(text)) or sum(shares) != 100 or not all(shares):
         raise UserError("Give the split as two or three percentages that add up to 100, such as 80/10/10 or 90/10.")
@@ -80,14 +50,14 @@ def _size(text: object) -> Size:
     return size
 
 
-def _number(text: object, most: float, message: str) -> float:
-    try:
-        value = float(str(text))
-    except ValueError:
-        value = math.nan
-    if not 0 <= value <= most:
+def _up_to(most: float, kind: type, message: str) -> Callable[[Any], object]:
+    def parse(text: Any) -> object:
+        with suppress(ValueError):
+            if 0 <= float(text) <= most:
+                return kind(float(text))
         raise UserError(message)
-    return value
+
+    return parse
 
 
 def _alignment(text: object) -> str:
@@ -96,18 +66,53 @@ def _alignment(text: object) -> str:
     return str(text)
 
 
-_PARSERS: dict[str, Any] = {
-    "scheme": str,
-    "title": lambda text: str(text).strip()[:LONGEST_TITLE],
-    "split": _shares,
-    "align": _alignment,
-    "size": _size,
-    "margin": lambda text: _number(
-        text, LARGEST_MARGIN, f"The margin is a fraction of the face from 0 to {LARGEST_MARGIN}, such as 0.2."
-    ),
-    "pairs": lambda text: int(_number(text, MOST_PAIRS, f"Ask for {MOST_PAIRS:,} pairs at most.")),
-    "keep": lambda names: tuple(filter(None, map(str.strip, [names] if isinstance(names, str) else names))),
-}
+def _title(text: object) -> str:
+    return str(text).strip()[:LONGEST_TITLE]
+
+
+def _names(given: Any) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, given.splitlines() if isinstance(given, str) else given)))
+
+
+_margin = _up_to(LARGEST_MARGIN, float, f"The margin is a fraction of the face from 0 to {LARGEST_MARGIN}, like 0.2.")
+_pairs = _up_to(MOST_PAIRS, int, f"Ask for {MOST_PAIRS:,} pairs at most.")
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    only_searched: bool = option(False, "Only the faces of the people whom the search names.")
+    confirmed: bool = option(False, "Leave out proposed faces and guessed names.")
+    complete: bool = option(False, "Only the photos in which every face is marked.")
+    placed_points: bool = option(False, "Leave out the points that a model guessed.")
+    scheme: str | None = option(None, "The landmark scheme, if not the library's.", "NAME", str)
+    everything: bool = option(False, "coco: also doubtful boxes, proposal sets, turns and hidden photos.")
+    pictures: bool = option(False, "Put upright copies of the photos beside the labels.")
+    split: Shares | None = option(None, "Split into train, val and test. Nobody is on two sides.", "80/10/10", _shares)
+    align: str | None = option(None, "crops, pairs: how to cut each face.", "|".join(ALIGNMENTS), _alignment)
+    size: Size | None = option(None, "crops, pairs: the size in pixels, such as 224 or 96x112.", "WxH", _size)
+    margin: float = option(0.0, "crops, pairs: what to add on each side, such as 0.2.", "FRACTION", _margin)
+    pairs: int = option(USUAL_PAIRS, f"pairs: how many at most, if not {USUAL_PAIRS:,}.", "N", _pairs)
+    keep: tuple[str, ...] = option((), "blurred: someone whose face stays uncovered.", "NAME", _names)
+    title: str | None = option(None, "gallery: its heading, if not the names in the search.", "TEXT", _title)
+    by_date: bool = option(False, "photos: name the copies by their date.")
+    guesses: bool = option(False, "photos, xmp: also write the names that are only guesses.")
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> ExportOptions:
+        """From text as people type it. Empty values and other keys are passed over."""
+        typed = (one for one in fields(cls) if given.get(one.name))
+        options = cls(**{one.name: one.metadata["parse"](given[one.name]) for one in typed})
+        if options.everything and (options.confirmed or options.only_searched or options.placed_points):
+            raise UserError("An export cannot keep everything and also leave out some faces or points.")
+        return options
+
+    @classmethod
+    def flags(cls) -> set[str]:
+        return {field.name for field in fields(cls) if field.default is False}
+
+    def chosen(self) -> set[str]:
+        """The names of the options that are not at their default."""
+        return {field.name for field in fields(self) if getattr(self, field.name) != field.default}
 
 
 Files = Iterator[tuple[str, Any]]  # each file's path in the export, and its bytes or the `Path` to copy them from

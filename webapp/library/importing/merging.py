@@ -16,6 +16,7 @@ from webapp.library.core.changes import Changes
 from webapp.library.core.names import LONGEST_NAME
 from webapp.library.datasets import attributes, schemes
 from webapp.library.exchange.rows import FaceRow, boxes_of, partners, refusals_by_face, rows_by_photo
+from webapp.library.exchange.selection import option
 from webapp.library.identities import audit
 from webapp.library.importing.names import People, Who, key_of, who_is
 from webapp.models import Embedding, Face, NotPerson, Person, Photo
@@ -26,11 +27,11 @@ ECHO = 0.05  # pixels that a box is off after a trip through YOLO's fractions
 
 @dataclass(frozen=True)
 class ImportOptions:
-    complete: bool = False  # the labels list every face
-    overwrite: bool = False  # the labels win over what was decided in the library
-    confirm: bool = False  # a person has checked the boxes, although they have scores or are marked as proposed
-    proposals: str | None = None  # the proposal set that takes all the boxes; predictions always go to one
-    threshold: float | None = None  # of that set
+    complete: bool = option(False, "The labels list every face: reject other proposals on their photos.")
+    overwrite: bool = option(False, "Let the labels replace names, boxes and rejections decided here.")
+    confirm: bool = option(False, "A person has checked the boxes: confirm those with scores too.")
+    proposals: str | None = option(None, "Put all the boxes into this proposal set, and confirm none.", "NAME", str)
+    threshold: float | None = option(None, "The score below which the set's boxes are doubtful.", "SCORE", float)
 
 
 @dataclass

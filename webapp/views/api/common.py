@@ -1,9 +1,11 @@
 """What the API's modules share: their kind of blueprint, paging, and checking ids."""
 
+import dataclasses
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
-from typing import Any
+from inspect import Parameter, signature
+from typing import Annotated, Any
 
 import flask_smorest
 from flask import request
@@ -12,9 +14,9 @@ from webargs.flaskparser import FlaskParser
 from werkzeug.exceptions import BadRequest
 
 from webapp.errors import NotFoundError
-from webapp.formats.stills.images import MAX_BYTES
 from webapp.library.catalog import visible
 from webapp.views.access import role_for
+from webapp.views.api.parameters import by_place
 from webapp.views.api.schemas import Decided
 
 Json = dict[str, Any]
@@ -46,30 +48,36 @@ class Blueprint(flask_smorest.Blueprint):
         rule: str,
         *,
         methods: list[str],
-        query: type[Schema] | None = None,
-        body: type[Schema] | None = None,
-        files: type[Schema] | None = None,
-        most_bytes: int = MAX_BYTES,
+        most_bytes: int = 0,
+        options: type | None = None,
         answer: type[Schema] | Json = Decided,
     ) -> Callable[[Any], Any]:
-        """The view gets the fields of `query`, `body` and `files` as arguments, and its result is shaped by `answer`.
+        """The view's `parameters` describe the request, and its result is shaped by `answer`.
 
-        With `files`, the request may have `most_bytes`. A `body` that sets `optional` may be left out.
+        A view that takes files gives the `most_bytes` of a request. It gets the fields of a dataclass of `options` too.
         """
         register = super().route(rule, methods=methods)
 
         def decorate(view: Any) -> Any:
             described = self.doc(operationId=view.__name__, **{"x-role": role_for(view, methods[0])})
-            view = self.response(200, answer, content_type="application/octet-stream" if answer is A_FILE else None)(
-                view
-            )
-            for location, schema in (("query", query), ("json", body), ("files", files)):
-                if schema:
-                    required = not getattr(schema, "optional", False)
-                    view = self.arguments(schema, location=location, required=required, as_kwargs=True)(view)
-            return register(described(_allowing(most_bytes, view) if files else view))
+            given = [one for one in signature(view).parameters.values() if f":{one.name}>" not in rule]
+            given = [one for one in given if one.kind is not one.VAR_KEYWORD] + list(_as_parameters(options))
+            name, content_type = view.__name__.title(), "application/octet-stream" if answer is A_FILE else None
+            view = self.response(200, answer, content_type=content_type)(view)
+            for place, fields in by_place(given, "query" if most_bytes or methods == ["GET"] else "json").items():
+                schema = Schema.from_dict(fields, name=f"{name}{place.title()}".replace("_", ""))
+                required = any(field.required for field in fields.values())
+                view = self.arguments(schema, location=place, required=required, as_kwargs=True)(view)
+            return register(described(_allowing(most_bytes, view) if most_bytes else view))
 
         return decorate
+
+
+def _as_parameters(options: Any) -> Iterator[Parameter]:
+    for one in dataclasses.fields(options) if options else ():
+        parse, words = one.metadata["parse"], one.metadata["help"]
+        kind = parse if parse in (bool, float) else list[str] if one.default == () else str
+        yield Parameter(one.name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, words])
 
 
 def _allowing(most_bytes: int, view: Callable[..., Any]) -> Callable[..., Any]:
@@ -98,3 +106,8 @@ def known_faces(face_ids: Iterable[int]) -> list[int]:
     if unknown := set(wanted).difference(visible.face_ids(wanted)):
         raise NotFoundError(f"The face {min(unknown)} is not in the library, or no longer. Nothing was changed.")
     return wanted
+
+
+def one_of(problem: str, first: object, second: object) -> None:
+    if (first is None) == (second is None):
+        flask_smorest.abort(422, messages={"json": {"_schema": [problem]}})

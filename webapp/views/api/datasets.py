@@ -1,4 +1,5 @@
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated
 
 from marshmallow import Schema, fields, validate
 
@@ -9,6 +10,7 @@ from webapp.library.datasets import attributes, proposals, report, schemes
 from webapp.views.access import requires
 from webapp.views.api import describing, schemas
 from webapp.views.api.common import Blueprint, Json, known_faces
+from webapp.views.api.parameters import LandmarkPoints, SomeIds
 from webapp.views.api.schemas import about
 
 blueprint = Blueprint("datasets", __name__, description="Landmarks, attributes and proposal sets.")
@@ -20,8 +22,8 @@ class Scheme(Schema):
 
 
 class Attribute(Schema):
-    name = fields.String(required=True)
-    choices = fields.List(fields.String(), **about("Null for a flag.", allow_none=True, load_default=None))
+    name = fields.String()
+    choices = fields.List(fields.String(), **about("Null for a flag.", allow_none=True))
 
 
 class ProposalSet(Schema):
@@ -38,17 +40,6 @@ class Dataset(Schema):
 
 class Report(Schema):
     totals, states, sizes, people, attributes, accounts = (fields.List(fields.Dict()) for _ in range(6))
-
-
-class Placing(Schema):
-    scheme = fields.String(**about("By default the library's."))
-    points = schemas.landmark_points(required=True, validate=validate.Length(1, MOST_POINTS))
-
-
-class Assigning(Schema):
-    faces = schemas.ids("The faces to change.", at_least=1)
-    attribute = fields.String(required=True)
-    value = fields.Raw(**about("True or false, or a choice. Null clears it.", required=True, allow_none=True))
 
 
 @blueprint.get("/report", answer=Report)
@@ -70,22 +61,28 @@ def get_dataset() -> Json:
     }
 
 
-@blueprint.post("/dataset/attributes", body=Attribute)
+@blueprint.post("/dataset/attributes")
 @requires("admin")
-def define_attribute(name: str, choices: list[str] | None) -> None:
+def define_attribute(name: str, choices: Annotated[Sequence[str] | None, "Null for a flag."] = ()) -> None:
     """Define a flag or a choice, or give a choice more values"""
     attributes.define(name, choices or ())
 
 
-@blueprint.post("/faces/attributes", body=Assigning)
-def set_attribute(faces: list[int], attribute: str, value: Any) -> None:
+@blueprint.post("/faces/attributes")
+def set_attribute(
+    faces: SomeIds, attribute: str, value: Annotated[object | None, "True or false, or a choice. Null clears it."]
+) -> None:
     """Set or clear an attribute on some faces"""
     text = "" if value is None else attributes.as_text(value)
     attributes.assign(known_faces(faces), *attributes.parse(f"{attributes.named(attribute).name}={text}"))
 
 
-@blueprint.put("/faces/<int:face_id>/landmarks", body=Placing, answer=schemas.DecidedFace)
-def place_landmarks(face_id: int, points: list[list[float]], scheme: str = "") -> Json:
+@blueprint.put("/faces/<int:face_id>/landmarks", answer=schemas.DecidedFace)
+def place_landmarks(
+    face_id: int,
+    points: Annotated[LandmarkPoints, validate.Length(1, MOST_POINTS)],
+    scheme: Annotated[str, "By default the library's."] = "",
+) -> Json:
     """Place a face's landmarks, which confirms it"""
     landmarks.place(visible.face(face_id), schemes.named(scheme) if scheme else schemes.current(), points)
     return {"face": describing.face(face_id)}

@@ -1,3 +1,5 @@
+from typing import Annotated
+
 from marshmallow import Schema, fields, validate
 
 from facecore.audit import Kind
@@ -8,14 +10,11 @@ from webapp.models import Doubt
 from webapp.views.access import requires
 from webapp.views.api import schemas
 from webapp.views.api.common import Blueprint, Json, page_of
+from webapp.views.api.parameters import After, Box, Ids, Limit, field_of
 from webapp.views.api.schemas import about
 
 blueprint = Blueprint("doubts", __name__, description="The audit: names that look wrong.")
 KINDS = validate.OneOf([kind.value for kind in Kind])
-
-
-class DoubtQuery(schemas.Paging):
-    kind = fields.String(validate=KINDS)
 
 
 class NameDoubt(Schema):
@@ -24,7 +23,7 @@ class NameDoubt(Schema):
     chance = fields.Float(**about("That the name is wrong."))
     face = fields.Integer(attribute="face_id")
     photo = fields.Integer(attribute="face.photo_id")
-    box = schemas.box(attribute="face.box")
+    box = field_of(Box, attribute="face.box")
     person = fields.Nested(schemas.PersonName, **about("Whom the face is filed as."))
     suggested = fields.Nested(schemas.PersonName, allow_none=True)
     other_face = fields.Integer(attribute="other_face_id", **about("With `same-picture` and `twice`.", allow_none=True))
@@ -32,11 +31,6 @@ class NameDoubt(Schema):
 
 class Audited(Schema):
     doubts = fields.Integer(**about("How many are open."))
-
-
-class Settling(Schema):
-    accept = schemas.ids("Doubts that are right. The face is moved, split off or unnamed, or two names are merged.")
-    keep = schemas.ids("Doubts that are wrong. The name stays, and is not doubted again.")
 
 
 @blueprint.post("/audit", answer=Audited)
@@ -49,9 +43,9 @@ def run_audit() -> Json:
     return {"doubts": doubts.count()}
 
 
-@blueprint.get("/doubts", query=DoubtQuery, answer=schemas.page_schema(NameDoubt))
+@blueprint.get("/doubts", answer=schemas.page_schema(NameDoubt))
 @requires("annotator")
-def list_doubts(limit: int, after: int | None = None, kind: str | None = None) -> Json:
+def list_doubts(limit: Limit = 100, after: After = None, kind: Annotated[str, KINDS] = "") -> Json:
     """List the open doubts of the last audit, likeliest first"""
     query = doubts.open_doubts().where(Doubt.kind == kind) if kind else doubts.open_doubts()
     if after:
@@ -62,7 +56,12 @@ def list_doubts(limit: int, after: int | None = None, kind: str | None = None) -
     return page_of(query.limit(limit + 1), limit)
 
 
-@blueprint.post("/doubts/settle", body=Settling)
-def settle_doubts(accept: list[int], keep: list[int]) -> None:
+@blueprint.post("/doubts/settle")
+def settle_doubts(
+    accept: Annotated[
+        Ids, "Doubts that are right. The face is moved, split off or unnamed, or two names are merged."
+    ] = (),
+    keep: Annotated[Ids, "Doubts that are wrong. The name stays, and is not doubted again."] = (),
+) -> None:
     """Answer some doubts"""
     audit.settle(accept, keep)

@@ -1,6 +1,4 @@
-from typing import Any
-
-from marshmallow import Schema, ValidationError, fields, validate, validates_schema
+from typing import Annotated
 
 from webapp.library.annotating import marking, review
 from webapp.library.catalog import people, visible
@@ -8,61 +6,22 @@ from webapp.library.datasets import attributes, proposals
 from webapp.library.identities import naming
 from webapp.models import Face
 from webapp.views.api import describing, schemas
-from webapp.views.api.common import Blueprint, Json, known_faces, page_of
-from webapp.views.api.people import Who, who_from
-from webapp.views.api.schemas import about
+from webapp.views.api.common import Blueprint, Json, known_faces, one_of, page_of
+from webapp.views.api.parameters import After, Box, Id, Ids, Limit, Points, SomeIds, Status
 
 blueprint = Blueprint("faces", __name__, description="Listing, marking, judging and naming faces.")
+BOX_OR_POINTS = "Give either a box or three points."
 
 
-class FaceQuery(schemas.Paging):
-    photo = schemas.id_in_query(**about("Only those in this photo, even if it is hidden."))
-    person = schemas.id_in_query(**about("Only those of this person or group."))
-    status = fields.String(validate=validate.OneOf(schemas.STATUSES), **about("By default, proposed and confirmed."))
-    attribute = fields.String(**about("Only those with this value, such as `pose=frontal` or `occluded=yes`."))
-    proposal_set = fields.String(**about("Only those for which this set has a box."))
-
-
-class Geometry(Schema):
-    """Either a box, or three points from which the box follows."""
-
-    box = schemas.box()
-    points = schemas.points()
-
-    @validates_schema
-    def one_of_the_two(self, given: Json, **_: Any) -> None:
-        if ("box" in given) == ("points" in given):
-            raise ValidationError("Give either a box or three points.")
-
-
-class Judging(Schema):
-    confirm = schemas.ids("Boxes that are faces.")
-    reject = schemas.ids("Boxes that are not. They stay away, and they train the detectors.")
-    leave_out = schemas.ids("Doubtful boxes that should not be asked about again.")
-
-
-class NamingFaces(Who):
-    faces = schemas.ids("The faces to name.", at_least=1)
-
-
-class Unnaming(Schema):
-    faces = schemas.ids("The faces that are someone else.", at_least=1)
-    person = schemas.an_id(**about("Who they are not. By default, whoever each is now taken for."))
-
-
-class NewFace(Geometry):
-    moment = fields.Float(**about("For a video, the second of the frame that the face is in."))
-
-
-@blueprint.get("/faces", query=FaceQuery, answer=schemas.page_schema(schemas.Face))
+@blueprint.get("/faces", answer=schemas.page_schema(schemas.Face))
 def list_faces(
-    limit: int,
-    after: int = 0,
-    photo: int = 0,
-    person: int = 0,
-    status: str = "",
-    attribute: str = "",
-    proposal_set: str = "",
+    limit: Limit = 100,
+    after: After = 0,
+    photo: Annotated[Id, "Only those in this photo, even if it is hidden."] = 0,
+    person: Annotated[Id, "Only those of this person or group."] = 0,
+    status: Annotated[Status, "By default, proposed and confirmed."] = "",
+    attribute: Annotated[str, "Only those with this value, such as `pose=frontal` or `occluded=yes`."] = "",
+    proposal_set: Annotated[str, "Only those for which this set has a box."] = "",
 ) -> Json:
     """List faces, by rising id"""
     # The sums keep SQLite off the indexes of these columns, which would have it sort the library for each page.
@@ -81,23 +40,30 @@ def get_face(face_id: int) -> Json:
     return describing.face(face_id)
 
 
-@blueprint.post("/photos/<int:photo_id>/faces", body=NewFace, answer=schemas.DecidedFace)
-def add_face(photo_id: int, box: Any = None, points: Any = None, moment: float | None = None) -> Json:
+@blueprint.post("/photos/<int:photo_id>/faces", answer=schemas.DecidedFace)
+def add_face(
+    photo_id: int,
+    box: Box | None = None,
+    points: Points | None = None,
+    moment: Annotated[float | None, "For a video, the second of the frame that the face is in."] = None,
+) -> Json:
     """Mark a face
 
     It is confirmed. If the photo already has a box at that spot, that one is moved and confirmed instead.
     """
+    one_of(BOX_OR_POINTS, box, points)
     photo = visible.photo(photo_id)
-    face_id = marking.add_by_points(photo, points, moment) if points else marking.add_by_box(photo, box, moment)
+    face_id = marking.add_by_points(photo, points, moment) if points else marking.add_by_box(photo, box or (), moment)
     return {"face": describing.face(face_id)}
 
 
-@blueprint.patch("/faces/<int:face_id>", body=Geometry, answer=schemas.DecidedFace)
-def move_face(face_id: int, box: Any = None, points: Any = None) -> Json:
+@blueprint.patch("/faces/<int:face_id>", answer=schemas.DecidedFace)
+def move_face(face_id: int, box: Box | None = None, points: Points | None = None) -> Json:
     """Move a face's box or its points, which confirms it"""
+    one_of(BOX_OR_POINTS, box, points)
     if points:
         marking.move_points(visible.face(face_id), points)
-    else:
+    if box:
         marking.move_box(visible.face(face_id), box)
     return {"face": describing.face(face_id)}
 
@@ -108,23 +74,35 @@ def delete_face(face_id: int) -> None:
     marking.delete(visible.face(face_id))
 
 
-@blueprint.post("/faces/judge", body=Judging)
-def judge_faces(confirm: list[int], reject: list[int], leave_out: list[int]) -> None:
+@blueprint.post("/faces/judge")
+def judge_faces(
+    confirm: Annotated[Ids, "Boxes that are faces."] = (),
+    reject: Annotated[Ids, "Boxes that are not. They stay away, and they train the detectors."] = (),
+    leave_out: Annotated[Ids, "Doubtful boxes that should not be asked about again."] = (),
+) -> None:
     """Confirm and reject boxes, as one decision"""
     review.judge(*map(known_faces, (confirm, reject, leave_out)))
 
 
-@blueprint.post("/faces/name", body=NamingFaces, answer=schemas.DecidedPerson)
-def name_faces(faces: list[int], **who: Any) -> Json:
+@blueprint.post("/faces/name", answer=schemas.DecidedPerson)
+def name_faces(
+    faces: SomeIds,
+    name: Annotated[str | None, "The person who has this name, or a new one if nobody has."] = None,
+    person: Annotated[Id | None, "A person's id, in place of a name."] = None,
+    namesake: Annotated[bool, "Make a new person even if the name is in use."] = False,
+) -> Json:
     """Say who these faces are, which confirms them
 
     The other faces of their groups stay where they are.
     """
-    person = naming.name_faces(known_faces(faces), who_from(who))
-    return {"person": people.current(person.id)}
+    one_of("Give either a name or a person.", name, person)
+    who = naming.Who(person and people.current(person).id, name or "", namesake)
+    return {"person": people.current(naming.name_faces(known_faces(faces), who).id)}
 
 
-@blueprint.post("/faces/unname", body=Unnaming)
-def unname_faces(faces: list[int], person: int | None = None) -> None:
+@blueprint.post("/faces/unname")
+def unname_faces(
+    faces: SomeIds, person: Annotated[Id | None, "Who they are not. By default, whoever each is now taken for."] = None
+) -> None:
     """Say that these faces are not a person"""
     naming.remove_faces(known_faces(faces), person)

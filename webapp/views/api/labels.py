@@ -1,8 +1,7 @@
-import dataclasses
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 from flask import Response
-from flask_smorest.fields import Upload
 from marshmallow import Schema, fields, validate
 from werkzeug.datastructures import FileStorage
 
@@ -25,27 +24,7 @@ from webapp.words import readable
 blueprint = Blueprint("labels", __name__, description="Label files in, and data sets out.")
 
 MOST_PROBLEMS = 1000
-
-
-class LabelFiles(Schema):
-    file = fields.List(Upload(), **about("One or more label files, or a ZIP of them.", required=True))
-    images = Upload(**about("The COCO file that a results list was made for."))
-
-
-class Importing(Schema):
-    preview = fields.Boolean(**about("Say what would change, and change nothing.", load_default=False))
-    complete = fields.Boolean(**about("The labels list every face: reject other proposals on their photos."))
-    overwrite = fields.Boolean(**about("Let the labels replace names, boxes and rejections decided here."))
-    confirm = fields.Boolean(**about("A person has checked the boxes: confirm those with scores too."))
-    proposals = fields.String(**about("Put all the boxes into this proposal set, and confirm none."))
-    threshold = fields.Float(**about("The score below which the set's boxes are doubtful."))
-    category = fields.List(fields.String(), **about("The classes whose boxes are faces.", load_default=list))
-
-
-class PersonFolders(Schema):
-    path = fields.String(**about("The folder that has a subfolder for each person.", required=True))
-    preview = fields.Boolean(**about("Say what would change, and change nothing.", load_default=False))
-    overwrite = fields.Boolean(**about("Replace the names that were given here.", load_default=False))
+Preview = Annotated[bool, "Say what would change, and change nothing."]
 
 
 class Problem(Schema):
@@ -66,26 +45,13 @@ class Imported(schemas.Decided):
     left_out = fields.Dict(keys=fields.String(), values=fields.Integer(), **about("What was not taken, and how often."))
 
 
-def _export_option(option: dataclasses.Field[Any]) -> fields.Field[Any]:
-    described = about(f"As `--{option.name.replace('_', '-')}` of the command `facealbum export`.")
-    if option.name in ExportOptions.flags():
-        return fields.Boolean(**described)
-    return fields.List(fields.String(), **described) if option.default == () else fields.String(**described)
-
-
-Exporting = Schema.from_dict(
-    {
-        "format": fields.String(required=True, validate=validate.OneOf(list(exporting.FORMATS))),
-        "q": fields.String(**about("Only the photos that match this search.", load_default="")),
-        **{option.name: _export_option(option) for option in dataclasses.fields(ExportOptions)},
-    },
-    name="Exporting",
-)
-
-
-@blueprint.post("/import", files=LabelFiles, most_bytes=readers.MAX_BYTES, query=Importing, answer=Imported)
+@blueprint.post("/import", most_bytes=readers.MAX_BYTES, options=ImportOptions, answer=Imported)
 def import_labels(
-    file: list[FileStorage], preview: bool, category: list[str], images: FileStorage | None = None, **options: Any
+    file: Annotated[list[FileStorage], "One or more label files, or a ZIP of them."],
+    images: Annotated[FileStorage | None, "The COCO file that a results list was made for."] = None,
+    category: Annotated[Sequence[str], "The classes whose boxes are faces."] = (),
+    preview: Preview = False,
+    **options: Any,
 ) -> Json:
     """Import labels for photos in the library
 
@@ -101,9 +67,13 @@ def import_labels(
     return _imported(matched, title, ImportOptions(**options), preview)
 
 
-@blueprint.post("/import/folders", body=PersonFolders, answer=Imported)
+@blueprint.post("/import/folders", answer=Imported)
 @requires("admin")
-def import_person_folders(path: str, preview: bool, overwrite: bool) -> Json:
+def import_person_folders(
+    path: Annotated[str, "The folder that has a subfolder for each person."],
+    overwrite: Annotated[bool, "Replace the names that were given here."] = False,
+    preview: Preview = False,
+) -> Json:
     """Take names from a folder for each person
 
     Add the folder and finish the scan first, because each name goes to the main face that was found in its photo.
@@ -111,9 +81,8 @@ def import_person_folders(path: str, preview: bool, overwrite: bool) -> Json:
     folder = folders.checked_folder(path)
     if scan.has_work(quick=True):
         raise ConflictError("The scan has not finished, so some faces may be missing. Finish it first.")
-    return _imported(
-        matching.read_person_folders(folder), readable(folder.name), ImportOptions(overwrite=overwrite), preview
-    )
+    matched = matching.read_person_folders(folder)
+    return _imported(matched, readable(folder.name), ImportOptions(overwrite=overwrite), preview)
 
 
 def _imported(matched: matching.Matched, title: str, options: ImportOptions, preview: bool) -> Json:
@@ -122,12 +91,16 @@ def _imported(matched: matching.Matched, title: str, options: ImportOptions, pre
     return vars(report) | {"problems": problems, "problem_count": len(report.problems)}
 
 
-@blueprint.get("/export", query=Exporting, answer=A_FILE)
+@blueprint.get("/export", options=ExportOptions, answer=A_FILE)
 @requires("annotator")
-def export_labels(**given: Any) -> Response:
+def export_labels(
+    format: Annotated[str, validate.OneOf(list(exporting.FORMATS))],
+    q: Annotated[str, "Only the photos that match this search."] = "",
+    **options: Any,
+) -> Response:
     """Download labels or a data set
 
     The answer is one file, or a ZIP where the export has many.
     """
-    kind, export = exporting.prepare(given["format"], given["q"], ExportOptions.parse(given))
+    kind, export = exporting.prepare(format, q, ExportOptions.parse(options))
     return download(exporting.stream(kind, export, with_notes=True), exporting.file_name(kind, export))

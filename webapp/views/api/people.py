@@ -1,6 +1,4 @@
-from typing import Any
-
-from marshmallow import Schema, ValidationError, fields, validates_schema
+from typing import Annotated
 
 from webapp.errors import NameInUseError
 from webapp.library.catalog import people
@@ -8,62 +6,20 @@ from webapp.library.identities import details, merging, naming
 from webapp.models import OtherName, Person
 from webapp.views.api import schemas
 from webapp.views.api.common import Blueprint, Json, known_faces, page_of
-from webapp.views.api.schemas import about
+from webapp.views.api.parameters import After, Id, Ids, Limit, SomeIds
 from webapp.views.people import given_birth
 
 blueprint = Blueprint("people", __name__, description="People, and the groups that have no name yet.")
 
 
-class PersonQuery(schemas.Paging):
-    name = fields.String(**about("Only those with this name, whatever its case."))
-    named = fields.Boolean(**about("True for only those with a name, false for only the unnamed groups."))
-    hidden = fields.Boolean(**about("Take the hidden people instead.", load_default=False))
-
-
-class Who(Schema):
-    """Either a name or a person."""
-
-    name = fields.String(**about("The person who has this name, or a new one if nobody has."))
-    person = schemas.an_id(**about("A person's id, in place of a name."))
-    namesake = fields.Boolean(**about("Make a new person even if the name is in use."))
-
-    @validates_schema
-    def one_of_the_two(self, given: Json, **_: Any) -> None:
-        if ("name" in given) == ("person" in given):
-            raise ValidationError("Give either a name or a person.")
-
-
-def who_from(given: Json) -> naming.Who:
-    person_id = people.current(given["person"]).id if "person" in given else None
-    return naming.Who(person_id, given.get("name", ""), given.get("namesake", False))
-
-
-class NamingGroup(Schema):
-    name = fields.String(required=True)
-    namesake = fields.Boolean(**about("Keep them apart from whoever already has this name.", load_default=False))
-    confirm = schemas.ids("Faces of theirs that you have checked. By default only the cover is confirmed.")
-
-
-class Merging(Schema):
-    people = schemas.ids("The people and groups that are one person.", at_least=1)
-    into = schemas.an_id(**about("Whose name and id to keep. By default the largest that has a name."))
-    born = fields.String(**about("The birth date that holds. It is needed if theirs disagree."))
-
-
-class Splitting(Schema):
-    faces = schemas.ids("The faces that make up the new group.", at_least=1)
-
-
-class OtherNames(Schema):
-    names = fields.List(fields.String(), **about("A maiden name, nicknames or other spellings.", required=True))
-
-
-class Birth(Schema):
-    born = fields.String(**about("1983, 1983-06 or 1983-06-04. Null removes it.", required=True, allow_none=True))
-
-
-@blueprint.get("/people", query=PersonQuery, answer=schemas.page_schema(schemas.Person))
-def list_people(limit: int, hidden: bool, after: int = 0, name: str | None = None, named: bool | None = None) -> Json:
+@blueprint.get("/people", answer=schemas.page_schema(schemas.Person))
+def list_people(
+    limit: Limit = 100,
+    after: After = 0,
+    name: Annotated[str | None, "Only those with this name, whatever its case."] = None,
+    named: Annotated[bool | None, "True for only those with a name, false for only the unnamed groups."] = None,
+    hidden: Annotated[bool, "Take the hidden people instead."] = False,
+) -> Json:
     """List people and groups, by rising id"""
     query = Person.select() if name is None else people.bearers(name)
     query = query.where(people.is_listed(), Person.hidden == hidden, Person.id > after)
@@ -80,8 +36,13 @@ def get_person(person_id: int) -> Person:
     return people.current(person_id)
 
 
-@blueprint.post("/people/<int:person_id>/name", body=NamingGroup, answer=schemas.DecidedPerson)
-def name_person(person_id: int, name: str, namesake: bool, confirm: list[int]) -> Json:
+@blueprint.post("/people/<int:person_id>/name", answer=schemas.DecidedPerson)
+def name_person(
+    person_id: int,
+    name: str,
+    namesake: Annotated[bool, "Keep them apart from whoever already has this name."] = False,
+    confirm: Annotated[Ids, "Faces of theirs that you have checked. By default only the cover is confirmed."] = (),
+) -> Json:
     """Name a group, or rename a person
 
     If someone else has the name, the request is refused: merge the two, or say that this is a namesake.
@@ -92,8 +53,10 @@ def name_person(person_id: int, name: str, namesake: bool, confirm: list[int]) -
     return {"person": people.current(naming.name_group(person_id, who, known_faces(confirm)).id)}
 
 
-@blueprint.post("/people/<int:person_id>/born", body=Birth, answer=schemas.DecidedPerson)
-def set_birth_date(person_id: int, born: str | None) -> Json:
+@blueprint.post("/people/<int:person_id>/born", answer=schemas.DecidedPerson)
+def set_birth_date(
+    person_id: int, born: Annotated[str | None, "1983, 1983-06 or 1983-06-04. Null removes it."]
+) -> Json:
     """Set a person's birth date
 
     They are then never guessed in a photo from before it.
@@ -102,20 +65,26 @@ def set_birth_date(person_id: int, born: str | None) -> Json:
     return {"person": people.current(person_id)}
 
 
-@blueprint.post("/people/<int:person_id>/other-names", body=OtherNames, answer=schemas.DecidedPerson)
-def set_other_names(person_id: int, names: list[str]) -> Json:
+@blueprint.post("/people/<int:person_id>/other-names", answer=schemas.DecidedPerson)
+def set_other_names(
+    person_id: int, names: Annotated[list[str], "A maiden name, nicknames or other spellings."]
+) -> Json:
     """Replace a person's other names"""
     details.set_other_names(person_id, names)
     return {"person": people.current(person_id)}
 
 
-@blueprint.post("/people/merge", body=Merging, answer=schemas.DecidedPerson)
-def merge_people(**given: Any) -> Json:
+@blueprint.post("/people/merge", answer=schemas.DecidedPerson)
+def merge_people(
+    people: Annotated[SomeIds, "The people and groups that are one person."],
+    into: Annotated[Id | None, "Whose name and id to keep. By default the largest that has a name."] = None,
+    born: Annotated[str | None, "The birth date that holds. It is needed if theirs disagree."] = None,
+) -> Json:
     """Make one person of several"""
-    return {"person": merging.merge(given["people"], given.get("into"), born=given_birth(given.get("born")))}
+    return {"person": merging.merge(people, into, born=given_birth(born))}
 
 
-@blueprint.post("/people/<int:person_id>/split", body=Splitting, answer=schemas.DecidedPerson)
-def split_person(person_id: int, faces: list[int]) -> Json:
+@blueprint.post("/people/<int:person_id>/split", answer=schemas.DecidedPerson)
+def split_person(person_id: int, faces: Annotated[SomeIds, "The faces that make up the new group."]) -> Json:
     """Make a new group of some of a person's faces"""
     return {"person": merging.split_off(person_id, known_faces(faces))}

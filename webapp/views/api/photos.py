@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Annotated
 
 from marshmallow import Schema, fields, validate
 
@@ -9,45 +9,25 @@ from webapp.library.catalog import captions, photos, timeline, visible
 from webapp.library.engines import methods
 from webapp.views.api import describing, schemas
 from webapp.views.api.common import Blueprint, Json, page_of
-from webapp.views.api.schemas import about
+from webapp.views.api.parameters import Ids, Limit
 from webapp.views.common import library
 
 blueprint = Blueprint("photos", __name__, description="Finding photos, and deciding about a whole photo.")
-
-
-class PhotoFilter(Schema):
-    q = fields.String(**about("A search, such as `Ann and not Bob`.", load_default=""))
-    hidden = fields.Boolean(**about("Take the hidden photos instead.", load_default=False))
-
-
-class PhotoQuery(PhotoFilter, schemas.Paging):
-    after: Any = fields.String(**about("The `next` of the page before, or the id of a photo."))
+Search = Annotated[str, "A search, such as `Ann and not Bob`."]
+Hidden = Annotated[bool, "Take the hidden photos instead."]
 
 
 class Count(Schema):
     count = fields.Integer()
 
 
-class Hiding(Schema):
-    hidden = fields.Boolean(required=True)
-
-
-class Captioning(Schema):
-    caption = fields.String(**about("Null goes back to what the files say.", required=True, allow_none=True))
-
-
-class Completing(Schema):
-    faces = schemas.ids("The proposed faces that you have seen. If the photo has another, the request is refused.")
-
-
-class Redetecting(Schema):
-    optional = True
-    detector = fields.String(**about("By default the library's."))
-    sensitivity = fields.String(load_default="normal", validate=validate.OneOf(list(redetection.SENSITIVITIES)))
-
-
-@blueprint.get("/photos", query=PhotoQuery, answer=schemas.page_schema(schemas.Photo, fields.String))
-def list_photos(q: str, hidden: bool, limit: int, after: str = "") -> Json:
+@blueprint.get("/photos", answer=schemas.page_schema(schemas.Photo, fields.String))
+def list_photos(
+    q: Search = "",
+    hidden: Hidden = False,
+    limit: Limit = 100,
+    after: Annotated[str, "The `next` of the page before, or the id of a photo."] = "",
+) -> Json:
     """List or search photos, newest first"""
     try:
         last = None if not after else timeline.photo_at(after) if "@" in after else visible.photo(int(after))
@@ -57,8 +37,8 @@ def list_photos(q: str, hidden: bool, limit: int, after: str = "") -> Json:
     return page_of(query.limit(limit + 1), limit, describing.photos_with_faces, timeline.place_of)
 
 
-@blueprint.get("/photos/count", query=PhotoFilter, answer=Count)
-def count_photos(q: str, hidden: bool) -> Json:
+@blueprint.get("/photos/count", answer=Count)
+def count_photos(q: Search = "", hidden: Hidden = False) -> Json:
     """Count the photos that a search finds"""
     return {"count": photos.timeline(search.condition(q), hidden=hidden).count()}
 
@@ -69,22 +49,27 @@ def get_photo(photo_id: int) -> Json:
     return describing.photo(photo_id)
 
 
-@blueprint.patch("/photos/<int:photo_id>", body=Hiding, answer=schemas.DecidedPhoto)
+@blueprint.patch("/photos/<int:photo_id>", answer=schemas.DecidedPhoto)
 def hide_photo(photo_id: int, hidden: bool) -> Json:
     """Hide a photo, or show it again"""
     photos.set_hidden([visible.photo(photo_id).id], hidden)
     return {"photo": describing.photo(photo_id)}
 
 
-@blueprint.put("/photos/<int:photo_id>/caption", body=Captioning, answer=schemas.DecidedPhoto)
-def caption_photo(photo_id: int, caption: str | None) -> Json:
+@blueprint.put("/photos/<int:photo_id>/caption", answer=schemas.DecidedPhoto)
+def caption_photo(photo_id: int, caption: Annotated[str | None, "Null goes back to what the files say."]) -> Json:
     """Edit a photo's caption"""
     captions.edit(photo_id, caption)
     return {"photo": describing.photo(photo_id)}
 
 
-@blueprint.post("/photos/<int:photo_id>/complete", body=Completing, answer=schemas.DecidedPhoto)
-def complete_photo(photo_id: int, faces: list[int]) -> Json:
+@blueprint.post("/photos/<int:photo_id>/complete", answer=schemas.DecidedPhoto)
+def complete_photo(
+    photo_id: int,
+    faces: Annotated[
+        Ids, "The proposed faces that you have seen. If the photo has another, the request is refused."
+    ] = (),
+) -> Json:
     """Say that every face is marked
 
     The proposed faces are confirmed, and the doubtful boxes among `faces` rejected unless they were left out.
@@ -100,8 +85,12 @@ def reopen_photo(photo_id: int) -> Json:
     return {"photo": describing.photo(photo_id)}
 
 
-@blueprint.post("/photos/<int:photo_id>/detect", body=Redetecting, answer=schemas.DecidedPhoto)
-def redetect_photo(photo_id: int, sensitivity: str, detector: str = "") -> Json:
+@blueprint.post("/photos/<int:photo_id>/detect", answer=schemas.DecidedPhoto)
+def redetect_photo(
+    photo_id: int,
+    sensitivity: Annotated[str, validate.OneOf(list(redetection.SENSITIVITIES))] = "normal",
+    detector: Annotated[str, "By default the library's."] = "",
+) -> Json:
     """Look for faces in a photo again
 
     Only the boxes that nobody has judged are replaced.

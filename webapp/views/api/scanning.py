@@ -1,8 +1,10 @@
-from flask_smorest.fields import Upload
+from typing import Annotated
+
 from marshmallow import Schema, fields
 from werkzeug.datastructures import FileStorage
 
 from webapp.errors import UserError
+from webapp.formats.stills.images import MAX_BYTES
 from webapp.library.engines import methods
 from webapp.library.scanning import examine, scanner
 from webapp.library.search import by_photo
@@ -10,20 +12,13 @@ from webapp.library.sources import folders, uploads
 from webapp.views.access import requires
 from webapp.views.api import describing, schemas
 from webapp.views.api.common import Blueprint, Json
+from webapp.views.api.parameters import Box, field_of
 from webapp.views.api.schemas import about
 from webapp.views.common import library
 
 blueprint = Blueprint("scanning", __name__, description="Getting photos in, and finding their faces.")
 
 LONGEST_SCAN = 20  # seconds in one request, which is less than clients and proxies wait by default
-
-
-class Picture(Schema):
-    file = Upload(required=True)
-
-
-class Uploading(Schema):
-    scan = fields.Boolean(**about("False only stores the file, which is faster for many.", load_default=True))
 
 
 class Scan(Schema):
@@ -36,14 +31,6 @@ class Scan(Schema):
 class Uploaded(Schema):
     file_name = fields.String()
     photo = fields.Nested(schemas.Photo, **about("Null until the scan has read the file.", allow_none=True))
-
-
-class Folder(Schema):
-    path = fields.String(**about("On the server's machine.", required=True))
-
-
-class Detecting(Schema):
-    detector = fields.String(**about("By default the library's."))
 
 
 class Detections(Schema):
@@ -59,7 +46,7 @@ class Candidate(Schema):
 
 
 class Matches(Schema):
-    box = schemas.box()
+    box = field_of(Box)
     people = fields.List(fields.Nested(Candidate), **about("Who it may be, likeliest first."))
     faces = fields.List(fields.Integer(), **about("The faces that are probably the same person, most alike first."))
 
@@ -69,9 +56,11 @@ def _scan_status() -> Json:
     return {"finished": status is None, **(vars(status) if status else {})}
 
 
-@blueprint.post("/photos", files=Picture, query=Uploading, answer=Uploaded)
+@blueprint.post("/photos", most_bytes=MAX_BYTES, answer=Uploaded)
 @requires("admin")
-def upload_photo(file: FileStorage, scan: bool) -> Json:
+def upload_photo(
+    file: FileStorage, scan: Annotated[bool, "False only stores the file, which is faster for many."] = True
+) -> Json:
     """Upload a photo into the library, and find its faces
 
     The same file sent twice is one photo.
@@ -86,9 +75,9 @@ def upload_photo(file: FileStorage, scan: bool) -> Json:
     }
 
 
-@blueprint.post("/folders", body=Folder, answer=Scan)
+@blueprint.post("/folders", answer=Scan)
 @requires("admin")
-def add_folder(path: str) -> Json:
+def add_folder(path: Annotated[str, "On the server's machine."]) -> Json:
     """Add a folder of photos, or have the scan look through it again"""
     folders.add(library(), path)
     return _scan_status()
@@ -111,8 +100,8 @@ def advance_scan() -> Json:
     return _scan_status()
 
 
-@blueprint.post("/detect", files=Picture, query=Detecting, answer=Detections)
-def detect_faces(file: FileStorage, detector: str = "") -> Json:
+@blueprint.post("/detect", most_bytes=MAX_BYTES, answer=Detections)
+def detect_faces(file: FileStorage, detector: Annotated[str, "By default the library's."] = "") -> Json:
     """Find the faces in a picture, and keep nothing"""
     scanner.get_ready(library())
     if detector and detector not in (usable := methods.usable(library())):
@@ -126,7 +115,7 @@ def detect_faces(file: FileStorage, detector: str = "") -> Json:
     return {"width": width, "height": height, "detector": method.name, "faces": faces}
 
 
-@blueprint.post("/like", files=Picture, answer=Matches)
+@blueprint.post("/like", most_bytes=MAX_BYTES, answer=Matches)
 @requires("viewer")
 def search_by_photo(file: FileStorage) -> Json:
     """Find the person whose face is the largest in a picture, and keep nothing"""

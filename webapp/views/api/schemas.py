@@ -1,59 +1,17 @@
-"""The shapes of what the API sends, and the pieces that requests are made of."""
+"""The shapes of what the API sends."""
 
 from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from webapp.library.catalog.visible import LARGEST_ID
 from webapp.library.core import history
+from webapp.views.api.parameters import Box, LandmarkPoints, Points, Status, field_of
 from webapp.views.errors import CODES
-
-LARGEST_PAGE = 1000
-LARGEST_COORDINATE = 1e6
-STATUSES = ("doubtful", "proposed", "confirmed", "rejected")
 
 
 def about(description: str, **options: Any) -> dict[str, Any]:
     """The arguments for a field that has a description."""
     return {"metadata": {"description": description}, **options}
-
-
-def an_id(**options: Any) -> fields.Integer:
-    """In a JSON body."""
-    return fields.Integer(strict=True, validate=validate.Range(1, LARGEST_ID), **options)
-
-
-def id_in_query(**options: Any) -> fields.Integer:
-    return fields.Integer(validate=validate.Range(1, LARGEST_ID), **options)
-
-
-def ids(description: str, *, at_least: int = 0) -> fields.List[Any]:
-    presence: dict[str, Any] = {"required": True} if at_least else {"load_default": list}
-    return fields.List(an_id(), validate=validate.Length(min=at_least), **about(description, **presence))
-
-
-def numbers(count: int, **options: Any) -> fields.List[Any]:
-    number = fields.Float(validate=validate.Range(-LARGEST_COORDINATE, LARGEST_COORDINATE))
-    return fields.List(number, validate=validate.Length(equal=count), **options)
-
-
-def box(**options: Any) -> fields.List[Any]:
-    return numbers(4, **about("x, y, width, height.", **options))
-
-
-def points(**options: Any) -> fields.List[Any]:
-    description = "[x, y] of the outer corner of the eye on the picture's left, of the other eye, and of the nose tip."
-    return fields.List(numbers(2), validate=validate.Length(equal=3), **about(description, **options))
-
-
-def landmark_points(**options: Any) -> fields.List[Any]:
-    description = "[x, y, v] for each point, where v is 0 for absent, 1 for hidden and 2 for visible."
-    return fields.List(numbers(3), **about(description, **options))
-
-
-class Paging(Schema):
-    after = id_in_query(**about("The `next` of the page before."))
-    limit = fields.Integer(load_default=100, validate=validate.Range(1, LARGEST_PAGE))
 
 
 def page_schema(item: type[Schema], place: type[fields.Field[Any]] = fields.Integer) -> type[Schema]:
@@ -85,14 +43,14 @@ class Person(PersonName):
 
 
 class Detection(Schema):
-    box = box()
-    points = points(allow_none=True)
+    box = field_of(Box)
+    points = field_of(Points | None)
     score = fields.Float(allow_none=True)
 
 
 class Landmarks(Schema):
     scheme = fields.String()
-    points = landmark_points()
+    points = field_of(LandmarkPoints)
     is_guess = fields.Boolean()
 
 
@@ -103,7 +61,7 @@ class Face(Detection):
     spans = fields.List(
         fields.List(fields.Float()), **about("In a video, each [since, until] in which it is in view.", allow_none=True)
     )
-    status = fields.String(validate=validate.OneOf(STATUSES))
+    status = field_of(Status)
     source = fields.String(**about("The name of a detector or a proposal set, `drawn` or `imported`."))
     points_are_guess = fields.Boolean(**about("False once a person has placed the points."))
     person = fields.Nested(PersonName, allow_none=True)
