@@ -12,17 +12,9 @@ import numpy as np
 
 from facecore.alignment import eye_frames, points_from_boxes
 from facecore.arrays import Floats, Ints, Pixels
-from facecore.patches import (
-    CELL,
-    PATCH_DIRECTIONS,
-    Stack,
-    blurred,
-    boxes_of,
-    chips,
-    spots_of,
-)
+from facecore.patches import CELL, PATCH_DIRECTIONS, Stack, blurred, boxes_of, chips, spots_of
 from facecore.picture import Picture
-from facecore.training import Arrays, Example, Training, load_arrays
+from facecore.training import Example, Training, load_arrays
 from facecore.work import Progress
 
 STARTER = Path(__file__).with_name("landmarks.npz")
@@ -44,19 +36,7 @@ class LandmarkRegressor:
     @cache
     def starter() -> "LandmarkRegressor":
         """The model that ships with the package."""
-        return LandmarkRegressor.from_arrays(load_arrays(STARTER))
-
-    @classmethod
-    def untrained(cls) -> "LandmarkRegressor":
-        """Puts the points where a frontal face usually has them."""
-        return cls(np.zeros((len(SPANS), INPUTS, 6), np.float32))
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "LandmarkRegressor":
-        return cls(arrays["stages"])
-
-    def arrays(self) -> Arrays:
-        return {"stages": self.stages}
+        return LandmarkRegressor(**load_arrays(STARTER))
 
     def points_in(self, picture: Picture, boxes: Floats) -> Floats:
         """The landmarks (n, 3, 2) of the faces in boxes (n, 4)."""

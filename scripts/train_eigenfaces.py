@@ -11,16 +11,20 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageFilter
+from scipy.linalg import eigh
 from tqdm import tqdm
 from train_starter import labelled
 
 from facecore.detectors.window import WindowDetector
-from facecore.embedders.eigenfaces import HEIGHT, STARTER, WIDTH, aligned, learn_eigenfaces, texture
+from facecore.embedders.eigenfaces import DIMENSIONS, HEIGHT, STARTER, WIDTH, aligned, texture
 from facecore.geometry import pair_up
 from facecore.training import save_arrays
 
 NARROWEST_FACE = 45  # pixels
 VERSIONS = 6
+RIDGE = 2.0  # times the mean variance between versions of one face
+WHITENING = 0.25  # a power of the variance; 0.5 would whiten fully, and amplify noise
+ROUNDING_STEP = 0.6  # standard deviations of an eigenface's weights; costs no accuracy, and makes the file small
 
 
 def clear_faces(examples):
@@ -51,6 +55,20 @@ def another_version(cut, random):
     file = io.BytesIO()
     Image.fromarray((255 * pixels.clip(0, 1)).astype(np.uint8)).save(file, "jpeg", quality=int(random.integers(60, 95)))
     return np.asarray(Image.open(file).resize((WIDTH, HEIGHT), Image.Resampling.BILINEAR))
+
+
+def learn_eigenfaces(textures):
+    """The arrays of a starter, from textures (versions, faces, d) of faces under varied light, blur and alignment.
+
+    Its axes are those along which faces differ most, compared with how versions of one face differ.
+    """
+    size, faces = textures.shape[-1], textures.mean(axis=0)
+    within = np.cov((textures - faces).reshape(-1, size).T, dtype=np.float32)
+    within += RIDGE * np.diag(within).mean() * np.eye(size, dtype=np.float32)
+    variances, axes = eigh(np.cov(faces.T, dtype=np.float32), within, subset_by_index=(size - DIMENSIONS, size - 1))
+    axes = (axes / variances**WHITENING)[:, ::-1]
+    steps = ROUNDING_STEP * axes.std(axis=0)
+    return {"mean": faces.mean(axis=0), "weights": np.round(axes / steps).astype(np.int8), "steps": steps}
 
 
 def main(data):

@@ -68,8 +68,9 @@ def training_material(data, news):
 
 
 def main(data):
-    regressor = finish(landmarks.LandmarkRegressor.untrained().adapting(labelled(data / "landmarks")))
-    save_arrays(landmarks.STARTER, regressor.arrays())
+    untrained = landmarks.LandmarkRegressor(np.zeros((len(landmarks.SPANS), landmarks.INPUTS, 6), np.float32))
+    regressor = finish(untrained.adapting(labelled(data / "landmarks")))
+    save_arrays(landmarks.STARTER, vars(regressor))
     training = bootstrap(training_material(data, labelled(data / "news-train")), SETTINGS, regressor, None, seed=0)
     with tqdm(total=100) as bar:
         model = finish(training, lambda progress: bar.update(round(100 * progress.done) - bar.n))

@@ -1,5 +1,6 @@
 """Any ONNX embedder of the ArcFace kind (Deng and others, 2019), which describes an aligned face of 112 x 112."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,23 +41,21 @@ class Preprocessing:
     channels: str = "rgb"  # or "bgr"
 
 
-def aligned_faces(picture: Picture, faces: Detections | Floats, side: int = SIDE, enough: float = 1.0) -> Pixels:
-    """RGB crops (n, side, side, 3) with five landmarks laid on ArcFace's template.
-
-    `faces` may also be three points (n, 3, 2), which imply the five. `enough` is as in `Picture.cut`.
-    """
-    if isinstance(faces, Detections):
-        five = FIVE_SHAPE.implied_by(faces.points) if faces.five_points is None else faces.five_points
-    else:
-        five = FIVE_SHAPE.implied_by(faces)
-    crops = [picture.cut(matrix, (side, side), enough) for matrix in similarities(TEMPLATE * side / SIDE, five)]
-    return np.array(crops, np.uint8).reshape(-1, side, side, 3)
+def aligned_faces(picture: Picture, five: Floats, enough: float = 1.0) -> Pixels:
+    """RGB crops (n, SIDE, SIDE, 3) with landmarks (n, 5, 2) laid on the template. `enough` is as in `Picture.cut`."""
+    return np.stack([picture.cut(matrix, (SIDE, SIDE), enough) for matrix in similarities(TEMPLATE, five)])
 
 
-def needed_detail(picture: Picture, faces: Detections) -> float:
-    """The scale to decode at. Unsure faces are mostly out of focus, so they are no reason for a larger one."""
-    clear = faces.boxes[faces.scores >= SURE, 3]
-    return float(max(picture.overview_scale, ENOUGH_FACE / max(clear.min(initial=np.inf), 1)))
+def run_aligned(network: Callable[[Pixels], Floats], dimensions: int, picture: Picture, faces: Detections) -> Floats:
+    """What a network gives (n, dimensions) for the aligned crops of these faces."""
+    five = FIVE_SHAPE.implied_by(faces.points) if faces.five_points is None else faces.five_points
+    # Unsure faces are mostly out of focus, so they are no reason to decode the photo at a larger scale.
+    smallest = faces.boxes[faces.scores >= SURE, 3].min(initial=np.inf)
+    detail = float(max(picture.overview_scale, ENOUGH_FACE / max(smallest, 1)))
+    vectors = np.empty((len(faces), dimensions), np.float32)
+    for start in range(0, len(faces), BATCH):
+        vectors[start : start + BATCH] = network(aligned_faces(picture, five[start : start + BATCH], detail))
+    return vectors
 
 
 def size_quality(faces: Detections) -> Floats:
@@ -93,10 +92,7 @@ class ArcFace:
         self._clear_length = self._length_of_a_clear_face()
 
     def describe(self, picture: Picture, faces: Detections) -> Descriptions:
-        vectors, detail = np.empty((len(faces), self.dimensions), np.float32), needed_detail(picture, faces)
-        for start in range(0, len(faces), BATCH):
-            crops = aligned_faces(picture, faces[start : start + BATCH], enough=detail)
-            vectors[start : start + BATCH] = self._run(crops, self.preprocessing)
+        vectors = run_aligned(lambda crops: self._run(crops, self.preprocessing), self.dimensions, picture, faces)
         vectors, clarity = np.nan_to_num(vectors, posinf=0, neginf=0), np.full(len(faces), USUAL_CLARITY)
         if self._clear_length:
             clarity = np.interp(np.linalg.norm(vectors, axis=1) / self._clear_length, (POOR_LENGTH, 1), (0, 1))
@@ -106,7 +102,8 @@ class ArcFace:
         """Most of these networks give shorter vectors for faces that they cannot make out. None for the others."""
         from skimage.data import astronaut
 
-        (clear,) = aligned_faces(Picture.of(astronaut()), np.array([[[195.0, 101], [255, 104], [225, 126]]]))
+        five = FIVE_SHAPE.implied_by(np.array([[[195.0, 101], [255, 104], [225, 126]]]))
+        (clear,) = aligned_faces(Picture.of(astronaut()), five)
         blurred = np.asarray(Image.fromarray(clear).filter(ImageFilter.GaussianBlur(6)))
         lengths = np.linalg.norm(self._run(np.stack([clear, blurred]), self.preprocessing), axis=1)
         return float(lengths[0]) if lengths[1] < TELLING_DROP * lengths[0] else None
@@ -149,6 +146,6 @@ def _sample_faces() -> tuple[Pixels, Pixels]:
     from skimage.data import lfw_subset
 
     tight = np.asarray(255 * lfw_subset()[:8], np.uint8)  # 25 x 25 pixels, from the brows to the mouth
-    three = np.array([[[4.0, 8], [21, 8], [12.5, 14.5]]]) + 12
-    faces = np.concatenate([aligned_faces(Picture.of(np.pad(face, 12, "edge")), three) for face in tight])
+    five = FIVE_SHAPE.implied_by(np.array([[[4.0, 8], [21, 8], [12.5, 14.5]]]) + 12)
+    faces = np.concatenate([aligned_faces(Picture.of(np.pad(face, 12, "edge")), five) for face in tight])
     return faces, (0.7 * faces[:, :, ::-1]).astype(np.uint8)

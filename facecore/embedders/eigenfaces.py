@@ -11,7 +11,7 @@ from facecore.detections import Detections
 from facecore.embedders import Descriptions
 from facecore.patches import CELL, PATCH_DIRECTIONS, patch_histograms
 from facecore.picture import Picture
-from facecore.training import Arrays, load_arrays
+from facecore.training import load_arrays
 
 WIDTH, HEIGHT = 80, 96
 # The eyes alone align the cut: with the nose as well, a turned head would change its size.
@@ -23,9 +23,6 @@ GABOR_WEIGHT = 2.0  # brings the noise of the Gabor energies up to that of the g
 STARTER = Path(__file__).with_name("eigenfaces.npz")
 DIMENSIONS = 384
 CLEAR_FACE_HEIGHT = 100  # pixels
-RIDGE = 2.0  # times the mean variance between versions of one face
-WHITENING = 0.25  # a power of the variance; 0.5 would whiten fully, and amplify noise
-ROUNDING_STEP = 0.6  # standard deviations of an eigenface's weights; costs no accuracy, and makes the file small
 
 
 def aligned(picture: Picture, points: Floats) -> Pixels:
@@ -91,19 +88,3 @@ class Eigenfaces:
 def _starter() -> tuple[Floats, Floats]:
     arrays = load_arrays(STARTER)
     return arrays["mean"], arrays["weights"] * arrays["steps"]
-
-
-def learn_eigenfaces(textures: Floats) -> Arrays:
-    """The arrays of a starter, from textures (versions, faces, d) of faces under varied light, blur and alignment.
-
-    Its axes are those along which faces differ most, compared with how versions of one face differ.
-    """
-    from scipy.linalg import eigh
-
-    size, faces = textures.shape[-1], textures.mean(axis=0)
-    within = np.cov((textures - faces).reshape(-1, size).T, dtype=np.float32)
-    within += RIDGE * np.diag(within).mean() * np.eye(size, dtype=np.float32)
-    variances, axes = eigh(np.cov(faces.T, dtype=np.float32), within, subset_by_index=(size - DIMENSIONS, size - 1))
-    axes = (axes / variances**WHITENING)[:, ::-1]
-    steps = ROUNDING_STEP * axes.std(axis=0)
-    return {"mean": faces.mean(axis=0), "weights": np.round(axes / steps).astype(np.int8), "steps": steps}

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from facecore.arrays import Pixels
+from facecore.arrays import Floats, Pixels
 from facecore.detections import Detections
 from facecore.embedders import Descriptions, Embedder
-from facecore.embedders.arcface import BATCH, aligned_faces, needed_detail, size_quality
+from facecore.embedders.arcface import run_aligned, size_quality
 from facecore.networks import Network
 from facecore.picture import Picture
 
@@ -24,13 +24,13 @@ class SFace:
         self._network = Network(model_file, cache, "sface")
 
     def describe(self, picture: Picture, faces: Detections) -> Descriptions:
-        vectors, detail = np.empty((len(faces), DIMENSIONS), np.float32), needed_detail(picture, faces)
-        for start in range(0, len(faces), BATCH):
-            crops = aligned_faces(picture, faces[start : start + BATCH], enough=detail)
-            vectors[start : start + BATCH] = self._network(np.stack([_brightened(crop) for crop in crops]))[0]
+        vectors = run_aligned(self._run, DIMENSIONS, picture, faces)
         lengths = np.linalg.norm(vectors, axis=1)
         clarity = np.interp(lengths, (POOR_LENGTH, GOOD_LENGTH), (0, 1))
         return Descriptions(vectors / lengths[:, None], clarity * size_quality(faces))
+
+    def _run(self, crops: Pixels) -> Floats:
+        return self._network(np.stack([_brightened(crop) for crop in crops]))[0]
 
 
 class Guided:

@@ -62,11 +62,10 @@ def test_other_files_are_refused_with_the_reason(tmp_path):
             ArcFace(path)
 
 
-@pytest.mark.parametrize("side", [112, 224])
-def test_aligned_faces_have_their_landmarks_on_the_template(side):
+def test_aligned_faces_have_their_landmarks_on_the_template():
     five, pixels = TEMPLATE @ np.array([[1.6, 1.2], [-1.2, 1.6]]) + 150, np.zeros((500, 500), np.uint8)
     for x, y in five.round().astype(int):
         pixels[y - 4 : y + 4, x - 4 : x + 4] = 255
-    (crop,) = aligned_faces(Picture.of(pixels), Detections(np.ones((1, 4)), np.ones(1), POINTS, five[None]), side)
-    columns, rows = (TEMPLATE * side / 112).astype(int).T
+    (crop,) = aligned_faces(Picture.of(pixels), five[None])
+    columns, rows = TEMPLATE.astype(int).T
     assert (crop[rows, columns] > 200).all() and crop.mean() < 10

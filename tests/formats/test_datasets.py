@@ -11,7 +11,7 @@ from skimage.data import astronaut
 
 from facecore.embedders.arcface import aligned_faces
 from facecore.picture import Picture
-from facecore.schemes import ABSENT, FIVE, HIDDEN, VISIBLE
+from facecore.schemes import ABSENT, FIVE, FIVE_SHAPE, HIDDEN, VISIBLE
 from tests.formats.label_files import read_labels
 from webapp.formats import output
 from webapp.formats.datasets import coco, dlib, fields, pictures, readers, table, voc, yolo
@@ -292,7 +292,8 @@ def test_crops_at_any_size_show_the_whole_region():
 
     assert np.array_equal(cropped("box", (90, 110)), astronaut()[70:180, 180:270])
     assert np.array_equal(cropped("box", (220, 220), 0.5), astronaut()[15:235, 115:335])
-    assert np.abs(cropped("arcface") - aligned_faces(picture, np.array([face.points]))[0]).max() <= 1
+    five = FIVE_SHAPE.implied_by(np.array([face.points]))
+    assert np.abs(cropped("arcface") - aligned_faces(picture, five)[0]).max() <= 1
 
 
 @pytest.mark.parametrize("progressive", [False, True])

@@ -205,7 +205,7 @@ class FacenessDetector(Detector):
             | prefixed("basis", asdict(self.fit.basis))
             | prefixed("histograms", asdict(self.fit.histograms))
             | prefixed("fit", weights)
-            | prefixed("landmarks", self.landmarks.arrays()),
+            | prefixed("landmarks", vars(self.landmarks)),
         )
 
     @classmethod
@@ -216,6 +216,6 @@ class FacenessDetector(Detector):
         return cls(
             ColourModel(**part("colours", arrays)),
             FITS[settings.fit](basis, settings, histograms, **part("fit", arrays)),
-            LandmarkRegressor.from_arrays(part("landmarks", arrays)),
+            LandmarkRegressor(**part("landmarks", arrays)),
             **plain(part("levels", arrays)),
         )

@@ -59,14 +59,14 @@ class WindowDetector(Detector):
         settings = Settings(**plain(part("settings", arrays)))
         networks = [Network.from_arrays(part(f"network{index}", arrays)) for index in range(settings.networks)]
         stages = [Network.from_arrays(stage) for name in ("linear", "small") if (stage := part(name, arrays))]
-        landmarks = LandmarkRegressor.from_arrays(part("landmarks", arrays))
+        landmarks = LandmarkRegressor(**part("landmarks", arrays))
         return cls(settings, networks, Rejection(*stages) if stages else None, landmarks, arrays["hardest"])
 
     def save(self, path: Path) -> None:
         networks = {f"network{index}": network for index, network in enumerate(self.networks)}
         if self.rejection:
             networks |= {"linear": self.rejection.linear, "small": self.rejection.network}
-        arrays = prefixed("settings", asdict(self.settings)) | prefixed("landmarks", self.landmarks.arrays())
+        arrays = prefixed("settings", asdict(self.settings)) | prefixed("landmarks", vars(self.landmarks))
         for name, network in networks.items():
             arrays |= prefixed(name, network.arrays())
         save_arrays(path, arrays | {"hardest": self.hardest})

@@ -3,9 +3,9 @@
 It says whether a window shows a face, and how far off centre that face is.
 """
 
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -19,69 +19,40 @@ DECAY = 3e-4  # pulls the weights towards those of the base network
 OFFSET_WEIGHT = 0.3
 
 
-class Descent:
-    """Plain gradient descent."""
-
-    batch = 128
-    rate, momentum = 0.2, 0.0
-
-    def __init__(self, weights: list[Floats]) -> None:
-        self.weights = weights
-        self.moments = [np.zeros_like(array) for array in weights]
-
-    def step(self, gradients: list[Floats], schedule: float) -> None:
-        """`schedule` (0-1) scales the step, and falls as training nears its end."""
-        for array, gradient, moment in zip(self.weights, gradients, self.moments, strict=True):
-            moment *= self.momentum
-            moment += gradient
-            array -= schedule * self.rate * moment
+# An optimiser gives the move of one array of weights. It keeps what it needs in `memory` (2, ...), which starts at 0.
+# `schedule` (0-1) falls as training nears its end, and `step` counts from 1.
 
 
-class Momentum(Descent):
-    rate, momentum = 0.05, 0.9
+def _descent(gradient: Floats, memory: Floats, schedule: float, step: int) -> Floats:
+    return schedule * 0.2 * gradient
 
 
-class Adam(Descent):
+def _momentum(gradient: Floats, memory: Floats, schedule: float, step: int) -> Floats:
+    memory[0] = 0.9 * memory[0] + gradient
+    return np.asarray(schedule * 0.05 * memory[0])
+
+
+def _adam(gradient: Floats, memory: Floats, schedule: float, step: int) -> Floats:
     """Kingma and Ba, 2015."""
-
-    batch = 256
-    rate, momentum, beta2 = 0.003, 0.9, 0.99
-
-    def __init__(self, weights: list[Floats]) -> None:
-        super().__init__(weights)
-        self.squares = [np.zeros_like(array) for array in weights]
-        self.steps = 0
-
-    def step(self, gradients: list[Floats], schedule: float) -> None:
-        self.steps += 1
-        rate = schedule * self.rate * (1 - self.beta2**self.steps) ** 0.5 / (1 - self.momentum**self.steps)
-        for array, gradient, moment, square in zip(self.weights, gradients, self.moments, self.squares, strict=True):
-            # The small addend keeps idle weights' averages out of the subnormal range, where arithmetic is slow.
-            gradient += 1e-12
-            moment += (1 - self.momentum) * (gradient - moment)
-            square += (1 - self.beta2) * (gradient * gradient - square)
-            array -= rate * moment / (np.sqrt(square) + 1e-6)
+    (mean, square), beta1, beta2 = memory, 0.9, 0.99
+    gradient += 1e-12  # keeps idle weights' averages out of the subnormal range, where arithmetic is slow
+    mean += (1 - beta1) * (gradient - mean)
+    square += (1 - beta2) * (gradient * gradient - square)
+    rate = schedule * 0.003 * (1 - beta2**step) ** 0.5 / (1 - beta1**step)
+    return np.asarray(rate * mean / (np.sqrt(square) + 1e-6))
 
 
-class Rprop(Descent):
+def _rprop(gradient: Floats, memory: Floats, schedule: float, step: int) -> Floats:
     """Resilient backpropagation (Riedmiller and Braun, 1993): a step size per weight, from the gradient's sign."""
-
-    batch = sys.maxsize  # signs are too noisy on anything less than the whole set
-
-    def __init__(self, weights: list[Floats]) -> None:
-        super().__init__(weights)
-        self.sizes = [np.full_like(array, 0.003) for array in weights]
-
-    def step(self, gradients: list[Floats], schedule: float) -> None:
-        for array, gradient, last, size in zip(self.weights, gradients, self.moments, self.sizes, strict=True):
-            agreement = np.sign(gradient) * last
-            size *= np.select([agreement > 0, agreement < 0], [1.2, 0.5], 1)
-            np.clip(size, 1e-6, 0.1, out=size)
-            last[:] = np.sign(gradient) * (agreement >= 0)
-            array -= size * last
+    last, size = memory
+    agreement = np.sign(gradient) * last
+    size[:] = np.clip(size * np.select([agreement > 0, agreement < 0], [1.2, 0.5], 1), 1e-6, 0.1) if step > 1 else 0.003
+    last[:] = np.sign(gradient) * (agreement >= 0)
+    return np.asarray(size * last)
 
 
-OPTIMISERS: dict[str, type[Descent]] = {"adam": Adam, "momentum": Momentum, "descent": Descent, "rprop": Rprop}
+# Each with the size of its batches. Signs are too noisy on anything less than the whole set.
+OPTIMISERS = {"adam": (_adam, 256), "momentum": (_momentum, 128), "descent": (_descent, 128), "rprop": (_rprop, 2**31)}
 
 
 @dataclass(frozen=True)
@@ -124,19 +95,22 @@ class Network:
 
         Weights decay towards `base`'s, in small steps, so that it is not forgotten; without one, towards zero.
         """
-        optimiser = OPTIMISERS[algorithm](self.weights)
+        (optimiser, batch_size), steps = OPTIMISERS[algorithm], count(1)
+        memories = [np.zeros((2, *array.shape), array.dtype) for array in self.weights]
         training, validation = np.flatnonzero(~samples.validation), np.flatnonzero(samples.validation)
         priors = base.weights if base else [np.zeros_like(array) for array in self.weights]
         schedule, decay = (0.1, 30 * DECAY) if base else (1.0, DECAY)
         best_loss, best_epoch, best = np.inf, 0, self.weights
         for epoch in range(epochs):
-            batches = np.array_split(random.permutation(training), max(1, len(training) // optimiser.batch))
+            batches = np.array_split(random.permutation(training), max(1, len(training) // batch_size))
             losses = []
             for index, batch in enumerate(batches):
                 loss, gradients = self.gradients(samples, batch)
                 for gradient, array, prior in zip(gradients[::2], self.weights[::2], priors[::2], strict=True):
                     gradient += decay * (array - prior)
-                optimiser.step(gradients, schedule * (1 - (epoch + index / len(batches)) / epochs))
+                pace = schedule * (1 - (epoch + index / len(batches)) / epochs), next(steps)
+                for array, gradient, memory in zip(self.weights, gradients, memories, strict=True):
+                    array -= optimiser(gradient, memory, *pace)
                 losses.append(loss)
             validation_loss = self._loss(self(samples.features[validation]), samples, validation)[0]
             if validation_loss < best_loss:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 ALGORITHMS = ("adam", "momentum", "descent", "rprop")
-UNITS = ("relu", "tanh")
 
 
 @dataclass(frozen=True)
@@ -32,14 +31,6 @@ class Settings:
     merge: bool = True  # one box for overlapping windows
     second_look: bool = True  # centre each box on its face, and judge it again
     threshold: float = 0.65
-
-    def __post_init__(self) -> None:
-        if self.algorithm not in ALGORITHMS or self.units not in UNITS:
-            raise ValueError(f"the algorithm is one of {ALGORITHMS}, and the units one of {UNITS}")
-        if min(self.width, self.height) < 8 or self.factor < 1.05 or self.span <= 0:
-            raise ValueError("a window is at least 8 pixels each way, and the pyramid's factor at least 1.05")
-        if min(self.hidden, self.networks, self.epochs, self.step) < 1 or min(self.rounds, self.levels) < 0:
-            raise ValueError("hidden units, networks, epochs and step start at 1; rounds and levels at 0")
 
     @property
     def size(self) -> tuple[int, int]:
