@@ -97,8 +97,9 @@ def test_predictions_on_exported_pictures_cover_the_photos_without_any(library, 
     (tmp_path / "run").mkdir()
     (tmp_path / "run" / min((tmp_path / "set/labels/train").iterdir()).name).write_text("0 .27 .58 .125 .33 0.8")
     succeed(library, "import", tmp_path / "run", "--images", tmp_path / "set/labels/train")
-    [summary] = proposals.summaries()
-    assert (summary.photos, summary.boxes, proposals.of_faces([1])) == (3, 1, {1: {"run": 0.8}})
+    [only] = proposals.listing()
+    assert proposals.size_in_words(only).startswith("1 box in 3 photos")
+    assert proposals.of_faces([1]) == {1: {"run": 0.8}}
 
 
 @pytest.mark.parametrize("kind", ["yolo", "yolo-pose", "facialpoints"])

@@ -16,10 +16,8 @@ def set_() -> None:
 def list_sets() -> None:
     """List each set with its threshold and size."""
     common.library(must_exist=True)
-    for summary in proposals.summaries():
-        one = summary.proposal_set
-        size = f"{counted(summary.boxes, 'box', 'boxes')} in {counted(summary.photos, 'photo')}"
-        click.echo(f"{one.name}\tthreshold {one.threshold:g}\t{size}, {summary.above_threshold:,} above the threshold")
+    for one in proposals.listing():
+        click.echo(f"{one.name}\tthreshold {one.threshold:g}\t{proposals.size_in_words(one)}")
 
 
 @set_.command("threshold")

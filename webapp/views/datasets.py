@@ -30,7 +30,7 @@ def index() -> str:
     scheme = schemes.current()
     return render_template(
         "datasets/index.html",
-        summaries=proposals.summaries(),
+        sets={one: proposals.size_in_words(one) for one in proposals.listing()},
         schemes=schemes.by_name().values(),
         scheme=scheme,
         only_three=scheme == THREE,

@@ -4,7 +4,7 @@ import posixpath
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -63,10 +63,6 @@ def root_of(path: Path) -> Path:
     return path if path.is_dir() else path.parent
 
 
-def read_all(paths: Iterable[Path], context: ReadContext) -> list[PhotoLabels]:
-    return [photo for path in paths for photo in read_path(path, context)]
-
-
 def read_person_folders(root: Path, context: ReadContext) -> list[PhotoLabels]:
     """A folder for each person, which may lie in the folders of a split. As in our crops, "Ann (2)" is another Ann."""
     if not root.is_dir():
@@ -76,12 +72,8 @@ def read_person_folders(root: Path, context: ReadContext) -> list[PhotoLabels]:
     numbers, photos = {child.name: number for number, child in enumerate(children, 1)}, []
     for child in children:
         name = re.sub(r" \(\d+\)\Z", "", child.name)
-        has_namesake = name in numbers and f"{name} (2)" in numbers
-        face = (
-            FaceLabel(MAIN_FACE, name, cluster=numbers[child.name])
-            if has_namesake
-            else FaceLabel(MAIN_FACE, child.name)
-        )
+        namesake = name in numbers and f"{name} (2)" in numbers
+        face = FaceLabel(MAIN_FACE, name, cluster=numbers[child.name]) if namesake else FaceLabel(MAIN_FACE, child.name)
         for path in (each.relative_to(root) for each in (child, *sorted(child.rglob("*")))):
             if kind_of(path.name) not in (Kind.PHOTO, Kind.RAW) or any(map(is_clutter_folder, path.parts[:-1])):
                 continue
@@ -141,29 +133,24 @@ class _Reader:
     def read_alone(self, data: bytes, name: str) -> list[PhotoLabels]:
         if not data or data.isspace():
             raise BadLabels(f"{name} is empty.")
-        with _within(name):
-            photos = self._read(data, name)
-        return self._checked(photos)
+        return self._checked(self._read(data, name))
 
     def read_many(self, files: Files) -> list[PhotoLabels]:
         describing = {name for name in files if is_description(name) or name.endswith(yolo.UNREVIEWED)}
         for name in sorted(describing):
             self._take_description(files[name](), name, posixpath.dirname(name))
-        for name in files:
+        # Picasa's contacts come first, since any file may hold the names for another's faces.
+        for name in (name for name in files if name.lower().endswith(".ini")):
             with _within(name):
-                if name.lower().endswith(".ini"):
-                    self._context.contacts |= picasa.contacts_in_ini(files[name]())
-                elif posixpath.basename(name).lower() == picasa.CONTACTS_NAME:
-                    self._context.contacts |= picasa.contacts_in_xml(xmltext.parse(files[name]()))
-                    describing.add(name)
+                self._context.contacts |= picasa.contacts_in_ini(files[name]())
         photos, refusals = [], []
-        for name in (name for name in files if name not in describing):
+        others = (name for name in files if name not in describing)
+        for name in sorted(others, key=lambda name: not name.lower().endswith(picasa.CONTACTS_NAME)):
             data = files[name]()
             if _SIDE_LIST.fullmatch(posixpath.basename(name)) and not (data.strip() and _YOLO_LINE.match(data)):
                 continue  # it lists the pictures on one side of a split
             try:
-                with _within(name):
-                    photos += self._read(data, name)
+                photos += self._read(data, name)
             except NotLabels as error:
                 refusals.append(error)
                 self._context.leave_out(f"the file {name[-80:]}, which holds no labels of a known kind")
@@ -205,7 +192,8 @@ class _Reader:
         return photos
 
     def _read(self, data: bytes, name: str) -> list[PhotoLabels]:
-        return [replace(photo, origin=name) for photo in self._by_kind(data, name)]
+        with _within(name):
+            return [replace(photo, origin=name) for photo in self._by_kind(data, name)]
 
     def _by_kind(self, data: bytes, name: str) -> list[PhotoLabels]:
         match name.lower().rpartition(".")[2]:

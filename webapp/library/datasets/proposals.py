@@ -6,7 +6,6 @@ score, so the set can still be scored after the face has been corrected.
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -27,29 +26,20 @@ from webapp.library.datasets import schemes
 from webapp.library.datasets.rows import in_batches
 from webapp.library.engines.registry import ROLES
 from webapp.models import CoveredPhoto, Face, Photo, Proposal, ProposalSet
+from webapp.words import counted
 
 USUAL_THRESHOLD = 0.5
 RESERVED_NAMES = (*ROLES["detector"], "drawn", "imported", "confirmed")  # a set's name also stands where these do
-
-
-@dataclass(frozen=True)
-class Summary:
-    proposal_set: ProposalSet
-    photos: int
-    boxes: int
-    above_threshold: int
 
 
 def listing() -> list[ProposalSet]:
     return list(ProposalSet.select().order_by(ProposalSet.id))
 
 
-def summaries() -> list[Summary]:
-    def summary(one: ProposalSet) -> Summary:
-        photos, boxes = (table.select().where(table.proposal_set == one) for table in (CoveredPhoto, Proposal))
-        return Summary(one, photos.count(), boxes.count(), boxes.where(Proposal.score >= one.threshold).count())
-
-    return [summary(one) for one in listing()]
+def size_in_words(one: ProposalSet) -> str:
+    boxes = _faces(one)
+    size = f"{counted(boxes.count(), 'box', 'boxes')} in {counted(_covered(one).count(), 'photo')}"
+    return f"{size}, {boxes.where(Proposal.score >= one.threshold).count():,} above the threshold"
 
 
 def find(name: str) -> ProposalSet | None:

@@ -76,8 +76,9 @@ def read(
     context = ReadContext(tuple(categories), finding.may_find(places), on_faces, in_worker)
     index = ReadContext(tuple(categories), in_worker=in_worker, index_only=True, class_names=context.class_names)
     # The model saw all of these images, so one without results is one in which it found nothing.
-    dataset = [replace(image, faces=[], complete=False, proposal_sets={}) for image in readers.read_all(images, index)]
-    entries = readers.read_all(paths, context) or list(_named_by(context.contacts))
+    seen = (image for path in images for image in readers.read_path(path, index))
+    dataset = [replace(image, faces=[], complete=False, proposal_sets={}) for image in seen]
+    entries = [one for path in paths for one in readers.read_path(path, context)] or list(_named_by(context.contacts))
     matched = match(coco.name_results(entries, dataset) + dataset, readers.root_of(paths[0]), places, context)
     if not images and all(not entry.file_name or files.COPY_NAME.search(entry.file_name) for entry in entries):
         matched.ran_on = exported.together_with(matched.photos.keys()) - matched.photos.keys()
