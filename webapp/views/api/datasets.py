@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 from marshmallow import Schema, fields, validate
 
@@ -70,7 +70,7 @@ def define_attribute(name: str, choices: Annotated[Sequence[str] | None, "Null f
 
 @blueprint.post("/faces/attributes")
 def set_attribute(
-    faces: SomeIds, attribute: str, value: Annotated[object | None, "True or false, or a choice. Null clears it."]
+    faces: SomeIds, attribute: str, value: Annotated[Any | None, "True or false, or a choice. Null clears it."]
 ) -> None:
     """Set or clear an attribute on some faces"""
     text = "" if value is None else attributes.as_text(value)

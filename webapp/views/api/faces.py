@@ -1,5 +1,6 @@
 from typing import Annotated
 
+from webapp.formats.labels import as_box
 from webapp.library.annotating import marking, review
 from webapp.library.catalog import people, visible
 from webapp.library.datasets import attributes, proposals
@@ -53,7 +54,9 @@ def add_face(
     """
     one_of(BOX_OR_POINTS, box, points)
     photo = visible.photo(photo_id)
-    face_id = marking.add_by_points(photo, points, moment) if points else marking.add_by_box(photo, box or (), moment)
+    face_id = (
+        marking.add_by_points(photo, points, moment) if points else marking.add_by_box(photo, as_box(box or ()), moment)
+    )
     return {"face": describing.face(face_id)}
 
 
@@ -64,7 +67,7 @@ def move_face(face_id: int, box: Box | None = None, points: Points | None = None
     if points:
         marking.move_points(visible.face(face_id), points)
     if box:
-        marking.move_box(visible.face(face_id), box)
+        marking.move_box(visible.face(face_id), as_box(box))
     return {"face": describing.face(face_id)}
 
 

@@ -16,6 +16,8 @@ from werkzeug.datastructures import FileStorage
 
 from webapp.library.catalog.visible import LARGEST_ID
 
+FIELDS: dict[Any, type[fields.Field[Any]]] = {**Schema.TYPE_MAPPING, FileStorage: Upload, Any: fields.Raw}
+
 Id = Annotated[int, Range(1, LARGEST_ID)]
 Ids = Sequence[Id]
 SomeIds = Annotated[list[Id], Length(min=1)]
@@ -47,7 +49,7 @@ def field_of(annotation: Any, *notes: Any, in_json: bool = True, **options: Any)
         return fields.List(field_of(arguments[0], in_json=in_json), **options)
     if annotation is int:
         return fields.Integer(strict=in_json, **options)
-    return {**Schema.TYPE_MAPPING, FileStorage: Upload, object: fields.Raw}[annotation](**options)
+    return FIELDS[annotation](**options)
 
 
 def by_place(parameters: list[Parameter], place: str) -> dict[str, dict[str, fields.Field[Any]]]:

@@ -74,7 +74,7 @@ def complete_photo(
 
     The proposed faces are confirmed, and the doubtful boxes among `faces` rejected unless they were left out.
     """
-    marking.complete(visible.photo(photo_id), faces)
+    marking.complete(visible.photo(photo_id), list(faces))
     return {"photo": describing.photo(photo_id)}
 
 
