@@ -124,6 +124,8 @@ def test_dates_in_file_names(name, date):
         ("Takeout/Photos from 2019", "2019"),
         ("1970", "1970"),
         ("Christmas 1966", "1966"),
+        ("Xmas_1966", "1966"),
+        ("backup_2019", None),
         ("1970s", "1970s"),
         ("The 1970's/roll 2", "1970s"),
         ("1970s/1975", "1975"),

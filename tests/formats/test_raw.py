@@ -1,4 +1,5 @@
 import struct
+import subprocess
 from datetime import datetime
 from io import BytesIO
 
@@ -8,6 +9,7 @@ import rawpy
 from PIL import Image, UnidentifiedImageError
 
 from tests.clips import scene, write_dng
+from tests.formats.samples import needs_exiftool
 from tests.support import DATA, needs_photos
 from webapp.formats.orientation import inverse, orient_image
 from webapp.formats.stills.images import UnreadablePhoto, open_photo
@@ -138,3 +140,13 @@ def test_a_good_preview_is_used_although_the_sensors_data_is_cut(tmp_path):
     place = struct.pack(">II", len(content), len(jpeg))
     (path := tmp_path / "a.raf").write_bytes(content[:84] + place + content[92:] + jpeg)
     assert shows(open_photo(path).picture, scene(0), 0.2)
+
+
+@needs_photos
+@needs_exiftool
+@pytest.mark.parametrize("name", ["CanonRaw.cr3", "FujiFilm.raf", "Panasonic.rw2"])
+def test_names_and_captions_are_read_wherever_the_maker_keeps_them(tmp_path, name):
+    tags = "-Description=At home", "-PersonInImage=Ann"
+    subprocess.run(["exiftool", "-q", *tags, "-o", tmp_path / name, DATA / "media/raw" / name], check=True)
+    opened = open_photo(tmp_path / name)
+    assert (opened.caption(), opened.tagged_names()) == ("At home", ["Ann"])

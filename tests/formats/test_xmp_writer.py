@@ -1,4 +1,5 @@
 import pytest
+from PIL import Image
 
 from tests.formats.samples import (
     AWKWARD_NAMES,
@@ -16,6 +17,7 @@ from webapp.formats.labels import BadLabels, FaceLabel
 from webapp.formats.metadata import xmp, xmp_people
 from webapp.formats.orientation import to_stored
 from webapp.formats.stills.images import open_photo
+from webapp.library.core.processes import Workers
 
 NEW = FaceLabel((0.0, 0.9, 0.1, 0.1), "New")
 
@@ -95,3 +97,22 @@ def test_characters_that_xml_forbids_do_not_break_the_sidecar():
 def test_a_damaged_sidecar_is_not_replaced():
     with pytest.raises(BadLabels):
         write(b"<x:xmpmeta", SIZE, [NEW])
+
+
+@pytest.mark.parametrize("namespace", [b"ns.adobe.com/xap/1.0/", b"ns.microsoft.com/photo/1.2/", b"schemas/regions/"])
+def test_an_odd_file_changes_nothing_in_the_next(namespace):
+    good = packet(mwg(("Ada", "Face", 0.5, 0.5, 0.1, 0.1)) + microsoft(("Ada", "0, 0, 1, 1")), 'xmp:Rating="3"')
+    before = write(good, SIZE, [NEW])
+    xmp.parse(before.replace(namespace + b'"', b'odd/"'))
+    assert write(good, SIZE, [NEW]) == before
+
+
+def tagged_in(path):
+    return open_photo(path).tagged_names()
+
+
+def test_a_new_worker_reads_the_people_in_its_first_photo(tmp_path):
+    Image.new("RGB", SIZE).save(tmp_path / "a.jpg", xmp=write(None, SIZE, [NEW]).replace(b"People", b"Things"))
+    workers = Workers(1)
+    assert workers.outcome(tagged_in, tmp_path / "a.jpg") == ["New"]
+    workers.rest()

@@ -77,6 +77,7 @@ _YEAR_FIRST_FOLDER = re.compile(
     r"(?:[-_./ ]?(?P<month>\d\d(?!st|nd|rd|th))(?:[-_./ ]?(?P<day>\d\d(?!st|nd|rd|th)))?(?!\d)"
     rf"|[-_./ ]+(?P<month_name>{'|'.join(_MONTH_NUMBERS)})\b|(?!\d))"
 )
+_JOINED_YEAR = re.compile(r"(?<=[^\W\d_]{3})[-_](?=\d{4})")  # "Xmas_1966"; a file so named may be one of a series
 # Several years, a decade, or a size in pixels.
 _NOT_ONE_DATE = re.compile(
     r"\d{4}(?:\s*(?:[-–_&+,]|to|and)\s*(?:19|20)\d\d(?!\d)|-(?:1[3-9]|[2-9]\d)(?!\d)|'?s\b|x\d|px?\b)"
@@ -285,6 +286,6 @@ def from_folder_names(names: Sequence[str]) -> Iterator[CaptureDate | None]:
         elif (match := _YEAR_FIRST_FOLDER.match(path)) and not _NOT_ONE_DATE.match(path):
             parts = [match["year"], match["month"] or _MONTH_NUMBERS.get(match["month_name"]), match["day"]]
         else:
-            yield _among_words(names[index], Source.FOLDER_NAME)
+            yield _among_words(_JOINED_YEAR.sub(" ", names[index]), Source.FOLDER_NAME)
             continue
         yield from (from_parts(parts[:length], Source.FOLDER_NAME) for length in (3, 2, 1))

@@ -102,7 +102,8 @@ def read(content: Content) -> Embedded | None:
     own = [xmp.from_exiv2(image.xmpData())]
     refused = b""
     if not own[0]:  # `xmp.parse` takes more than exiv2 does by itself
-        refused = (image.xmpPacket() or "").encode(errors="surrogateescape") or _as_bytes(first("Image.XMLPacket"))
+        in_exif = _as_bytes(first("Image.XMLPacket", "PanasonicRaw.0x02bc"))
+        refused = (image.xmpPacket() or "").encode(errors="surrogateescape") or in_exif
     for packet in filter(None, (refused, jpeg.extension(content))):
         with suppress(BadLabels):
             own.append(xmp.parse(packet))
@@ -130,6 +131,7 @@ def read_blocks(exif: bytes, packet: bytes) -> Embedded:
 
 
 def _opened(content: Content) -> Any:
+    xmp.claim_prefixes()
     image = xmp.library().ImageFactory.open(content)
     image.readMetadata()
     return image

@@ -52,9 +52,16 @@ def library() -> Any:
     return exiv2
 
 
-def _claim_prefixes() -> None:
-    """exiv2 keeps one table of prefixes for the process, which each file that it reads may change."""
-    for prefix, namespace in (_OTHER_PREFIXES | {prefix: _PREFIXES[prefix][0] for prefix in _PREFIXES}).items():
+@cache
+def _usual_prefixes() -> dict[str, str]:
+    ours = _OTHER_PREFIXES | {prefix: namespace for prefix, (namespace, _) in _PREFIXES.items()}
+    known = library().XmpProperties.registeredNamespaces()  # registering would add a slash to the others
+    return {prefix: namespace for prefix, namespace in known.items() if namespace.endswith(("/", "#"))} | ours
+
+
+def claim_prefixes() -> None:
+    """Before exiv2 reads or writes. It has one table of prefixes for the process, which any file may change."""
+    for prefix, namespace in _usual_prefixes().items():
         library().XmpProperties.registerNs(namespace, prefix)
 
 
@@ -65,7 +72,7 @@ def parse(packet: bytes) -> Xmp:
     try:
         text = packet.decode(json.detect_encoding(packet))  # XMP allows the same encodings as JSON
         text = re.sub(r"\A\s*(<\?xml .*?\?>)?", "", text).rstrip("\0")
-        _claim_prefixes()
+        claim_prefixes()
         holder = exiv2.ImageFactory.create(exiv2.ImageType.xmp)
         try:
             holder.setXmpPacket(text)
@@ -115,7 +122,7 @@ def from_exiv2(data: Any) -> Xmp:
 
 def serialise(xmp: Xmp) -> bytes:
     exiv2 = library()
-    _claim_prefixes()
+    claim_prefixes()
     data = exiv2.XmpData()
     for key, value in xmp.items():
         data.add(exiv2.XmpKey(f"Xmp.{key}"), _to_exiv2(value))
