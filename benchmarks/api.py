@@ -100,7 +100,7 @@ def _among_slow_visitors(bench, server, size):
             connection = opened.enter_context(closing(http.client.HTTPConnection(server.address.partition("//")[2])))
             connection.connect()
             if number < PAUSED:
-                connection.request("GET", f"/search/photos.zip?q=person:{REGULAR}", headers=server.headers)
+                connection.request("GET", f"/download/originals.zip?all=1&q=person:{REGULAR}", headers=server.headers)
                 opened.enter_context(connection.getresponse())
         while server.process.cpu_percent(interval=0.5) > 10:  # until the downloads have filled their buffers
             pass

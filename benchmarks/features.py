@@ -41,7 +41,7 @@ def labels(bench):
                 "undo of that import": lambda: server.ask("/history/undo", {}),
                 "import coco, upload and preview": lambda: _upload(server, exported),  # noqa: B023
                 "export coco, page": lambda: server.ask("/labels/export?format=coco"),
-                "zip of one guest's photos": lambda: server.ask("/search/photos.zip?q=person:9"),
+                "zip of one guest's photos": lambda: server.ask("/download/originals.zip?all=1&q=person:9"),
                 "merging two regulars": lambda: server.ask("/people/merge", {"person": [1, 2], "into": 1}),
                 "undo of that merge": lambda: server.ask("/history/undo", {}),
             }

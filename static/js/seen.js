@@ -72,7 +72,7 @@ function lookSoon() {
   });
 }
 
-export const wasSeen = (subject) => shownAt.get(keyOf(subject)) + GLANCE_MS <= press.at;
+const wasSeen = (subject) => shownAt.get(keyOf(subject)) + GLANCE_MS <= press.at;
 export const isAnswered = (subject) => answered.has(keyOf(subject));
 
 /** These take no other answer until `work` is done. Any that is still on the page must then be seen afresh. */

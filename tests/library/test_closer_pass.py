@@ -40,7 +40,7 @@ def test_the_closer_pass_follows_a_quick_scan_and_keeps_every_decision(library, 
 
     x, y, width, height = (SCALE * value for value in ASTRONAUT_BOX)
     photo = photo_called("worked on.jpg")
-    named, rejected = (marking.add_by_box(photo, (left + x, 1500 + y, width, height)) for left in (300, 1300))
+    named, rejected = (marking.add(photo, (left + x, 1500 + y, width, height)) for left in (300, 1300))
     naming.name_faces([named], naming.Who(name="Ann"))
     review.reject([rejected])
     marking.complete(photo_called("complete.jpg"), [])
@@ -91,7 +91,7 @@ def test_a_sideways_scan_is_turned_and_recognised_until_someone_turns_it_back(li
     assert (photo.turn, photo.width, people.unnamed().get().face_count) == (1, 440, 2)
     assert run(library, "search", "is:turned").stdout.split() == [str(tmp_path / "photos/scan.jpg")]
 
-    redetection.turn(library, photo, 3)
+    redetection.turn(library, [photo], 3)
     Photo.update(redetect=True).execute()
     scan(library)
     assert photo_called("scan.jpg").turn == 0

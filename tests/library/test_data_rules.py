@@ -208,7 +208,7 @@ class Album(RuleBasedStateMachine):
     @rule(photo=PICK)
     def turn(self, photo):
         with self.decision():
-            redetection.turn(self.library, pick(visible.photos(), photo), 2)
+            redetection.turn(self.library, [pick(visible.photos(), photo)], 2)
 
     @rule(photo=PICK, typed=st.sampled_from(["1975", "2019-07-04 14:30", "+1 year", None]))
     def date(self, photo, typed):

@@ -107,7 +107,7 @@ def test_proposals_and_landmarks_survive_detecting_again_and_turn_with_the_photo
     photo = Photo.get()
     face, _, _ = propose("mine", photo, (ASTRONAUT_BOX, 0.8), ((400, 300, 50, 60), 0.7), ((20, 400, 50, 60), 0.1))
     Face.update(landmarks={"five": [[10, 20, 2]] * 4 + [[0, 0, 0]]}).where(Face.id == face.id).execute()
-    redetection.turn(library, photo, 1)
+    redetection.turn(library, [photo], 1)
     boxes, scores = proposals.on_photos(proposals.named("mine"), [photo.id])[photo.id]
     assert scores.tolist() == [0.8, 0.7, 0.1] and boxes[1].tolist() == [152, 400, 60, 50]
     assert Face.get_by_id(face.id).landmarks["five"][3:] == [[492, 10, 2], [0, 0, 0]]

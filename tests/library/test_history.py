@@ -117,7 +117,7 @@ def test_boxes_are_never_replayed_into_another_frame(face):
     make_face(face.photo)  # as a sidecar would
     with pytest.raises(ConflictError):
         history.undo()
-    marking.delete(Face.get_by_id(marking.add_by_box(face.photo, (300, 300, 50, 50))))
+    marking.delete(Face.get_by_id(marking.add(face.photo, (300, 300, 50, 50))))
     Photo.update(width=480, height=640).execute()  # as another program would
     with pytest.raises(ConflictError):
         history.undo()

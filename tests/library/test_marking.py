@@ -46,7 +46,7 @@ def photo(tmp_path):
 def test_three_points_make_the_same_face_in_either_order_however_it_lies(degrees, order):
     turned = np.array([-30, 30, 25j]) * np.exp(1j * np.radians(degrees)) + (230 + 200j)
     points = np.column_stack([turned.real, turned.imag])
-    face = Face.get_by_id(marking.add_by_points(make_photo(), points[order]))
+    face = Face.get_by_id(marking.add(make_photo(), points=points[order]))
     assert np.allclose(face.points, points, atol=0.01)
     assert ((points > face.box[:2]) & (points < np.add(face.box[:2], face.box[2:]))).all()
     assert (face.width > face.height) == (degrees in (90, 270))
@@ -64,7 +64,7 @@ def test_three_points_make_the_same_face_in_either_order_however_it_lies(degrees
 )
 def test_impossible_points_are_refused(points, message):
     with pytest.raises(UserError, match=message):
-        marking.add_by_points(make_photo(), points)
+        marking.add(make_photo(), points=points)
     assert not Face.select().exists()
 
 
@@ -79,15 +79,15 @@ def test_the_points_of_real_faces_are_all_possible_and_upright():
 @pytest.mark.parametrize("state", [{}, {"doubtful": True}, {"verdict": "rejected"}])
 def test_marking_a_face_that_has_a_box_corrects_the_box(state):
     old = make_face(make_photo(), (185, 150, 90, 120), **state)
-    assert marking.add_by_points(old.photo, POINTS) == old.id
+    assert marking.add(old.photo, points=POINTS) == old.id
     assert [(face.status, face.points) for face in Face.select()] == [("confirmed", POINTS)]
 
 
 def test_a_drawn_box_is_cut_to_the_photo_and_gets_points(library, photo):
-    assert Face.get_by_id(marking.add_by_box(photo, (500, -10, 50, 40))).box == (500, 0, 12, 30)
+    assert Face.get_by_id(marking.add(photo, (500, -10, 50, 40))).box == (500, 0, 12, 30)
     with pytest.raises(UserError, match="at least"):
-        marking.add_by_box(photo, (600, 0, 50, 50))
-    face_id = marking.add_by_box(photo, ASTRONAUT_BOX)
+        marking.add(photo, (600, 0, 50, 50))
+    face_id = marking.add(photo, ASTRONAUT_BOX)
     marking.propose_points(library, photo)
     assert np.abs(np.subtract(Face.get_by_id(face_id).points, ASTRONAUT_POINTS)).max() < 8
     history.undo()
@@ -106,14 +106,14 @@ def test_a_moved_face_keeps_its_name_and_the_points_that_still_fit():
 
 
 def test_a_box_made_from_points_follows_them():
-    face = Face.get_by_id(marking.add_by_points(make_photo(), POINTS))
+    face = Face.get_by_id(marking.add(make_photo(), points=POINTS))
     marking.move_points(face, [[190, 200], *POINTS[1:]])
     assert fresh(face).width == pytest.approx(face.width * 7 / 6, abs=0.02)
 
 
 def test_deleting_rejects_a_found_box_but_removes_a_drawn_one():
     found = make_face(make_photo())
-    drawn = Face.get_by_id(marking.add_by_box(found.photo, (300, 300, 50, 50)))
+    drawn = Face.get_by_id(marking.add(found.photo, (300, 300, 50, 50)))
     NotPerson.create(face=drawn, person=make_person("Ann"))
     before = snapshot()
     marking.delete(found), marking.delete(drawn)
@@ -139,7 +139,7 @@ def test_completing_settles_the_boxes_that_were_shown_but_none_that_was_left_out
 
 def test_a_face_cannot_be_undone_out_of_a_photo_that_was_completed_since():
     photo = make_photo()
-    face_id, marked = marking.add_by_box(photo, (10, 10, 50, 60)), history.latest("done")
+    face_id, marked = marking.add(photo, (10, 10, 50, 60)), history.latest("done")
     marking.complete(photo, [face_id])
     with pytest.raises(ConflictError, match="Completed a photo"):
         history.undo(marked.id)
@@ -166,14 +166,14 @@ def test_the_next_unfinished_photo_goes_round_the_timeline():
 def test_turning_carries_decided_faces_along_and_finds_the_others(library, tmp_path):
     astronaut().crop((0, 0, 512, 400)).rotate(90, expand=True).save(tmp_path / "sideways.png")
     photo, untouched = photo_on_disk(tmp_path / "sideways.png"), (tmp_path / "sideways.png").read_bytes()
-    drawn = marking.add_by_points(photo, [[300, 100], [300, 60], [315, 80]])
+    drawn = marking.add(photo, points=[[300, 100], [300, 60], [315, 80]])
     before = snapshot()
-    redetection.turn(library, photo, 1)
+    redetection.turn(library, [photo], 1)
     assert (fresh(photo).width, fresh(photo).height, fresh(photo).turn) == (512, 400, 1)
     assert Face.get_by_id(drawn).points == [[412, 300], [452, 300], [432, 315]]
     assert face_at(ASTRONAUT_BOX).status == "proposed"
     with pytest.raises(ConflictError):
-        redetection.turn(library, photo, 1)  # as the photo was before
+        redetection.turn(library, [photo], 1)  # as the photo was before
     history.undo()
     assert snapshot() == before
     assert (tmp_path / "sideways.png").read_bytes() == untouched
@@ -213,4 +213,4 @@ def test_looking_again_says_nothing_new_and_refuses_what_it_cannot_do(library, p
             redetection.redetect(library, photo, detector)
     (tmp_path / "a.jpg").unlink()
     with pytest.raises(OfflineError):
-        redetection.turn(library, photo, 1)
+        redetection.turn(library, [photo], 1)

@@ -123,7 +123,7 @@ def test_without_a_detector_nothing_is_proposed_and_nothing_is_lost(library, pho
     earlier = list(Face.select().tuples())
     assert run(library, "add", portrait(tmp_path / "more/new.jpg", 9).parent, "--detector", "none").exit_code == 0
     assert Photo.select().count() == 4 and list(Face.select().tuples()) == earlier
-    drawn = marking.add_by_box(Photo.get(Photo.face_count == 0), ASTRONAUT_BOX)
+    drawn = marking.add(Photo.get(Photo.face_count == 0), ASTRONAUT_BOX)
     Photo.update(redetect=True).execute()
     scan(library)
     assert Face.get_by_id(drawn).described and Face.select().count() == len(earlier) + 1

@@ -300,7 +300,7 @@ def test_a_recompressed_copy_is_stacked_but_the_next_shot_is_not(library, folder
 def test_a_better_copy_keeps_the_turn_that_was_made_by_hand(library, folder):
     draw(folder / "a.png", 0, [])
     scan(library, folder)
-    redetection.turn(library, Photo.get(), 2)
+    redetection.turn(library, [Photo.get()], 2)
     copy_of(folder / "a.png", "a.bmp")
     scan(library)
     assert (len(found()), Photo.get().turn) == (1, 2)

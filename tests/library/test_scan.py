@@ -202,7 +202,7 @@ def test_a_photo_moved_without_the_sidecar_that_turns_it_stays_turned(library, w
 
 def test_a_copy_of_a_turned_photo_that_was_listed_half_written(library, wide):
     scan(library, wide.parent)
-    redetection.turn(library, Photo.get(), 1)
+    redetection.turn(library, [Photo.get()], 1)
     (copy := wide.with_name("copy.jpg")).write_bytes(b"half")
     folders.queue_rescan()
     list(walk.walk(library))

@@ -106,6 +106,15 @@ def test_what_is_hidden_or_forgotten_later_leaves_the_link(link, guest, withdraw
     assert "1 of 1" in page and f"{link}/2.jpg" in page
 
 
+@pytest.mark.parametrize("withdraw", [lambda: naming.set_hidden([2], True), lambda: forgetting.forget(2)])
+def test_the_maker_hears_of_hidden_people_in_the_photos_and_can_leave_those_out(owner, withdraw):
+    assert "with-hidden" not in owner.get("/ask?face=1,4").text
+    withdraw()
+    page = owner.get("/ask?face=1,4").text
+    assert "1 of these photos also shows someone" in page and 'href="/ask?face=4"' in page
+    assert "with-hidden" not in owner.get("/ask?face=4").text
+
+
 @pytest.mark.parametrize("end", ["revoked", "expired", "demoted", "removed", "restored"])
 def test_a_link_ends(library, link, guest, owner, end, tmp_path):
     if end == "restored":

@@ -66,7 +66,7 @@ def decide(library, account_id):
     history.act_as(actor := history.Actor(account_id))
     photo = Photo.get(Photo.picture_digest == "notepad")
     for step in count():
-        marking.delete(Face.get_by_id(marking.add_by_box(photo, (10, 10, 40 + step % 50, 50))))
+        marking.delete(Face.get_by_id(marking.add(photo, (10, 10, 40 + step % 50, 50))))
         print(actor.decided.id, flush=True)
         threading.Event().wait(0.02)
 

@@ -31,6 +31,7 @@ def index() -> str:
     return render_template(
         "asking/index.html",
         faces=faces,
+        with_hidden=asking.showing_hidden_people(faces),
         most=asking.MOST_FACES,
         lifetimes=asking.LIFETIMES,
         invitations=list(asking.in_force()),
@@ -50,7 +51,7 @@ def invite() -> str:
 
 @blueprint.post("/ask/<int:invitation_id>/revoke")
 def revoke(invitation_id: int) -> Response:
-    asking.revoke(fetch(asking.Invitation, invitation_id).id)
+    fetch(asking.Invitation, invitation_id).delete_instance()
     return done("The link no longer works. Its answers are kept.")
 
 

@@ -26,17 +26,10 @@ MOST_PATHS = 20
 BROWSER_TYPES = {".mp4": "video/mp4", ".m4v": "video/mp4", ".mov": "video/mp4", ".webm": "video/webm"}
 
 
-def _query() -> str | None:
-    return request.args.get("q", "").strip() or None
-
-
-def _within_search() -> Any:
-    return search.condition(_query() or "")
-
-
 @blueprint.get("/photos/<int:photo_id>")
 def show(photo_id: int) -> str:
     photo, chosen = visible.photo(photo_id), request.args.get("face", type=as_id)
+    query = request.args.get("q", "").strip()
     editing = "edit" in request.args and may("annotator") and photo.duration is None
     if editing and not photo.complete:
         claims.claim([photo.id])
@@ -53,9 +46,9 @@ def show(photo_id: int) -> str:
         suggested=suggestions.of_faces(face.id for face in faces) if may("annotator") else {},
         caption=captions.shown(photo),
         files=files,
-        neighbours=photos.neighbours(photo, _within_search(), hidden="hidden" in request.args),
-        in_list={"q": _query(), "hidden": request.args.get("hidden")},
-        search_text=_query() or "",
+        neighbours=photos.neighbours(photo, search.condition(query), hidden="hidden" in request.args),
+        in_list={"q": query or None, "hidden": request.args.get("hidden")},
+        search_text=query,
         editing=editing,
         holder=claims.holder(photo.id),
         detectors=methods.usable(library()) if may("annotator") else [],
@@ -68,11 +61,12 @@ def show(photo_id: int) -> str:
 @blueprint.get("/photos/unfinished")
 @requires("annotator")
 def unfinished() -> BaseResponse | str:
+    query = request.args.get("q", "").strip()
     after = visible.photos().where(Photo.id == request.args.get("after", 0, type=as_id)).get_or_none()
-    photo = marking.next_unfinished(after, _within_search())
+    photo = marking.next_unfinished(after, search.condition(query))
     if photo is None:
-        return render_template("editor/finished.html", search_text=_query() or "")
-    return redirect(url_for(".show", photo_id=photo.id, edit=1, q=_query()))
+        return render_template("editor/finished.html", search_text=query)
+    return redirect(url_for(".show", photo_id=photo.id, edit=1, q=query or None))
 
 
 def check_frame(photo: Photo) -> None:
@@ -96,9 +90,7 @@ def _geometry(photo: Photo) -> tuple[Any, Any]:
 @blueprint.post("/photos/<int:photo_id>/faces")
 def add_face(photo_id: int) -> Response:
     photo = visible.photo(photo_id)
-    box, points = _geometry(photo)
-    moment = request.form.get("moment", type=as_number)
-    face_id = marking.add_by_points(photo, points, moment) if points else marking.add_by_box(photo, box, moment)
+    face_id = marking.add(photo, *_geometry(photo), request.form.get("moment", type=as_number))
     response = done()
     response.headers["X-Face"] = str(face_id)
     return response
@@ -142,12 +134,6 @@ def set_caption(photo_id: int) -> Response:
 @blueprint.post("/photos/<int:photo_id>/reopen")
 def reopen(photo_id: int) -> Response:
     marking.reopen(visible.photo(photo_id))
-    return done()
-
-
-@blueprint.post("/photos/<int:photo_id>/turn")
-def turn(photo_id: int) -> Response:
-    redetection.turn(library(), visible.photo(photo_id), request.form.get("quarters", 0, type=as_id))
     return done()
 
 

@@ -1,6 +1,5 @@
 """What surrounds every page: the rail, the scan that it advances, and what each answer to a change tells it."""
 
-from dataclasses import dataclass
 from urllib.parse import quote
 
 from flask import Blueprint, Response, g, redirect, render_template, request, url_for
@@ -39,14 +38,6 @@ blueprint.add_app_template_global(additions.latest, "latest_additions")
 blueprint.add_app_template_global(doubts.summary, "doubts_summary")
 
 
-@dataclass(frozen=True)
-class Frame:
-    clock: int
-    to_confirm: int
-    scan: scanner.Status | None
-    scan_due: bool
-
-
 @blueprint.app_template_global()
 def places() -> dict[str, list[tuple[str, ...]]]:
     """The sections that this user may open, in the rail's groups. The library's purpose decides what is in front."""
@@ -67,14 +58,14 @@ def read_clock() -> None:
 
 
 @blueprint.app_template_global()
-def page_frame() -> Frame:
+def page_frame() -> dict[str, object]:
     status = scanner.status()
-    return Frame(
-        clock=g.clock if "clock" in g else history.clock(),
-        to_confirm=questions.guesses_waiting() if may("annotator") else 0,
-        scan=status,
-        scan_due=status is not None or scanner.should_rescan(library()),
-    )
+    return {
+        "clock": g.clock if "clock" in g else history.clock(),
+        "to_confirm": questions.guesses_waiting() if may("annotator") else 0,
+        "scan": status,
+        "scan_due": status is not None or scanner.should_rescan(library()),
+    }
 
 
 @blueprint.after_app_request

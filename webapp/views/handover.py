@@ -54,13 +54,6 @@ def as_zip(name: str) -> Response:
     return download(exporting.stream(kind, export), kind.file_name)
 
 
-@blueprint.get("/search/photos.zip")
-def search_results() -> Response:
-    """The originals of a whole search, with no page in between."""
-    kind, export = exporting.prepare("originals", request.args.get("q", ""), ExportOptions())
-    return download(exporting.stream(kind, export), kind.file_name)
-
-
 @blueprint.get("/photos/<int:photo_id>/download")
 def one_photo(photo_id: int) -> Response:
     path, corrected = named_files.one_photo(visible.photo(photo_id))

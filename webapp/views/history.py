@@ -12,6 +12,7 @@ from webapp.views.access import may, requires
 from webapp.views.common import as_id, done, fetch, wants_fragment
 
 blueprint = requires("annotator")(Blueprint("history", __name__, url_prefix="/history"))
+blueprint.add_app_template_global(activity.entries, "history_entries")
 
 ENTRIES_PER_PAGE = 25
 
@@ -46,11 +47,6 @@ def stretch_of_history(*, photo: Photo | None = None, person: Person | None = No
     if shown != entries:
         next_url = url_for(str(request.endpoint), **request.view_args or {}, before=shown[-1].id)
     return {"lines": [_line(item) for item in activity.describe(shown, photo)], "next_url": next_url}
-
-
-@blueprint.app_template_global()
-def recent_entries(photo: Photo, limit: int) -> list[Entry]:
-    return activity.entries(None, limit, photo=photo)
 
 
 @blueprint.get("")

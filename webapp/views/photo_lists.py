@@ -44,9 +44,8 @@ class PhotoPage:
     query: str
     hidden: bool
     newer_url: str | None
-    older_url: str | None
-    ends_row: bool  # nothing more will be added to its last row
-    lacking: str | None  # the year or month that was asked for, if it has no photos
+    older_url: str | None = None
+    lacking: str | None = None  # the year or month that was asked for, if it has no photos
 
     @property
     def link_query(self) -> str:
@@ -63,23 +62,21 @@ def photo_page(where: Any = True, *, search: str = "", hidden: bool = False) -> 
     """The stretch `after` or `before` the request's photo, or the one from its `month` or `year`, or the first."""
     listing, size = photos.timeline(where, hidden=hidden), PHOTOS_PER_STRETCH
     after, before = (_photo_given(name) for name in ("after", "before"))
-    previous = lacking = None
     if before:
         found = timeline.newer(listing, before, size + 1)
         shown, previous = found[:size][::-1], found[size] if len(found) > size else None
-        return PhotoPage(
-            _cells(shown, previous), search, hidden, _url(before=shown[0].id) if previous else None, None, True, None
-        )
+        return PhotoPage(_cells(shown, previous), search, hidden, _url(before=shown[0].id) if previous else None)
     start, lacking = (None, None) if after else _start(listing)
+    previous = after if wants_fragment() else None
     if after:
-        found, previous = timeline.older(listing, after, size + 1), after if wants_fragment() else None
+        found = timeline.older(listing, after, size + 1)
     elif start:
         found = [start, *timeline.older(listing, start, size)]
     else:
         found = list(listing.limit(size + 1))
     newer_url = _url(before=start.id) if start and timeline.newer(listing, start, 1) else None
     older_url = _url(after=found[size - 1].id) if len(found) > size else None
-    return PhotoPage(_cells(found[:size], previous), search, hidden, newer_url, older_url, not older_url, lacking)
+    return PhotoPage(_cells(found[:size], previous), search, hidden, newer_url, older_url, lacking)
 
 
 def tiles(page: PhotoPage) -> str:

@@ -6,7 +6,7 @@ from flask import Blueprint, Response, render_template, request
 
 from webapp.library import search
 from webapp.library.annotating import redetection, typed_dates
-from webapp.library.catalog import dating, people, photos, renditions, tags, timeline
+from webapp.library.catalog import dating, people, photos, renditions, tags, timeline, visible
 from webapp.library.engines import methods
 from webapp.library.scanning import scan
 from webapp.library.sources import subtrees
@@ -69,7 +69,8 @@ def toggle_favourite() -> Response:
 
 @blueprint.post("/photos/turn")
 def turn() -> Response:
-    redetection.turn_all(library(), selected_ids(), request.values.get("quarters", 0, type=as_id))
+    chosen = visible.photos().where(selection()).limit(redetection.MOST_TURNED + 1)
+    redetection.turn(library(), list(chosen), request.values.get("quarters", 0, type=as_id))
     return done()
 
 

@@ -13,6 +13,7 @@ from webapp.views.common import as_number, library
 blueprint = Blueprint("pictures", __name__)
 
 VIEW_SIDES = {"screen": previews.SCREEN_SIDE, "full": 16_000}  # browsers refuse larger images
+KEPT_FOR_GOOD = {"Cache-Control": "private, max-age=31536000, immutable"}
 
 
 @blueprint.app_template_global()
@@ -37,9 +38,7 @@ def cover_url(person: Person) -> str:
 
 def _jpeg(make: Callable[[], bytes], instead: Callable[[], Response] | None = None) -> Response:
     try:
-        return Response(
-            make(), mimetype="image/jpeg", headers={"Cache-Control": "private, max-age=31536000, immutable"}
-        )
+        return Response(make(), mimetype="image/jpeg", headers=KEPT_FOR_GOOD)
     except (OfflineError, UnreadablePhoto):
         response = instead() if instead else current_app.send_static_file("offline.svg")
         response.headers["Cache-Control"] = "no-store"

@@ -1,6 +1,6 @@
 """Review: pages of boxes to confirm or reject."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 from flask import Blueprint, Response, abort, jsonify, render_template, request, url_for
@@ -18,14 +18,16 @@ blueprint = requires("annotator")(Blueprint("review", __name__))
 blueprint.add_app_template_global(review.tiny_left_out)
 
 
-@dataclass(frozen=True)
-class Section:
-    """Tiles that share a fate: "confirm", "reject", "leave_out" or "" for none, if left as they are and if marked."""
-
-    kind: str
-    faces: list[Face]
-    unmarked: str
-    marked: str
+# For each section of a page, the verdicts that its tiles get if left as they are and if marked. "" is none.
+VERDICTS = {
+    "doubtful": ("leave_out", "confirm"),
+    "proposed": ("confirm", "reject"),
+    "confirmed": ("", "reject"),
+    "left_out": ("", "confirm"),
+    "rejected": ("", "confirm"),
+    "same": ("reject", ""),
+    "similar": ("", "reject"),
+}
 
 
 def _filters() -> Filters:
@@ -40,22 +42,21 @@ def _filters() -> Filters:
     )
 
 
-def _can_be_seen(face: Face) -> bool:
-    return (
-        face.photo.availability == "online" or previews.crop_path(library(), face.photo, face.box, face.moment).exists()
-    )
+@blueprint.app_template_global()
+def can_be_seen(face: Face) -> bool:
+    crop = previews.crop_path(library(), face.photo, face.box, face.moment)
+    return bool(face.photo.availability == "online" or crop.exists())
 
 
-def _said(face: Face) -> dict[str, Any]:
+@blueprint.app_template_global()
+def attributes_of(face: Face) -> dict[str, Any]:
     return {"texts": attributes.as_texts(face.attributes), "words": attributes.in_words(face.attributes)}
 
 
-def _render(template: str, sections: list[Section], **context: Any) -> str:
-    filled = [section for section in sections if section.faces]
-    set_scores = proposals.of_faces(face.id for section in filled for face in section.faces)
-    return render_template(
-        template, sections=filled, can_be_seen=_can_be_seen, set_scores=set_scores, said=_said, **context
-    )
+def _render(template: str, sections: dict[str, list[Face]], **context: Any) -> str:
+    filled = [(kind, faces, *VERDICTS[kind]) for kind, faces in sections.items() if faces]
+    set_scores = proposals.of_faces(face.id for faces in sections.values() for face in faces)
+    return render_template(template, sections=filled, set_scores=set_scores, **context)
 
 
 @blueprint.get("/review")
@@ -65,17 +66,16 @@ def index() -> str:
     if state in DECIDED:
         after = visible.faces().where(Face.id == request.args.get("after", 0, type=as_id)).get_or_none()
         faces = review.decided_page(state, filters, after)
-        sections = [Section(state, faces, "", "reject" if state == "confirmed" else "confirm")]
+        sections = {state: faces}
         if len(faces) == PAGE_SIZE:
             next_url = url_for(".index", state=state, after=faces[-1].id, **chosen)
     elif state in (None, *WAITING):
         faces = review.next_page([state] if state else WAITING, filters, skip=ids("skip"))
-        sections = [
-            Section("doubtful", [face for face in faces if not face.live], "leave_out", "confirm"),
-            Section("proposed", [face for face in faces if face.live], "confirm", "reject"),
-        ]
+        doubtful, proposed = [face for face in faces if not face.live], [face for face in faces if face.live]
+        sections = {"doubtful": doubtful, "proposed": proposed}
     else:
         abort(404, f"Review has these states: {', '.join(WAITING + DECIDED)}.")
+    sets = (filters.set, filters.against) if filters.set else ()
     return _render(
         "review/index.html",
         sections,
@@ -88,11 +88,7 @@ def index() -> str:
         folders=review.folder_choices(),
         sources=(*DETECTORS, "drawn", "imported"),
         sets=proposals.listing(),
-        compared=[
-            proposals.named(name).name
-            for name in (filters.set, filters.against)
-            if filters.set and name and name != CONFIRMED
-        ],
+        compared=[proposals.named(name).name for name in sets if name and name != CONFIRMED],
         options=attributes.options(),
     )
 
@@ -107,11 +103,9 @@ def offer() -> str:
 
 @blueprint.get("/review/alike")
 def alike() -> str:
-    sections = [
-        Section("same", review.still_undecided(ids("same")), "reject", ""),
-        Section("similar", review.still_undecided(ids("similar")), "", "reject"),
-    ]
-    return _render("review/alike.html", sections)
+    """Those of an earlier offer that nobody has judged since."""
+    undecided = {kind: visible.faces_by_id(ids(kind), Face.verdict.is_null()) for kind in ("same", "similar")}
+    return _render("review/alike.html", {kind: faces[:PAGE_SIZE] for kind, faces in undecided.items()})
 
 
 @blueprint.post("/review")
@@ -124,7 +118,7 @@ def judge() -> Response:
 def set_attribute() -> Response:
     """Answers with what each face's tile should now say."""
     attributes.assign(ids("face"), *attributes.parse(request.form.get("set", "")))
-    return jsonify({face.id: _said(face) for face in visible.faces_by_id(ids("face"))})
+    return jsonify({face.id: attributes_of(face) for face in visible.faces_by_id(ids("face"))})
 
 
 @blueprint.post("/faces/confirm")

@@ -21,11 +21,13 @@ let detecting = 0;
 const change = (what, fields) => post(urlFor(`editor.${what}`, photo().id), fields);
 
 /** The stage is out of date until the detector has answered. */
-async function detect(what, fields) {
+async function detect(url, fields) {
   if (!detecting && !mayChange()) return; // a second quarter turn is about the same photo
   detecting++;
-  await whileBusy(change(what, fields).then(redraw)).finally(() => detecting--);
+  await whileBusy(post(url, fields).then(redraw)).finally(() => detecting--);
 }
+
+const turn = (quarters) => detect(urlFor("photos.turn"), { photo: photo().id, quarters });
 
 const postPhoto = (button) => mayChange(null, {}) && post(button.dataset.url, { photo: photo().id });
 
@@ -80,9 +82,9 @@ export const actions = {
   skip: goToUnfinished,
   reopen: () => mayChange(null, {}) && change("reopen"),
   takeBack: () => takeBack(1),
-  turnLeft: () => detect("turn", { quarters: 3 }),
-  turnRight: () => detect("turn", { quarters: 1 }),
-  turnBack: (_, button) => detect("turn", { quarters: button.dataset.quarters }),
+  turnLeft: () => turn(3),
+  turnRight: () => turn(1),
+  turnBack: (_, button) => turn(button.dataset.quarters),
   hide: (_, button) => postPhoto(button),
   show: (_, button) => postPhoto(button),
   favourite: (_, button) => postPhoto(button),
@@ -128,5 +130,5 @@ stage.addEventListener("album:reveal", (event) => {
 });
 
 document.querySelector("#redetect form")?.addEventListener("submit", (event) => {
-  detect("redetect", Object.fromEntries(new FormData(event.target)));
+  detect(urlFor("editor.redetect", photo().id), Object.fromEntries(new FormData(event.target)));
 });

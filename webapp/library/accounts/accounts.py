@@ -29,10 +29,9 @@ def active() -> list[Account]:
 
 
 def named(name: str) -> Account:
-    account = Account.get_or_none(Account.name_key == name_key(name), Account.active == 1)
-    if account is None:
-        raise UserError(f"There is no account called {name}.")
-    return account
+    if account := Account.get_or_none(Account.name_key == name_key(name), Account.active == 1):
+        return account
+    raise UserError(f"There is no account called {name}.")
 
 
 def create(name: str, password: str, role: str) -> Account:

@@ -8,7 +8,6 @@ from __future__ import annotations
 import secrets
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from itertools import chain
 from typing import Any
 
 from peewee import AutoField, DateTimeField, ForeignKeyField, IntegerField, ModelSelect, TextField, fn
@@ -17,7 +16,7 @@ from webapp.database import JsonField, Table, db, listed
 from webapp.errors import NotFoundError, UserError
 from webapp.formats.group_captions import doubted
 from webapp.library.accounts.credentials import digest_of
-from webapp.library.catalog import people, photos, rows, suggestions
+from webapp.library.catalog import people, photos, rows, suggestions, visible
 from webapp.library.core.changes import Changes
 from webapp.library.core.names import clean_name
 from webapp.models import Account, Face, Person, Photo, Suggestion
@@ -39,23 +38,15 @@ class Invitation(Table):
     answers = IntegerField(default=0)
 
 
-def _askable() -> ModelSelect[Face]:
-    """Checked at every request, so that what is hidden or forgotten later is withdrawn from the links too."""
-    hidden = Person.select().where(Person.id == fn.COALESCE(Face.person, Face.guess), Person.hidden + 0 == 1)
-    return Face.select().where(Face.live + 0 == 1, Face.shown + 0 == 1, Face.forgotten + 0 == 0, ~fn.EXISTS(hidden))
-
-
 def among(face_ids: Iterable[int]) -> list[Face]:
     """Those that can be asked about, in the order given."""
-    wanted = list(dict.fromkeys(face_ids))
-    found = {face.id: face for face in _askable().where(Face.id.in_(listed(wanted)))}
-    return [found[face_id] for face_id in wanted if face_id in found][:MOST_FACES]
+    return visible.faces_by_id(face_ids, visible.face_on_show())[:MOST_FACES]
 
 
 def of_groups(person_ids: Iterable[int] | None = None) -> list[Face]:
     """One face of each of these people, or else of each unnamed group: the one with the most pixels."""
     wanted = list(person_ids or people.unnamed().select(Person.id).limit(MOST_FACES).scalars())
-    largest = _askable().select(Face.group, Face.id, fn.MAX(Face.height)).where(Face.group.in_(listed(wanted)))
+    largest = Face.select(Face.group, Face.id, fn.MAX(Face.height)).where(Face.group.in_(listed(wanted)))
     found = {group: face for group, face, _ in db.execute(largest.group_by(Face.group))}
     return among(found[group] for group in wanted if group in found)
 
@@ -63,17 +54,23 @@ def of_groups(person_ids: Iterable[int] | None = None) -> list[Face]:
 def in_photos(where: Any) -> list[Face]:
     """The faces without a name, along the rows of each photo, and only the first of each group."""
     named = Person.select().where(Person.id == Face.group, Person.name.is_null(False))
-    nameless = _askable().where(~fn.EXISTS(named))
+    nameless = Face.select().where(visible.face_on_show(), ~fn.EXISTS(named))
     chosen = photos.timeline(where & fn.EXISTS(nameless.where(Face.photo == Photo.id))).select(Photo.id)
     by_photo: dict[int, list[Face]] = {photo_id: [] for photo_id in chosen.limit(2 * MOST_FACES).scalars()}
     for face in nameless.where(Face.photo.in_(listed(by_photo))):
         by_photo[face.photo_id].append(face)
     first: dict[object, Face] = {}
-    for faces in by_photo.values():
-        if len(first) < MOST_FACES:
-            for face in chain(*rows.in_rows(faces)):
-                first.setdefault(face.group_id or face, face)
-    return list(first.values())[:MOST_FACES]
+    for face in (face for faces in by_photo.values() for row in rows.in_rows(faces) for face in row):
+        first.setdefault(face.group_id or face, face)
+        if len(first) == MOST_FACES:
+            break
+    return list(first.values())
+
+
+def showing_hidden_people(faces: Iterable[Face]) -> set[int]:
+    """Those of the faces' photos that also show someone who is hidden or forgotten, as a gallery's pictures may."""
+    beside = Face.select(Face.photo).where(Face.photo.in_(listed(face.photo_id for face in faces)), Face.live + 0 == 1)
+    return set(beside.where(~visible.face_on_show()).scalars())
 
 
 def invite(account: Account, relative: str, face_ids: Iterable[int], days: int) -> str:
@@ -99,10 +96,6 @@ def in_force() -> ModelSelect[Invitation]:
     return query.where(Invitation.expires_at > datetime.now()).order_by(Invitation.id.desc())
 
 
-def revoke(invitation_id: int) -> None:
-    Invitation.delete().where(Invitation.id == invitation_id).execute()
-
-
 def opened(secret: str) -> Invitation:
     if invitation := in_force().where(Invitation.digest == digest_of(secret)).get_or_none():
         return invitation
@@ -110,8 +103,8 @@ def opened(secret: str) -> Invitation:
 
 
 def questions(invitation: Invitation) -> dict[int, int]:
-    """The ids of the faces that can still be asked about, by their number from 1."""
-    askable = set(_askable().select(Face.id).where(Face.id.in_(listed(invitation.face_ids))).scalars())
+    """The ids of the faces by their number from 1, without those that have been hidden or forgotten since."""
+    askable = set(visible.face_ids(invitation.face_ids, visible.face_on_show()))
     return {number: face_id for number, face_id in enumerate(invitation.face_ids, 1) if face_id in askable}
 
 

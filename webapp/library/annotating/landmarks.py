@@ -11,7 +11,7 @@ from facecore.arrays import Floats
 from facecore.schemes import ABSENT, HIDDEN, THREE, VISIBLE, Scheme
 from webapp.errors import UserError
 from webapp.formats.stills.images import UnreadablePhoto
-from webapp.library.annotating import marking
+from webapp.library.annotating import review
 from webapp.library.catalog import photos, previews, visible
 from webapp.library.catalog.faces import geometry_columns, stored_landmarks
 from webapp.library.core.history import decision
@@ -62,7 +62,7 @@ def place(face: Face, scheme: Scheme, landmarks: Any) -> None:
         now = visible.face(face.id)
         guesses = {name: rows for name, rows in (now.landmark_guesses or {}).items() if name != scheme.name}
         columns |= {"landmarks": (now.landmarks or {}) | {scheme.name: stored_landmarks(marks)}}
-        made.update(Face, Face.id == face.id, **columns, landmark_guesses=guesses or None, **marking.DECIDED)
+        made.update(Face, Face.id == face.id, **columns, landmark_guesses=guesses or None, **review.CONFIRMING)
 
 
 def _checked(landmarks: Any, scheme: Scheme, face: Face) -> Floats:

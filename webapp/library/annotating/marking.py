@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
-from peewee import fn
+from peewee import Tuple, fn
 
 from facecore.alignment import boxes_from_points, eye_frames
 from facecore.arrays import Floats
@@ -12,6 +12,7 @@ from facecore.geometry import iou, pair_faces
 from webapp.errors import ConflictError, UserError
 from webapp.formats.labels import Box, clip
 from webapp.library.annotating import claims, review
+from webapp.library.annotating.review import CONFIRMING
 from webapp.library.catalog import photos
 from webapp.library.catalog.faces import boxes_of, geometry_columns, reject_within
 from webapp.library.core import history
@@ -28,7 +29,6 @@ SMALLEST_BOX, CLOSEST_EYES = 4, 3  # pixels
 NOSE_NEAREST, NOSE_FURTHEST = 0.03, 2.0
 SMALL_MOVE = 0.8  # overlap down to which a moved box keeps its proposed points
 SAME_FRAME = 0.02  # seconds
-DECIDED = {"verdict": "confirmed", "flagged": False}
 
 
 def upright(points: Any, photo: Photo) -> Floats:
@@ -65,39 +65,28 @@ def _holds(box: Box, points: Any) -> bool:
     return bool((abs((np.asarray(points) - box[:2]) / box[2:] - 0.5) <= 0.6).all())
 
 
-def add_by_points(photo: Photo, points: Any, moment: float | None = None) -> int:
-    points = upright(points, photo)
-    return _add(photo, geometry_columns(_box_around(points, photo), points) | {"clicked": True}, moment)
-
-
-def add_by_box(photo: Photo, box: Box, moment: float | None = None) -> int:
-    """The face has no points until `propose_points` or the scan gives it some."""
-    return _add(photo, geometry_columns(_inside(box, photo), None) | {"clicked": False}, moment)
-
-
-def _times(photo: Photo, moment: float | None) -> dict[str, Any]:
-    """The columns that say on which frame of a video a face was marked."""
-    if photo.duration is None:
-        return {}
-    if moment is None or not 0 <= moment <= photo.duration + 1:
+def add(photo: Photo, box: Any = None, points: Any = None, moment: float | None = None) -> int:
+    """Mark a face by its box or its points. A box alone gets points from `propose_points` or the scan."""
+    if points is None:
+        columns = geometry_columns(_inside(box, photo), None) | {"clicked": False}
+    else:
+        points = upright(points, photo)
+        columns = geometry_columns(_box_around(points, photo), points) | {"clicked": True}
+    times = {} if photo.duration is None else {"moment": moment, "spans": [[moment, moment]]}
+    if photo.duration is not None and (moment is None or not 0 <= moment <= photo.duration + 1):
         raise UserError(f"A face in a video needs its moment, from 0 to {photo.duration:.1f} seconds.")
-    return {"moment": moment, "spans": [[moment, moment]]}
-
-
-def _add(photo: Photo, columns: dict[str, Any], moment: float | None) -> int:
-    times = _times(photo, moment)
-    box = np.array([[columns[name] for name in ("x", "y", "width", "height")]])
+    boxes = np.array([[columns[name] for name in ("x", "y", "width", "height")]])
     with decision("Marked a face") as made:
         photos.hold_frame(made, photo)
         in_frame = fn.ABS(Face.moment - moment) < SAME_FRAME if times else True
         faces = list(Face.select().where(Face.photo == photo, in_frame))
         for candidates in ([face for face in faces if face.live], faces):
-            for _, index in pair_faces(box, boxes_of(candidates)):
+            for _, index in pair_faces(boxes, boxes_of(candidates)):
                 face = candidates[index]
                 following = schemes.carried_along(face, np.array(columns["points"])) if columns["points"] else {}
-                made.update(Face, Face.id == face.id, **columns, **following, **DECIDED)
+                made.update(Face, Face.id == face.id, **columns, **following, **CONFIRMING)
                 return int(face.id)
-        return made.insert(Face, photo=photo, source="drawn", **columns, **times, **DECIDED)
+        return made.insert(Face, photo=photo, source="drawn", **columns, **times, **CONFIRMING)
 
 
 def _adjusting(face: Face, label: str, continuing: bool) -> AbstractContextManager[Decision]:
@@ -118,7 +107,7 @@ def move_box(face: Face, box: Box, *, continuing: bool = False) -> None:
     points = face.points if face.points and trusted and _holds(visible, face.points) else None
     with _adjusting(face, "Resized a box" if _is_resized(face.box, box) else "Moved a box", continuing) as made:
         columns = geometry_columns(visible, points)
-        made.update(Face, Face.id == face.id, **columns, clicked=bool(points and face.clicked), **DECIDED)
+        made.update(Face, Face.id == face.id, **columns, clicked=bool(points and face.clicked), **CONFIRMING)
 
 
 def move_points(face: Face, points: Any, *, continuing: bool = False) -> None:
@@ -128,7 +117,7 @@ def move_points(face: Face, points: Any, *, continuing: bool = False) -> None:
     box = face.box if _holds(face.box, points) and not from_points else _box_around(points, face.photo)
     with _adjusting(face, "Moved a point", continuing) as made:
         columns = geometry_columns(box, points) | schemes.carried_along(face, points)
-        made.update(Face, Face.id == face.id, **columns, clicked=True, **DECIDED)
+        made.update(Face, Face.id == face.id, **columns, clicked=True, **CONFIRMING)
 
 
 def delete(face: Face) -> None:
@@ -150,13 +139,10 @@ def propose_points(library: Library, photo: Photo) -> None:
     if not faces:
         return
     detector = load_detector(methods.current(library).detector)
-    for face, points in zip(
-        faces, detector.points_in(photos.open_original(photo).picture, boxes_of(faces)), strict=True
-    ):
-        unmoved = [getattr(Face, name) == getattr(face, name) for name in ("id", "x", "y", "width", "height")]
-        Face.update(points=geometry_columns(face.box, points)["points"]).where(
-            *unmoved, Face.points.is_null()
-        ).execute()
+    found = detector.points_in(photos.open_original(photo).picture, boxes_of(faces))
+    for face, points in zip(faces, found, strict=True):
+        unmoved = (Face.id == face.id) & (Tuple(Face.x, Face.y, Face.width, Face.height) == Tuple(*face.box))
+        Face.update(points=geometry_columns(face.box, points)["points"]).where(unmoved, Face.points.is_null()).execute()
 
 
 def complete(photo: Photo, shown: list[int]) -> None:
@@ -170,7 +156,7 @@ def complete(photo: Photo, shown: list[int]) -> None:
         faces = list(Face.select().where(Face.photo == photo))
         if any(face.status == "proposed" and face.id not in shown for face in faces):
             raise ConflictError("Not completed: another face has just been found in this photo. Look again.")
-        review.confirm_within(made, [face.id for face in faces if face.live])
+        made.update(Face, (Face.photo == photo) & (Face.live + 0 == 1), **CONFIRMING)
         doubtful = [face.id for face in faces if face.status == "doubtful" and not face.left_out and face.id in shown]
         if rejected := reject_within(made, doubtful):
             made.label += f" and rejected {counted(rejected, 'doubtful box', 'doubtful boxes')}"

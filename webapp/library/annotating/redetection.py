@@ -3,10 +3,9 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from webapp.database import listed
 from webapp.errors import ConflictError, UserError
 from webapp.formats.stills.images import UnreadablePhoto
-from webapp.library.catalog import faces, photos, visible
+from webapp.library.catalog import faces, photos
 from webapp.library.core.history import Decision, decision
 from webapp.library.core.store import Library
 from webapp.library.engines import methods
@@ -34,40 +33,27 @@ def redetect(library: Library, photo: Photo, detector: str, sensitivity: str = "
         made.label = f"Looked again with {detector}: {_take(photo, found, made)}"
 
 
-def turn(library: Library, photo: Photo, quarters: int) -> None:
-    """Turn a photo clockwise in the library, never in its file. Its faces turn with it, and more are looked for."""
-    found = _faces_once_turned(library, photo, quarters)
-    with decision("") as made:
-        made.label = f"Turned a photo: {_store_turn(photo, quarters, found, made)}"
-
-
-def turn_all(library: Library, photo_ids: list[int], quarters: int) -> None:
-    """`turn` for a selection, as one decision. Videos and offline photos stay as they are."""
-    if len(photo_ids) > MOST_TURNED:
+def turn(library: Library, chosen: list[Photo], quarters: int) -> None:
+    """Turn photos clockwise in the library, never in their files. The faces turn too, and more are looked for."""
+    if quarters not in (1, 2, 3):
+        raise UserError("A photo turns by one, two or three quarters.")
+    if len(chosen) > MOST_TURNED:
         raise UserError(f"Turn at most {MOST_TURNED} photos at a time, because each is searched for faces again.")
-    chosen, ready = list(visible.photos().where(Photo.id.in_(listed(photo_ids)))), []
+    ready = {}
     for photo in chosen:
+        once_turned = Photo(**photo.__data__ | {"turn": (photo.turn + quarters) % 4})
         with suppress(photos.OfflineError, UnreadablePhoto):
-            ready.append((photo, _faces_once_turned(library, photo, quarters)))
+            ready[photo] = examine.find_faces(photos.open_original(once_turned).picture, methods.current(library))
     if chosen and not ready:
         raise UserError("Nothing was turned. Videos and offline photos cannot be turned.")
     left = f", but not {counted(len(chosen) - len(ready), 'video or offline photo', 'videos or offline photos')}"
     with decision(f"Turned {counted(len(ready), 'photo')}{left if len(ready) < len(chosen) else ''}") as made:
-        for photo, found in ready:
-            _store_turn(photo, quarters, found, made)
-
-
-def _faces_once_turned(library: Library, photo: Photo, quarters: int) -> examine.DescribedFaces:
-    if quarters not in (1, 2, 3):
-        raise UserError("A photo turns by one, two or three quarters.")
-    once_turned = Photo(**photo.__data__ | {"turn": (photo.turn + quarters) % 4})
-    return examine.find_faces(photos.open_original(once_turned).picture, methods.current(library))
-
-
-def _store_turn(photo: Photo, quarters: int, found: examine.DescribedFaces, made: Decision) -> str:
-    _refuse_if_changed(photo)
-    faces.turn_photo(made, photo, quarters, turn_source="user")
-    return _take(photo, found, made)
+        for photo, found in ready.items():
+            _refuse_if_changed(photo)
+            faces.turn_photo(made, photo, quarters, turn_source="user")
+            outcome = _take(photo, found, made)
+        if len(chosen) == 1:
+            made.label = f"Turned a photo: {outcome}"
 
 
 def _refuse_if_changed(photo: Photo) -> None:

@@ -15,12 +15,11 @@ from PIL import Image
 
 from facecore.arrays import Floats, unit
 from facecore.patches import patch_histograms
-from webapp.database import db, listed
+from webapp.database import listed
 from webapp.errors import UserError
 from webapp.library.annotating import claims
 from webapp.library.catalog import previews, visible
 from webapp.library.catalog.faces import reject_within, vectors_of
-from webapp.library.core.changes import Changes
 from webapp.library.core.history import decision
 from webapp.library.core.store import Library
 from webapp.library.datasets import attributes, proposals
@@ -36,6 +35,7 @@ MOST_COUNTED = 1000
 WAITING = ("flagged", "doubtful", "proposed")
 DECIDED = ("confirmed", "left_out", "rejected")
 CONFIRMED = "confirmed"
+CONFIRMING = {"verdict": CONFIRMED, "flagged": False}  # the columns to write
 
 # An embedding cannot tell a poster from the person on it, so only the crops decide what is the same picture.
 SAME_PICTURE = 0.82  # correlation of gradient histograms; 99% of pairs of two portraits of one person stay below
@@ -65,43 +65,32 @@ class Filters:
         return MOST_COUNTED if self.set or self.attribute else None
 
     @cached_property
-    def _score(self) -> Any:
-        return proposals.score_of_face(proposals.named(self.set)) if self.set else Face.score
-
-    @cached_property
-    def _data_set_conditions(self) -> list[Any]:
-        found = [attributes.condition(self.attribute)] if self.attribute else []
-        if self.set and self.against:
-            other = None if self.against == CONFIRMED else proposals.named(self.against)
-            found.append(proposals.disagreement(proposals.named(self.set), other))
-        elif self.set:
-            found.append(self._score.is_null(False))
-        return found
-
-    @cached_property
-    def _directories(self) -> list[int] | None:
-        """The folder and its subfolders; None if that rules nothing out."""
-        top = Directory.get_or_none(Directory.id == self.folder)
-        if top is None:
-            return None if self.folder is None else []
-        inside = list(Directory.select(Directory.id).where(subtree(top)).scalars())
-        return inside if len(inside) < Directory.select().count() else None
-
     def conditions(self) -> list[Any]:
-        found = [Face.shown == 1, *self._data_set_conditions]
-        if self._directories is not None:
-            found.append(Face.photo.in_(File.select(File.photo).where(File.directory.in_(listed(self._directories)))))
+        found, score = [Face.shown == 1], Face.score
+        if self.set:
+            own = proposals.named(self.set)
+            other = proposals.named(self.against) if self.against and self.against != CONFIRMED else None
+            score = proposals.score_of_face(own)
+            found.append(proposals.disagreement(own, other) if self.against else score.is_null(False))
+        if self.attribute:
+            found.append(attributes.condition(self.attribute))
+        if self.folder is not None:
+            found.append(_beneath(self.folder))
         if self.tiny:
             found.append(Face.tiny + 0 == 1)
         if self.detector:
             found.append(Face.source == self.detector)
-        for column, least, most in (
-            (self._score, self.min_score, self.max_score),
-            (Face.height, self.min_size, self.max_size),
-        ):
-            found += [] if least is None else [column >= least]
-            found += [] if most is None else [column <= most]
-        return found
+        ranges = (score, self.min_score, self.max_score), (Face.height, self.min_size, self.max_size)
+        found += [column >= least for column, least, _ in ranges if least is not None]
+        return found + [column <= most for column, _, most in ranges if most is not None]
+
+
+def _beneath(directory_id: int) -> Any:
+    top = Directory.get_or_none(Directory.id == directory_id)
+    inside = list(Directory.select(Directory.id).where(subtree(top)).scalars()) if top else []
+    if len(inside) == Directory.select().count():
+        return True  # which spares a look at every file
+    return Face.photo.in_(File.select(File.photo).where(File.directory.in_(listed(inside))))
 
 
 def folder_choices() -> list[tuple[str, int]]:
@@ -122,7 +111,7 @@ def _in_state(state: str, filters: Filters) -> ModelSelect[Face]:
         "doubtful": (Face.status == "doubtful") & (Face.left_out == 0),
         "left_out": (Face.status == "doubtful") & (Face.left_out == 1),
     }
-    query = Face.select(Face.id).where(unlike_a_status.get(state, Face.status == state), *filters.conditions())
+    query = Face.select(Face.id).where(unlike_a_status.get(state, Face.status == state), *filters.conditions)
     asks_for_small = filters.tiny or filters.max_size is not None or filters.set
     return query.where(Face.tiny + 0 == 0) if state in ("doubtful", "proposed") and not asks_for_small else query
 
@@ -131,10 +120,6 @@ def tiny_left_out() -> int:
     """How many tiny faces would wait for review; exact below 1,000."""
     waiting = Face.status.concat("").in_(["doubtful", "proposed"]) & (Face.left_out == 0) & (Face.shown + 0 == 1)
     return int(Face.select(Face.id).where(Face.tiny == SQL("1"), waiting).limit(MOST_COUNTED).count())
-
-
-def _ids(query: ModelSelect[Face], limit: int) -> list[int]:
-    return [row[0] for row in db.execute(query.limit(limit))]
 
 
 def next_page(states: Collection[str], filters: Filters, skip: Collection[int] = ()) -> list[Face]:
@@ -146,7 +131,7 @@ def next_page(states: Collection[str], filters: Filters, skip: Collection[int] =
 
     def waiting(state: str, *order: Any, where: Any = True) -> list[int]:
         query = _in_state(state, filters).where(where, Face.id.not_in(listed(skip)), claims.free(Face.photo))
-        return _ids(query.order_by(*order), PAGE_SIZE) if state in states else []
+        return list(query.order_by(*order).limit(PAGE_SIZE).scalars()) if state in states else []
 
     # A doubtful box has no crop in the cache, so it cannot be seen while its photo is offline.
     online = fn.EXISTS(Photo.select(Photo.id).where(Photo.id == Face.photo, Photo.availability == "online"))
@@ -168,10 +153,10 @@ def decided_page(state: str, filters: Filters, after: Face | None = None) -> lis
         if after:
             scored = scored.where(place > (after.score, after.id) if lowest_first else place < (after.score, after.id))
         order = (Face.score, Face.id) if lowest_first else (Face.score.desc(), Face.id.desc())
-        found = _ids(scored.order_by(*order), PAGE_SIZE)
+        found += scored.order_by(*order).limit(PAGE_SIZE).scalars()
     start = after.id if after and after.score is None else 0
-    found += _ids(query.where(Face.score.is_null(), Face.id > start).order_by(Face.id), PAGE_SIZE - len(found))
-    return visible.faces_by_id(found)
+    unscored = query.where(Face.score.is_null(), Face.id > start).order_by(Face.id)
+    return visible.faces_by_id([*found, *unscored.limit(PAGE_SIZE - len(found)).scalars()])
 
 
 def judge(faces: Collection[int], not_faces: Collection[int], left_out: Collection[int] = ()) -> None:
@@ -185,7 +170,8 @@ def judge(faces: Collection[int], not_faces: Collection[int], left_out: Collecti
     with decision("") as made:
         faces, not_faces, left_out = map(visible.face_ids, (faces, not_faces, left_out))
         restored = Face.select().where(Face.id.in_(listed(faces)), Face.verdict == "rejected").count()
-        confirmed, rejected = confirm_within(made, faces), reject_within(made, not_faces)
+        confirmed = made.update(Face, Face.id.in_(listed(faces)), **CONFIRMING)
+        rejected = reject_within(made, not_faces)
         passed = made.update(Face, Face.id.in_(listed(left_out)) & (Face.live + 0 == 0), left_out=True, flagged=False)
         parts = [
             f"{'restored' if restored == confirmed else 'confirmed'} {counted(confirmed, 'face')}" if confirmed else "",
@@ -204,10 +190,6 @@ def reject(face_ids: Collection[int]) -> None:
     judge((), face_ids)
 
 
-def confirm_within(made: Changes, face_ids: Collection[int]) -> int:
-    return made.update(Face, Face.id.in_(listed(face_ids)), verdict="confirmed", flagged=False)
-
-
 @dataclass(frozen=True)
 class LookAlikes:
     same: list[Face]  # the same picture or pattern
@@ -216,9 +198,9 @@ class LookAlikes:
 
 def lookalikes(library: Library, rejected_ids: list[int]) -> LookAlikes:
     """Undecided boxes that show the same poster, statue or pattern: at most a page, the most alike first."""
-    rejected = [face for face in visible.faces_by_id(rejected_ids[:PAGE_SIZE]) if face.verdict == "rejected"]
+    rejected = visible.faces_by_id(rejected_ids[:PAGE_SIZE], Face.verdict == "rejected")
     resembling = _by_embedding(rejected)
-    candidates = visible.faces_by_id(list(dict.fromkeys(resembling + _near(rejected))))
+    candidates = visible.faces_by_id(resembling + _near(rejected))
     likeness = (_patterns(library, candidates) @ _patterns(library, rejected).T).max(axis=1, initial=0)
     same = [candidates[index] for index in np.argsort(-likeness) if likeness[index] >= SAME_PICTURE][:PAGE_SIZE]
     similar = [face for face in candidates[: len(resembling)] if face not in same]
@@ -238,9 +220,8 @@ def _by_embedding(rejected: list[Face]) -> list[int]:
         closeness = (known.embeddings @ known.embeddings[rows[rows >= 0]].T).max(axis=1, initial=-1)
         count = min(SHORTLIST, len(closeness))
         shortlist = known.face_ids[np.argpartition(closeness, -count)[-count:]]
-    undecided = Face.select(Face.id).where(Face.id.in_(listed(shortlist)), _undecided())
     # The index's space is fitted to the library, so the bar is set on the embeddings as they are stored.
-    ids, vectors = vectors_of([row[0] for row in db.execute(undecided)])
+    ids, vectors = vectors_of(visible.face_ids(shortlist.tolist(), _undecided()))
     cosines = (vectors @ wanted.T).max(axis=1) if ids else np.empty(0)
     return [ids[index] for index in np.argsort(-cosines)[:PAGE_SIZE] if cosines[index] >= SAME_SUBJECT]
 
@@ -250,13 +231,12 @@ def _near(rejected: list[Face]) -> list[int]:
 
     This finds what embeddings miss: doubtful boxes have none, and those of a mere pattern are erratic.
     """
-    photo_ids, found = sorted({face.photo_id for face in rejected}), []
+    photo_ids = sorted({face.photo_id for face in rejected})
+    found: list[int] = []
     for photo_id, live in product(photo_ids, (0, 1)):
         near = Face.photo.between(photo_id - NEAR_PHOTOS, photo_id + NEAR_PHOTOS)
-        query = (
-            Face.select(Face.id).where(near, Face.live == live, _undecided()).order_by(fn.ABS(Face.photo - photo_id))
-        )
-        found += [row[0] for row in db.execute(query.limit(max(1, NEIGHBOURS // len(photo_ids))))]
+        query = Face.select(Face.id).where(near, Face.live == live, _undecided())
+        found += query.order_by(fn.ABS(Face.photo - photo_id)).limit(max(1, NEIGHBOURS // len(photo_ids))).scalars()
     return found
 
 
@@ -271,9 +251,3 @@ def _patterns(library: Library, faces: list[Face]) -> Floats:
         patches[index] = np.asarray(crop.convert("L").resize((PATCH, PATCH), Image.Resampling.BILINEAR))
     histograms = patch_histograms(patches)[:-1]
     return unit(histograms - histograms.mean(axis=1, keepdims=True))
-
-
-def still_undecided(face_ids: list[int]) -> list[Face]:
-    """Those of an earlier offer that nobody has judged since."""
-    undecided = {face.id for face in Face.select(Face.id).where(Face.id.in_(listed(face_ids)), Face.verdict.is_null())}
-    return visible.faces_by_id([face_id for face_id in dict.fromkeys(face_ids) if face_id in undecided][:PAGE_SIZE])

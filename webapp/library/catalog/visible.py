@@ -52,6 +52,13 @@ def face_not_withheld() -> Any:
     )
 
 
+def face_on_show() -> Any:
+    """The condition that a face is in a shown photo, and is of nobody who is hidden or forgotten."""
+    who = Person.alias()
+    hidden = who.select(who.id).where(who.id == Face.group, who.hidden + 0 == 1)
+    return (Face.live + 0 == 1) & (Face.shown + 0 == 1) & (Face.forgotten + 0 == 0) & ~fn.EXISTS(hidden)
+
+
 def hidden_names() -> list[str]:
     """All that hidden people are called."""
     own = Person.select(fn.COALESCE(Person.name, Person.suggested_name)).where(Person.hidden == 1)
@@ -92,13 +99,16 @@ def face(face_id: int) -> Face:
     return one(faces(), face_id)
 
 
-def face_ids(ids: Iterable[int]) -> list[int]:
-    """Those of the ids that may be seen."""
-    return [row[0] for row in db.execute(faces().select(Face.id).where(Face.id.in_(listed(ids))))]
+def face_ids(ids: Iterable[int], where: Any = True) -> list[int]:
+    """Those of the ids that may be seen and meet the condition, in the order given."""
+    wanted = list(dict.fromkeys(ids))
+    found = {row[0] for row in db.execute(faces().select(Face.id).where(Face.id.in_(listed(wanted)), where))}
+    return [face_id for face_id in wanted if face_id in found]
 
 
-def faces_by_id(ids: Iterable[int]) -> list[Face]:
-    """Those that may be seen, in the order given, each with its photo loaded."""
-    wanted = list(ids)
-    found = {face.id: face for face in faces().select(Face, Photo).join(Photo).where(Face.id.in_(listed(wanted)))}
+def faces_by_id(ids: Iterable[int], where: Any = True) -> list[Face]:
+    """Likewise the faces, each with its photo loaded."""
+    wanted = list(dict.fromkeys(ids))
+    query = faces().select(Face, Photo).join(Photo).where(Face.id.in_(listed(wanted)), where)
+    found = {face.id: face for face in query}
     return [found[face_id] for face_id in wanted if face_id in found]

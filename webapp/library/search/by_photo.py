@@ -10,7 +10,6 @@ from facecore.grouping.faces import ALONE
 from facecore.grouping.prototypes import Prototypes
 from facecore.grouping.space import Photographed
 from facecore.grouping.summaries import Summaries
-from webapp.database import db, listed
 from webapp.errors import UserError
 from webapp.formats.stills.images import open_photo
 from webapp.library.catalog import people, rendering, visible
@@ -20,7 +19,7 @@ from webapp.library.engines import methods
 from webapp.library.engines.engine import Engine, load_detector, load_embedder
 from webapp.library.engines.registry import NO_DETECTOR
 from webapp.library.identities.index import vector_index
-from webapp.models import Face, Person
+from webapp.models import Person
 
 MOST_FACES = 100  # of one photo, to choose from
 NEAR_MISSES, WORTH_NAMING = 18, 0.1  # faces; a chance
@@ -87,14 +86,7 @@ def matches(example: Example) -> Matches:
     least = max([CLOSE, *(log_odds for key, log_odds in best.items() if key > 0)]) - CLOSE
     owners += [key for key, log_odds in best.items() if key not in named and log_odds > least]
     is_match, order = np.isin(np.where(groups == ALONE, -face_ids, groups), owners), np.argsort(-likeness)
-    found = _in_sight(face_ids[order[is_match[order]]].tolist())
-    others = _in_sight(face_ids[order[~is_match[order]][: 20 * NEAR_MISSES]].tolist())[:NEAR_MISSES]
-    return Matches([pair for pair in chances if pair[1] >= WORTH_NAMING and not pair[0].hidden], found, others)
-
-
-def _in_sight(face_ids: list[int]) -> list[int]:
-    hidden = people.hidden().select(Person.id).order_by()
-    shown = Face.select(Face.id).where(Face.id.in_(listed(face_ids)), Face.shown + 0 == 1, Face.live + 0 == 1)
-    shown = shown.where(Face.group.is_null() | (Face.group + 0).not_in(hidden), visible.face_not_withheld())
-    allowed = {row[0] for row in db.execute(shown.where(Face.forgotten + 0 == 0))}
-    return [face_id for face_id in dict.fromkeys(face_ids) if face_id in allowed]
+    found = visible.face_ids(face_ids[order[is_match[order]]].tolist(), visible.face_on_show())
+    others = visible.face_ids(face_ids[order[~is_match[order]][: 20 * NEAR_MISSES]].tolist(), visible.face_on_show())
+    likely = [(person, chance) for person, chance in chances if chance >= WORTH_NAMING and not person.hidden]
+    return Matches(likely, found, others[:NEAR_MISSES])

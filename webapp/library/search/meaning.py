@@ -10,8 +10,8 @@ from typing import Any
 
 from peewee import fn
 
-from webapp.database import db, listed
-from webapp.library.catalog import photos, tags
+from webapp.database import listed
+from webapp.library.catalog import photos, tags, visible
 from webapp.library.search import names
 from webapp.library.search.conditions import ABOUT_PEOPLE, CONDITIONS
 from webapp.library.search.grammar import LONGEST_QUERY, NAMES, Branch, Tree, parse
@@ -47,11 +47,8 @@ def condition(query: str) -> Any:
 
 def _remark(query: str, is_name: IsName) -> str:
     for term, following in pairwise(terms_of(query, is_name)):
-        if (
-            term.kind == "words"
-            and following.kind == "date"
-            and re.fullmatch(MONTH, month := term.text.split()[-1], re.I)
-        ):
+        is_name_then_date = (term.kind, following.kind) == ("words", "date")
+        if is_name_then_date and re.fullmatch(MONTH, month := term.text.split()[-1], re.I):
             return f"“{month}” is read as a name. For the month, write “in {month} {following.text}”."
     return ""
 
@@ -126,9 +123,7 @@ def _meaning(term: Term, beside: Search) -> Search:
         return _joined(operator.and_, [_showing(bearers) for bearers in names.people_in(term)])
     if term.kind in ABOUT_PEOPLE:
         return Search(ABOUT_PEOPLE[term.kind](term, beside.people, beside.where))
-    if term.kind in CONDITIONS:
-        return Search(CONDITIONS[term.kind](term))
-    raise term.error(f"“{term.kind}:” cannot be searched for.")
+    return Search(CONDITIONS[term.kind](term))
 
 
 def _showing(meant: names.Meant) -> Search:
@@ -143,11 +138,10 @@ def matching_files(where: Any, faces: list[int] | None = None) -> Iterator[File]
 
     With the ids of `faces`, only their photos are given, in that order.
     """
-    ids = [row[0] for row in db.execute(photos.timeline(where).select(Photo.id))]
+    ids = list(photos.timeline(where).select(Photo.id).scalars())
     if faces is not None:
-        photo_of = dict(db.execute(Face.select(Face.id, Face.photo).where(Face.id.in_(listed(faces)))))
-        matching = set(ids)
-        ids = list(dict.fromkeys(photo_of[face] for face in faces if photo_of.get(face) in matching))
+        matching, theirs = set(ids), dict.fromkeys(face.photo_id for face in visible.faces_by_id(faces))
+        ids = [photo_id for photo_id in theirs if photo_id in matching]
     for start in range(0, len(ids), PHOTOS_AT_A_TIME):
         some = ids[start : start + PHOTOS_AT_A_TIME]
         files = photos.best_files(some)

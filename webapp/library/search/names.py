@@ -94,7 +94,8 @@ def people_in(term: Term) -> list[Meant]:
     for count in range(min(len(words) - 1, WORDS_IN_A_NAME), 0, -1) if term.kind == "words" else ():
         rest = term.text.split(maxsplit=count)[-1]
         # "Ann Lea" is more likely a slip for Ann Lee than Ann and somebody unknown.
-        if (bearers := known_as(" ".join(words[:count]), in_part=True)) and (not close or _begins_name(rest)):
+        bearers = known_as(" ".join(words[:count]), in_part=True)
+        if bearers and (not close or known_as(words[count], in_part=True)):
             return [bearers, *people_in(replace(term, text=rest, start=term.end - len(rest)))]
     raise term.error(f"Nobody is called “{term.text}”." + (f" Did you mean {names[close[0]]}?" if close else ""))
 
@@ -112,10 +113,6 @@ def _without_punctuation(text: str, names: dict[str, str]) -> Meant:
 
 def _bare(key: str) -> str:
     return key.replace("'", "").replace("’", "").replace(".", "").replace("-", " ")
-
-
-def _begins_name(text: str) -> bool:
-    return bool(known_as(text.split()[0], in_part=True))
 
 
 def _by_id(term: Term) -> int:

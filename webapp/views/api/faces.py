@@ -54,9 +54,7 @@ def add_face(
     """
     one_of(BOX_OR_POINTS, box, points)
     photo = visible.photo(photo_id)
-    face_id = (
-        marking.add_by_points(photo, points, moment) if points else marking.add_by_box(photo, as_box(box or ()), moment)
-    )
+    face_id = marking.add(photo, box, points, moment)
     return {"face": describing.face(face_id)}
 
 
