@@ -21,7 +21,6 @@ from tests.support import DATA, needs_photos
 from webapp.errors import ConflictError, UserError
 from webapp.library.annotating import marking, redetection, review
 from webapp.library.catalog import rows
-from webapp.library.catalog.photos import OfflineError
 from webapp.library.core import history
 from webapp.library.engines import methods
 from webapp.library.engines.engine import load_detector
@@ -212,5 +211,5 @@ def test_looking_again_says_nothing_new_and_refuses_what_it_cannot_do(library, p
         with pytest.raises(UserError):
             redetection.redetect(library, photo, detector)
     (tmp_path / "a.jpg").unlink()
-    with pytest.raises(OfflineError):
+    with pytest.raises(UserError, match="offline photos cannot be turned"):
         redetection.turn(library, [photo], 1)
