@@ -11,6 +11,8 @@ export function raiseMessages() {
 }
 document.addEventListener("close", raiseMessages, { capture: true });
 document.addEventListener("album:refreshed", raiseMessages);
+// A complaint about what was typed in a dialog ends with that dialog.
+document.addEventListener("cancel", () => element.matches(".error") && hideToast(), { capture: true });
 
 export function toast(text, { error = false, action = null } = {}) {
   element.classList.toggle("error", error);

@@ -100,7 +100,8 @@ def test_saving_is_one_decision_and_the_key_reads_back(photo):
     text = "Back row, left to right: Al, May?, unknown, unknown\nFront row, left to right: Ed, unknown, unknown"
     assert key.of(photo).text == text
     assert "May" not in key.of(photo, confirmed=True).text
-    assert captioning.preview(photo, text, Corrections()).rows[1].places[0].outcome == "same"
+    back, front = captioning.preview(photo, text, Corrections()).rows
+    assert (back.places[1].outcome, front.places[0].outcome) == ("noted", "same")  # nothing is left to save
     history.undo()
     history.undo()
     assert snapshot() == before and not suggestions.of_faces([2])

@@ -41,7 +41,7 @@ class Place:
     mention: Mention | None = None
     key: str = ""
     is_open: bool = False  # the counts differ here, so the name may be a neighbour's
-    outcome: str = ""  # saved: new, known, doubtful or shared; not saved: same or clash
+    outcome: str = ""  # saved: new, known, doubtful or shared; not saved: same, noted or clash
     person: Person | None = None
 
 
@@ -201,6 +201,7 @@ def _in_order(faces: list[Face], named: list[Place]) -> list[Place]:
 def _judge(places: list[Place], bearers: dict[str, list[Person]], anchors: dict[int, str]) -> None:
     """Say what saving would do with each name. A name that is confirmed already is never replaced."""
     confirmed = {place.face.person_id for place in places if place.face}
+    suggested = suggestions.of_faces(place.face.id for place in places if place.face)
     uses = Counter(name_key(place.mention.name) for place in places if place.mention)
     for place in places:
         if not (face := place.face) or not (mention := place.mention) or not mention.name or place.is_open:
@@ -216,6 +217,9 @@ def _judge(places: list[Place], bearers: dict[str, list[Person]], anchors: dict[
             place.outcome = "shared"
         else:
             place.outcome = "known" if meant else "new"
+        is_suggested = any(one.name_key == name_key(mention.name) for one in suggested.get(face.id, ()))
+        if is_suggested and place.outcome in ("doubtful", "shared"):
+            place.outcome = "noted"
 
 
 def save(photo: Photo, sure: dict[int, naming.Who], doubtful: dict[int, naming.Who], count: int | None) -> None:
