@@ -19,6 +19,7 @@ from tests.formats.samples import mwg, packet
 from tests.library.test_archive import ANN, BOB, copy_of, folder, found, takeout  # noqa: F401
 from tests.support import DATA, needs_photos
 from webapp.formats.labels import FaceLabel
+from webapp.library import search
 from webapp.library.annotating import redetection, typed_dates
 from webapp.library.catalog import matching, photos, renditions, tags, work
 from webapp.library.core import history
@@ -255,6 +256,7 @@ def test_each_page_of_a_tiff_is_a_photo(library, folder):
     scan(library, folder)
     naming.name_faces([Face.get(Face.photo == Photo.get(Photo.page == 2)).id], naming.Who(name="Cy"))
     assert (Photo.select().count(), exported(library, "originals")[0]) == (3, ["album.tif"])
+    assert [file.name for file in search.matching_files(True)] == ["album.tif"]
     (folder / "album.tif").unlink()
     pages[2].save(folder / "album.tif", save_all=True, append_images=pages[:1])
     scan(library)

@@ -106,7 +106,7 @@ def test_what_is_hidden_or_forgotten_later_leaves_the_link(link, guest, withdraw
     assert "1 of 1" in page and f"{link}/2.jpg" in page
 
 
-@pytest.mark.parametrize("withdraw", [lambda: naming.set_hidden([2], True), lambda: forgetting.forget(2)])
+@pytest.mark.parametrize("withdraw", [lambda: details.set_hidden([2], True), lambda: forgetting.forget(2)])
 def test_the_maker_hears_of_hidden_people_in_the_photos_and_can_leave_those_out(owner, withdraw):
     assert "with-hidden" not in owner.get("/ask?face=1,4").text
     withdraw()

@@ -112,6 +112,12 @@ def test_no_route_gives_a_viewer_what_is_hidden(app, client_of, row_id):
                 break
 
 
+def test_a_viewers_key_has_everyones_numbers_but_their_page_counts_no_hidden_face(client_of):
+    viewer = client_of("viewer")
+    assert "From left to right: unknown, Ann" in viewer.get("/key?photo=2").text
+    assert ">1 face</h2>" in viewer.get("/photos/2").text
+
+
 def test_a_viewer_still_sees_the_rest_and_an_annotator_everything(client_of):
     viewer, annotator = client_of("viewer"), client_of("annotator")
     assert [face["person"]["name"] for face in viewer.get("/api/v1/photos/2").json["faces"]] == ["Ann"]

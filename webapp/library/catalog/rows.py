@@ -17,15 +17,16 @@ FEWEST_IN_ROWS = 5  # fewer faces are simply told from left to right
 Rows = list[list[Face]]
 
 
-def faces_in(photo: Photo, also: int | None = None, *, marking: bool = False) -> list[Face]:
+def faces_in(photo: Photo, also: int | None = None, *, marking: bool = False, withheld: bool = False) -> list[Face]:
     """The photo's live faces from left to right, each with its person or group as `who`, and `also` one that is not.
 
     For `marking`, the doubtful boxes follow them, since completing the photo judges those too.
+    With `withheld`, a viewer gets the faces of hidden people too.
     """
     theirs = Person.id == fn.COALESCE(Face.person, Face.group)
     query = Face.select(Face, Person).join(Person, JOIN.LEFT_OUTER, on=theirs, attr="who")
     statuses = ["proposed", "confirmed", "doubtful"] if marking else ["proposed", "confirmed"]
-    faces = query.where(Face.photo == photo, visible.face_not_withheld()).order_by(Face.live.desc(), Face.x)
+    faces = query.where(Face.photo == photo, withheld or visible.face_not_withheld()).order_by(Face.live.desc(), Face.x)
     return [face for face in faces if face.status in statuses or face.id == also]
 
 

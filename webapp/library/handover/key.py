@@ -60,7 +60,8 @@ class Key:
 
 def of(photo: Photo, found: rows.Rows | None = None, *, confirmed: bool = False) -> Key:
     """Guessed and suggested names are doubtful, or with `confirmed` left out. A hidden person has a blank line."""
-    found = rows.in_rows(rows.faces_in(photo)) if found is None else found
+    # The numbers on the paper must mean the same faces to whoever types its names in.
+    found = rows.in_rows(rows.faces_in(photo, withheld=True)) if found is None else found
     faces, side = [face for row in found for face in row], max(photo.width, photo.height)
     size = float(np.clip(OF_FACE * np.median([face.height for face in faces] or [0]), LEAST * side, MOST * side))
     suggested = suggestions.of_faces(face.id for face in faces)

@@ -134,15 +134,18 @@ def _showing(meant: names.Meant) -> Search:
 
 
 def matching_files(where: Any, faces: list[int] | None = None) -> Iterator[File]:
-    """One file for each matching photo, newest first. No cursor stays open, so a caller may take its time.
+    """One file for each matching photo, newest first, and a TIFF once for all its pages. No cursor stays open.
 
     With the ids of `faces`, only their photos are given, in that order.
     """
     ids = list(photos.timeline(where).select(Photo.id).scalars())
     if faces is not None:
-        matching, theirs = set(ids), dict.fromkeys(face.photo_id for face in visible.faces_by_id(faces))
-        ids = [photo_id for photo_id in theirs if photo_id in matching]
+        matching = set(ids)
+        ids = [face.photo_id for face in visible.faces_by_id(faces) if face.photo_id in matching]
+    given = set()
     for start in range(0, len(ids), PHOTOS_AT_A_TIME):
-        some = ids[start : start + PHOTOS_AT_A_TIME]
-        files = photos.best_files(some)
-        yield from (files[photo_id] for photo_id in some if photo_id in files)
+        files = photos.best_files(some := ids[start : start + PHOTOS_AT_A_TIME])
+        for file in filter(None, map(files.get, some)):
+            if file.path not in given:
+                given.add(file.path)
+                yield file
