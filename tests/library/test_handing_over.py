@@ -71,7 +71,9 @@ def test_a_search_that_finds_nothing_makes_no_gallery(library, album, tmp_path):
 def test_a_gallery_holds_a_whole_video_and_is_not_scanned_when_it_lies_among_the_photos(library, tmp_path):
     write_clip(tmp_path / "photos/clip.mp4", [scene()] * 15, sound=True, tags={"location": "+59.9+010.7/"})
     scan(library, tmp_path / "photos", detector="none")
+    make_face(1, (10, 10, 40, 40), moment=0.5, person=make_person("Ann"))
     run(library, "export", "gallery", out := tmp_path / "photos/party")
+    assert Image.open(out / "people/1.jpg").size == (54, 54)
     with av.open(out / "videos/0001.mp4") as video:
         assert video.duration / av.time_base == pytest.approx(1.5, abs=0.1) and "location" not in video.metadata
     scan(library)

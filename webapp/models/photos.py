@@ -29,6 +29,10 @@ class Directory(Table):
     unsupported = IntegerField()  # files that look like pictures, but are not read
     placeholders = IntegerField()  # photos and videos that are only in the cloud
 
+    @property
+    def place(self) -> Path:
+        return Path(self.folder.path, self.path)
+
 
 class Photo(Table):
     """A picture, which owns all work. Up to `fingerprint`, the columns are those of its main rendition."""
@@ -148,7 +152,7 @@ class File(Table):
 
     @property
     def path(self) -> Path:
-        return Path(self.directory.folder.path, self.relative_path)
+        return self.directory.place / self.name
 
 
 class Tag(Table):

@@ -24,7 +24,7 @@ ROWS_PER_PAGE = 200
 @blueprint.app_template_global()
 def photos_url(directory: Directory) -> str:
     """The list of the photos in a folder and beneath it."""
-    return url_for("search.results", q=search.term_for_folder(subtrees.place_of(directory)))
+    return url_for("search.results", q=search.term_for_folder(directory.place))
 
 
 @blueprint.app_template_filter()

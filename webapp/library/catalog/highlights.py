@@ -20,7 +20,6 @@ CANDIDATES_A_YEAR = 40  # the largest faces; judging every face of a large perso
 PORTRAIT_CANDIDATES = (30, 2000)
 NEARLY_BLACK = 35  # a mean grey level
 UNKNOWN_QUALITY = 0.5  # of a face that has no embedding yet
-_MID_GREY = bytes([128]) * SIDE**2
 
 
 def best_photos(person_ids: Sequence[int], where: Any = True) -> list[int]:
@@ -57,7 +56,7 @@ class _Judged:
         rows = db.execute(query.join(Photo).where(Face.id.in_(face_ids)).order_by(Face.id)).fetchall()
         self.face_ids: list[int] = [row[0] for row in rows]
         self.photo_ids: list[int] = [row[1] for row in rows]
-        pixels = b"".join(row[2] or _MID_GREY for row in rows)
+        pixels = b"".join(row[2] for row in rows)
         self.thumbnails: Floats = np.frombuffer(pixels, np.uint8).reshape(-1, SIDE, SIDE).astype(np.float32)
         numbers = np.array([row[4:] for row in rows], float).reshape(-1, 8)
         self.days: Floats = numbers[:, 7]

@@ -157,11 +157,12 @@ def _detect_again(faces: Any) -> None:
 def _drop_doubles(entry: Entry, restored: list[int]) -> None:
     """A scan may have found these faces again meanwhile. Its boxes give way, unless someone has used them."""
     is_back, is_newer = Face.id.in_(listed(restored)), Face.id + 0 > max([entry.last_face, *restored])
-    newer = Face.select().where(is_newer, Face.photo.in_(Face.select(Face.photo).where(is_back)), Face.moment.is_null())
+    newer = Face.select().where(is_newer, Face.photo.in_(Face.select(Face.photo).where(is_back)))
     back = defaultdict(list)
     for face in Face.select().where(is_back, Face.photo.in_(newer.select(Face.photo))):
-        back[face.photo_id].append(face.box)
-    doubles = [face.id for face in newer if same_face(np.array([face.box]), np.array(back[face.photo_id])).any()]
+        back[face.photo_id, face.moment].append(face.box)
+    beside = ((face, np.reshape(back[face.photo_id, face.moment], (-1, 4))) for face in newer)
+    doubles = [face.id for face, boxes in beside if same_face(np.array([face.box]), boxes).any()]
     used = Entry.select().where(Entry.id.in_(touches.entries_about(Face, doubles)), Entry.state.in_(touches.IN_FORCE))
     if used.exists() or Face.select().where(Face.id.in_(listed(doubles)), Face.has_decisions()).exists():
         raise ConflictError

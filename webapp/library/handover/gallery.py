@@ -6,21 +6,20 @@ Its pictures and videos are made afresh and numbered, so no location, camera dat
 from __future__ import annotations
 
 import os
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
 from math import ceil
 from pathlib import Path
 from typing import Any
-
-from peewee import ModelSelect
 
 from webapp.assets import ASSETS, template
 from webapp.database import db, listed
 from webapp.errors import UserError
 from webapp.formats.filenames import GALLERY_SCRIPT
 from webapp.library.catalog import captions, highlights, people, photos, previews, rendering, visible
+from webapp.library.core.store import active_library
 from webapp.library.exchange.selection import Export, Files
 from webapp.library.handover import originals
 from webapp.models import Face, Person, Photo
@@ -29,44 +28,43 @@ from webapp.words import when
 THUMBNAIL_HEIGHT, WIDEST_THUMBNAIL = 440, 1320  # twice the height of a row, for dense screens
 LONGEST_VIDEO = 300  # seconds; each is converted while the export waits
 PEOPLE_IN_TITLE = 3
+PICTURE, THUMBNAIL, VIDEO = "photos/{:04}.jpg", "thumbnails/{:04}.jpg", "videos/{:04}.mp4"
 WORKERS = min(os.cpu_count() or 1, 4)
 
-
-@dataclass(frozen=True)
-class _Drawn:
-    picture: bytes
-    thumbnail: bytes
-    portraits: dict[int, bytes]  # by person
-    video: bytes | None
+_Drawn = dict[str, bytes]  # a photo's files, by the pattern of their names
 
 
 def files(export: Export) -> Files:
     """The export called "gallery", oldest first."""
     present = _people_by_photo(export)
     kept: list[Photo] = []
-    portraits: dict[int, str] = {}
-    for photo, drawn in _drawn_in_order(export, _portrait_faces(export, present)):
+    photos_of: dict[int, list[int]] = defaultdict(list)
+    for photo, drawn in _drawn_in_order(export):
         kept.append(photo)
         export.photos += 1
         export.videos_written += photo.duration is not None
         export.faces += len(present[photo.id])
-        yield f"photos/{len(kept):04}.jpg", drawn.picture
-        yield f"thumbnails/{len(kept):04}.jpg", drawn.thumbnail
-        if drawn.video:
-            yield f"videos/{len(kept):04}.mp4", drawn.video
-        for person_id, portrait in drawn.portraits.items():
-            portraits[person_id] = f"people/{len(portraits) + 1}.jpg"
-            yield portraits[person_id], portrait
-    counts = Counter(person_id for photo in kept for person_id in present[photo.id])
-    names = {person.id: person.name or "" for person in people.by_id(counts).values()}
-    places = {person_id: place for place, (person_id, _) in enumerate(counts.most_common(), 1)}
+        yield from ((name.format(len(kept)), content) for name, content in drawn.items())
+        for person_id in present[photo.id]:
+            photos_of[person_id].append(photo.id)
+    names = {person.id: person.name or "" for person in people.by_id(photos_of).values()}
+    places = {one: place for place, one in enumerate(sorted(photos_of, key=lambda one: -len(photos_of[one])), 1)}
+    everyone = []
+    for person_id, place in places.items():
+        path, portrait = f"people/{place}.jpg", _portrait(person_id, photos_of[person_id])
+        if portrait:
+            yield path, portrait
+        everyone.append({"name": names[person_id], "count": len(photos_of[person_id]), "portrait": portrait and path})
     redaction = captions.redaction_of(visible.hidden_names())
     items = [
         _item(number, photo, {places[one]: names[one] for one in present[photo.id]}, redaction.text(photo.caption))
         for number, photo in enumerate(kept, 1)
     ]
-    everyone = [{"name": names[one], "count": counts[one], "portrait": portraits.get(one)} for one in places]
-    yield from _page(export.options.title or usual_title(export.search.people), items, everyone)
+    title = export.options.title or usual_title(export.search.people)
+    page = template("gallery/index.html").render(title=title, items=items, people=everyone, script=GALLERY_SCRIPT)
+    yield "index.html", page.encode(errors="replace")
+    yield "gallery.css", (ASSETS / "static/gallery/gallery.css").read_bytes()
+    yield GALLERY_SCRIPT, (ASSETS / "static/gallery/gallery.js").read_bytes()
 
 
 def usual_title(person_ids: list[int]) -> str:
@@ -78,20 +76,13 @@ def usual_title(person_ids: list[int]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
-def _page(title: str, items: list[dict[str, Any]], people: list[dict[str, Any]]) -> Files:
-    yield "gallery.css", (ASSETS / "static/gallery/gallery.css").read_bytes()
-    yield GALLERY_SCRIPT, (ASSETS / "static/gallery/gallery.js").read_bytes()
-    page = template("gallery/index.html").render(title=title, items=items, people=people, script=GALLERY_SCRIPT)
-    yield "index.html", page.encode(errors="replace")
-
-
 def _item(number: int, photo: Photo, names: dict[int, str], caption: str) -> dict[str, Any]:
     """`names` are by each person's place in the list of people, from 1."""
     date, is_video = when(photo) if photo.taken_at else "", photo.duration is not None
     return {
-        "picture": f"photos/{number:04}.jpg",
-        "thumbnail": f"thumbnails/{number:04}.jpg",
-        "video": f"videos/{number:04}.mp4" if is_video else None,
+        "picture": PICTURE.format(number),
+        "thumbnail": THUMBNAIL.format(number),
+        "video": VIDEO.format(number) if is_video else None,
         "ratio": round(min(max(photo.width / photo.height, 0.5), WIDEST_THUMBNAIL / THUMBNAIL_HEIGHT), 3),
         "date": date,
         "year": photo.year,
@@ -101,36 +92,28 @@ def _item(number: int, photo: Photo, names: dict[int, str], caption: str) -> dic
     }
 
 
-def _named_faces(export: Export) -> ModelSelect[Face]:
-    chosen = photos.timeline(export.where).select(Photo.id).order_by()
-    faces = Face.select().join(Person, on=Face.group).where(Person.name.is_null(False), Person.hidden == 0)
-    return faces.where(Face.photo.in_(chosen), not export.options.confirmed or Face.person.is_null(False))
-
-
 def _people_by_photo(export: Export) -> dict[int, list[int]]:
     """From left to right."""
+    chosen = photos.timeline(export.where).select(Photo.id).order_by()
+    faces = Face.select(Face.photo, Face.group).join(Person, on=Face.group).where(Face.photo.in_(chosen))
+    faces = faces.where(Person.name.is_null(False), Person.hidden == 0)
+    faces = faces.where(not export.options.confirmed or Face.person.is_null(False))
     present: dict[int, list[int]] = defaultdict(list)
-    for photo_id, person_id in db.execute(_named_faces(export).select(Face.photo, Face.group).order_by(Face.x)):
+    for photo_id, person_id in db.execute(faces.order_by(Face.x)):
         if person_id not in present[photo_id]:
             present[photo_id].append(person_id)
     return present
 
 
-def _portrait_faces(export: Export, present: dict[int, list[int]]) -> dict[int, list[Face]]:
-    """By photo. A person's portrait is cut from one of the gallery's own photos."""
-    photos_of, chosen = defaultdict(list), defaultdict(list)
-    for photo_id, person_ids in present.items():
-        for person_id in person_ids:
-            photos_of[person_id].append(photo_id)
-    for person_id, photo_ids in photos_of.items():
-        theirs = Face.select().join(Photo).where(Face.group == person_id, Face.photo.in_(listed(photo_ids)))
-        if face_id := highlights.best_portrait(theirs.where(Photo.availability == "online", Photo.duration.is_null())):
-            face = Face.get_by_id(face_id)
-            chosen[face.photo_id].append(face)
-    return chosen
+def _portrait(person_id: int, photo_ids: list[int]) -> bytes | None:
+    """It is cut from one of the gallery's own photos."""
+    face_id = highlights.best_portrait(Face.select().where(Face.group == person_id, Face.photo.in_(listed(photo_ids))))
+    with suppress(UserError):
+        return previews.crop(active_library.get(), Face.get_by_id(face_id)) if face_id else None
+    return None
 
 
-def _drawn_in_order(export: Export, portrait_faces: dict[int, list[Face]]) -> Iterator[tuple[Photo, _Drawn]]:
+def _drawn_in_order(export: Export) -> Iterator[tuple[Photo, _Drawn]]:
     """Pillow decodes and encodes outside Python's lock, so a few threads work ahead. They use no database."""
     waiting: deque[tuple[Photo, str, Future[_Drawn]]] = deque()
 
@@ -145,8 +128,7 @@ def _drawn_in_order(export: Export, portrait_faces: dict[int, list[Face]]) -> It
     with ThreadPoolExecutor(WORKERS) as pool:
         for photo_id, known in originals.files_by_photo(export.where, oldest_first=True):
             if photo := Photo.get_or_none(Photo.id == photo_id):
-                drawn = pool.submit(_draw, photo, known, portrait_faces.get(photo_id, []))
-                waiting.append((photo, originals.name_of(photo_id, known), drawn))
+                waiting.append((photo, originals.name_of(photo_id, known), pool.submit(_draw, photo, known)))
             yield from finished(leaving=WORKERS)
         yield from finished(leaving=0)
 
@@ -160,12 +142,10 @@ def _as_mp4(video: Photo, duration: float, path: Path) -> bytes:
     return video_segments.joined(segments, previews.SEGMENT_SECONDS, duration)
 
 
-def _draw(photo: Photo, known: list[originals.Original], faces: list[Face]) -> _Drawn:
+def _draw(photo: Photo, known: list[originals.Original]) -> _Drawn:
     path = originals.main_path(known)
-    video = _as_mp4(photo, photo.duration, path) if photo.duration else None
-    picture = previews.picture_of(photo, path=path)
-    large = rendering.shrunk(picture, previews.SCREEN_SIDE)
-    small = large.copy()
-    small.thumbnail((WIDEST_THUMBNAIL, THUMBNAIL_HEIGHT))
-    portraits = {face.group_id or 0: rendering.face_crop(picture, face.box) for face in faces}
-    return _Drawn(rendering.as_jpeg(large, quality=86), rendering.as_jpeg(small, quality=78), portraits, video)
+    drawn = {VIDEO: _as_mp4(photo, photo.duration, path)} if photo.duration else {}
+    image = rendering.shrunk(previews.picture_of(photo, path=path), previews.SCREEN_SIDE).copy()
+    drawn[PICTURE] = rendering.as_jpeg(image, quality=86)
+    image.thumbnail((WIDEST_THUMBNAIL, THUMBNAIL_HEIGHT))
+    return drawn | {THUMBNAIL: rendering.as_jpeg(image, quality=78)}

@@ -34,10 +34,6 @@ def has_file_in(directory: Directory) -> Any:
     return Photo.id.in_(File.select(File.photo).where(holds(directory), File.photo.is_null(False)))
 
 
-def place_of(directory: Directory) -> Path:
-    return Path(directory.folder.path, directory.path)
-
-
 def move(top: Directory, parent: Directory, name: str) -> None:
     for directory in list(Directory.select().where(subtree(top))):
         path = f"{parent.path}{name}/{directory.path.removeprefix(top.path)}"
@@ -49,7 +45,7 @@ def move(top: Directory, parent: Directory, name: str) -> None:
 def find_again(top: Directory) -> None:
     """Note where these directories really are now, and have the next scan list them."""
     for directory in list(Directory.select(Directory, Folder).join(Folder).where(subtree(top))):
-        real_path = os.path.realpath(place_of(directory))
+        real_path = os.path.realpath(directory.place)
         is_free = real_path == directory.real_path or claim_real_path(real_path)
         columns = {"real_path": real_path if is_free else f"gone:{directory.id}", "due": True}
         Directory.update(**columns).where(Directory.id == directory.id).execute()
@@ -59,7 +55,7 @@ def directory_at(folder: Folder, path: Path) -> Directory:
     """The directory for a path inside a folder. It is made if no scan has come that far."""
     directory = top_of(folder)
     for name in path.relative_to(folder.path).parts:
-        new = {"parent": directory, "excluded": directory.excluded, "real_path": str(place_of(directory) / name)}
+        new = {"parent": directory, "excluded": directory.excluded, "real_path": str(directory.place / name)}
         below = f"{directory.path}{name}/"
         known = Directory.get_or_none(Directory.folder == folder, Directory.path == below)
         directory = known or Directory.create(folder=folder, path=below, **new)
@@ -96,7 +92,7 @@ def _take_over(old: Directory, new: Directory) -> None:
 
 
 def _is_gone(directory: Directory) -> bool:
-    return top_of(directory.folder).problem != NO_ANSWER and not os.path.lexists(place_of(directory))
+    return top_of(directory.folder).problem != NO_ANSWER and not os.path.lexists(directory.place)
 
 
 def _is_new(directory: Directory) -> bool:

@@ -214,7 +214,7 @@ def _store(directory: Directory, listing: Listing) -> None:
 def claim_real_path(real_path: str) -> bool:
     """Whether no other directory stands for this place. One that no longer leads there gives it up."""
     holder = Directory.get_or_none(Directory.real_path == real_path)
-    if holder and os.path.realpath(Path(holder.folder.path, holder.path)) == real_path:
+    if holder and os.path.realpath(holder.place) == real_path:
         return False
     if holder:
         Directory.update(real_path=f"gone:{holder.id}").where(Directory.id == holder.id).execute()
@@ -281,5 +281,5 @@ def drop_stale_paths() -> None:
         settings.put(WALKED, None)
         lost = (Directory.problem != NO_ANSWER) & Directory.parent.is_null(False) & (Directory.excluded == 0)
         for directory in list(Directory.select().where(lost, bare)):
-            if not os.path.lexists(Path(directory.folder.path, directory.path)):
+            if not os.path.lexists(directory.place):
                 directory.delete_instance()
