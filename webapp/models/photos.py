@@ -152,7 +152,7 @@ class File(Table):
 
     @property
     def path(self) -> Path:
-        return self.directory.place / self.name
+        return Path(self.directory.place, self.name)
 
 
 class Tag(Table):
