@@ -6,13 +6,14 @@ from contextlib import suppress
 from hypothesis import strategies as st
 from hypothesis.stateful import rule
 
-from tests.builders import run
+from tests.builders import portrait, run, scan
 from tests.library import test_data_rules
 from tests.library.test_data_rules import PICK, Album, pick
 from webapp.database import db
 from webapp.errors import UserError
 from webapp.library.annotating import marking
 from webapp.library.catalog import faces, visible
+from webapp.library.core import history
 from webapp.library.core.changes import Changes
 from webapp.library.core.store import open_library
 from webapp.library.datasets import attributes, proposals
@@ -84,6 +85,20 @@ class ExportedAlbum(Album):
         assert {key: after[key] for key in before} == before
         assert not visible.photos().exists() or "Nothing changed" in run(other, "import", path).stdout
         other.close()
+
+
+def test_a_sets_box_comes_back_where_the_other_librarys_detector_found_the_face_too(library, tmp_path):
+    scan(library, portrait(tmp_path / "photos/1.jpg").parent)
+    found = Face.get(Face.live == 1)
+    (tmp_path / "mine.csv").write_text("file,x,y,width,height,score\n1.jpg,{},{},90,110,0.8".format(*found.box))
+    run(library, "import", tmp_path / "mine.csv")
+    run(library, "export", "coco", tmp_path / "all.json", "--everything")
+    history.undo()
+    run(library, "import", tmp_path / "all.json")
+    face = Face.get(Face.live == 1)
+    assert (face.source, face.score, face.width) == ("mine", 0.8, 90)
+    run(library, "set", "remove", "mine")
+    assert Face.get(Face.live == 1).box == found.box
 
 
 def test_everything_comes_back(library, monkeypatch):

@@ -96,7 +96,7 @@ def add(
     made.insert_many(CoveredPhoto, ({**own, "photo": photo_id} for photo_id in labels if photo_id not in covered))
     _guess_landmarks(made, by_face)
     if not faces_are_given:
-        _settle(made, old_faces)
+        settle(made, old_faces)
     return list(by_face)
 
 
@@ -148,7 +148,7 @@ def detection(source: str, score: float | None, doubtful: bool, box: Iterable[fl
     return {"source": source, "score": score, "doubtful": doubtful, "box": list(box)}
 
 
-def _settle(made: Changes, face_ids: Iterable[int]) -> None:
+def settle(made: Changes, face_ids: Iterable[int]) -> None:
     """Let each face that nobody has judged show its best proposal, and drop a set's faces that have none left.
 
     A detector's face gives way to a proposal, unless that would take it out of the album. It comes back when the
@@ -191,7 +191,7 @@ def set_threshold(
     proposal_set.threshold, reaches = threshold, Proposal.score >= threshold
     outdated = (reaches != (Proposal.score >= old)) | (reaches == Face.doubtful)
     face_ids = _faces(proposal_set).join(Face).where(Face.verdict.is_null(), outdated).order_by(Face.id)
-    return in_batches(label, list(face_ids.scalars()), _settle, made.entry.id if made.entry else continues)
+    return in_batches(label, list(face_ids.scalars()), settle, made.entry.id if made.entry else continues)
 
 
 def _checked(threshold: float) -> float:
@@ -205,7 +205,7 @@ def remove(proposal_set: ProposalSet) -> None:
 
     def remove_boxes(made: Changes, face_ids: list[int]) -> None:
         made.delete(Proposal, (Proposal.proposal_set + 0 == proposal_set.id) & Proposal.face.in_(listed(face_ids)))
-        _settle(made, face_ids)
+        settle(made, face_ids)
 
     def uncover(made: Changes, photo_ids: list[int]) -> None:
         own = CoveredPhoto.proposal_set == proposal_set

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
@@ -223,7 +223,7 @@ def moved(labels: PhotoLabels, matrix: Floats, size: Size) -> PhotoLabels:
     return replace(labels if _stays(matrix) else with_each(labels, face), size=size, frame=Frame.PIXELS)
 
 
-def with_each(labels: PhotoLabels, change: Callable[[FaceLabel], FaceLabel | None]) -> PhotoLabels:
+def with_each(labels: PhotoLabels, change: Callable[[FaceLabel], FaceLabel | None], **fields: Any) -> PhotoLabels:
     """The labels with every box changed, those of proposal sets too. None drops a box."""
     sets = {name: list(filter(None, map(change, boxes))) for name, boxes in labels.proposal_sets.items()}
-    return replace(labels, faces=list(filter(None, map(change, labels.faces))), proposal_sets=sets)
+    return replace(labels, faces=list(filter(None, map(change, labels.faces))), proposal_sets=sets, **fields)

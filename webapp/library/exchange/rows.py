@@ -59,8 +59,11 @@ def partners(labels: Sequence[FaceLabel], faces: Sequence[FaceRow | FaceLabel]) 
         taken = set(found.values())
         left = [index for index, label in enumerate(labels) if label.live == live_label and index not in found]
         free = [index for index, face in enumerate(faces) if face.live == live_face and index not in taken]
-        if left and free:
-            pairs = pair_faces(boxes_of(labels[index] for index in left), boxes_of(faces[index] for index in free))
+        first, second = [labels[index].box for index in left], [faces[index].box for index in free]
+        if first == second:  # as when an export comes back
+            found |= zip(left, free, strict=True)
+        elif first and second:
+            pairs = pair_faces(np.array(first, float), np.array(second, float))
             found |= {left[one]: free[other] for one, other in pairs}
     return found
 

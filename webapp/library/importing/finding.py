@@ -26,22 +26,27 @@ class Finder:
 
     def __init__(self, places: list[Place], entries: list[PhotoLabels], beside: Path | None) -> None:
         self._beside = beside.resolve().as_posix().rstrip("/") + "/" if beside else ""
-        self._places = places
+        self._places, self._entries = places, entries
         self._exported = {name: place for place, name in files.export_names(places).items()}
         stems = Counter(map(stem_of, self._exported))
         self._stems = {stem: place for name, place in self._exported.items() if stems[stem := stem_of(name)] == 1}
         self._by_path: dict[str, list[Place]] = defaultdict(list)
         self._by_relative: dict[str, list[Place]] = defaultdict(list)
-        self._by_ending: dict[str, list[Place]] = defaultdict(list)
-        wanted = {_key(name) for entry in entries for name in (_own_name(entry), *_paths(entry, ""))}
-        last_parts = set(map(_last_part, wanted))
+        last_parts = {_last_part(entry.file_name) for entry in entries}
         for place in places:
             if not last_parts.isdisjoint(_spellings(_last_part(place.relative))):
                 for path, relative in zip(_spellings(place.path), _spellings(place.relative), strict=True):
                     self._by_path[path].append(place)
                     self._by_relative[_key(relative)].append(place)
-                    for ending in wanted.intersection(_endings(_key(path))):
-                        self._by_ending[ending].append(place)
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[Place]]:
+        wanted = {_key(name) for entry in self._entries for name in (_own_name(entry), *_paths(entry, ""))}
+        found: dict[str, list[Place]] = defaultdict(list)
+        for path, places in self._by_path.items():
+            for ending in wanted.intersection(_endings(_key(path))):
+                found[ending] += places
+        return found
 
     @cached_property
     def _by_image_id(self) -> dict[int, Place]:
@@ -53,9 +58,9 @@ class Finder:
         originals = {files.image_id(digest): place for digest, place in by_digest.items()}
         return originals | {number + UPRIGHT_COPY: Place(place.photo_id) for number, place in originals.items()}
 
-    def find_all(self, entries: list[PhotoLabels]) -> list[list[Place]]:
+    def find_all(self) -> list[list[Place]]:
         """Where only train/1.jpg is in the library, the labels of valid/1.jpg must not land on it."""
-        found = [(readers.side_of(entry.origin), self._find(entry)) for entry in entries]
+        found = [(readers.side_of(entry.origin), self._find(entry)) for entry in self._entries]
         claims = Counter(places for side, places in {(side, tuple(places)) for side, places in found} if side)
         return [
             _one_each([one for one in places if readers.side_of(one.path) == side] if contested else places)

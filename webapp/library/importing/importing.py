@@ -127,6 +127,8 @@ class _Import:
                     merge.write(made)
                 for name in sets:
                     self._add_proposals(made, name, batch, from_library=name in matched.context.thresholds)
+                if made and merge.giving_way:
+                    proposals.settle(made, merge.giving_way)
                 self._suggest(made, batch)
                 self._hide_and_turn(made, {} if options.proposals else batch)
             report.counts += merge.counts

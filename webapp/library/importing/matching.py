@@ -108,7 +108,7 @@ def match(
 ) -> Matched:
     """`beside` is the folder in which the entries' `origin` starts. It settles names that several photos have."""
     matched = Matched(context=context or ReadContext())
-    found = finding.Finder(places or files.places(), entries, beside).find_all(entries)
+    found = finding.Finder(places or files.places(), entries, beside).find_all()
     poses = files.poses([candidates[0] for candidates in found if candidates])
     without_box = (own for one, own in zip(entries, found, strict=True) if one.faces and one.faces[0].box == MAIN_FACE)
     stored = rows_by_photo(place.photo_id for own in without_box for place in own[:1])
@@ -155,7 +155,7 @@ def _in_photo(entry: PhotoLabels, pose: Pose, stored: list[FaceRow], matched: Ma
     moved = files.moved(entry, matrix, pose.size)
     if any(face.box == MAIN_FACE for face in entry.faces):
         moved = replace(moved, faces=[_on_main_face(entry.faces, stored, pose)])
-    return replace(files.with_each(moved, usable), is_crop=files.is_crop(pose))
+    return files.with_each(moved, usable, is_crop=files.is_crop(pose))
 
 
 def _on_main_face(labels: list[FaceLabel], stored: list[FaceRow], pose: Pose) -> FaceLabel:

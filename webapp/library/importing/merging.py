@@ -55,6 +55,7 @@ class Merge:
         self._people, self._options, self._renamable = people, options, renamable
         self.counts: Counter[str] = Counter()
         self.left_out: Counter[str] = Counter()
+        self.giving_way: list[int] = []  # the ids of faces for which the labels have a proposal set's box
         self._edits: list[_Edit] = []
         self._guesses: dict[int, Who] = {}  # by face id
         self._overruled: list[int] = []  # the ids of "not this person" answers
@@ -70,6 +71,8 @@ class Merge:
             marked = {label: stored[photo_id][face] for label, face in partners(labels, stored[photo_id]).items()}
             for index, label in enumerate(labels):
                 self._merge(label, marked.get(index) or FaceRow(0, photo_id))
+            of_sets = {index: face for index, face in marked.items() if labels[index].source in photo.proposal_sets}
+            self.giving_way += [face.id for index, face in of_sets.items() if face.source != labels[index].source]
             if not photo.is_crop and (options.complete or (photo.complete and photo_id not in finished)):
                 self._reject([face for face in stored[photo_id] if face not in marked.values()], ignored)
                 self._to_complete += [] if ignored or photo_id in finished else [photo_id]

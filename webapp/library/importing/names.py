@@ -2,16 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
+
+from peewee import chunked
 
 from webapp.errors import UserError
 from webapp.formats.labels import FaceLabel, PhotoLabels
-from webapp.library.catalog.people import bearers
+from webapp.library.catalog.people import bearers, exists
 from webapp.library.core.changes import Changes
 from webapp.library.core.names import LONGEST_NAME, clean_name, name_columns, name_key
 from webapp.library.exchange.rows import partners, rows_by_photo
-from webapp.models import Person
+from webapp.models import OtherName, Person
+
+KEYS_IN_A_QUERY = 10_000
 
 
 class Who(NamedTuple):
@@ -33,13 +37,26 @@ def who_is(label: FaceLabel) -> Who | None:
     return Who(key, label.cluster) if key or (label.group_is_decided and label.cluster is not None) else None
 
 
+def _bearers_by_key(keys: set[str]) -> dict[str, list[int]]:
+    """The ids of the `bearers` of many names. Only somebody's other name takes a query of its own."""
+    found: dict[str, list[int]] = defaultdict(list)
+    for some in chunked(keys, KEYS_IN_A_QUERY):
+        own = Person.select(Person.name_key, Person.id).where(Person.name_key.in_(some), exists())
+        for key, person_id in own.order_by(Person.id).tuples():
+            found[key].append(person_id)
+        for other in list(OtherName.select().where(OtherName.name_key.in_(set(some) - found.keys()))):
+            found[other.name_key] = [person.id for person in bearers(other.name)]
+    return found
+
+
 class People:
     """`known` has the id of the person whom a cluster means, where the source of the labels knows it."""
 
     def __init__(self, photos: Mapping[int, PhotoLabels], known: Mapping[int, int]) -> None:
-        self._bearers = cache(lambda key: list(bearers(key).select(Person.id).scalars()) if key else [])
+        labels = [label for photo in photos.values() for label in photo.faces]
+        self._bearers = _bearers_by_key({key_of(name) for label in labels for name in (label.name, *label.not_people)})
         self._spellings: dict[Who, str] = {}
-        for label in (label for photo in photos.values() for label in photo.faces):
+        for label in labels:
             if label.confirmed and not label.name_is_guess and (who := who_is(label)):
                 self._spellings.setdefault(who, (label.name or "")[:LONGEST_NAME] if who.key else "")
         self._namesakes: dict[str, list[Who]] = defaultdict(list)
@@ -50,7 +67,7 @@ class People:
         self._learn_from_faces(photos)
         taken = set(self.ids.values())
         for who in self._spellings.keys() - self.ids.keys():
-            if self._is_anyone_so_called(who) and len(named := self._bearers(who.key)) == 1:
+            if self._is_anyone_so_called(who) and len(named := self._bearers[who.key]) == 1:
                 self.ids |= {who: named[0]} if who.cluster is None or named[0] not in taken else {}
 
     def _learn_from_faces(self, photos: Mapping[int, PhotoLabels]) -> None:
@@ -73,15 +90,15 @@ class People:
 
     def is_unclear(self, who: Who) -> bool:
         """Whether several people bear the name, and nothing says which is meant."""
-        return who not in self.ids and self._is_anyone_so_called(who) and len(self._bearers(who.key)) > 1
+        return who not in self.ids and self._is_anyone_so_called(who) and len(self._bearers[who.key]) > 1
 
     def means(self, who: Who, person_id: int, name: str | None) -> bool:
         """Whether this person, who has this name, could be the one."""
-        return key_of(name) == who.key or person_id == self.ids.get(who) or person_id in self._bearers(who.key)
+        return key_of(name) == who.key or person_id == self.ids.get(who) or person_id in self._bearers[who.key]
 
     def only_bearer(self, key: str) -> Who | None:
         """The one person of this name, in the labels or in the library."""
-        namesakes, named = self._namesakes.get(key), self._bearers(key)
+        namesakes, named = self._namesakes.get(key), self._bearers[key]
         if len(namesakes or ()) > 1 or len(named) > 1:
             return None
         if named:
