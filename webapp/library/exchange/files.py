@@ -175,9 +175,9 @@ def _matrix(orientation: int, old_size: Size, new_size: Size) -> Floats:
 
 def out_of_photo(labels: PhotoLabels, pose: Pose, frame: Frame) -> PhotoLabels:
     """A photo's labels in the frame of one of its files, without the boxes that a crop cuts off."""
-    size, matrix = into_photo(pose, frame)
-    if _stays(matrix):
+    if not pose.lesser and pose.from_file == pose.from_stored == 1:
         return labels
+    size, matrix = into_photo(pose, frame)
     back = inverted(matrix)
     if pose.lesser:
         labels = with_each(labels, lambda face: face if lies_within(face.box, back, size) else None)
@@ -191,10 +191,6 @@ def is_crop(pose: Pose) -> bool:
     matrix, size = pose.lesser
     corners = np.array([(x, y, 1) for x in (0, pose.size[0]) for y in (0, pose.size[1])]) @ matrix.T / size
     return bool((np.abs(corners - 0.5) > 0.5 + SHAPE_TOLERANCE).any())
-
-
-def _stays(matrix: Floats) -> bool:
-    return bool(matrix.tolist() == [[1, 0, 0], [0, 1, 0]])
 
 
 def moved(labels: PhotoLabels, matrix: Floats, size: Size) -> PhotoLabels:
@@ -220,7 +216,8 @@ def moved(labels: PhotoLabels, matrix: Floats, size: Size) -> PhotoLabels:
             other_landmarks=tuple(map(landmarks, old.other_landmarks)),
         )
 
-    return replace(labels if _stays(matrix) else with_each(labels, face), size=size, frame=Frame.PIXELS)
+    stays = matrix.tolist() == [[1, 0, 0], [0, 1, 0]]
+    return replace(labels if stays else with_each(labels, face), size=size, frame=Frame.PIXELS)
 
 
 def with_each(labels: PhotoLabels, change: Callable[[FaceLabel], FaceLabel | None], **fields: Any) -> PhotoLabels:

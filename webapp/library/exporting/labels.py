@@ -56,10 +56,11 @@ def upright(export: Export, photo_ids: list[int], *, doubtful: bool = False) -> 
         for photo in filter(None, map(photos.get, page)):
             taken = [row for row in rows[photo.id] if _takes(export, row, doubtful)]
             # A photo whose labels lack one of its faces must not say that every face is marked.
-            whole = all(not row.flagged and _takes(export, row, doubtful) for row in rows[photo.id] if row.live)
+            left_out = (row.flagged or not _takes(export, row, doubtful) for row in rows[photo.id] if row.live)
             faces = [_label(export, row, known, refusals[row.id], on_faces[row.id]) for row in taken]
             name, size = export.names[photo.id], (photo.width, photo.height)
-            labels = PhotoLabels(name, size, faces, complete=photo.complete and whole, id=files.image_id(photo.digest))
+            whole = photo.complete and not any(left_out)
+            labels = PhotoLabels(name, size, faces, complete=whole, id=files.image_id(photo.digest))
             if everything:
                 own = {name: _predictions(*found[photo.id]) for name, found in sets.items() if photo.id in found}
                 labels = replace(labels, turn=photo.turn, turn_is_guess=photo.turn_source == "faces")

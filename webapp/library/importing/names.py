@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from peewee import chunked
 
+from webapp.database import db
 from webapp.errors import UserError
 from webapp.formats.labels import FaceLabel, PhotoLabels
 from webapp.library.catalog.people import bearers, exists
@@ -42,7 +43,7 @@ def _bearers_by_key(keys: set[str]) -> dict[str, list[int]]:
     found: dict[str, list[int]] = defaultdict(list)
     for some in chunked(keys, KEYS_IN_A_QUERY):
         own = Person.select(Person.name_key, Person.id).where(Person.name_key.in_(some), exists())
-        for key, person_id in own.order_by(Person.id).tuples():
+        for key, person_id in db.execute(own.order_by(Person.id)):
             found[key].append(person_id)
         for other in list(OtherName.select().where(OtherName.name_key.in_(set(some) - found.keys()))):
             found[other.name_key] = [person.id for person in bearers(other.name)]
