@@ -288,7 +288,7 @@ def test_crops_at_any_size_show_the_whole_region():
     picture, face = Picture.of(astronaut()), FaceLabel((180, 70, 90, 110), points=((195, 100), (255, 103), (224, 127)))
 
     def cropped(*style):
-        return np.asarray(Image.open(BytesIO(pictures.crop(picture, face, pictures.CropStyle(*style))))).astype(int)
+        return np.asarray(Image.open(BytesIO(pictures.crop(picture, face, *style)))).astype(int)
 
     assert np.array_equal(cropped("box", (90, 110)), astronaut()[70:180, 180:270])
     assert np.array_equal(cropped("box", (220, 220), 0.5), astronaut()[15:235, 115:335])

@@ -214,7 +214,7 @@ def test_crops_have_a_folder_per_person():
         "_CON/a & b (2).png",
         "a & b.png",
     ]
-    crop = Image.open(BytesIO(pictures.crop(Picture.of(upright()), photo.faces[4], pictures.CropStyle())))
+    crop = Image.open(BytesIO(pictures.crop(Picture.of(upright()), photo.faces[4])))
     assert (crop.size, crop.getpixel((40, 40))) == ((80, 120), (255, 0, 0))
 
 

@@ -85,11 +85,15 @@ def import_labels(
     _say_what_was_left_out(report, list_all)
     if not matched.photos:
         raise UserError(f"Nothing in {path} could be put on a photo in the library. Have you added the photos?")
+    _conclude(library, report, preview, may_overwrite=not options.overwrite)
+
+
+def _conclude(library: Library, report: Report, preview: bool = False, may_overwrite: bool = False) -> None:
     for words, count in report.lines():
         click.echo(f"{words}: {count:,}")
     for name in report.proposal_sets:
         click.echo(f"Proposal set: {name}. Judge its boxes in Review, and score it in the Lab.")
-    if report.counts["kept"] and not options.overwrite:
+    if report.counts["kept"] and may_overwrite:
         click.echo("To let the file win over those decisions, add --overwrite.")
     if report.counts["echoed"]:
         click.echo("If a person has checked those proposals elsewhere, add --confirm.")
@@ -218,13 +222,7 @@ def take(list_all: bool) -> None:
     library = common.library(must_exist=True)
     report = common.show_progress(taking.take(library))
     _say_what_was_left_out(report, list_all)
-    for words, count in report.lines():
-        click.echo(f"{words}: {count:,}")
-    if report.changes_anything:
-        common.show_progress(scanner.run(library))
-        common.mention_doubts()
-    else:
-        click.echo("Nothing changed.")
+    _conclude(library, report)
 
 
 @immich.command()

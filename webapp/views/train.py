@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from flask import Blueprint, Response, render_template, request, stream_with_context, url_for
 
 from facecore.training import Training
-from facecore.work import Finished, Progress, relayed, run_slice
+from facecore.work import Finished, Progress, run_slice
 from webapp.errors import explained
 from webapp.library.engines import methods
 from webapp.library.engines.registry import TRAINABLE
@@ -71,12 +71,11 @@ def start(kind: str) -> Response:
 
 def _reports(first: Progress, steps: Training[Version]) -> Iterator[dict[str, str]]:
     losses = training.Losses()
-    noted = relayed(steps, losses.note)
     outcome: Progress | Finished[Version] = first
     try:
         while isinstance(outcome, Progress):
             yield {"progress": render_template("train/_progress.html", step=outcome, losses=losses)}
-            outcome = run_slice(noted, SECONDS_BETWEEN_REPORTS)
+            outcome = run_slice(steps, SECONDS_BETWEEN_REPORTS, losses.note)
         yield {"done": training.outcome(outcome.result), "address": url_for(".index", kind=outcome.result.kind)}
     except Exception as error:
         if not (message := explained(error)):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from io import BytesIO
 from math import ceil, floor
 from pathlib import PurePosixPath
@@ -97,18 +96,11 @@ def _soft_mask(size: tuple[int, int], fade: float) -> Image.Image:
 ALIGNMENTS = {"eyes": CROP_SIZE, "arcface": (arcface.SIDE, arcface.SIDE), "box": (160, 160)}
 
 
-@dataclass(frozen=True)
-class CropStyle:
-    align: str = "eyes"
-    size: Size | None = None
-    margin: float = 0.0  # added on each side, as a fraction of the region
-
-
-def crop(picture: Picture, face: FaceLabel, style: CropStyle) -> bytes:
-    """A PNG that shows the whole of the face's region, undistorted whatever its size."""
-    matrix, (width, height) = _region(face, style.align)
-    size = style.size or ALIGNMENTS[style.align]
-    scale = max(width / size[0], height / size[1]) * (1 + 2 * style.margin)
+def crop(picture: Picture, face: FaceLabel, align: str = "eyes", size: Size | None = None, margin: float = 0) -> bytes:
+    """A PNG of the face's whole region, undistorted. `margin` is added on each side, as a fraction of the region."""
+    matrix, (width, height) = _region(face, align)
+    size = size or ALIGNMENTS[align]
+    scale = max(width / size[0], height / size[1]) * (1 + 2 * margin)
     centred = [[scale, 0, (width - scale * size[0]) / 2], [0, scale, (height - scale * size[1]) / 2], [0, 0, 1]]
     return encode(Image.fromarray(picture.cut(matrix @ np.array(centred), size)), ".png")
 

@@ -92,11 +92,11 @@ def crops(export: Export) -> Files:
 
 
 def _cut(export: Export, labelled: Labelled, usual_alignment: str) -> Iterator[tuple[PhotoLabels, list[bytes]]]:
-    style = pictures.CropStyle(export.options.align or usual_alignment, export.options.size, export.options.margin)
+    style = export.options.align or usual_alignment, export.options.size, export.options.margin
 
     def cut(path: Path, photo: Photo, labels: PhotoLabels) -> list[bytes]:
         picture = open_photo(path, *photo.pose).picture
-        return [pictures.crop(picture, face, style) for face in labels.faces]
+        return [pictures.crop(picture, face, *style) for face in labels.faces]
 
     return _from_originals(export, (entry for entry in labelled if entry[1].faces), cut)
 

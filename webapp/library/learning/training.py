@@ -64,7 +64,7 @@ OPTIONS = {
 
 
 def _method_of(kind: str) -> ModuleType:
-    """The package of `window` or `faceness`, imported late. Both have `Settings`, `PUBLISHED` and `train`."""
+    """Imported late. Each has `train`, and `window` and `faceness` have `Settings` and `PUBLISHED`."""
     return import_module(f"facecore.detectors.{kind}")
 
 
@@ -124,11 +124,12 @@ def train(
 
 
 def _train(library: Library, kind: str, settings: Any, seed: int, published: bool) -> Training[Version]:
-    started, split = time.monotonic(), examples.annotated()
-    rivals = _rivals(library, kind)
-    losses = Losses()
-    learning = relayed(_learn(library, kind, split.training, settings, seed), losses.note)
-    model = yield from within(0, LEARNING_SHARE, learning)
+    started, split, rivals, losses = time.monotonic(), examples.annotated(), _rivals(library, kind), Losses()
+    if kind == "rescoring":
+        learning = _method_of(kind).train(split.training, versions.load(library, kind, None))
+    else:
+        learning = _method_of(kind).train(split.training, settings, seed)
+    model = yield from within(0, LEARNING_SHARE, relayed(learning, losses.note))
     if not any(len(example.boxes) for example in split.held_out):
         raise UserError("No face is left to score the result on. Confirm faces in a few more photos.")
     detectors = [model, *(detector for _, detector in rivals.values())]
@@ -166,14 +167,6 @@ def _rivals(library: Library, kind: str) -> dict[str, tuple[str, Detector]]:
         if (scanning := methods.current(library).detector).name != model.name:
             found["scanning"] = f"{MODELS[scanning.name].title}, which scans use", load_detector(scanning)
     return found
-
-
-def _learn(library: Library, kind: str, photos: Sequence[Example], settings: Any, seed: int) -> Training[Any]:
-    if kind != "rescoring":
-        return (yield from _method_of(kind).train(photos, settings, seed))
-    from facecore.detectors import rescoring
-
-    return (yield from rescoring.train(photos, versions.load(library, kind, None)))
 
 
 def _scores(detectors: list[Detector], held_out: Sequence[Example]) -> Training[list[dict[str, Any]]]:
