@@ -40,6 +40,8 @@ def point_at(monkeypatch):
     def point_at(port):
         endpoint = f"http://127.0.0.1:{port}"
         monkeypatch.setattr(constants, "ENDPOINT", endpoint)
+        # The app switches this off before it imports the library, but the tests have imported it already.
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setattr(
             constants, "HUGGINGFACE_CO_URL_TEMPLATE", endpoint + "/{repo_id}/resolve/{revision}/{filename}"
         )
