@@ -95,7 +95,7 @@ def test_saving_is_one_decision_and_the_key_reads_back(photo):
     before = snapshot()
     captioning.save(photo, {1: Who(name="Al"), 5: Who(name="Ed"), 6: Who(name="Flo")}, {2: Who(name="May")}, None)
     assert [entry.label for entry in Entry.select()] == ["Named 3 faces and suggested names for 1 face from a caption"]
-    assert Face[2].person is None and suggestions.of_faces([2])[2][0].source == "A caption"
+    assert Face[2].person is None and suggestions.of_faces([2])[2][0].source == "A caption (not sure)"
     details.set_hidden([Face[6].person_id], True)
     text = "Back row, left to right: Al, May?, unknown, unknown\nFront row, left to right: Ed, unknown, unknown"
     assert key.of(photo).text == text

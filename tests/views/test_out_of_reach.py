@@ -118,6 +118,12 @@ def test_a_viewers_key_has_everyones_numbers_but_their_page_counts_no_hidden_fac
     assert ">1 face</h2>" in viewer.get("/photos/2").text
 
 
+def test_the_search_offers_a_hidden_person_only_once_their_name_is_begun(client_of):
+    annotator = client_of("annotator")
+    assert "Xanthippe" not in annotator.get("/search").text
+    assert "Xanthippe" in annotator.get("/search/completions?q=xa").text
+
+
 def test_a_viewer_still_sees_the_rest_and_an_annotator_everything(client_of):
     viewer, annotator = client_of("viewer"), client_of("annotator")
     assert [face["person"]["name"] for face in viewer.get("/api/v1/photos/2").json["faces"]] == ["Ann"]

@@ -18,7 +18,7 @@ from webapp.library.identities import naming
 from webapp.models import Face, Person, Photo
 from webapp.words import counted
 
-SOURCE = "A caption"
+SOURCE = "A caption (not sure)"  # its sure names are saved as names
 MOST_CHOICES = 200  # of the rows that a partial caption may mean
 ANCHOR_WORTH, WRONG_END = 2, 3  # against 1 for each face or name that is left over
 

@@ -149,7 +149,8 @@ def completions(query: str, limit: int = 8) -> list[tuple[Person, str]]:
 
 def _matching(typed: str, limit: int) -> list[Person]:
     at_word_start = people.holding(typed, " {}")
-    matching = people.findable().where(people.is_listed(), people.holding(typed))
+    offered = people.holding(typed) if typed else Person.hidden == 0  # a hidden person must be asked for
+    matching = people.findable().where(people.is_listed(), offered)
     named = list(matching.order_by(at_word_start.desc(), Person.face_count.desc()).limit(limit))
     return named + _tagged(typed, {person.name_key for person in named})[: limit - len(named)]
 
