@@ -27,7 +27,7 @@ class Firefox(webdriver.Firefox):
         self.until(lambda: self.execute_script(f"return ({SETTLED})()"))
 
     def says(self, text):
-        self.until(lambda: text in self.execute_script("return document.body.innerText"))
+        self.until(lambda: text in self.execute_script("return document.body.innerText.replace(/\\s+/g, ' ')"))
 
     def click(self, selector):
         self.look()
@@ -70,10 +70,10 @@ def test_from_a_folder_to_named_people_and_a_marked_photo(app, library, firefox,
 
         firefox.get(f"{address}/people/who")
         firefox.click("#faces .face-tile")
-        for name, left in (("Ann Lee", "3 groups"), ("Bob", "2 groups"), ("Annie", "1 group")):
-            firefox.says(f"{left} to go")
+        for name, left in (("Ann Lee", 3), ("Bob", 2), ("Annie", 1)):
+            firefox.says(f"Who is this? {left}")
             firefox.press(name, Keys.ENTER)
-        firefox.says("No group is waiting")
+        firefox.says("No more questions")
         named = Person.select().where(Person.name.is_null(False))
         assert {person.name: person.face_count for person in named} == {"Ann Lee": 8, "Bob": 7, "Annie": 5}
 

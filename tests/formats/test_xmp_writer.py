@@ -1,3 +1,7 @@
+import re
+from contextlib import suppress
+from itertools import product
+
 import pytest
 from PIL import Image
 
@@ -99,14 +103,6 @@ def test_a_damaged_sidecar_is_not_replaced():
         write(b"<x:xmpmeta", SIZE, [NEW])
 
 
-@pytest.mark.parametrize("namespace", [b"ns.adobe.com/xap/1.0/", b"ns.microsoft.com/photo/1.2/", b"schemas/regions/"])
-def test_an_odd_file_changes_nothing_in_the_next(namespace):
-    good = packet(mwg(("Ada", "Face", 0.5, 0.5, 0.1, 0.1)) + microsoft(("Ada", "0, 0, 1, 1")), 'xmp:Rating="3"')
-    before = write(good, SIZE, [NEW])
-    xmp.parse(before.replace(namespace + b'"', b'odd/"'))
-    assert write(good, SIZE, [NEW]) == before
-
-
 def tagged_in(path):
     return open_photo(path).tagged_names()
 
@@ -116,3 +112,13 @@ def test_a_new_worker_reads_the_people_in_its_first_photo(tmp_path):
     workers = Workers(1)
     assert workers.outcome(tagged_in, tmp_path / "a.jpg") == ["New"]
     workers.rest()
+
+
+def test_a_file_with_a_misspelt_namespace_does_not_change_how_the_next_is_written():
+    good = packet(mwg(("Ada", "Face", 0.5, 0.5, 0.1, 0.1)) + microsoft(("Ada", "0.1, 0.1, 0.1, 0.1")), 'xmp:Rating="3"')
+    expected = write(good, SIZE, [NEW])
+    for source, slips in ((good, (b"//a", b"//x")), (expected, (b"//b", b"//y"))):
+        for namespace, slip in product(re.findall(rb'xmlns:\S+="([^"]+)"', source), slips):
+            with suppress(BadLabels):
+                xmp.parse(source.replace(namespace, namespace.replace(b"//", slip)))
+            assert write(good, SIZE, [NEW]) == expected

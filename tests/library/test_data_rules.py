@@ -27,7 +27,7 @@ from webapp.formats.metadata.dates import Source, from_parts
 from webapp.formats.stills.images import open_photo
 from webapp.library import search
 from webapp.library.annotating import landmarks, redetection, review, typed_dates
-from webapp.library.catalog import births, dating, faces, people, photos, renditions, visible
+from webapp.library.catalog import dating, faces, objections, people, photos, renditions, visible
 from webapp.library.core import history
 from webapp.library.core.store import open_library
 from webapp.library.datasets import attributes, proposals
@@ -371,8 +371,9 @@ class Album(RuleBasedStateMachine):
 
     @invariant()
     def guesses_obey_decisions(self):
+        too_early = Face.person.is_null() & objections.unborn(Face.guess)
         assert not NotPerson.select().join(Face).where(Face.group == NotPerson.person).exists()
-        assert not Face.select().where(births.impossible_guesses(), Face.grouped == 1, Face.shown == 1).exists()
+        assert not Face.select().where(too_early, Face.grouped == 1, Face.shown == 1).exists()
         assert not Embedding.select().join(Face).where(Face.forgotten == 1).exists()
         assert not Face.select().where(Face.person.is_null(False), Face.status != "confirmed").exists()
 
