@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -21,12 +22,36 @@ def _nothing_of_the_users(tmp_path_factory):
     }
 
 
+def pytest_addoption(parser):
+    parser.addoption("--networks", action="store_true", help="Run on the two networks, as most users do.")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that start browsers or whole programs are slow. Only the main job is always run."""
+    for item in items:
+        if item.path.parent.name in ("browser", "whole") and not item.get_closest_marker("main_job"):
+            item.add_marker("slow")
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """Copying one is much quicker than running the migrations for each test."""
+    library = open_library(tmp_path_factory.mktemp("empty"))
+    library.close()
+    return library.database
+
+
 @pytest.fixture
-def library(request, tmp_path):
+def library(request, tmp_path, empty_database):
     """An empty library on the built-in methods, or on the two networks for a test marked `networks`."""
-    models = MODELS if request.node.get_closest_marker("networks") else tmp_path / "no-models"
-    if models == MODELS and not MODELS.is_dir():
+    is_marked = request.node.get_closest_marker
+    on_networks = is_marked("networks") or (request.config.getoption("networks") and not is_marked("built_in"))
+    models = MODELS if on_networks else tmp_path / "no-models"
+    if on_networks and not MODELS.is_dir():
         pytest.skip(f"needs the YuNet and SFace files in {MODELS}")
+    (tmp_path / "library").mkdir()
+    shutil.copy(empty_database, tmp_path / "library")
     history.act_as(history.Actor())
     yield (library := open_library(tmp_path / "library", models))
     library.close()

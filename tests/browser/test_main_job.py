@@ -35,6 +35,7 @@ def three_people(request, tmp_path, monkeypatch):
     return tmp_path / "Pictures"
 
 
+@pytest.mark.main_job
 def test_from_a_folder_to_everyone_with_a_name(library, page, three_people):
     library.state(Readiness).ready = False
     (three_people / "broken.jpg").write_text("not a photo")

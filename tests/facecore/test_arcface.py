@@ -26,6 +26,7 @@ def faces(count):
     return Detections(np.tile([180.0, 64, 88, 112], (count, 1)), np.ones(count), POINTS + shifts)
 
 
+@pytest.mark.slow
 @needs_networks
 @pytest.mark.parametrize("pixel_range", PIXEL_RANGES)
 def test_it_finds_the_pixel_range_and_then_agrees_with_sface(tmp_path, pixel_range):

@@ -30,6 +30,7 @@ def score(detector, change=lambda image, box: image):
     return detection_curve(photos).at(detector.threshold)
 
 
+@pytest.mark.slow
 def test_it_finds_unseen_faces_at_the_threshold_it_learned(detector):
     recall, false_per_photo = score(detector)
     assert recall >= 0.85
@@ -65,6 +66,7 @@ def test_blank_and_odd_photos_hold_no_faces(detector, size):
     assert detector.maps(picture).combined.max() < detector.threshold
 
 
+@pytest.mark.slow
 def test_unfinished_photos_are_enough_to_learn_from():
     assert score(finish(train(examples(range(50), complete=False), QUICK)))[0] >= 0.5
 

@@ -167,6 +167,7 @@ def test_the_closer_pass_finds_faces_40_pixels_high_in_a_photo_of_any_shape(yune
     assert (iou(BOX * scale + np.pad(corners, [(0, 0), (0, 2)]), faces.boxes).max(axis=1) > 0.6).all()
 
 
+@pytest.mark.slow
 @needs_networks
 @pytest.mark.parametrize("heights", [(40, 60, 90), (130, 190, 250)])
 @pytest.mark.parametrize("mode", ["RGB", "L"])
@@ -252,6 +253,7 @@ def test_a_blurred_face_has_less_quality_and_a_dim_one_is_still_itself(yunet, sf
     assert clear.vectors[0] @ dim.vectors[0] > 0.9
 
 
+@pytest.mark.slow
 @needs_networks
 @needs_photos
 def test_three_clicks_describe_the_face_as_its_detection_does(yunet, sface):

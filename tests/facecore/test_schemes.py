@@ -69,6 +69,7 @@ def test_it_learns_an_own_scheme_with_absent_points_and_survives_storing():
         finish(scheme_regressor.train(scheme, [marked]))
 
 
+@pytest.mark.slow
 @needs_photos
 def test_the_error_falls_as_faces_are_added():
     faces = marked_faces(DATA)

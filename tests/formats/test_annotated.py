@@ -69,6 +69,7 @@ def test_a_copy_has_the_same_pixels_the_right_way_up_with_name_and_date(tmp_path
     assert (tmp_path / f"copy.{suffix}.xmp").exists() == (suffix == "bmp")
 
 
+@pytest.mark.slow
 @needs_exiftool
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_exiftool_reads_a_copy_and_finds_no_new_fault(tmp_path, suffix):
@@ -201,6 +202,7 @@ def holds_the_secret(content):
     return any("hidden".encode(encoding) in content.lower() for encoding in ("ascii", "utf-16-le", "utf-16-be"))
 
 
+@pytest.mark.slow
 @needs_exiftool
 @pytest.mark.parametrize("suffix", [*SUFFIXES, "dng", "gif", "mp4"])
 def test_a_secret_name_is_nowhere_in_a_copy(tmp_path, suffix):

@@ -46,6 +46,7 @@ def difference(picture, image):
     return np.abs(np.asarray(picture.resized(1), float) - np.asarray(image, float)).mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "codec", "details"),
     [

@@ -76,6 +76,7 @@ def scan_and_kill(library, photos, address, victim):
                 victim.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_builds_the_same_library(library, photos, dask, tmp_path, monkeypatch):
     address, (_, first_worker, _) = dask
     monkeypatch.setattr(processes, "BATCH_SECONDS", 0.02)
@@ -97,6 +98,7 @@ def test_a_cluster_that_loses_a_worker_builds_the_same_library(library, photos, 
     assert contents() == from_cluster
 
 
+@pytest.mark.slow
 def test_losing_the_scheduler_blames_no_photo_and_the_scan_resumes(library, photos, dask, monkeypatch):
     address, (scheduler, _, _) = dask
     monkeypatch.setattr(processes, "BATCH_SECONDS", 0.02)
@@ -108,6 +110,7 @@ def test_losing_the_scheduler_blames_no_photo_and_the_scan_resumes(library, phot
     assert Photo.select().count() == PHOTOS + 2
 
 
+@pytest.mark.slow
 def test_a_job_that_hangs_on_a_worker_is_done_here(library, dask):
     def hangs_on_a_worker(number):
         time.sleep(1000 * (not number and "dask_worker" in sys.argv[0]))

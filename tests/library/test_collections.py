@@ -149,6 +149,7 @@ def test_faces_are_flagged_when_the_picture_changes(library, photos, named):
     assert (face.flagged, face.person.name, face.status) == (True, "Eileen", "confirmed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["embedded in a HEIC", "beside a HEIC", "orientation only in the sidecar"])
 def test_a_region_lies_on_the_face(library, photos, kind):
     if kind == "embedded in a HEIC":

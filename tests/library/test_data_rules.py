@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.internal.conjecture import providers
@@ -378,6 +379,7 @@ class Album(RuleBasedStateMachine):
         assert not Face.select().where(Face.person.is_null(False), Face.status != "confirmed").exists()
 
 
+@pytest.mark.slow
 def test_the_rules_hold_through_any_sequence(library, monkeypatch):
     drawn_faces.stand_in_for_the_models(monkeypatch)
     # Hypothesis also draws the numbers that it finds in imported code, so the seed alone would not fix the sequences.

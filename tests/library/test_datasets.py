@@ -102,6 +102,7 @@ def test_removing_a_set_keeps_what_was_judged_and_what_another_set_found(library
     assert states() == before and Proposal.select().count() == 4
 
 
+@pytest.mark.slow
 def test_proposals_and_landmarks_survive_detecting_again_and_turn_with_the_photo(library, tmp_path):
     scan(library, portrait(tmp_path / "photos/one.jpg").parent)
     photo = Photo.get()

@@ -35,6 +35,7 @@ def exported(library, tmp_path, *options):
     return COCO(str(tmp_path / "out.json")).dataset
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "out", "holds"),
     [

@@ -173,6 +173,7 @@ def test_corrections_are_shown_then_sent_then_taken_back(library, immich, correc
     assert not take(library).changes_anything, "the corrections stay here"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("writes", range(1, 8))
 def test_a_sending_resumes_after_any_write_whose_answer_was_lost(library, immich, corrected, writes):
     planned(library)

@@ -78,6 +78,7 @@ def test_a_pair_is_one_photo_and_examined_once(library, card, monkeypatch):
     assert folders.summaries()[0].in_words() == "1 photo, 1 paired file"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_preview", [True, False])
 @pytest.mark.parametrize("first", ["a.jpg", "a.dng"])
 def test_names_stay_when_either_file_comes_or_goes(library, card, tmp_path, first, with_preview):
@@ -128,6 +129,7 @@ def test_the_same_stem_on_another_picture_is_no_pair(library, card):
     assert set(roles().values()) == {"main"} and Photo.select().count() == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("told_by", ["picture", "id"])
 def test_a_live_photos_clip_belongs_to_its_still_while_that_is_there(library, card, tmp_path, told_by):
     tags = {"com.apple.quicktime.content.identifier": "0A1B-2C3D"} if told_by == "id" else {}
@@ -279,6 +281,7 @@ def test_unreadable_videos_are_listed_with_the_cause(library, card):
     assert "playlist" in told and "cut off" in told and not Photo.select().exists()
 
 
+@pytest.mark.slow
 @needs_photos
 @pytest.mark.networks
 def test_each_persons_clips_form_one_group_that_a_still_names(library, card):

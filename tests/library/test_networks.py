@@ -36,6 +36,7 @@ def test_without_the_networks_it_works_and_says_so_once(library, client, photos)
     assert "built-in methods" not in client.get("/photos").text
 
 
+@pytest.mark.slow
 def test_a_hub_that_refuses_or_lies_leads_to_the_fallback(hub, library, photos):
     assert "could not be downloaded" in add_through(hub, library, photos).stderr
     hub.files = {network.file_name: b"something else" for network in networks.NETWORKS.values()}
@@ -44,6 +45,7 @@ def test_a_hub_that_refuses_or_lies_leads_to_the_fallback(hub, library, photos):
     assert not list(library.models.iterdir())
 
 
+@pytest.mark.slow
 @needs_networks
 def test_the_networks_are_downloaded_once_and_nothing_else_is_asked(hub, library, photos):
     hub.files = {path.name: path.read_bytes() for path in MODELS.iterdir()}

@@ -56,6 +56,7 @@ def test_settings_takes_a_file_and_refuses_what_is_no_embedder(library, client, 
     assert "&lt;b&gt;mine" in client.get("/settings").text
 
 
+@pytest.mark.slow
 def test_a_network_is_fetched_by_its_hub_name(hub, library, tmp_path):
     def add(name):
         environment = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}"}

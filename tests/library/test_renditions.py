@@ -180,6 +180,7 @@ def test_the_backs_of_prints_stay_apart_whatever_their_size(library, folder):
     assert len(found()) == 4
 
 
+@pytest.mark.slow
 @needs_photos
 @pytest.mark.parametrize(("name", "count"), [("backs", 12), ("takeout", 1)])
 def test_real_prints(library, name, count):

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 
+import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import rule
 
@@ -101,6 +102,7 @@ def test_a_sets_box_comes_back_where_the_other_librarys_detector_found_the_face_
     assert Face.get(Face.live == 1).box == found.box
 
 
+@pytest.mark.slow
 def test_everything_comes_back(library, monkeypatch):
     monkeypatch.setattr(test_data_rules, "Album", ExportedAlbum)
     monkeypatch.setattr("webapp.cli.exchange.scanner", type("Idle", (), {"run": lambda _: (step for step in ())}))

@@ -246,6 +246,7 @@ def examine_or_crash(job):
     return examine.examine_file(job)
 
 
+@pytest.mark.slow
 def test_a_decoder_that_crashes_costs_only_its_own_photo(library, photos, monkeypatch):
     monkeypatch.setattr(examine, "examine_file", examine_or_crash)
     result = run(library, "add", photos)

@@ -194,6 +194,7 @@ PIECES += [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=400, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(pieces=st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12), glue=st.sampled_from(["", " "]))
 def test_any_query_gives_photos_or_a_clear_error(album, pieces, glue):

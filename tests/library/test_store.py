@@ -114,6 +114,7 @@ def is_held(lock):
         return True
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 @pytest.mark.parametrize("other", ["program", "scan"])
 def test_a_command_that_waits_says_so_and_obeys_ctrl_c(library, tmp_path, other):

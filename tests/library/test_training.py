@@ -163,6 +163,7 @@ def test_bad_settings_are_refused(changes):
         training.settings_for("window", False, changes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "options"), [("window", []), ("faceness", ["--set", "start_level=7"])])
 def test_the_command_trains_and_reports(library, photos, kind, options):
     result = run(library, "train", kind, *options)
@@ -190,6 +191,7 @@ def test_what_was_not_measured_is_not_shown_and_decides_nothing(library, photos,
     assert better.details["settings"]["from_starter"] is False  # its networks are smaller than the starter's
 
 
+@pytest.mark.slow
 def test_a_version_is_said_to_be_in_use_only_if_scans_use_it(library, photos, client):
     version = train(library, {"start_level": 7}, "faceness")
     assert "scans use another detector" in training.outcome(version)

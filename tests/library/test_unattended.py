@@ -33,6 +33,7 @@ def files_in(library):
     return {path: path.stat().st_mtime_ns for path in library.root.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_a_full_library_is_searched_exported_backed_up_and_served(library, photos, tmp_path, monkeypatch):
     library.close()
     before = files_in(library)

@@ -75,6 +75,7 @@ def decisions(library, chance):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_undo_and_redo_retrace_any_sequence_of_decisions(library, tmp_path, seed):
     chance = random.Random(seed)

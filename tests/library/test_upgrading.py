@@ -102,6 +102,7 @@ def shown(library, query=""):
     return sorted(Path(line).name for line in run(library, "search", query).stdout.splitlines())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["opened", "restored"])
 @pytest.mark.parametrize("scanned", [False, True])
 def test_stacks_become_pictures_and_their_history_can_be_undone(tmp_path, way, scanned):

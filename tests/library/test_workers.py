@@ -82,6 +82,7 @@ def hang_listings_in(monkeypatch):
     over.set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("hanging", "online"), [("nas", 1), ("nas/0", 3)])
 def test_a_folder_that_hangs_goes_offline_and_holds_up_no_other(library, tmp_path, hang_listings_in, hanging, online):
     for number in range(3):

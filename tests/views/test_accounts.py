@@ -53,6 +53,7 @@ def test_nobody_gets_nothing(app, client, team):
     assert snapshot() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", accounts.ROLES)
 def test_every_route_as_each_role(app, team, role):
     client = signed_in(app, role)

@@ -35,6 +35,7 @@ def filled(library, tmp_path):
         make_face(make_photo(), vector=range(384), guess=make_person(name))
 
 
+@pytest.mark.slow
 def test_no_input_gives_a_server_error(app, client, filled):
     chance, names = random.Random(0), field_names()
     for row_id in (1, 0, 10**30):
@@ -61,6 +62,7 @@ def test_names_stay_text_on_every_page(app, client, filled):
     assert showing >= {"/people", "/people/1", "/photos/1", "/history", "/search", "/folders"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["a\0b", "a\ud800b", "a\udce9b"])
 def test_no_half_character_or_nul_gives_a_server_error(app, client, filled, text):
     description = client.get("/api/v1/openapi.json").json

@@ -77,6 +77,7 @@ def test_skipping_levels_loses_the_faces(library, tmp_path):
     assert (results[0].recall, results[8].recall) == (1, 0)
 
 
+@pytest.mark.slow
 def test_a_training_sweep_trains_or_says_what_is_missing(client, library, tmp_path):
     annotate(library, tmp_path / "photos", range(4))
     assert "too little to learn from" in exhibit(client, "/lab/sweeps?setting=algorithm")

@@ -21,6 +21,7 @@ WHOLE_LIBRARY = ("folders.", "history.", "api.history.", "settings.", "accounts.
 WHOLE_LIBRARY += ("frame.advance_scan", "frame.dismiss_scan_summary", "frame.retry_scan")
 
 
+@pytest.mark.slow
 def test_no_route_reaches_an_excluded_photo_face_or_person(library, app, client, tmp_path):
     scan(library, portrait(tmp_path / "photos/private/a.jpg").parents[1])
     person = naming.name_faces([1], naming.Who(name="Wilhelmina"))
@@ -97,6 +98,7 @@ ASKED = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row_id", [1, 2, 3, 4])
 def test_no_route_gives_a_viewer_what_is_hidden(app, client_of, row_id):
     viewer = client_of("viewer")

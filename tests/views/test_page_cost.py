@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from tests.builders import make_face, make_person, make_photo
 from tests.views.routes import every_route
@@ -29,6 +30,7 @@ def cost_of_each_page(app, client):
     return costs
 
 
+@pytest.mark.slow
 def test_a_larger_library_costs_a_page_no_more_queries_or_elements(app, client):
     make_person("Ann")
     make_face(make_photo(), vector=np.ones(128))  # so that there is a question about her from the start
