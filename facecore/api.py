@@ -6,21 +6,27 @@ from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from facecore import embedders
 from facecore.arrays import Floats, Ints, Pixels
+from facecore.audit import Names, audit
 from facecore.detections import Detections
 from facecore.detectors import Detector
+from facecore.detectors.window import WindowDetector
+from facecore.detectors.yunet import YuNet
+from facecore.embedders.arcface import ArcFace
+from facecore.embedders.eigenfaces import Eigenfaces
+from facecore.embedders.sface import SFace
+from facecore.grouping import calibration
+from facecore.grouping.calibration import Calibration
+from facecore.grouping.regroup import cluster
+from facecore.grouping.space import Photographed
 from facecore.networks import SFACE, YUNET, PublishedFile, prepared_networks
 from facecore.picture import Picture
 from facecore.work import finish
-
-if TYPE_CHECKING:
-    from facecore.grouping.calibration import Calibration
 
 AnyPath = str | PathLike[str]
 
@@ -73,11 +79,11 @@ def describe_faces(
     """
     if not isinstance(faces, Detections | None):
         raise TypeError("faces must be a Detections, such as find_faces(...) or a slice of it.")
-    picture = _picture(image)
-    model = _own_embedder(*_stamped(Path(embedder))) if embedder else _embedder(_folder(models))
+    picture, folder, own = _picture(image), _absolute(models), _absolute(embedder or None)
+    model = _own_embedder(own, own.stat().st_mtime_ns) if own else _embedder(folder)
     faces = _find(picture, models, None) if faces is None else faces
     described = model.describe(picture, faces)
-    if embedder and (folder := _folder(models)) and (folder / SFACE.file_name).exists():
+    if own and folder and (folder / SFACE.file_name).exists():
         guide = _embedder(folder).describe(picture, faces)
         return Descriptions(described.vectors, guide.quality, model.name, guide.vectors)
     return Descriptions(described.vectors, described.quality, model.name)
@@ -85,8 +91,6 @@ def describe_faces(
 
 def group_faces(photos: Iterable[Descriptions]) -> list[Ints]:
     """For each photo, the group (n,) of each of its faces. Groups are numbered from 0, and -1 is a face by itself."""
-    from facecore.grouping.regroup import cluster
-
     if not (photos := list(photos)):
         return []
     return np.split(cluster(*_album(photos)), np.cumsum([len(photo) for photo in photos])[:-1])
@@ -94,9 +98,6 @@ def group_faces(photos: Iterable[Descriptions]) -> list[Ints]:
 
 def audit_names(photos: Iterable[Descriptions], names: Iterable[Sequence[str | None]]) -> list[Doubt]:
     """The names that look wrong, likeliest first. `names` has, for each photo, each face's name or None."""
-    from facecore.audit import Names, audit
-    from facecore.grouping.space import Photographed
-
     photos, names = list(photos), list(names)
     if [len(photo) for photo in photos] != [len(own) for own in names] or any(isinstance(own, str) for own in names):
         raise ValueError("Give a list of names for each photo, with a name or None for each of its faces.")
@@ -115,10 +116,8 @@ def audit_names(photos: Iterable[Descriptions], names: Iterable[Sequence[str | N
     ]
 
 
-def _album(photos: list[Descriptions]) -> "tuple[Floats, Floats, Ints, Calibration]":
+def _album(photos: list[Descriptions]) -> tuple[Floats, Floats, Ints, Calibration]:
     """All faces' embeddings, qualities and photo numbers, and the embedder's calibration."""
-    from facecore.grouping import calibration
-
     names = sorted({photo.embedder for photo in photos})
     if len(names) > 1:
         raise ValueError(f"Embeddings from different embedders cannot be compared: {', '.join(names)}.")
@@ -133,7 +132,7 @@ def _album(photos: list[Descriptions]) -> "tuple[Floats, Floats, Ints, Calibrati
 
 
 def _find(picture: Picture, models: AnyPath | None, threshold: float | None) -> Detections:
-    detector = _detector(_folder(models))
+    detector = _detector(_absolute(models))
     faces = detector.detect_all(picture)
     return faces[faces.scores >= (detector.threshold if threshold is None else threshold)]
 
@@ -151,14 +150,8 @@ def _picture(image: Pixels | Image.Image) -> Picture:
     return Picture.of(pixels)
 
 
-def _folder(models: AnyPath | None) -> Path | None:
-    return None if models is None else Path(models).expanduser().absolute()
-
-
-def _stamped(path: Path) -> tuple[Path, int]:
-    """With its time, so that a file that was written anew is loaded anew."""
-    path = path.expanduser().absolute()
-    return path, path.stat().st_mtime_ns
+def _absolute(path: AnyPath | None) -> Path | None:
+    return None if path is None else Path(path).expanduser().absolute()
 
 
 def _checked(folder: Path, published: PublishedFile) -> Path:
@@ -172,28 +165,15 @@ def _checked(folder: Path, published: PublishedFile) -> Path:
 
 @lru_cache(maxsize=4)
 def _detector(folder: Path | None) -> Detector:
-    if folder is None:
-        from facecore.detectors.window import WindowDetector
-
-        return WindowDetector.starter()
-    from facecore.detectors.yunet import YuNet
-
-    return YuNet(_checked(folder, YUNET), prepared_networks())
+    return YuNet(_checked(folder, YUNET), prepared_networks()) if folder else WindowDetector.starter()
 
 
 @lru_cache(maxsize=4)
 def _embedder(folder: Path | None) -> embedders.Embedder:
-    if folder is None:
-        from facecore.embedders.eigenfaces import Eigenfaces
-
-        return Eigenfaces()
-    from facecore.embedders.sface import SFace
-
-    return SFace(_checked(folder, SFACE), prepared_networks())
+    return SFace(_checked(folder, SFACE), prepared_networks()) if folder else Eigenfaces()
 
 
 @lru_cache(maxsize=2)
 def _own_embedder(path: Path, modified_ns: int) -> embedders.Embedder:
-    from facecore.embedders.arcface import ArcFace
-
+    """The time is part of the key, so that a file that was written anew is loaded anew."""
     return ArcFace(path, name=str(path))

@@ -1,4 +1,4 @@
-"""Face detectors. Import each from its own module: they differ in the libraries they load."""
+"""Face detectors, each in a module of its own."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Embedders describe a face as a vector. Import each from its own module: they differ in the libraries they load."""
+"""Embedders describe a face as a vector."""
 
 from dataclasses import dataclass
 from typing import Protocol

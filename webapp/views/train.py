@@ -46,7 +46,7 @@ def index(kind: str = "window") -> str:
 
 @blueprint.get(f"{KIND}/settings")
 def options(kind: str) -> str:
-    """The form's fields, fetched when it is opened, since the recipes load the detectors' libraries."""
+    """The form's fields, fetched again when the recipe is changed."""
     published = request.args.get("recipe") == "published"
     recipe = training.settings_for(kind, published, {})
     fields = [

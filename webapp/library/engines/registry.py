@@ -6,8 +6,14 @@ from pathlib import Path
 from typing import Literal
 
 from facecore.detectors import Detector
+from facecore.detectors.faceness import FacenessDetector
+from facecore.detectors.rescoring import Rescored
+from facecore.detectors.window import WindowDetector
+from facecore.detectors.yunet import YuNet
 from facecore.embedders import Embedder
 from facecore.embedders.arcface import ArcFace, Preprocessing
+from facecore.embedders.eigenfaces import Eigenfaces
+from facecore.embedders.sface import Guided, SFace
 from facecore.networks import BUFFALO_L, SFACE, YUNET, PublishedFile, prepared_networks
 from webapp.library.core import settings
 
@@ -48,47 +54,27 @@ class Method:
         return f"{self.name}:{self.trained.stem}" if self.trained else self.name
 
 
-# Each loader imports its own code, since the libraries behind it are slow to load.
-
-
 def _yunet(method: Method) -> Detector:
-    from facecore.detectors.rescoring import Rescored
-    from facecore.detectors.yunet import YuNet
-
     assert method.network
     plain = YuNet(method.network, prepared_networks())
     return Rescored.load(method.trained, plain) if method.trained else plain
 
 
 def _window(method: Method) -> Detector:
-    from facecore.detectors.window import WindowDetector
-
     return WindowDetector.load(method.trained) if method.trained else WindowDetector.starter()
 
 
 def _faceness(method: Method) -> Detector:
-    from facecore.detectors.faceness import FacenessDetector
-
     assert method.trained
     return FacenessDetector.load(method.trained)
 
 
 def _sface(method: Method) -> Embedder:
-    from facecore.embedders.sface import SFace
-
     assert method.network
     return SFace(method.network, prepared_networks())
 
 
-def _eigenfaces(_: Method) -> Embedder:
-    from facecore.embedders.eigenfaces import Eigenfaces
-
-    return Eigenfaces()
-
-
 def _arcface(method: Method) -> Embedder:
-    from facecore.embedders.sface import Guided, SFace
-
     assert method.network
     own = ArcFace(method.network, method.model.preprocessing, method.name)
     return Guided(own, SFace(method.guide, prepared_networks())) if method.guide else own
@@ -107,7 +93,7 @@ _BUILT_IN = (
     Model("faceness", "Faceness (built in)", "detector", _faceness, trained_kind="faceness"),
     Model(NO_DETECTOR, "Nothing: I bring my own boxes", "detector", lambda method: Detector()),
     Model("sface", "SFace", "embedder", _sface, SFACE, "eigenfaces"),
-    Model("eigenfaces", "Eigenfaces (built in)", "embedder", _eigenfaces),
+    Model("eigenfaces", "Eigenfaces (built in)", "embedder", lambda method: Eigenfaces()),
     Model("buffalo_l", "buffalo_l", "embedder", _arcface, BUFFALO_L, None, _BUFFALO_TERMS, Preprocessing()),
 )
 MODELS = {model.name: model for model in _BUILT_IN}

@@ -4,13 +4,11 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from facecore.detectors import Detector
+from facecore.detectors import Detector, faceness, rescoring, window
 from facecore.metrics import Matches, match_faces
 from facecore.training import Example, Training, on_every_core, within
 from facecore.work import Progress, relayed
@@ -35,6 +33,7 @@ class Option:
     choices: tuple[str, ...] = ()
 
 
+METHODS: dict[str, Any] = {"window": window, "faceness": faceness}  # each has `Settings`, `PUBLISHED` and `train`
 YES_OR_NO = ("yes", "no")
 OPTIONS = {
     "window": {
@@ -42,7 +41,7 @@ OPTIONS = {
         "rounds": Option("Bootstrapping rounds", 0, 10),
         "hidden": Option("Hidden units", 1, 256),
         "networks": Option("Networks that vote", 1, 7),
-        "algorithm": Option("Algorithm", choices=("adam", "momentum", "descent", "rprop")),
+        "algorithm": Option("Algorithm", choices=window.ALGORITHMS),
         "epochs": Option("Epochs, at most", 1, 500),
         "levels": Option("Pyramid levels (0: all)", 0, 60),
         "factor": Option("Pyramid factor", 1.1, 2),
@@ -63,21 +62,16 @@ OPTIONS = {
 }
 
 
-def _method_of(kind: str) -> ModuleType:
-    """Imported late. Each has `train`, and `window` and `faceness` have `Settings` and `PUBLISHED`."""
-    return import_module(f"facecore.detectors.{kind}")
-
-
 def settings_for(kind: str, published: bool, changes: Mapping[str, object]) -> Any:
     """The tuned defaults or the published recipe, with changes given as text or as values."""
     if unknown := sorted(changes.keys() - OPTIONS[kind].keys()):
         raise UserError(f"{kind} has no setting called {unknown[0]}. It has: {', '.join(OPTIONS[kind]) or 'none'}.")
     if kind == "rescoring":
         return None
-    recipe = _method_of(kind).PUBLISHED if published else _method_of(kind).Settings()
+    recipe = METHODS[kind].PUBLISHED if published else METHODS[kind].Settings()
     values = {name: _value(name, OPTIONS[kind][name], type(getattr(recipe, name)), changes[name]) for name in changes}
     settings = replace(recipe, **values)
-    if kind == "window" and settings.shape != _method_of(kind).Settings().shape:
+    if kind == "window" and settings.shape != window.Settings().shape:
         return replace(settings, from_starter=False)  # the starter's weights fit no other shape
     return settings
 
@@ -126,9 +120,9 @@ def train(
 def _train(library: Library, kind: str, settings: Any, seed: int, published: bool) -> Training[Version]:
     started, split, rivals, losses = time.monotonic(), examples.annotated(), _rivals(library, kind), Losses()
     if kind == "rescoring":
-        learning = _method_of(kind).train(split.training, versions.load(library, kind, None))
+        learning: Training[Any] = rescoring.train(split.training, versions.load(library, kind, None))
     else:
-        learning = _method_of(kind).train(split.training, settings, seed)
+        learning = METHODS[kind].train(split.training, settings, seed)
     model = yield from within(0, LEARNING_SHARE, relayed(learning, losses.note))
     if not any(len(example.boxes) for example in split.held_out):
         raise UserError("No face is left to score the result on. Confirm faces in a few more photos.")
