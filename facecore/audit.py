@@ -16,6 +16,7 @@ import numpy as np
 
 from facecore.arrays import Bools, Floats, Ints
 from facecore.grouping.calibration import Calibration
+from facecore.grouping.company import Company
 from facecore.grouping.faces import Spans, members_of, moments, spread_over
 from facecore.grouping.neighbours import nearest, paired_cosines
 from facecore.grouping.scorer import PairScorer
@@ -24,12 +25,12 @@ from facecore.grouping.summaries import Summaries
 from facecore.work import Work, between, finish
 
 NOBODY = -1
-TEMPERATURE = 0.5  # scales the pair scorer's log odds; chosen so that the chances come true on swapped names
+TEMPERATURE = 0.8  # scales the pair scorer's log odds; chosen so that the chances come true on swapped names
 ALTERNATIVES = 4  # a wrong name stands in place of one of about this many others
 PLAUSIBLE = -1.0  # the log odds from which another person is suggested
 USUAL_SHARES = np.array([0.03, 0.003])  # of faces that are filed under another's name, and that are strangers
 USUAL_WEIGHT = 100  # how many faces that assumption counts for
-EXCEPTION = 0.01  # the chance of a mirror or a collage, of a wrong date, or of a face that is past recognising
+EXCEPTION = 0.03  # the chance of a mirror or a collage, of a wrong date, or of a face that is past recognising
 TWO_NAMES = -5.0  # the prior log odds that two names are one person's
 TWO_PEOPLE = -3.0  # and that some faces which are alike are a second person's, and not another age of the first
 MIXED = 0.25  # a name with this share of others' faces is not merged with any
@@ -166,6 +167,13 @@ def _odds(queries: Summaries, known: Summaries, columns: Ints, usable: Bools, sc
     return odds
 
 
+def _company(faces: Summaries, names: Names, people: Ints, stretch: float) -> Floats:
+    """`Company.evidence` (f, n, k) for each face and k of the `people` (n, k)."""
+    company, rows = Company(faces.centres, names.photos, names.spans, stretch), np.arange(len(faces))
+    each = [company.evidence(rows, rows, names.people, one, one == names.people) for one in people.T]
+    return np.stack(each, axis=2)
+
+
 def _pooled(faces: Summaries, labels: Ints, chosen: Bools) -> Summaries:
     """A summary for each label, of its chosen faces. It may have none."""
     count = labels.max() + 1
@@ -261,16 +269,18 @@ def _judge(
     allowed = (same[rivals] != same[people, None]) & ~names.before_birth(rows[:, None], rivals)
     for face, person in names.refusals:
         allowed[face] &= rivals[face] != person
+    columns, allowed = np.hstack([homes, columns]), np.hstack([np.ones(homes.shape, bool), allowed])
+    company = _company(faces, names, owners[columns], scorer.stretch)
     for done in range(ROUNDS):
         yield done / ROUNDS
-        own = _odds(faces, sets, homes, attested[homes] & ~trusted[:, None], scorer)
-        for place, home in enumerate(homes.T):
-            inside = attested[home] & trusted
-            own[inside, place] = TEMPERATURE * scorer.with_the_rest(faces[inside], sets, home[inside])
+        odds = np.full(columns.shape, -np.inf)
+        usable, inside = allowed & attested[columns], trusted[:, None] & (owners[columns] == people[:, None])
+        pairs = faces, np.nonzero(usable)[0], sets, columns[usable]
+        odds[usable] = TEMPERATURE * scorer.between(*pairs, inside=inside[usable], company=company[:, usable])
+        own, others = odds[:, :2], odds[:, 2:]
         fit = np.nan_to_num(own.max(axis=1), neginf=0)  # nothing speaks for or against a name's only face
         fit += np.log(EXCEPTION) * names.before_birth(rows, people)
         fit[names.kept] = np.inf
-        others = _odds(faces, sets, columns, allowed & attested[columns], scorer)
         # Someone who is elsewhere in the photo is not this face, as far as that other face's name can be believed.
         face, other = beside.T
         taken = np.log(EXCEPTION + _Verdict.of(fit, others, rivals, shares).chances[other]).clip(max=0)

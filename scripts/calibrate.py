@@ -135,7 +135,7 @@ class Trial:
         """A row for each of some pairs of clusters, and of a face and a cluster. `_rows` gives the columns."""
         faces, scorer = self.faces, PairScorer(*regressions, self.alike, prior=2)
         each, found = Summaries.of_faces(faces.embeddings, faces.traits), []
-        album = Album(each, Rules(), Company(faces, 1), scorer)
+        album = Album(each, Rules(), Company(faces.embeddings, faces.photos, faces.spans, 1), scorer)
         # Grouping never leaves a person in two even halves, but a library that grows does, and so does a cut.
         halves = 2 * self.people + np.random.default_rng(0).integers(2, size=len(each))
         halves = renumbered(np.where(self.people < 0, -1 - np.arange(len(each)), halves))

@@ -1,13 +1,15 @@
 """Choosing between people: the chance that a face is each of those whom it looks most like, or none of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from facecore.arrays import Floats, Ints
-from facecore.grouping.faces import ALONE, best_of, pair_keys
+from facecore.grouping.candidates import HOPELESS
+from facecore.grouping.faces import ALONE, best_of, pair_keys, renumbered
 from facecore.grouping.neighbours import nearest
-from facecore.grouping.prototypes import Prototypes
+from facecore.grouping.prototypes import VOUCHING, Prototypes
 from facecore.grouping.scorer import PairScorer
 from facecore.grouping.summaries import Summaries
 from facecore.work import finish
@@ -34,11 +36,17 @@ class Choices:
         return np.asarray((self.chances * (self.people == np.reshape(people, (-1, 1)))).sum(axis=1))
 
 
-def choices(faces: Summaries, own: Ints, known: Prototypes, scorer: PairScorer) -> Choices:
+def choices(
+    faces: Summaries,
+    own: Ints,
+    known: Prototypes,
+    scorer: PairScorer,
+    company: Callable[[Ints, Ints], Floats] | None = None,
+) -> Choices:
     """Who each of n faces may be, among the owners of the `known` prototypes.
 
     `own` (n,) is the owner whose prototypes were made with that face, or ALONE. The face is left out of them, so that
-    it does not vouch for itself.
+    it does not vouch for itself. `company` gives `Company.evidence` for pairs of a face and an owner.
     """
     rows, columns, cosines = finish(nearest(faces.centres, known.summaries.centres, COMPARED))
     owners, inside = known.owners[columns], np.zeros(len(rows), bool)
@@ -47,10 +55,19 @@ def choices(faces: Summaries, own: Ints, known: Prototypes, scorer: PairScorer) 
     odds = scorer.between(faces, rows, known.summaries, columns, cosines, inside=inside)
 
     best = best_of(pair_keys(rows, owners), odds)
+    best = best[odds[best] > HOPELESS]
+    if company and len(best):
+        # A small prototype is a few odd faces, which a stranger fits too easily. The whole person stands in for it.
+        labels, count = renumbered(known.owners), len(known.owners)
+        sets = Summaries.concatenated([known.summaries, known.summaries.pooled(labels)])
+        is_small = known.summaries.sizes[columns] < VOUCHING
+        columns = np.where(is_small, count + labels[columns], columns)
+        inside |= is_small & (owners == own[rows])
+        evidence = company(rows[best], owners[best])
+        odds[best] = scorer.between(faces, rows[best], sets, columns[best], inside=inside[best], company=evidence)
     best = best[np.lexsort((-odds[best], rows[best]))]
     ranks = np.arange(len(best)) - np.searchsorted(rows[best], rows[best])
-    wanted = (ranks < CHOICES) & (odds[best] > -np.inf)
-    best, ranks = best[wanted], ranks[wanted]
+    best, ranks = best[ranks < CHOICES], ranks[ranks < CHOICES]
     odds[best] += scorer.handicap(cosines[best], cosines[best[np.arange(len(best)) - ranks]])
     found = Choices(np.full((len(faces), CHOICES), ALONE), np.full((len(faces), CHOICES), -np.inf, np.float32))
     found.people[rows[best], ranks], found.log_odds[rows[best], ranks] = owners[best], odds[best]

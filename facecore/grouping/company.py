@@ -1,11 +1,12 @@
 """Who is photographed with whom. Two faces in one photo are two people, and a person keeps much the same company."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from facecore.arrays import Bools, Floats, Ints
-from facecore.grouping.faces import Faces, moments, pair_keys
+from facecore.grouping.faces import Spans, moments, pair_keys
 from facecore.grouping.neighbours import paired_cosines
 
 CROWD = 20  # faces; to be in a photo with more says little of whom one knows
@@ -14,15 +15,15 @@ MANY = 20  # photos, or companions
 
 
 class Company:
-    def __init__(self, faces: Faces, stretch: float) -> None:
-        self.rows, self.moments = moments(faces.photos, faces.spans)
-        self.filmed = np.isin(np.arange(len(faces.photos)), list(faces.spans))
-        few, count = np.bincount(self.moments)[self.moments] <= CROWD, len(faces.photos)
+    def __init__(self, embeddings: Floats, photos: Ints, spans: Mapping[int, Spans], stretch: float) -> None:
+        self.rows, self.moments = moments(photos, spans)
+        self.filmed = np.isin(np.arange(len(photos)), list(spans))
+        few, count = np.bincount(self.moments)[self.moments] <= CROWD, len(photos)
         seen = _counts(self.rows[few], self.moments[few], count)
         first, second = (seen @ seen.T).nonzero()
         self._first, self._second = first[first != second], second[first != second]
         self._has_company, self._closest = np.bincount(self._first, minlength=count) > 0, np.zeros(count)
-        cosines = paired_cosines(faces.embeddings, self._first, faces.embeddings, self._second)
+        cosines = paired_cosines(embeddings, self._first, embeddings, self._second)
         cosines = 1 - stretch * (1 - cosines)
         np.maximum.at(self._closest, self._first, cosines * (cosines < MIRRORED))
 

@@ -28,7 +28,7 @@ def group_faces(faces: Faces, rules: Rules, scorer: PairScorer) -> Work[Ints]:
     """Each face's group (n,), or ALONE. Groups keep their numbers; new ones count down from ALONE - 1."""
     each = Summaries.of_faces(faces.embeddings, faces.traits)
     pinned_to = np.where(_is_pinned(faces, each, rules, scorer), faces.groups, ALONE)
-    album = Album(each, rules, Company(faces, scorer.stretch), scorer)
+    album = Album(each, rules, Company(faces.embeddings, faces.photos, faces.spans, scorer.stretch), scorer)
     labels = yield from between(0, 0.6, _spectral_pieces(album, faces, pinned_to == ALONE))
     owners, is_free = pinned_to, pinned_to == ALONE
     unsettled = is_free

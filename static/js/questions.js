@@ -55,6 +55,10 @@ document.addEventListener("album:refreshed", () => {
   showSetting(null);
 });
 
+// On a phone the row of filters is wider than the screen.
+const filters = document.getElementById("filters");
+filters.scrollLeft = filters.querySelector("[aria-current]").offsetLeft - filters.clientWidth / 3;
+
 // Cards. Y and N answer the one that has the focus, or else the first.
 
 const currentCard = () => focused()?.closest(".match") ?? document.querySelector(".match");

@@ -32,8 +32,8 @@ def test_the_summary_of_a_scan_leads_to_its_guesses_which_take_one_key(library, 
     expect(page.locator("#scan-summary")).to_contain_text("Found Ann (3), Bob (2).")
     expect(page.locator("#rail .count")).to_have_text("5")
     page.get_by_role("link", name="Confirm guesses").click()
-    expect(page.get_by_role("heading", name="Ann", exact=True)).to_be_visible()
-    page.locator(f"#face-{of_bob[0]} .face-tile").click()
+    expect(page.locator("#sheet [data-subject]")).to_have_count(5)
+    page.locator(f"[data-subject=face-{of_bob[0]}-{bob}] label").click()
     decide(page, "Enter")
     expect(page.get_by_text("No more questions")).to_be_visible()
     assert [Face[one].person_id for one in of_ann + of_bob] == [ann, ann, ann, None, bob]

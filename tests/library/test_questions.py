@@ -2,7 +2,7 @@ import pytest
 
 from facecore.work import finish
 from tests.builders import make_photo
-from tests.crowd import add_faces, asked, crowd, group, group_of, resembling
+from tests.crowd import add_faces, asked, crowd, group, group_of, look, resembling
 from webapp.errors import BirthDatesDifferError
 from webapp.library.annotating import review
 from webapp.library.core import history
@@ -98,7 +98,7 @@ def test_similar_faces_leave_out_the_face_itself_and_rejected_boxes(library):
 
 
 def test_the_queue_takes_what_settles_most_and_says_when_little_is_left(library, client):
-    ann, large, small = crowd(library, 30, 18, 2)
+    ann, large, small = crowd(library, 30, 12, 2)
     apart(ann, 8)
     naming.name_group(group_of(ann[0]), Who(name="Ann"), seen=ann[:22])
     kinds = list(questions.SOURCES)
@@ -139,3 +139,27 @@ def test_birth_dates_that_agree_need_no_question_and_no_year_is_too_early(librar
         merging.merge([one, other])
     details.set_born(other, "1983-06-04")
     assert merging.merge([one, other]).born == "1983-06-04"
+
+
+def test_of_two_lookalikes_a_face_is_offered_to_the_one_whose_company_it_keeps(library):
+    def together(*looks):
+        photo = make_photo()
+        return [add_faces(one, 1, photo=photo)[0] for one in looks]
+
+    ann_looks, bea_looks = resembling(0, 1, 0.7), resembling(0, 2, 0.7)
+    named = {}
+    for names, looks in ((("Ann", "Al"), (ann_looks, 3)), (("Bea", "Bob"), (bea_looks, 4))):
+        for name, faces in zip(names, zip(*(together(*looks) for _ in range(8)), strict=True), strict=True):
+            named[name] = naming.name_faces(faces, Who(name=name)).id
+    for friend, looks, likelier in (("Al", 3, "Ann"), ("Bob", 4, "Bea")):
+        face, beside = together(0.3 * (ann_looks + bea_looks) + 0.7 * look(9), looks)
+        naming.name_faces([beside], Who(named[friend]))
+        Face.update(grouped=True).execute()
+        assert next(iter(asked().offers[face])) == named[likelier]
+
+
+def test_a_program_that_merges_without_a_birth_date_keeps_that_of_who_remains(library, client):
+    one, other = (naming.name_faces(faces, Who(name=f"Ann {len(faces)}")).id for faces in crowd(library, 2, 3))
+    details.set_born(one, "1983")
+    details.set_born(other, "1984")
+    assert client.post("/api/v1/people/merge", json={"people": [one, other]}).json["person"]["born"] == "1984"

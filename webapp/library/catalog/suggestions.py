@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from peewee import SQL, ModelSelect, fn
 
 from webapp.database import db, listed
-from webapp.library.catalog import objections, people
+from webapp.library.catalog import objections, people, visible
 from webapp.library.core.changes import Changes
 from webapp.library.core.history import current_actor
 from webapp.library.core.names import clean_name, name_columns, search_key
@@ -66,8 +66,8 @@ def _meant() -> Any:
 def waiting() -> ModelSelect[Suggestion]:
     """The open suggestions: what people said, and then the highest scores. Those about hidden people are left out."""
     who, meant = Person.alias(), _meant()
-    hidden = who.select(who.id).where(who.id.in_([meant, Face.group]), who.hidden == 1)
-    usable = Face.select(Face.id).where(Face.id == Suggestion.face, Face.live + Face.shown - Face.forgotten == 2)
+    hidden = who.select(who.id).where(who.id == meant, who.hidden == 1)
+    usable = Face.select(Face.id).where(Face.id == Suggestion.face, visible.face_on_show())
     is_open = usable.where(fn.COALESCE(Face.person, -1) != meant, ~objections.refused(meant), ~fn.EXISTS(hidden))
     query = Suggestion.select().where(~Suggestion.answered, fn.EXISTS(is_open))
     return query.order_by(fn.COALESCE(Suggestion.score, SQL("2")).desc(), Suggestion.id)

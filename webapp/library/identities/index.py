@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ from facecore.arrays import Floats, Ints
 from facecore.grouping.calibration import calibrate
 from facecore.grouping.candidates import PAIR, updated_pairs
 from facecore.grouping.chances import Choices, choices
-from facecore.grouping.faces import ALONE, members_of
+from facecore.grouping.company import Company
+from facecore.grouping.faces import ALONE, members_of, spread_over
 from facecore.grouping.prototypes import Prototypes, prototypes_of
 from facecore.grouping.scorer import PairScorer
 from facecore.grouping.space import Space, fit_space
@@ -31,6 +33,7 @@ from webapp.library.identities import stored
 from webapp.library.identities.stored import Counts
 
 REPLACED = -2  # in place of a group: the face has a newer row
+SAMPLE = 40  # faces of a person, by which their company is known
 CACHED_FROM = 5000  # faces
 _COLUMNS = ("face_ids", "photos", "groups", "embeddings", "traits")
 
@@ -156,7 +159,32 @@ class VectorIndex:
         known = self.prototypes()
         known = known if among is None else known[np.isin(known.owners, list(among))]
         own = np.where(np.isin(rows, self._doubted), ALONE, self.groups[rows])
-        return choices(self.summaries(rows), own, known, self.scorer)
+        return choices(self.summaries(rows), own, known, self.scorer, lambda at, who: self._company(rows[at], who))
+
+    def company_bonus(self, groups: Ints, others: Ints) -> Floats:
+        """What company adds to the log odds that two groups are one person, pair by pair."""
+        one, other = (
+            Summaries.concatenated([self.summaries(self._sample(group)).whole() for group in side])
+            for side in (groups, others)
+        )
+        between = partial(self.scorer.between, one, np.arange(len(one)), other, np.arange(len(other)))
+        firsts = np.array([self.members[group][0] for group in groups])
+        return between(company=self._company(firsts, others, groups)) - between()
+
+    def _sample(self, group: int) -> Ints:
+        return spread_over(self.members[group], SAMPLE)
+
+    def _company(self, rows: Ints, people: Ints, groups: Ints | None = None) -> Floats:
+        """`Company.evidence` for pairs of a face, or else its whole group, and a person."""
+        wanted = np.unique(people) if groups is None else np.union1d(people, groups)
+        photos = self.photos[np.concatenate([rows, *map(self._sample, wanted)])]
+        near = np.flatnonzero(np.isin(self.photos, photos, kind="table") & (self.groups != REPLACED))
+        owners, labels = np.unique(np.where(self.groups[near] > 0, self.groups[near], -1 - near), return_inverse=True)
+        spans = stored.spans_of(self.face_ids[near])
+        company = Company(self.embeddings[near], self.photos[near], spans, self.scorer.stretch)
+        sets = np.arange(len(near)) if groups is None else labels
+        first, second = sets[np.searchsorted(near, rows)], np.searchsorted(owners, people)
+        return company.evidence(sets, first, labels, second, self.groups[rows] == people)
 
     def pairs(self) -> np.ndarray:
         """The `candidates.PAIR`s, likeliest first. A lone face goes by minus its id."""

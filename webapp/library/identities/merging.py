@@ -47,10 +47,10 @@ def merge_into(
     made: Changes, everyone: list[Person], target: Person | None, seen: Iterable[int], born: str = ""
 ) -> str:
     """Where their birth dates disagree, `born` must say which holds."""
-    seen, born = list(seen), born or _common_birth(everyone)
     if not (target and target.name):
         target = max(everyone, key=lambda person: (person.name is not None, person.face_count))
     sources, ids = [person for person in everyone if person != target], [person.id for person in everyone]
+    seen, born = list(seen), born or _common_birth([target, *sources])
     gone = listed(person.id for person in sources)
     for person in everyone:
         anchor(made, person, seen)

@@ -13,7 +13,7 @@ from facecore.audit import Kind
 from facecore.grouping.candidates import familiarity
 from facecore.grouping.faces import ALONE, outweighs
 from webapp.database import db, listed
-from webapp.library.catalog import additions, doubts, objections, people, suggestions
+from webapp.library.catalog import additions, doubts, objections, people, suggestions, visible
 from webapp.library.identities import stored
 from webapp.library.identities.index import VectorIndex, vector_index
 from webapp.models import Different, Face, Person, Suggestion
@@ -59,17 +59,20 @@ class _Library:
         self.named = {person for person, name in names.items() if name}
         # A person's first face was a stranger's when it came. So a named class photo makes no new face familiar.
         again = sum(max(self.sizes[person] - 1, 0) for person in self.named)
-        self.familiar = familiarity(again, sum(self.sizes.values()) - again + int(np.sum(index.groups == ALONE)))
+        lone = int(np.sum(index.groups == ALONE))
+        self.familiar = familiarity(again, sum(self.sizes.values()) - again + lone)
+        # A stranger who is seen again gets a group, so a lone face is more often a poor picture of a friend.
+        self.familiar_alone = familiarity(again, lone)
 
     def candidates(self) -> np.ndarray:
-        """The index's pairs that are possible at all."""
+        """The index's pairs that are possible by their looks alone. Company makes up for no unlikeness."""
         pairs = self.index.pairs()
-        return np.extract(_chance(pairs["log_odds"] + self.familiar) > POSSIBLE, pairs)
+        return np.extract(_chance(pairs["log_odds"] + self.familiar_alone) > POSSIBLE, pairs)
 
     def is_few(self, group: int) -> bool:
         return group not in self.named and self.sizes.get(group, FEW + 1) <= FEW
 
-    def chances(self, face_ids: Sequence[int], familiar: float) -> dict[int, dict[int, float]]:
+    def chances(self, face_ids: Sequence[int]) -> dict[int, dict[int, float]]:
         """For each face, the one or two named people whom it may be, likeliest first."""
         rows = self.index.rows_of(face_ids)
         faces = self.index.face_ids[rows := rows[rows >= 0]].tolist()
@@ -77,8 +80,11 @@ class _Library:
         pairs = [[(face, person) for person in row] for face, row in zip(faces, found.people.tolist(), strict=True)]
         barred = objections.among((pair for row in pairs for pair in row if pair[1] in self.named), confirmed=True)
         barred -= set(zip(faces, self.index.groups[rows].tolist(), strict=True))  # guessed all the same, in a collage
-        chances = {}
-        for face, row, log_odds in zip(faces, pairs, found.log_odds + familiar, strict=True):
+        groups, chances = self.index.groups[rows], {}
+        familiar = np.select(
+            [groups == ALONE, ~np.isin(groups, list(self.named))], [self.familiar_alone, self.familiar]
+        )
+        for face, row, log_odds in zip(faces, pairs, found.log_odds + familiar[:, None], strict=True):
             odds = np.exp(log_odds, dtype=float) * [pair not in barred for pair in row]
             shares = zip(row, (odds / (1 + odds.sum())).tolist(), strict=True)
             likely = [(person, share) for (_, person), share in shares if person in self.named and share > POSSIBLE]
@@ -141,17 +147,24 @@ def _pairs(library: _Library) -> Iterator[Question]:
     for group, other, log_odds in candidates[candidates["other"] > 0].tolist():
         if group in sizes and other in sizes and (other, group) not in answered:
             first, second = sorted((group, other), key=lambda one: (one not in named, -sizes[one]))
-            chance = _chance(log_odds + library.familiar * (first in named))
-            if chance > PLAUSIBLE and second not in named and not (first in named and library.is_few(second)):
+            if second not in named and not (first in named and library.is_few(second)):
                 # Joining two unnamed groups names no face. It spares typing a name.
-                worth = chance * sizes[second] / (1 if first in named else KEYS_FOR_A_NAME)
-                found.append(Question("pairs", float(worth), [first, second]))
-    for question in sorted(found, key=lambda question: -question.worth):
-        small, large = sorted(question.groups, key=sizes.__getitem__)
-        against = Face.select().where(Face.group == small, objections.against(large)).count()
-        against += Face.select().where(Face.group == large, objections.ruled_out(small)).count()
-        if not outweighs(against, sizes[small]):
-            yield question
+                faces = sizes[second] / (1 if first in named else KEYS_FOR_A_NAME)
+                found.append((first, second, faces, log_odds + library.familiar * (first in named)))
+    for page in _pages(sorted(found, key=lambda pair: -pair[2] * _chance(pair[3]))[:SHORTLIST], CARDS):
+        firsts, seconds, gains, by_looks = map(np.array, zip(*page, strict=True))
+        chances = _chance(by_looks + library.index.company_bonus(seconds, firsts))
+        for place in np.argsort(-chances * gains):
+            pair = page[place][:2]
+            if chances[place] > PLAUSIBLE and not _are_kept_apart(*sorted(pair, key=sizes.__getitem__)):
+                yield Question("pairs", float(chances[place] * gains[place]), pair)
+
+
+def _are_kept_apart(small: int, large: int) -> bool:
+    theirs = Face.select().where(Face.group == small)
+    against = theirs.where(objections.against(large)).count()
+    against += Face.select().where(Face.group == large, objections.ruled_out(small)).count()
+    return bool(outweighs(against, theirs.count()))
 
 
 def _unplaced(library: _Library) -> Iterator[int]:
@@ -167,10 +180,10 @@ def _unplaced(library: _Library) -> Iterator[int]:
 
 def _matches(library: _Library) -> Iterator[Question]:
     """Is this Ann? Ann or Bea? Of two faces in a photo that may be one person, the less likely has to wait."""
-    usable = Face.select(Face.id, Face.photo).where(Face.live + Face.shown + Face.grouped - Face.forgotten == 3)
-    for shortlist in _pages(_unplaced(library), SHORTLIST):
+    usable = Face.select(Face.id, Face.photo).where(visible.face_on_show(), Face.grouped + 0 == 1)
+    for shortlist in _pages(islice(_unplaced(library), MOST_COUNTED), SHORTLIST):
         photo_of = dict(db.execute(usable.where(Face.id.in_(listed(shortlist)))))
-        chances, offers, present = library.chances(list(photo_of), library.familiar), [], set[tuple[int, int]]()
+        chances, offers, present = library.chances(list(photo_of)), [], set[tuple[int, int]]()
         for face in sorted(filter(chances.get, chances), key=lambda face: -max(chances[face].values())):
             if (place := (photo_of[face], next(iter(chances[face])))) not in present:
                 present.add(place)
@@ -188,7 +201,7 @@ def _guesses(library: _Library) -> Iterator[Question]:
         if not faces:
             return
         guessed = dict(db.execute(Face.select(Face.id, Face.group).where(Face.id.in_(listed(faces)))))
-        chances, offers = library.chances(faces, 0), {}
+        chances, offers = library.chances(faces), {}
         for face in faces:
             rivals = chances.get(face, {})
             offers[face] = {guessed[face]: rivals.pop(guessed[face], 0), **dict(islice(rivals.items(), 1))}

@@ -89,9 +89,8 @@ def similar_faces(face: Face, limit: int) -> list[Face]:
         count = min(2 * limit, len(cosines))  # some may have been rejected or hidden
         best = np.argpartition(cosines, -count)[-count:]
         ids = known.face_ids[best[np.argsort(-cosines[best])]]
-    usable = Face.select(Face.id).where(Face.id.in_(listed(ids)), Face.live + Face.shown + Face.described == 3)
-    allowed = {row[0] for row in db.execute(usable)} - {face.id}
-    return visible.faces_by_id([other for other in dict.fromkeys(ids.tolist()) if other in allowed][:limit])
+    is_usable = (Face.live + Face.shown + Face.described == 3) & (Face.id != face.id)
+    return visible.faces_by_id(ids.tolist(), is_usable)[:limit]
 
 
 def companions(person_id: int, limit: int) -> list[tuple[Person, int]]:

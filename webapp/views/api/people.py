@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from webapp.errors import NameInUseError
+from webapp.errors import BirthDatesDifferError, NameInUseError
 from webapp.library.catalog import people
 from webapp.library.identities import details, merging, naming
 from webapp.models import OtherName, Person
@@ -78,10 +78,13 @@ def set_other_names(
 def merge_people(
     people: Annotated[SomeIds, "The people and groups that are one person."],
     into: Annotated[Id | None, "Whose name and id to keep. By default the largest that has a name."] = None,
-    born: Annotated[str | None, "The birth date that holds. It is needed if theirs disagree."] = None,
+    born: Annotated[str | None, "The birth date that holds if theirs disagree. By default that of who is kept."] = None,
 ) -> Json:
     """Make one person of several"""
-    return {"person": merging.merge(people, into, born=given_birth(born))}
+    try:
+        return {"person": merging.merge(people, into, born=given_birth(born))}
+    except BirthDatesDifferError as error:  # a program cannot be asked
+        return {"person": merging.merge(people, into, born=next(iter(error.names_by_date)))}
 
 
 @blueprint.post("/people/<int:person_id>/split", answer=schemas.DecidedPerson)
