@@ -14,11 +14,12 @@ from webapp.database import db
 from webapp.errors import UserError
 from webapp.library.annotating import marking
 from webapp.library.catalog import faces, visible
+from webapp.library.catalog.people import exists
 from webapp.library.core import history
 from webapp.library.core.changes import Changes
 from webapp.library.core.store import open_library
 from webapp.library.datasets import attributes, proposals
-from webapp.models import Face, NotPerson, Photo
+from webapp.models import Face, NotPerson, Person, Photo
 
 
 def rounded(value):
@@ -36,9 +37,9 @@ def labels():
         found[photo.id] = [photo.complete, photo.hidden, photo.turn]
         found[photo.id] += [{name: sorted(both[1].tolist()) for name, both in sets.items() if both}]
         for face in own:
-            refused = sorted(
-                filter(None, (one.person.name for one in NotPerson.select().where(NotPerson.face == face)))
-            )
+            # Someone whose last face was taken away is nobody, and the import reports answers about them as left out.
+            answers = NotPerson.select().join(Person).where(NotPerson.face == face, exists())
+            refused = sorted(filter(None, (one.person.name for one in answers)))
             who = [people.setdefault(face.person_id, len(people)), face.person_id and face.person.name, refused]
             marks = rounded([face.box, face.points if face.clicked else None, face.landmarks])
             found[photo.id].append([face.status, face.left_out and not face.verdict, face.attributes, *marks, *who])
