@@ -19,7 +19,7 @@ from webapp.library.core import history
 from webapp.library.core.changes import Changes
 from webapp.library.core.store import open_library
 from webapp.library.datasets import attributes, proposals
-from webapp.models import Face, NotPerson, Person, Photo
+from webapp.models import Face, File, NotPerson, Person, Photo
 
 
 def rounded(value):
@@ -29,7 +29,8 @@ def rounded(value):
 def labels():
     """Read from the tables, so that what an export forgets cannot go unnoticed. Of people, who shares one counts."""
     found, people = {"attributes": {one.name: one.choices for one in attributes.listing()}}, {None: None}
-    for photo in visible.photos().order_by(Photo.id):
+    # No other library can have a photo that has no file.
+    for photo in visible.photos().where(Photo.id.in_(File.select(File.photo))).order_by(Photo.id):
         own = list(Face.select().where(Face.photo == photo).order_by(Face.x, Face.y, Face.status, Face.score))
         if any(face.flagged for face in own):
             continue  # its picture has changed, so its faces go out as proposals
