@@ -245,7 +245,8 @@ def _stray_looks(faces: Summaries, names: Names, looks: _Looks, same: Ints, scor
     moved = _Verdict.of(own, others, rivals, USUAL_SHARES)
     # Where the largest look is another's, the next one is the person, and not a second one.
     is_second = (sizes >= SOMEONE) & ~np.isin(owners, owners[is_main & (moved.chances > 0.5)])
-    second = np.where(is_second, _chance(TWO_PEOPLE - own), 0)
+    # People can change past recognising, so unlikeness alone never makes it certain.
+    second = np.where(is_second, _chance(TWO_PEOPLE - np.logaddexp(own, np.log(EXCEPTION))), 0)
     return moved._replace(chances=np.where(moved.suggested == NOBODY, second, moved.chances))
 
 

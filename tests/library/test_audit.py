@@ -98,6 +98,14 @@ def test_two_people_under_one_name_are_split(family):
     assert (new.name, new.face_count, person("Ann").face_count) == (None, 6, 12)
 
 
+def test_a_second_look_may_be_another_age_and_so_comes_after_a_misfiled_face(family):
+    second, (wrong,) = filed("Ann", 9, 6), filed("Cy", 1, 1)
+    audited()
+    first, *rest = doubts.open_doubts()
+    assert (first.face_id, {doubt.face_id for doubt in rest}) == (wrong, set(second))
+    assert max(doubt.chance for doubt in rest) < 0.7
+
+
 @pytest.mark.parametrize("answer", ["accept", "keep"])
 def test_one_person_under_two_names_is_one_doubt(family, answer):
     annie = filed("Annie", 0, 5)
