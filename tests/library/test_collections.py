@@ -164,7 +164,7 @@ def test_a_region_lies_on_the_face(library, photos, kind):
     scan(library, photos)
     face = face_at(ASTRONAUT_BOX)
     assert (face.person.name, face.box) == ("Eileen", pytest.approx(ASTRONAUT_BOX, abs=0.1))
-    assert face.source == "window", "the detector found the face at that very place"
+    assert face.source in ("window", "yunet"), "the detector found the face at that very place"
 
 
 def test_a_16_bit_grey_tiff_is_not_white(library, photos):

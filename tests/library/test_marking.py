@@ -190,6 +190,7 @@ def test_a_rejected_box_does_not_return_shifted_or_from_another_detector(library
     assert fresh(found).status == "rejected"
 
 
+@pytest.mark.built_in
 def test_more_sensitivity_proposes_what_was_doubtful(library, photo, monkeypatch):
     detector = load_detector(methods.current(library).detector)
     scores = np.array([0.999, detector.threshold + 0.001, detector.threshold - 0.001, 0.01])
@@ -201,6 +202,7 @@ def test_more_sensitivity_proposes_what_was_doubtful(library, photo, monkeypatch
         assert fresh(photo).face_count == count
 
 
+@pytest.mark.built_in
 def test_looking_again_says_nothing_new_and_refuses_what_it_cannot_do(library, photo, tmp_path):
     redetection.redetect(library, photo, "window")
     marking.complete(photo, [face.id for face in Face.select()])

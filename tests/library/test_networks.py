@@ -27,6 +27,7 @@ def add_through(hub, library, photos):
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
 
 
+@pytest.mark.built_in
 def test_without_the_networks_it_works_and_says_so_once(library, client, photos):
     assert "built-in methods" in run(library, "add", photos).stderr
     assert run(library, "add", photos).stderr == ""
@@ -58,6 +59,7 @@ def test_the_networks_are_downloaded_once_and_nothing_else_is_asked(hub, library
 
 
 @needs_networks
+@pytest.mark.built_in
 def test_the_library_is_upgraded_when_the_files_arrive_keeping_every_decision(library, client, photos):
     scan(library, photos)
     named, rejected, _ = Face.select().where(Face.live == 1).order_by(Face.id)
@@ -80,6 +82,7 @@ def test_the_library_is_upgraded_when_the_files_arrive_keeping_every_decision(li
 
 
 @needs_networks
+@pytest.mark.built_in
 def test_a_damaged_network_is_replaced_or_stops_the_scan_but_never_downgrades(library, photos, tmp_path):
     with_models = Library(library.root, shutil.copytree(MODELS, tmp_path / "models"))
     run(with_models, "add", photos)

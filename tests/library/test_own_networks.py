@@ -24,6 +24,7 @@ def photos(tmp_path):
     return tmp_path / "photos"
 
 
+@pytest.mark.built_in
 def test_an_added_network_describes_and_groups_every_face_again_and_names_stay(library, photos, tmp_path):
     scan(library, photos)
     named = Face.get(Face.live == 1)
@@ -73,6 +74,7 @@ def test_a_network_is_fetched_by_its_hub_name(hub, library, tmp_path):
     assert "lab/one/onnx/model.onnx" in registry.models()["one"].about and methods.embedder_name() == "one"
 
 
+@pytest.mark.built_in
 def test_the_offered_network_shows_its_terms_before_anything_is_fetched(
     hub,
     point_at,

@@ -82,6 +82,7 @@ def test_a_version_goes_into_use_only_if_it_beats_what_it_replaces(library, phot
     assert (better.details["photos"], better.details["score"]["photos"]) == (16, 4)
 
 
+@pytest.mark.built_in
 def test_a_restore_brings_its_own_model_into_use(library, photos, tmp_path):
     def hidden_units():
         return engine.load_detector(methods.current(library).detector).settings.hidden
@@ -96,6 +97,7 @@ def test_a_restore_brings_its_own_model_into_use(library, photos, tmp_path):
     assert hidden_units() == WindowDetector.starter().settings.hidden != 16
 
 
+@pytest.mark.built_in
 def test_switching_changes_the_detector_and_queues_unfinished_photos(library, photos):
     versions.use(library, "window", version := train(library))
     assert engine.load_detector(methods.current(library).detector).settings.hidden == 16
@@ -112,6 +114,7 @@ def test_the_same_data_and_seed_give_the_same_model(library, photos):
     assert first.keys() == second.keys() and all(np.array_equal(first[name], second[name]) for name in first)
 
 
+@pytest.mark.built_in
 def test_one_training_runs_at_a_time_and_cancelling_leaves_nothing(library, photos):
     running = training.train(library, "window", QUICK)
     next(running)
@@ -122,6 +125,7 @@ def test_one_training_runs_at_a_time_and_cancelling_leaves_nothing(library, phot
     assert train(library).id == 1
 
 
+@pytest.mark.built_in
 def test_a_damaged_version_is_reported_and_cannot_be_chosen(library, photos):
     versions.use(library, "window", version := train(library))
     path = methods.version_file(library, version)
