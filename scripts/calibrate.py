@@ -72,7 +72,7 @@ class Labelled:
 
 def embedded(folder, detector, embedder):
     truth, rows, numbers = json.loads((folder / "truth.json").read_text(encoding="utf-8")), [], {None: -1}
-    for image in tqdm(truth["images"], desc=folder.name):
+    for image in tqdm(truth["images"], desc=folder.name, disable=None):
         photo = open_photo(folder / "photos" / image["file_name"])
         found = detector.detect(photo.picture)
         found = found[found.scores >= detector.threshold]
