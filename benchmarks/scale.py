@@ -140,6 +140,7 @@ def scans(bench):
         shutil.copy(photo, arrivals)
     for size in sizes(bench):
         library = fresh_library(bench, size)
+        bench.report(f"{size:,}: the first scan, which checks the names", bench.run(library, "add").seconds, "s")
         bench.report(f"{size:,}: rescan with nothing changed", bench.run(library, "add").seconds, "s", most=10)
         cost = bench.run(library, "add", arrivals)
         bench.report(f"{size:,}: adding 100 photos", cost.seconds, "s", most=10)

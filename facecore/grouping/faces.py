@@ -112,7 +112,9 @@ def renumbered(labels: Ints) -> Ints:
 
 def spread_over(indices: Ints, count: int = SAMPLE) -> Ints:
     """At most `count` of the indices, evenly spaced."""
-    return indices[np.linspace(0, len(indices) - 1, min(count, len(indices))).round().astype(np.intp)]
+    if len(indices) <= count:
+        return indices.copy()
+    return indices[np.linspace(0, len(indices) - 1, count).round().astype(np.intp)]
 
 
 def content_order(embeddings: Floats) -> Ints:

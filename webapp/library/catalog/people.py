@@ -6,11 +6,12 @@ no faces. A person *exists* while they have a face in any photo, and is *listed*
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from functools import reduce
 from typing import Any
 
-from peewee import SQL, ModelSelect, fn
+from peewee import SQL, ModelSelect, chunked, fn
 
 from webapp.database import db, listed
 from webapp.errors import ConflictError
@@ -19,6 +20,7 @@ from webapp.library.core.names import name_key, search_key
 from webapp.models import Face, OtherName, Person, Photo
 
 COVER_CHOICE = 3  # faces
+NAMES_AT_ONCE = 10_000  # SQLite limits a query's parameters
 ORDERS = {"name": (Person.search_key, Person.face_count.desc(), Person.id), "newest": (Person.id.desc(),)}
 
 _BRACKETS = '()"“”,'  # as in: Rosa "Rosie" Marsh (née Kowalski)
@@ -101,11 +103,21 @@ def holding(text: str, pattern: str = "{}") -> Any:
     return any_name(rule)
 
 
+def bearers_by_key(keys: Collection[str]) -> dict[str, list[int]]:
+    """For each `name_key`, everyone who has that name, or else has it among their other names."""
+    found: dict[str, list[int]] = defaultdict(list)
+    for named, query in ((Person, Person.select()), (OtherName, Person.select().join(OtherName))):
+        pairs = query.select(named.name_key, Person.id).where(exists()).distinct().order_by(Person.id)
+        for some in chunked(set(keys) - found.keys(), NAMES_AT_ONCE):
+            for key, person in db.execute(pairs.where(named.name_key.in_(some))):
+                found[key].append(person)
+    return found
+
+
 def bearers(name: str) -> ModelSelect[Person]:
-    """Everyone who has this name, whatever its case or Unicode form, or else has it among their other names."""
-    everyone, key = Person.select().where(exists()).order_by(Person.id), name_key(name)
-    own = everyone.where(Person.name_key == key)
-    return own if own.exists() else everyone.where(any_name(lambda named: named.name_key == key))
+    """`bearers_by_key` for one name, whatever its case or Unicode form."""
+    key = name_key(name)
+    return Person.select().where(Person.id.in_(listed(bearers_by_key([key])[key]))).order_by(Person.id)
 
 
 def known_as(text: str, *, in_part: bool = False) -> list[int]:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
 from typing import Any, NamedTuple
 
 from peewee import SQL, ModelSelect, fn
@@ -34,10 +33,11 @@ def own_source() -> str:
 
 def add(made: Changes, suggested: Iterable[Suggested], source: str) -> int:
     """Returns how many are new. They replace what this source said of these faces before, unless that was answered."""
-    bearers = cache(lambda name: list(people.bearers(name).select(Person.id).scalars()))
-    source, rows = clean_name(source), {}
-    for face, name, score, person in suggested:
-        columns, person = name_columns(name), person or (bearers(name)[0] if len(bearers(name)) == 1 else None)
+    source, rows, spelt = clean_name(source), {}, [(one, name_columns(one.name)) for one in suggested]
+    bearers = people.bearers_by_key([columns["name_key"] for _, columns in spelt])
+    sole = {key: ids[0] for key, ids in bearers.items() if len(ids) == 1}
+    for (face, _, score, chosen), columns in spelt:
+        person = chosen or sole.get(columns["name_key"])
         rows[face, columns["name_key"]] = {"face": face, "person": person, "source": source, "score": score, **columns}
     earlier = Suggestion.select().where(
         Suggestion.face.in_(listed(face for face, _ in rows)), Suggestion.source == source

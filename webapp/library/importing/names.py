@@ -5,18 +5,13 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from peewee import chunked
-
-from webapp.database import db
 from webapp.errors import UserError
 from webapp.formats.labels import FaceLabel, PhotoLabels
-from webapp.library.catalog.people import bearers, exists
+from webapp.library.catalog.people import bearers_by_key
 from webapp.library.core.changes import Changes
 from webapp.library.core.names import LONGEST_NAME, clean_name, name_columns, name_key
 from webapp.library.exchange.rows import partners, rows_by_photo
-from webapp.models import OtherName, Person
-
-KEYS_IN_A_QUERY = 10_000
+from webapp.models import Person
 
 
 class Who(NamedTuple):
@@ -38,24 +33,12 @@ def who_is(label: FaceLabel) -> Who | None:
     return Who(key, label.cluster) if key or (label.group_is_decided and label.cluster is not None) else None
 
 
-def _bearers_by_key(keys: set[str]) -> dict[str, list[int]]:
-    """The ids of the `bearers` of many names. Only somebody's other name takes a query of its own."""
-    found: dict[str, list[int]] = defaultdict(list)
-    for some in chunked(keys, KEYS_IN_A_QUERY):
-        own = Person.select(Person.name_key, Person.id).where(Person.name_key.in_(some), exists())
-        for key, person_id in db.execute(own.order_by(Person.id)):
-            found[key].append(person_id)
-        for other in list(OtherName.select().where(OtherName.name_key.in_(set(some) - found.keys()))):
-            found[other.name_key] = [person.id for person in bearers(other.name)]
-    return found
-
-
 class People:
     """`known` has the id of the person whom a cluster means, where the source of the labels knows it."""
 
     def __init__(self, photos: Mapping[int, PhotoLabels], known: Mapping[int, int]) -> None:
         labels = [label for photo in photos.values() for label in photo.faces]
-        self._bearers = _bearers_by_key({key_of(name) for label in labels for name in (label.name, *label.not_people)})
+        self._bearers = bearers_by_key({key_of(name) for label in labels for name in (label.name, *label.not_people)})
         self._spellings: dict[Who, str] = {}
         for label in labels:
             if label.confirmed and not label.name_is_guess and (who := who_is(label)):

@@ -4,6 +4,7 @@ import difflib
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 
 from peewee import fn
 
@@ -60,9 +61,10 @@ def term_for(person: Person) -> str:
 
 def name_test() -> IsName:
     """Accepts a whole name, or its first word, or one of its capitalised words: not the "in" of Jan in 't Veld."""
-    names = _every_name()
+    every_name = cache(_every_name)  # many queries have no words to test
 
     def is_name(text: str) -> bool:
+        names = every_name()
         if (wanted := search_key(text)) in names or " " in wanted:
             return wanted in names
         words = (zip(name.split(), key.split(), strict=False) for key, name in names.items() if wanted in key)
